@@ -1,0 +1,45 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { Terminal } from './terminal.ts';
+
+/** A command's module. `run` gets the terminal, then the command's arguments, then its options. */
+interface CommandModule {
+  run: (terminal: Terminal, ...input: never[]) => Promise<void>;
+}
+
+interface Definition {
+  description: string;
+  examples: string[];
+  /** Loaded only when the command runs, which keeps start-up short. */
+  load: () => Promise<CommandModule>;
+  /** Adds `--sandbox NAME`. */
+  onSandbox?: boolean;
+  /** False for a command whose stdout is another program's, or a protocol's. */
+  json?: boolean;
+}
+
+/** Adds a command such as `create <name>` to `parent`. Chain its own options onto the result. */
+export function define(parent: Command, usage: string, definition: Definition): Command {
+  const command = parent.command(usage).description(definition.description);
+  if (definition.onSandbox)
+    command.option('--sandbox <name>', 'act on this sandbox (name or id), from any folder');
+  if (definition.json !== false) command.option('--json', 'print the result as JSON');
+  return command.addHelpText('after', examples(definition.examples)).action(async (...input: unknown[]) => {
+    const { run } = await definition.load();
+    await run(new Terminal(command.opts()), ...(input as never[]));
+  });
+}
+
+export function examples(commands: string[]): string {
+  return `\nExamples:\n${commands.map((command) => `  $ ${command}`).join('\n')}`;
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^-?\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}
+
+export function positiveNumber(text: string): number {
+  const value = Number(text);
+  if (!Number.isFinite(value) || value <= 0) throw new InvalidArgumentError('Give a number above 0.');
+  return value;
+}

@@ -1,0 +1,33 @@
+import { Command, CommanderError } from 'commander';
+import manifest from '../../package.json' with { type: 'json' };
+import { KtrdrError } from '../system/errors.ts';
+import { examples } from './define.ts';
+import { Terminal } from './terminal.ts';
+
+export function buildProgram(): Command {
+  const program = new Command('ktrdr')
+    .description(manifest.description)
+    .version(manifest.version)
+    .exitOverride()
+    .enablePositionalOptions()
+    .configureOutput({ outputError: () => {} })
+    .addHelpText('after', examples(['ktrdr sandbox create my-feature --up', 'ktrdr sandbox list']));
+  return program;
+}
+
+export async function runProgram(args: string[]): Promise<void> {
+  try {
+    await buildProgram().parseAsync(args, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError && (error.exitCode === 0 || error.code === 'commander.help')) return;
+    const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
+    new Terminal({ json: own.includes('--json') }).fail(
+      error instanceof CommanderError ? misuse(error) : error,
+    );
+  }
+}
+
+function misuse({ message }: CommanderError): KtrdrError {
+  const hint = 'Add --help to the command to see how it is used.';
+  return new KtrdrError('usage', message.replace(/^error: /, ''), { hint });
+}

@@ -1,0 +1,7 @@
+export const COMPOSE_PROJECT = 'com.docker.compose.project';
+export const COMPOSE_SERVICE = 'com.docker.compose.service';
+export const COMPOSE_ONE_OFF = 'com.docker.compose.oneoff';
+export const COMPOSE_VOLUME = 'com.docker.compose.volume';
+
+/** Its value is a sandbox's id. `destroy` removes the containers, volumes and images that carry it. */
+export const SANDBOX = 'dev.ktrdr.sandbox';

@@ -1,0 +1,103 @@
+import type { Engine } from '../docker/engine.ts';
+import { homePath } from '../system/home.ts';
+
+/**
+ * What we keep on record about a sandbox. It lives outside the sandbox's folder, so nothing that runs
+ * there can change it. With `gitDir` and `path`, a sandbox is also a `GitTarget`.
+ */
+export interface Sandbox {
+  /** `<project>--<name>`. Also the name of its Compose project. */
+  id: string;
+  name: string;
+  project: string;
+  slot: number;
+  path: string;
+  createdAt: string;
+  /** Only a folder that `create` made is ever deleted. */
+  origin: 'created' | 'adopted';
+  /** Set while `create` or `destroy` is under way, so that repeating the command can finish it. */
+  pending?: Pending;
+  /** This checkout's own git folder. */
+  gitDir: string;
+  /** The git folder that all worktrees share. It identifies the project. */
+  commonDir: string;
+  /** The main checkout. Absent for a bare repository; the sandbox itself for an adopted clone. */
+  mainPath?: string;
+  /** The engine that holds its containers. Absent until it first needs one. */
+  engine?: Engine;
+  /** Whether the KTRDR preset applies. */
+  preset: boolean;
+  ports: SandboxPort[];
+  /** What `.env.sandbox` holds. */
+  variables: Record<string, string>;
+  /** Absolute paths, without the overlay. Empty while the sandbox has no usable Compose file. */
+  composeFiles: string[];
+  profiles: string[];
+  /** The services that `up` starts. */
+  services: SandboxService[];
+  mainService?: string;
+  subnets: SandboxSubnet[];
+  /** They carry no label, so nothing else ties them to the sandbox once their containers are gone. */
+  anonymousVolumes: string[];
+  /** Ignored files that we put in the folder, by relative path, with the digest of what we wrote. */
+  copied: Record<string, string>;
+}
+
+export type Pending = { verb: 'create'; newBranch?: string } | { verb: 'destroy' };
+
+export interface SandboxPort {
+  service: string;
+  /** The port inside the container. */
+  target: number;
+  /** The port on the host. */
+  published: number;
+  protocol: string;
+  /** The name that holds `published` in `.env.sandbox`. */
+  variable: string;
+  /** The host port in the user's file. Absent where that is random. */
+  original?: number;
+  /** The host address that it is published on. */
+  address: string;
+}
+
+export interface SandboxService {
+  name: string;
+  /** Whether an exit with status 0 means that it has done its work, rather than that it was stopped. */
+  mayBeJob: boolean;
+}
+
+export interface SandboxSubnet {
+  network: string;
+  cidr: string;
+  /** The subnet in the user's file, if it names one. */
+  original?: string;
+}
+
+/** A path in the sandbox's private folder. `destroy` removes that folder. */
+export function statePath(id: string, ...parts: string[]): string {
+  return homePath('sandbox', 'state', id, ...parts);
+}
+
+export function engineOf(sandbox: Sandbox): Engine {
+  return sandbox.engine ?? {};
+}
+
+/** A service's first TCP port. */
+export function portOf(sandbox: Sandbox, service: string | undefined): SandboxPort | undefined {
+  return sandbox.ports.find((port) => port.service === service && port.protocol === 'tcp');
+}
+
+/** The host name at which this machine reaches a port, as written in a URL. */
+export function hostOf({ address }: SandboxPort): string {
+  if (['127.0.0.1', '0.0.0.0', '::'].includes(address)) return 'localhost';
+  return address.includes(':') ? `[${address}]` : address;
+}
+
+/** The IP address at which this machine reaches a port. */
+export function connectAddress({ address }: SandboxPort): string {
+  return { '0.0.0.0': '127.0.0.1', '::': '::1' }[address] ?? address;
+}
+
+export function urlOf(port: SandboxPort): string {
+  return `http://${hostOf(port)}:${port.published}`;
+}

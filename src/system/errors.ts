@@ -1,0 +1,55 @@
+export const ExitCode = {
+  general: 1,
+  /** git failed, the gate failed, or a task failed. */
+  failed: 2,
+  /** A folder or a port is held by something else. */
+  occupied: 3,
+  needsPerson: 4,
+  interrupted: 130,
+} as const;
+
+interface ErrorDetails {
+  /** What the user can do next. */
+  hint: string;
+  exitCode?: number;
+  cause?: unknown;
+}
+
+/** A failure that the user can act on. `code` is stable, for programs; the message is for people. */
+export class KtrdrError extends Error {
+  override readonly name = 'KtrdrError';
+  readonly code: string;
+  readonly hint: string;
+  readonly exitCode: number;
+
+  constructor(code: string, message: string, { hint, exitCode = ExitCode.general, cause }: ErrorDetails) {
+    super(message, { cause });
+    this.code = code;
+    this.hint = hint;
+    this.exitCode = exitCode;
+  }
+}
+
+/** Whether `error` is a system error (`ENOENT`) or one of ours with one of these codes. */
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Gives anything thrown a code and a next step, for a front end to show. */
+export function explain(error: unknown): KtrdrError {
+  if (error instanceof KtrdrError) return error;
+  const as = (code: string, hint: string) => new KtrdrError(code, messageOf(error), { hint, cause: error });
+  if (error instanceof Error && error.name === 'AbortError') {
+    const hint = 'Repeat the command to finish it.';
+    return new KtrdrError('interrupted', 'Interrupted', { hint, exitCode: ExitCode.interrupted });
+  }
+  if (hasCode(error, 'ENOSPC', 'EDQUOT')) return as('disk-full', 'Free some space, then repeat the command.');
+  if (hasCode(error, 'EACCES', 'EPERM', 'EROFS')) {
+    return as('permission-denied', 'Check the owner and mode of that path, then repeat the command.');
+  }
+  return as('unexpected', "Run 'ktrdr doctor'. With KTRDR_DEBUG=1, the command prints a stack trace.");
+}

@@ -1,0 +1,83 @@
+import * as fs from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { hasCode, KtrdrError } from './errors.ts';
+
+const MIB = 1024 * 1024;
+
+/** Reads a text file as editors save it (a BOM, UTF-16, CRLF), or gives undefined when it isn't there. */
+export function readText(path: string, limitMiB = 1): string | undefined {
+  const stats = unlessMissing(() => fs.statSync(path));
+  if (!stats) return undefined;
+  // Reading a FIFO or a device would never end.
+  if (!stats.isFile()) {
+    throw new KtrdrError('not-a-file', `${path} is not a regular file`, { hint: 'Move it out of the way.' });
+  }
+  if (stats.size > limitMiB * MIB) {
+    const hint = 'Check that it is the file you meant, or shorten it.';
+    throw new KtrdrError('file-too-large', `${path} is larger than the limit of ${limitMiB} MiB`, { hint });
+  }
+  const bytes = unlessMissing(() => fs.readFileSync(path));
+  return bytes && decode(bytes).replace(/\r\n?/g, '\n');
+}
+
+function decode(bytes: Buffer): string {
+  const byteOrderMark = bytes.toString('hex', 0, 2);
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[byteOrderMark] ?? 'utf-8';
+  return new TextDecoder(encoding).decode(bytes);
+}
+
+/**
+ * Replaces a file in one step, so a crash or a full disk leaves the old one whole. Private unless `mode` says otherwise.
+ * A symlink at `path` is replaced, never followed: a container may have put it there.
+ */
+export function writeAtomic(path: string, content: string | Uint8Array, mode = 0o600): void {
+  fs.mkdirSync(dirname(path), { recursive: true });
+  const draft = join(dirname(path), `.${basename(path)}.${uniqueSuffix()}.ktrdr-tmp`);
+  try {
+    fs.writeFileSync(draft, content, { mode, flag: 'wx', flush: true });
+    fs.renameSync(draft, path);
+  } catch (error) {
+    fs.rmSync(draft, { force: true });
+    throw error;
+  }
+}
+
+/** Like `writeAtomic`, but spares file watchers and the disk when nothing would change. */
+export function writeIfChanged(path: string, content: string, mode?: number): void {
+  const unchanged = isRegularFile(path) && fs.readFileSync(path, 'utf8') === content;
+  if (!unchanged) writeAtomic(path, content, mode);
+}
+
+export function uniqueSuffix(): string {
+  return Math.random().toString(36).slice(2, 10);
+}
+
+/** False for a symlink, wherever it points. */
+export function isRegularFile(path: string): boolean {
+  return unlessMissing(() => fs.lstatSync(path))?.isFile() ?? false;
+}
+
+export function listFolder(path: string): string[] {
+  return unlessMissing(() => fs.readdirSync(path)) ?? [];
+}
+
+/** Resolves the symlinks in as much of `path` as exists. */
+export function realPath(path: string): string {
+  const full = resolve(path);
+  return unlessMissing(() => fs.realpathSync.native(full)) ?? join(realPath(dirname(full)), basename(full));
+}
+
+/** Whether `path` is `folder` or lies below it, by their text alone. */
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+export function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    throw error;
+  }
+}

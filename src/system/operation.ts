@@ -1,0 +1,36 @@
+export type ServiceProgress =
+  'waiting' | 'starting' | 'restarting' | 'ready' | 'unverified' | 'completed' | 'failed';
+
+export type ProgressEvent =
+  /** Something the user should know, though the work goes on. */
+  | { type: 'notice'; message: string; hint?: string }
+  /** What is happening now. */
+  | { type: 'progress'; message: string }
+  /** A step that belongs to the result, such as "✓ Volumes removed". */
+  | { type: 'step'; message: string }
+  /** A line printed by a program that we run: a build, a pull, a hook. */
+  | { type: 'output'; line: string }
+  | { type: 'service'; service: string; state: ServiceProgress; detail?: string };
+
+/** How a caller follows and cancels a library call. Upper layers add their own events as `Extra`. */
+export interface Operation<Extra = never> {
+  signal?: AbortSignal;
+  onEvent?: (event: ProgressEvent | Extra) => void;
+}
+
+export function notice(operation: Operation, message: string, hint?: string): void {
+  operation.onEvent?.({ type: 'notice', message, hint });
+}
+
+export function progress(operation: Operation, message: string): void {
+  operation.onEvent?.({ type: 'progress', message });
+}
+
+export function step(operation: Operation, message: string): void {
+  operation.onEvent?.({ type: 'step', message });
+}
+
+/** An `onLine` callback that passes a program's output on as events. */
+export function forwardOutput(operation: Operation): (line: string) => void {
+  return (line) => operation.onEvent?.({ type: 'output', line });
+}

@@ -1,0 +1,102 @@
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import { constants } from 'node:os';
+import type { Readable } from 'node:stream';
+import { hasCode, KtrdrError } from './errors.ts';
+
+/** A program and its arguments. No shell ever reads them. */
+export interface Command {
+  program: string;
+  args: readonly string[];
+  env?: NodeJS.ProcessEnv;
+  /** Defaults to the root, because our own folder may have been deleted. */
+  cwd?: string;
+}
+
+export interface RunOptions {
+  signal?: AbortSignal;
+  input?: string | Uint8Array;
+  /** Kills the program after this long. Its status is then 137. */
+  timeoutMs?: number;
+  /** Gets each line as it is printed. The result then holds only the end of the output. */
+  onLine?: (line: string, stream: 'stdout' | 'stderr') => void;
+}
+
+export interface RunResult {
+  /** The exit code, or 128 + the signal's number, as a shell gives it. */
+  status: number;
+  stdout: string;
+  stderr: string;
+}
+
+const TAIL_CHARS = 64 * 1024;
+const KILL_GRACE_MS = 2000;
+
+/** Runs a program to its end. A non-zero status is a result, not an error; an abort throws once it has ended. */
+export async function run(command: Command, options: RunOptions = {}): Promise<RunResult> {
+  const { signal, input, timeoutMs, onLine } = options;
+  signal?.throwIfAborted();
+  const child = start(command, [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe']);
+  // A program may exit without reading its input. Its status tells what matters.
+  child.stdin?.on('error', () => {}).end(input);
+  const stdout = collect(child.stdout, onLine && ((line) => onLine(line, 'stdout')));
+  const stderr = collect(child.stderr, onLine && ((line) => onLine(line, 'stderr')));
+
+  const kill = () => {
+    child.kill('SIGKILL');
+    // Its own children may hold the pipes open.
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+  };
+  const timers = timeoutMs === undefined ? [] : [setTimeout(kill, timeoutMs)];
+  const stop = () => {
+    child.kill('SIGTERM');
+    timers.push(setTimeout(kill, KILL_GRACE_MS));
+  };
+  signal?.addEventListener('abort', stop);
+  try {
+    const status = await exitStatus(child);
+    signal?.throwIfAborted();
+    return { status, stdout: stdout(), stderr: stderr() };
+  } finally {
+    signal?.removeEventListener('abort', stop);
+    timers.forEach(clearTimeout);
+  }
+}
+
+/** Starts a program for a caller that handles its streams. Await `exitStatus` to see a failure to start. */
+export function start({ program, args, env, cwd = '/' }: Command, stdio: StdioOptions): ChildProcess {
+  return spawn(program, args, { env, cwd, stdio });
+}
+
+export function exitStatus(child: ChildProcess): Promise<number> {
+  return new Promise((resolve, reject) => {
+    child.once('error', (error) => reject(startFailure(child.spawnfile, error)));
+    child.once('close', (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
+  });
+}
+
+function startFailure(program: string, cause: Error): Error {
+  if (!hasCode(cause, 'ENOENT')) return cause;
+  const hint = 'Install it, or add its folder to PATH.';
+  return new KtrdrError('program-missing', `${program} was not found`, { hint, cause });
+}
+
+function collect(stream: Readable | null, onLine?: (line: string) => void): () => string {
+  let text = '';
+  let unfinished = '';
+  stream?.setEncoding('utf8').on('data', (chunk: string) => {
+    text += chunk;
+    if (!onLine) return;
+    text = text.slice(-TAIL_CHARS);
+    const lines = (unfinished + chunk).split(/\r?\n/);
+    unfinished = lines.pop() ?? '';
+    // Output with no line ends must not fill our memory.
+    if (unfinished.length > TAIL_CHARS) {
+      lines.push(unfinished);
+      unfinished = '';
+    }
+    for (const line of lines) onLine(line);
+  });
+  stream?.on('end', () => unfinished && onLine?.(unfinished));
+  return () => text;
+}
