@@ -1,6 +1,6 @@
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { constants } from 'node:os';
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import { hasCode, KtrdrError } from './errors.ts';
 
 /** A program and its arguments. No shell ever reads them. */
@@ -10,15 +10,19 @@ export interface Command {
   env?: NodeJS.ProcessEnv;
   /** Defaults to the root, because our own folder may have been deleted. */
   cwd?: string;
+  /** Keeps the terminal's Ctrl-C from it, for a program that must outlast our own cleaning up. */
+  detached?: boolean;
 }
 
 export interface RunOptions {
   signal?: AbortSignal;
-  input?: string | Uint8Array;
+  input?: string | Uint8Array | Readable;
   /** Kills the program after this long. Its status is then 137. */
   timeoutMs?: number;
   /** Gets each line as it is printed. The result then holds only the end of the output. */
   onLine?: (line: string, stream: 'stdout' | 'stderr') => void;
+  /** Gets the bytes of stdout as they come, in place of `onLine` and the result. */
+  onStdout?: (chunk: Buffer) => void;
 }
 
 export interface RunResult {
@@ -33,12 +37,15 @@ const KILL_GRACE_MS = 2000;
 
 /** Runs a program to its end. A non-zero status is a result, not an error; an abort throws once it has ended. */
 export async function run(command: Command, options: RunOptions = {}): Promise<RunResult> {
-  const { signal, input, timeoutMs, onLine } = options;
+  const { signal, input, timeoutMs, onLine, onStdout } = options;
   signal?.throwIfAborted();
   const child = start(command, [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe']);
   // A program may exit without reading its input. Its status tells what matters.
-  child.stdin?.on('error', () => {}).end(input);
-  const stdout = collect(child.stdout, onLine && ((line) => onLine(line, 'stdout')));
+  const stdin = child.stdin?.on('error', () => {});
+  if (stdin && input instanceof Readable) input.pipe(stdin);
+  else stdin?.end(input);
+  if (onStdout) child.stdout?.on('data', onStdout);
+  const stdout = collect(onStdout ? null : child.stdout, onLine && ((line) => onLine(line, 'stdout')));
   const stderr = collect(child.stderr, onLine && ((line) => onLine(line, 'stderr')));
 
   const kill = () => {
@@ -64,8 +71,11 @@ export async function run(command: Command, options: RunOptions = {}): Promise<R
 }
 
 /** Starts a program for a caller that handles its streams. Await `exitStatus` to see a failure to start. */
-export function start({ program, args, env, cwd = '/' }: Command, stdio: StdioOptions): ChildProcess {
-  return spawn(program, args, { env, cwd, stdio });
+export function start(
+  { program, args, env, cwd = '/', detached }: Command,
+  stdio: StdioOptions,
+): ChildProcess {
+  return spawn(program, args, { env, cwd, stdio, detached });
 }
 
 export function exitStatus(child: ChildProcess): Promise<number> {
