@@ -1,0 +1,52 @@
+// Cleanup goes straight to Docker, so it works when ktrdr doesn't.
+import { rmSync } from 'node:fs';
+import type { Folder } from './folder.ts';
+import { BUSYBOX } from './images.ts';
+
+const PROJECT = '{{.Label "com.docker.compose.project"}}';
+
+/** Removes what has the tag in its name or labels, or belongs to one of the Compose projects. */
+export async function removeFromDocker(world: Folder, tag: string, projects: string[]): Promise<void> {
+  const find = async (list: string[], key: string, details: string) => {
+    const rows = (await world.docker(...list, '--format', `${key}\t${details}`)).split('\n');
+    const ours = (row: string) => row.includes(tag) || projects.some((name) => row.endsWith(`\t${name}`));
+    return rows.filter(ours).map((row) => row.slice(0, row.indexOf('\t')));
+  };
+  const remove = async (command: string[], names: string[]) => {
+    if (names.length) await world.run('docker', [...command, ...names]);
+  };
+
+  const containers = await find(['ps', '--all'], '{{.ID}}', `{{.Names}} {{.Labels}}\t${PROJECT}`);
+  await remove(['rm', '--force', '--volumes'], containers);
+  const [networks, volumes, images] = await Promise.all([
+    find(['network', 'ls'], '{{.ID}}', `{{.Name}} {{.Labels}}\t${PROJECT}`),
+    find(['volume', 'ls'], '{{.Name}}', `{{.Labels}}\t${PROJECT}`),
+    find(['image', 'ls'], '{{.Repository}}:{{.Tag}}', ''),
+  ]);
+  await Promise.all([
+    remove(['network', 'rm'], networks),
+    remove(['volume', 'rm'], volumes),
+    remove(['image', 'rm'], images),
+  ]);
+}
+
+export async function removeFolder(world: Folder): Promise<void> {
+  const remove = () => rmSync(world.path, { recursive: true, force: true, maxRetries: 3 });
+  try {
+    remove();
+  } catch {
+    // Containers leave files that only root may delete.
+    await world.docker(
+      'run',
+      '--rm',
+      '--volume',
+      `${world.path}:/world`,
+      BUSYBOX,
+      'chmod',
+      '-R',
+      'a+rwX',
+      '/world',
+    );
+    remove();
+  }
+}

@@ -1,0 +1,105 @@
+import { randomBytes } from 'node:crypto';
+import { cpSync, mkdirSync, realpathSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, onTestFinished, type TestContext, vi } from 'vitest';
+import { removeFolder, removeFromDocker } from './cleanup.ts';
+import { type Files, Folder, type Project } from './folder.ts';
+import { CLI, ROOT } from './paths.ts';
+import { basePort } from './ports.ts';
+import { quote } from './process.ts';
+
+const INHERITED = /^(DOCKER_(HOST|CONTEXT|TLS_VERIFY|CERT_PATH)|SSH_AUTH_SOCK|XDG_RUNTIME_DIR|TMPDIR|LANG)$/;
+
+/** A world for the current test. A concurrent test must pass its context. */
+export function testWorld(test?: Pick<TestContext, 'onTestFinished'>): World {
+  const world = new World();
+  (test?.onTestFinished ?? onTestFinished)(() => world.dispose());
+  return world;
+}
+
+/** A world for all the tests of a file or a `describe`. */
+export function sharedWorld(): World {
+  const world = new World();
+  afterAll(() => world.dispose());
+  return world;
+}
+
+/** A temporary folder with its own HOME and KTRDR_HOME. All that is made through it goes when it ends. */
+export class World extends Folder {
+  /** Unique. Cleanup removes every container, network, volume and image with this in its name or labels. */
+  readonly tag: string;
+  readonly home: string;
+  readonly ktrdrHome: string;
+  /** All that its commands get. Without `scripts/with-engine`, no engine answers them. */
+  readonly env: NodeJS.ProcessEnv;
+  private readonly claimed: string[] = [];
+  private entered = false;
+
+  constructor() {
+    const tag = `kt${randomBytes(4).toString('hex')}`;
+    const path = join(realpathSync(tmpdir()), tag);
+    const home = join(path, 'home');
+    const env = {
+      ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+      ...(!process.env.WITH_ENGINE && { DOCKER_HOST: `unix://${path}/no-engine`, DOCKER_CONTEXT: undefined }),
+      DOCKER_CONFIG: process.env.DOCKER_CONFIG ?? join(homedir(), '.docker'),
+      PATH: `${home}/bin:${process.env.PATH}`,
+      HOME: home,
+      KTRDR_HOME: join(home, '.ktrdr'),
+      GIT_CONFIG_NOSYSTEM: '1',
+    };
+    super(path, { env, started: [] });
+    this.tag = tag;
+    this.home = home;
+    this.ktrdrHome = env.KTRDR_HOME;
+    this.env = env;
+    this.write({
+      'home/.gitconfig': '[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n',
+      'home/bin/ktrdr': `#!/bin/sh\nexec ${quote(process.execPath)} ${quote(CLI)} "$@"\n`,
+    });
+  }
+
+  /** A repository with the files committed on `main`. Its folder, and so its project, is `<name>-<tag>`. */
+  async project(files: Files, name = 'app'): Promise<Project> {
+    const project = Object.assign(this.at(`${name}-${this.tag}`), { name: `${name}-${this.tag}` });
+    mkdirSync(project.path, { recursive: true });
+    await project.git('init', '--quiet');
+    await project.commit(files, 'Start');
+    return project;
+  }
+
+  /** A copy of `examples/shop` with its own host ports, and any files added or replaced. */
+  shop(files: Files = {}, name = 'shop'): Promise<Project> {
+    const copy = this.at(`${name}-${this.tag}`);
+    cpSync(join(ROOT, 'examples', 'shop'), copy.path, { recursive: true });
+    const compose = copy
+      .read('compose.yaml')
+      .replace(/"\d+:(\d+)"/g, (_, target) => `"${basePort()}:${target}"`);
+    return this.project({ 'compose.yaml': compose, ...files }, name);
+  }
+
+  /** Gives this process the world's variables until the world ends, for tests that call the library itself. */
+  enter(): this {
+    for (const [name, value] of Object.entries(this.env)) vi.stubEnv(name, value);
+    this.entered = true;
+    return this;
+  }
+
+  /** Adds a Compose project whose name lacks the tag to the cleanup. It must not exist yet. */
+  async claim(composeProject: string): Promise<void> {
+    const filter = `--filter=label=com.docker.compose.project=${composeProject}`;
+    const found =
+      (await this.docker('ps', '-aq', filter)) + (await this.docker('volume', 'ls', '-q', filter));
+    if (found)
+      throw new Error(`This test needs the Compose project ${composeProject}, which already exists.`);
+    this.claimed.push(composeProject);
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.allSettled(this.context.started.map((running) => running.killGroup()));
+    if (this.entered) vi.unstubAllEnvs();
+    if (process.env.WITH_ENGINE) await removeFromDocker(this, this.tag, this.claimed);
+    await removeFolder(this);
+  }
+}
