@@ -3,7 +3,10 @@ import { json } from 'node:stream/consumers';
 import { routes } from './routes.js';
 
 createServer(async (request, response) => {
-  const [status, body] = await answer(request).catch((error) => [error.status ?? 500, { error: error.message }]);
+  const [status, body] = await answer(request).catch((error) => [
+    error.status ?? 500,
+    { error: error.message },
+  ]);
   if (request.url !== '/health') console.log(request.method, request.url, status);
   response.writeHead(status, { 'content-type': 'application/json' }).end(`${JSON.stringify(body)}\n`);
 }).listen(3000, () => console.log('api is listening on port 3000'));

@@ -61,7 +61,10 @@ function readColumns(body) {
   const columns = [];
   for (let at = 2; at < body.length; ) {
     const end = body.indexOf(0, at);
-    columns.push({ name: body.toString('utf8', at, end), isNumber: NUMBER_TYPES.includes(body.readInt32BE(end + 7)) });
+    columns.push({
+      name: body.toString('utf8', at, end),
+      isNumber: NUMBER_TYPES.includes(body.readInt32BE(end + 7)),
+    });
     at = end + 19;
   }
   return columns;
