@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
 import { examples } from './define.ts';
+import { registerOrchestrator } from './orchestrator/index.ts';
 import { Terminal } from './terminal.ts';
 
 export function buildProgram(): Command {
@@ -12,6 +13,7 @@ export function buildProgram(): Command {
     .enablePositionalOptions()
     .configureOutput({ outputError: () => {} })
     .addHelpText('after', examples(['ktrdr sandbox create my-feature --up', 'ktrdr sandbox list']));
+  registerOrchestrator(program);
   return program;
 }
 

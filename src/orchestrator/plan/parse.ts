@@ -1,0 +1,68 @@
+import { basename, extname } from 'node:path';
+import { KtrdrError } from '../../system/errors.ts';
+import { findLiteralLines } from './fences.ts';
+import { branchIn, fieldValue } from './fields.ts';
+import { parseFrontMatter } from './front-matter.ts';
+import type { Plan } from './plan.ts';
+import { splitSections, type TaskSection, textOf } from './sections.ts';
+
+/** Parses a plan, in time linear in its size. `file` names it in errors, and is its title when it has none. */
+export function parsePlan(markdown: string, file: string): Plan {
+  const all = markdown.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
+  const frontMatter = parseFrontMatter(all);
+  const texts = all.slice(frontMatter.length);
+  const { literal, unclosed } = findLiteralLines(texts);
+  const numberOf = (index: number) => frontMatter.length + index + 1;
+  const lines = texts.map((text, index) => ({
+    text,
+    number: numberOf(index),
+    literal: literal[index] === true,
+  }));
+  const { title, tasks, scenario, background } = splitSections(lines);
+
+  const unclosedWarning =
+    unclosed === undefined
+      ? undefined
+      : `The code fence or comment on line ${numberOf(unclosed)} never ends, so no heading after it counts`;
+  requireTasks(tasks, file, unclosedWarning);
+  requireUniqueIds(tasks, file);
+  return {
+    title: title || basename(file, extname(file)),
+    goal: fieldValue(background, 'goal') ?? null,
+    branch: branchIn(fieldValue(background, 'branch') ?? '') ?? null,
+    background: textOf(background),
+    tasks: tasks.map((task) => ({
+      id: task.id,
+      title: task.title || `Task ${task.id}`,
+      body: textOf(task.lines),
+      done: task.done,
+    })),
+    e2e: textOf(scenario) || null,
+    documentNames: frontMatter.documentNames,
+    warnings: [frontMatter.warning, unclosedWarning].filter((warning) => warning !== undefined),
+  };
+}
+
+function requireTasks(tasks: TaskSection[], file: string, likelyReason: string | undefined): void {
+  if (tasks.length > 0) return;
+  throw new KtrdrError('plan-no-tasks', `${file} has no tasks${likelyReason ? `\n${likelyReason}.` : ''}`, {
+    hint: 'Give each task a heading at level 2 to 4, such as "### Task 1: Add the orders table".',
+  });
+}
+
+function requireUniqueIds(tasks: TaskSection[], file: string): void {
+  const firstLines = new Map<string, number>();
+  for (const { id, line } of tasks) {
+    const first = firstLines.get(id);
+    if (first !== undefined) {
+      throw new KtrdrError(
+        'plan-repeated-id',
+        `${file} has task ${id} twice, on lines ${first} and ${line}`,
+        {
+          hint: 'Give each task its own id: a run keeps its progress by them.',
+        },
+      );
+    }
+    firstLines.set(id, line);
+  }
+}

@@ -1,0 +1,62 @@
+import { type Heading, isScenarioHeading, parseHeading, parseTaskHeading } from './headings.ts';
+import type { PlanTask } from './plan.ts';
+
+export interface Line {
+  /** Counted from 1, in the file. */
+  number: number;
+  text: string;
+  literal: boolean;
+}
+
+export interface TaskSection extends Omit<PlanTask, 'body'> {
+  line: number;
+  lines: Line[];
+}
+
+export interface Sections {
+  title?: string;
+  tasks: TaskSection[];
+  scenario: Line[];
+  background: Line[];
+}
+
+/** Gives each line to a task, the scenario or the background. A section ends at a heading no deeper than its own. */
+export function splitSections(lines: Line[]): Sections {
+  const sections: Sections = { tasks: [], scenario: [], background: [] };
+  const headings = lines.map((line) => (line.literal ? undefined : parseHeading(line.text)));
+  const closing = closingScenario(headings);
+  let open: { level: number; lines: Line[] } | undefined;
+
+  for (const [index, line] of lines.entries()) {
+    const heading = headings[index];
+    const task = heading && parseTaskHeading(heading);
+    if (heading && open && heading.level <= open.level) open = undefined;
+    if (task) {
+      open = { level: heading.level, lines: [] };
+      sections.tasks.push({ ...task, line: line.number, lines: open.lines });
+    } else if (heading && isScenarioHeading(heading) && (!open || index === closing)) {
+      open = { level: heading.level, lines: sections.scenario };
+    } else if (heading?.level === 1 && sections.title === undefined) {
+      sections.title = heading.text;
+    } else {
+      (open?.lines ?? sections.background).push(line);
+    }
+  }
+  return sections;
+}
+
+/** An E2E heading under a task is that task's own, unless it is the only one and no task follows it. */
+function closingScenario(headings: (Heading | undefined)[]): number | undefined {
+  const lastTask = headings.findLastIndex((heading) => heading && parseTaskHeading(heading));
+  const scenarios = headings.flatMap((heading, index) =>
+    heading && isScenarioHeading(heading) && !parseTaskHeading(heading) ? [index] : [],
+  );
+  return scenarios.length === 1 ? scenarios.find((index) => index > lastTask) : undefined;
+}
+
+/** The text of a section, without the blank lines and rules that set it apart from its neighbours. */
+export function textOf(lines: Line[]): string {
+  const hasContent = ({ text }: Line) => !/^(-{3,}|\*{3,}|_{3,}|)$/.test(text.trim());
+  const content = lines.slice(Math.max(0, lines.findIndex(hasContent)), lines.findLastIndex(hasContent) + 1);
+  return content.map((line) => line.text).join('\n');
+}
