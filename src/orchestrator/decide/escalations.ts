@@ -1,0 +1,94 @@
+import { allAttempts, costOf } from '../runs/cost.ts';
+import {
+  type AgentQuestion,
+  type Escalation,
+  type Failure,
+  nameOf,
+  type Run,
+  SCENARIO,
+  type Task,
+} from '../runs/run.ts';
+import { dollars } from '../words.ts';
+
+/** An escalation before it has an id. */
+export type Ask = Omit<Escalation, 'id'>;
+
+const STOP = { answer: 'stop', description: 'Give the run up. Its commits and files stay.' };
+
+export function aboutQuestion(task: Task, { text, options, recommendation }: AgentQuestion): Ask {
+  return {
+    kind: 'question',
+    taskId: task.id,
+    question: `${nameOf(task)} asks: ${text}`,
+    options: [...options.map((answer) => ({ answer })), STOP],
+    recommendation: recommendation ?? options[0] ?? 'Answer in your own words.',
+  };
+}
+
+export function aboutFailure(run: Run, task: Task, failure: Failure, reason: string): Ask {
+  const work = run.options.checkpointData ? 'code and data' : 'code';
+  const accept = {
+    answer: 'accept',
+    description: 'Take the files as they are now, if the gate and the checks pass.',
+  };
+  const canAccept = task.id !== SCENARIO;
+  return {
+    kind: 'failure',
+    taskId: task.id,
+    question: `${nameOf(task)} ${reason}. ${failure.headline}`,
+    details: failure.output,
+    options: [
+      {
+        answer: 'retry',
+        description: 'Carry on from the files as they are. Any other text does too, as advice to the agent.',
+      },
+      {
+        answer: 'start-over',
+        description: `Take the ${work} back to before this work, which is rescued, and try again.`,
+      },
+      ...(canAccept ? [accept] : []),
+      { answer: 'skip', description: `Take the ${work} back likewise, and go on without it.` },
+      STOP,
+    ],
+    recommendation:
+      failure.kind === 'no-change' && canAccept
+        ? 'accept, if the task needed no change. Otherwise say what is missing.'
+        : 'retry, with advice on what the agent missed.',
+  };
+}
+
+export function aboutBudget(run: Run, task: Task): Ask {
+  const [spent, budget] = [costOf(allAttempts(run)), run.options.budgetUsd ?? 0];
+  const raised = dollars(Math.max(spent + budget, spent + 0.01));
+  return {
+    kind: 'budget',
+    taskId: task.id,
+    question: `The run has spent ${dollars(spent)} of its budget of ${dollars(budget)}. ${nameOf(task)} is not done.`,
+    options: [
+      { answer: raised, description: 'Raise the budget to this. Any other amount with a $ does too.' },
+      STOP,
+    ],
+    recommendation: `${raised}, if the commits so far are worth their cost.`,
+  };
+}
+
+export function aboutStackChange(task: Task | undefined, changes: string[]): Ask {
+  const reject = {
+    answer: 'reject',
+    description: 'Leave the stack as it is, and have the agent undo the change.',
+  };
+  const isAgentsWork = task?.attempts.at(-1)?.outcome === 'claimed';
+  return {
+    kind: 'stack-change',
+    taskId: task?.id,
+    question: 'The stack differs from the one last approved. Apply it?',
+    details: changes.join('\n'),
+    options: [
+      { answer: 'approve', description: 'Apply it, and go on.' },
+      ...(isAgentsWork ? [reject] : []),
+      STOP,
+    ],
+    recommendation:
+      'approve only if the plan calls for it: a mount, a port or a privilege reaches this machine.',
+  };
+}

@@ -1,0 +1,75 @@
+import { budgetLeft } from '../runs/cost.ts';
+import { type Attempt, countsAsAttempt, currentTask, type Run, SCENARIO, type Task } from '../runs/run.ts';
+import { type Ask, aboutBudget, aboutFailure, aboutQuestion } from './escalations.ts';
+
+export const MAX_ATTEMPTS = 3;
+export const MAX_FIXES = 3;
+
+export type Step =
+  | { do: 'attempt'; task: Task; role: Attempt['role'] }
+  | { do: 'verify'; task: Task; attempt: Attempt }
+  | { do: 'discard'; task: Task }
+  | { do: 'wait'; task: Task; untilMs: number }
+  | { do: 'escalate'; ask: Ask }
+  | { do: 'finish' };
+
+/** What a run does next. It depends on the record and the time alone, so a resumed run decides as the first would have. */
+export function nextStep(run: Run, nowMs: number): Step {
+  const task = currentTask(run);
+  if (!task) return { do: 'finish' };
+  if (task.discard) return { do: 'discard', task };
+
+  const last = task.attempts.at(-1);
+  if (last?.outcome === 'claimed') return { do: 'verify', task, attempt: last };
+  if (last?.question && last.answer === undefined)
+    return { do: 'escalate', ask: aboutQuestion(task, last.question) };
+
+  const recent = sinceLastAnswer(task);
+  const reason = task.id === SCENARIO ? scenarioIsStuck(recent) : taskIsStuck(recent);
+  if (reason && last?.failure) return { do: 'escalate', ask: aboutFailure(run, task, last.failure, reason) };
+  if ((budgetLeft(run) ?? Infinity) <= 0) return { do: 'escalate', ask: aboutBudget(run, task) };
+
+  const untilMs = last?.retryAt ? Date.parse(last.retryAt) : 0;
+  if (untilMs > nowMs) return { do: 'wait', task, untilMs };
+  return { do: 'attempt', task, role: task.id === SCENARIO ? scenarioRole(task) : 'task' };
+}
+
+function sinceLastAnswer({ attempts }: Task): Attempt[] {
+  return attempts
+    .slice(attempts.findLastIndex((attempt) => attempt.answer !== undefined) + 1)
+    .filter(countsAsAttempt);
+}
+
+function taskIsStuck(recent: Attempt[]): string | undefined {
+  if (recent.length >= MAX_ATTEMPTS) return `failed ${MAX_ATTEMPTS} times`;
+  return repeatsItself(recent) ? 'failed the same way twice, with no change in between' : undefined;
+}
+
+function scenarioIsStuck(recent: Attempt[]): string | undefined {
+  const fixes = recent.filter((attempt) => attempt.role === 'fix');
+  if (fixes.length >= MAX_FIXES) return `still fails after ${MAX_FIXES} rounds of fixes`;
+  const unfinishedTests = recent.filter(
+    ({ role, failure }) => role === 'scenario' && failure?.kind === 'agent',
+  );
+  if (unfinishedTests.length >= MAX_ATTEMPTS)
+    return `could not be run to its end in ${MAX_ATTEMPTS} attempts`;
+  return repeatsItself(fixes) ? 'had two fixes fail the same way, with no change in between' : undefined;
+}
+
+/** Output holds times and ports, and an agent words things anew, so failures are compared by their cause. */
+function repeatsItself(attempts: Attempt[]): boolean {
+  const [earlier, later] = attempts.slice(-2);
+  if (!earlier?.failure || !later?.failure || earlier.tree !== later.tree) return false;
+  const { kind, headline } = later.failure;
+  return earlier.failure.kind === kind && (kind === 'reported' || earlier.failure.headline === headline);
+}
+
+/** A fix follows a failure that says something about the code. Every fix that passes is tested again. */
+function scenarioRole({ attempts }: Task): Attempt['role'] {
+  const last = attempts.findLast(countsAsAttempt);
+  if (!last || last.outcome === 'passed') return 'scenario';
+  if (last.outcome === 'asked') return last.role;
+  // A person may have mended it by hand.
+  if (last.answer !== undefined) return 'scenario';
+  return last.role === 'scenario' && last.failure?.kind === 'agent' ? 'scenario' : 'fix';
+}

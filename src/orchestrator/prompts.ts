@@ -1,0 +1,126 @@
+// Everything that the orchestrator says to an agent.
+import type { CodingAgent } from '../agent/types.ts';
+import type { LoadedPlan } from './plan/plan.ts';
+import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from './runs/run.ts';
+import { summarizeTask } from './runs/summary.ts';
+import { shorten } from './words.ts';
+
+// These keep a prompt the same size at the fiftieth task as at the tenth.
+const SUMMARIES_IN_FULL = 10;
+const DOCUMENT_CHARS = 60_000;
+
+export interface Briefing {
+  plan: LoadedPlan;
+  run: Run;
+  task: Task;
+  role: Attempt['role'];
+  agent: Pick<CodingAgent, 'adapter' | 'variables'>;
+}
+
+export function promptFor(briefing: Briefing): string {
+  const { plan, run, task, agent } = briefing;
+  const parts = [
+    assignment(briefing),
+    tagged('plan', [`# ${plan.title}`, shorten(plan.background, DOCUMENT_CHARS)].join('\n\n')),
+    ...plan.documents.map(({ name, text }) =>
+      tagged('design-document', `(${name})\n\n${shorten(text, DOCUMENT_CHARS)}`),
+    ),
+    earlierTasks(run),
+    stack(agent),
+    verification(run),
+    ...answers(task),
+    lastAttempt(task),
+    agent.adapter === 'command' ? VERDICT_BY_EXIT_STATUS : VERDICT,
+  ];
+  return `${parts.filter(Boolean).join('\n\n')}\n`;
+}
+
+function assignment({ plan, task, role }: Briefing): string {
+  if (role === 'task') {
+    const body = plan.tasks.find(({ id }) => id === task.id)?.body ?? '';
+    return `Carry out ${nameOf(task)} of the plan below, and no other task: each has an agent of its own.
+
+${tagged('task', `${nameOf(task)}: ${task.title}\n\n${body}`)}`;
+  }
+  const scenario = tagged('scenario', plan.e2e ?? '');
+  if (role === 'fix') {
+    const test = task.attempts.findLast((attempt) => attempt.role === 'scenario' && attempt.failure);
+    const earlierReport =
+      test === task.attempts.findLast(countsAsAttempt) ? undefined : test?.failure?.output;
+    return `Fix what makes the E2E scenario fail. The plan's tasks are done, and a test of it failed as shown below.
+Find the cause and mend the code. Leave the scenario and the tests as strict as they are. Another agent will test it again.
+
+${scenario}${earlierReport ? `\n\n${tagged('test-report', earlierReport)}` : ''}`;
+  }
+  return `Run the E2E scenario below against the live stack. The plan's tasks are done, and you are their independent tester.
+Carry out every step, and check every expectation, those in prose too. Where it names a port, use this stack's.
+Change nothing in /workspace, and keep scratch files in /tmp. You have completed it only if you saw all of it hold.
+If any of it fails, give the step, what you expected and what you saw: another agent will fix it from your words.
+
+${scenario}`;
+}
+
+function earlierTasks(run: Run): string {
+  const finished = run.tasks.filter(({ status }) => status === 'completed' || status === 'skipped');
+  const entries = finished.map((task, index) => {
+    const heading = `${nameOf(task)} (${task.status}): ${task.title}`;
+    const isRecent = index >= finished.length - SUMMARIES_IN_FULL;
+    return isRecent ? `${heading}\n${summarizeTask(task).summary ?? ''}`.trim() : heading;
+  });
+  return entries.length === 0 ? '' : tagged('earlier-tasks', entries.join('\n\n'));
+}
+
+function stack({ variables }: Briefing['agent']): string {
+  const settings = Object.entries(variables).map(([name, value]) => `  ${name}=${value}`);
+  return `The repository is in /workspace. Its Docker Compose stack is running, for you alone, and services that mount the code see your edits.
+Reach it at localhost, on the ports in these variables of your environment:
+${settings.join('\n')}
+You have no Docker. \`stack status\`, \`stack logs SERVICE\` and \`stack restart SERVICE\` act on the services.
+Images are rebuilt and Compose files applied after you finish. A change to the stack's definition needs a person's approval.`;
+}
+
+function verification({ checks }: Run): string {
+  const commands = checks.map((check) => `\n  ${check}`).join('');
+  return `When you finish, the stack must start and become ready${commands ? `, and these must pass in /workspace:${commands}` : '.'}
+Work that passes is committed for you, with every file that git doesn't ignore. Stay on this branch.`;
+}
+
+function answers({ attempts }: Task): string[] {
+  return attempts.flatMap(({ question, answer }) => {
+    if (!answer) return [];
+    const asked = question ? `An earlier agent asked: ${question.text}\n` : '';
+    return tagged('from-a-person', `${asked}The person in charge says: ${answer}`);
+  });
+}
+
+function lastAttempt({ attempts, start }: Task): string {
+  // With no start, all earlier work is committed or discarded.
+  const leftovers =
+    start && attempts.length > 0
+      ? 'An earlier agent worked on this. What it left is still in /workspace: see `git status` and `git log`.'
+      : '';
+  const failure = attempts.findLast(({ outcome }) => outcome === 'failed' || outcome === 'passed')?.failure;
+  if (!failure) return leftovers;
+  return [
+    `The last attempt failed. ${failure.headline}`,
+    failure.kind === 'no-change' &&
+      'If the work is still to do, do it. If it truly needs no change, show why in your summary.',
+    failure.output && tagged('output', failure.output),
+    failure.logs && tagged('service-logs', failure.logs),
+    leftovers,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+const VERDICT = `No one is watching, so work to the end, then give your verdict as structured output:
+- "completed" when you have seen it work. Your summary goes to later agents and into the commit message.
+- "failed" when it doesn't, with what you tried and what stands in the way.
+- "question" only for a decision that is a person's to make, with the options and your recommendation. The run stops until they answer.`;
+
+const VERDICT_BY_EXIT_STATUS = `No one is watching, so work to the end. Exit with status 0 only if you have seen it work.
+End your output with a few sentences on what you did, or on what stands in the way.`;
+
+function tagged(tag: string, text: string): string {
+  return `<${tag}>\n${text.trim()}\n</${tag}>`;
+}

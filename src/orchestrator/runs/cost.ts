@@ -1,0 +1,36 @@
+import type { AgentTokens } from '../../agent/types.ts';
+import type { Attempt, Run } from './run.ts';
+
+// What each kind of token costs beside an input token. Claude's models differ in price, and hardly in these.
+const WEIGHTS: AgentTokens = { input: 1, output: 5, cacheRead: 0.1, cacheWrite: 1.25 };
+const FALLBACK_USD_PER_INPUT_TOKEN = 5e-6;
+
+export function allAttempts(run: Run): Attempt[] {
+  return run.tasks.flatMap((task) => task.attempts);
+}
+
+export function costOf(attempts: Attempt[]): number {
+  const total = attempts.reduce((sum, attempt) => sum + attempt.costUsd, 0);
+  return Math.round(total * 1e6) / 1e6;
+}
+
+export function budgetLeft(run: Run): number | undefined {
+  const { budgetUsd } = run.options;
+  return budgetUsd === undefined ? undefined : budgetUsd - costOf(allAttempts(run));
+}
+
+/** An agent that had to be stopped reports no cost. Its tokens are priced as the run's others were. */
+export function estimateCost(run: Run, tokens: AgentTokens): number {
+  const priced = allAttempts(run).filter((attempt) => !attempt.estimated && attempt.costUsd > 0);
+  const weight = priced.reduce((sum, attempt) => sum + (attempt.tokens ? weigh(attempt.tokens) : 0), 0);
+  return weigh(tokens) * (weight > 0 ? costOf(priced) / weight : FALLBACK_USD_PER_INPUT_TOKEN);
+}
+
+function weigh({ input, output, cacheRead, cacheWrite }: AgentTokens): number {
+  return (
+    input * WEIGHTS.input +
+    output * WEIGHTS.output +
+    cacheRead * WEIGHTS.cacheRead +
+    cacheWrite * WEIGHTS.cacheWrite
+  );
+}

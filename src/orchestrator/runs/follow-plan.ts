@@ -1,0 +1,51 @@
+import type { LoadedPlan, Plan } from '../plan/plan.ts';
+import { nameOf, SCENARIO, type Task } from './run.ts';
+
+/**
+ * The tasks of a run that follows `plan`, given those that it had. Work that has begun keeps its place
+ * at the front, so a task that was added above it never inherits its uncommitted files.
+ */
+export function tasksFollowing(plan: Plan, earlier: Task[] = []): Task[] {
+  const wanted = new Map(plan.tasks.filter((task) => !task.done).map((task) => [task.id, task.title]));
+  if (plan.e2e !== null) wanted.set(SCENARIO, 'E2E scenario');
+
+  const begun = earlier
+    .filter((task) => task.status !== 'pending')
+    .map((task): Task => {
+      const dropped = task.status === 'running' && !wanted.has(task.id);
+      return { ...task, title: wanted.get(task.id) ?? task.title, status: dropped ? 'skipped' : task.status };
+    });
+  for (const { id } of begun) wanted.delete(id);
+  const pending = [...wanted].map(
+    ([id, title]): Task => ({ id, title, status: 'pending', attempts: [], rescued: [] }),
+  );
+  const all = [...begun, ...pending];
+  return [...all.filter(({ id }) => id !== SCENARIO), ...all.filter(({ id }) => id === SCENARIO)];
+}
+
+/** What differs between two versions of a plan, and what that means for a run with these tasks. */
+export function describeEdits(before: LoadedPlan, after: LoadedPlan, tasks: Task[]): string[] {
+  const [old, current] = [textsById(before), textsById(after)];
+  const statuses = new Map(tasks.map((task) => [task.id, task.status]));
+  const edits = [...new Set([...old.keys(), ...current.keys()])].flatMap((id) => {
+    const [name, status] = [nameOf({ id }), statuses.get(id)];
+    if (old.get(id) === current.get(id)) return [];
+    if (!old.has(id)) return `${name} is new`;
+    if (current.has(id))
+      return `${name} changed${status === 'completed' ? ', but is done and will not run again' : ''}`;
+    if (status === 'completed') return [];
+    return `${name} was removed or ticked${status === 'running' ? '; its uncommitted files stay' : ''}`;
+  });
+  const context = (plan: LoadedPlan) => JSON.stringify([plan.background, plan.documents]);
+  if (context(before) !== context(after)) edits.push('its introduction or design documents changed');
+  if (edits.length === 0 && JSON.stringify(before.tasks) !== JSON.stringify(after.tasks)) {
+    edits.push('its tasks were ticked or put in another order');
+  }
+  return edits;
+}
+
+function textsById(plan: Plan): Map<string, string> {
+  const open = plan.tasks.filter((task) => !task.done);
+  const texts = new Map(open.map((task) => [task.id, `${task.title}\n${task.body}`]));
+  return plan.e2e === null ? texts : texts.set(SCENARIO, plan.e2e);
+}

@@ -1,0 +1,111 @@
+import { allAttempts, costOf } from './cost.ts';
+import {
+  type Attempt,
+  countsAsAttempt,
+  type Escalation,
+  type Run,
+  type RunStatus,
+  SCENARIO,
+  type Task,
+} from './run.ts';
+import { runPath } from './store.ts';
+
+/** A run as the library and `--json` give it. */
+export interface RunSummary {
+  id: string;
+  status: RunStatus;
+  title: string;
+  plan: string;
+  project: string;
+  /** The sandbox's name. */
+  sandbox: string;
+  sandboxId: string;
+  path: string;
+  branch: string;
+  base: string;
+  startedAt: string;
+  updatedAt: string;
+  /** What it is doing, or was doing when it stopped. */
+  step: string | null;
+  error: string | null;
+  escalation: Escalation | null;
+  costUsd: number;
+  /** Whether some of the cost was worked out from tokens, because an agent reported none. */
+  costEstimated: boolean;
+  budgetUsd: number | null;
+  durationMs: number;
+  checks: string[];
+  tasks: TaskSummary[];
+  e2e: TaskSummary | null;
+  /** The Markdown report. It is written whenever the run stops. */
+  report: string;
+  /** The folder with each attempt's prompt and transcript. */
+  transcripts: string;
+}
+
+export interface TaskSummary {
+  id: string;
+  title: string;
+  status: Task['status'];
+  attempts: number;
+  /** The branch's commit once the task was done. Null when it changed nothing. */
+  commit: string | null;
+  costUsd: number;
+  durationMs: number;
+  /** The agent's own account of work that passed. */
+  summary: string | null;
+  /** Why each failed attempt failed, in a line. */
+  failures: string[];
+  /** The refs that hold discarded work. */
+  rescued: string[];
+}
+
+export function summarize(run: Run): RunSummary {
+  const attempts = allAttempts(run);
+  const tasks = run.tasks.map(summarizeTask);
+  return {
+    id: run.id,
+    status: run.status,
+    title: run.plan.title,
+    plan: run.plan.path,
+    project: run.sandbox.project,
+    sandbox: run.sandbox.name,
+    sandboxId: run.sandbox.id,
+    path: run.sandbox.path,
+    branch: run.branch,
+    base: run.base,
+    startedAt: run.startedAt,
+    updatedAt: run.updatedAt,
+    step: run.step ?? null,
+    error: run.error ?? null,
+    escalation: run.escalation ?? null,
+    costUsd: costOf(attempts),
+    costEstimated: attempts.some((attempt) => attempt.estimated),
+    budgetUsd: run.options.budgetUsd ?? null,
+    durationMs: durationOf(attempts),
+    checks: run.checks,
+    tasks: tasks.filter((task) => task.id !== SCENARIO),
+    e2e: tasks.find((task) => task.id === SCENARIO) ?? null,
+    report: runPath(run.id, 'report.md'),
+    transcripts: runPath(run.id, 'transcripts'),
+  };
+}
+
+export function summarizeTask({ id, title, status, attempts, rescued }: Task): TaskSummary {
+  return {
+    id,
+    title,
+    status,
+    attempts: attempts.filter(countsAsAttempt).length,
+    commit: attempts.findLast((attempt) => attempt.commit)?.commit ?? null,
+    costUsd: costOf(attempts),
+    durationMs: durationOf(attempts),
+    summary: attempts.findLast((attempt) => attempt.outcome === 'passed')?.summary ?? null,
+    failures: attempts.flatMap((attempt) => attempt.failure?.headline ?? []),
+    rescued,
+  };
+}
+
+function durationOf(attempts: Attempt[]): number {
+  return attempts.reduce((sum, attempt) => sum + attempt.durationMs, 0);
+}

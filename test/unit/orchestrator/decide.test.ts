@@ -1,0 +1,216 @@
+import { describe, expect, test } from 'vitest';
+import type { AgentResult } from '../../../src/agent/types.ts';
+import { withAnswer } from '../../../src/orchestrator/decide/answer.ts';
+import { aboutStackChange } from '../../../src/orchestrator/decide/escalations.ts';
+import { nextStep } from '../../../src/orchestrator/decide/next.ts';
+import { judge, throttleDelayMs } from '../../../src/orchestrator/decide/verdict.ts';
+import { estimateCost } from '../../../src/orchestrator/runs/cost.ts';
+import { describeEdits, tasksFollowing } from '../../../src/orchestrator/runs/follow-plan.ts';
+import type { Attempt, Run } from '../../../src/orchestrator/runs/run.ts';
+import { attempt, failed, PLAN, planOf, runWith } from './fixtures.ts';
+
+const next = (run: Run) => nextStep(run, 0);
+const passed = [attempt('passed')];
+const question = { text: 'How many?', options: ['Ten', 'Twenty'] };
+
+function waiting(run: Run): Run {
+  const step = next(run);
+  if (step.do !== 'escalate') throw new Error(`The next step is ${step.do}`);
+  return { ...run, status: 'waiting', escalation: { id: 'e', ...step.ask } };
+}
+
+describe('a task', () => {
+  test.each<[string, Attempt[], object]>([
+    ['starts', [], { do: 'attempt', role: 'task' }],
+    ['is verified when claimed', [attempt('claimed')], { do: 'verify' }],
+    ['is retried', [failed('a'), failed('b')], { do: 'attempt' }],
+    [
+      'escalates after three',
+      [failed('a'), failed('b'), failed('c')],
+      { ask: { kind: 'failure', details: 'output of c' } },
+    ],
+    [
+      'escalates when a failure repeats with no change',
+      [failed('a'), failed('a')],
+      { ask: { kind: 'failure' } },
+    ],
+    ['is retried when the failure is another', [failed('a', {}, 'agent'), failed('a')], { do: 'attempt' }],
+    [
+      'loses no attempt to a limit or a kill',
+      [failed('a'), attempt('throttled'), attempt('cut-short'), failed('b')],
+      { do: 'attempt' },
+    ],
+    [
+      'waits out a limit',
+      [attempt('throttled', { retryAt: new Date(5000).toISOString() })],
+      { do: 'wait', untilMs: 5000 },
+    ],
+    [
+      'escalates a question',
+      [attempt('asked', { question })],
+      { ask: { kind: 'question', recommendation: 'Ten' } },
+    ],
+  ])('%s', (_, attempts, step) => expect(next(runWith(attempts))).toMatchObject(step));
+
+  test('the budget counts every attempt, and never holds up a verification', () => {
+    const attempts = [failed('a'), attempt('throttled'), attempt('cut-short')];
+    expect(next({ ...runWith(passed, attempts), options: { budgetUsd: 1 } })).toMatchObject({
+      ask: { kind: 'budget' },
+    });
+    expect(next({ ...runWith(passed, attempts), options: { budgetUsd: 1.01 } }).do).toBe('attempt');
+    expect(next({ ...runWith([attempt('claimed')]), options: { budgetUsd: 0.1 } }).do).toBe('verify');
+  });
+
+  test('an attempt with no reported cost is priced as the others were', () => {
+    const tokens = { input: 1000, output: 100, cacheRead: 0, cacheWrite: 0 };
+    expect(estimateCost(runWith([attempt('passed', { tokens })]), { ...tokens, input: 2500 })).toBeCloseTo(
+      0.5,
+    );
+    expect(estimateCost(runWith([]), tokens)).toBeGreaterThan(0);
+  });
+});
+
+describe('the scenario', () => {
+  const broken = failed('a', { role: 'scenario' }, 'reported');
+  const crashed = failed('a', { role: 'scenario' }, 'agent');
+  const fixed = attempt('passed', { role: 'fix' });
+  test.each<[string, Attempt[], object]>([
+    ['is tested first', [], { role: 'scenario' }],
+    ['is fixed', [broken], { role: 'fix' }],
+    ['is tested after a fix', [broken, fixed], { role: 'scenario' }],
+    ['is fixed again when a fix fails its checks', [broken, failed('b', { role: 'fix' })], { role: 'fix' }],
+    ['is tested after the third fix', [broken, fixed, broken, fixed, broken, fixed], { role: 'scenario' }],
+    ['gets no fourth fix', [broken, fixed, broken, fixed, broken, fixed, broken], { do: 'escalate' }],
+    ['is not fixed when the tester crashed', [crashed], { role: 'scenario' }],
+    ['escalates when testers keep crashing', [crashed, crashed, crashed], { do: 'escalate' }],
+  ])('%s', (_, attempts, step) => expect(next(runWith(passed, passed, attempts))).toMatchObject(step));
+});
+
+describe('answers', () => {
+  const asked = waiting(runWith([attempt('asked', { question })]));
+  const stuck = waiting(runWith([failed('a'), failed('a')]));
+
+  test.each([
+    ['2', 'Twenty'],
+    ['ten', 'Ten'],
+    ['3', '3'],
+    ['As many as fit', 'As many as fit'],
+  ])('%s to a question is %s', (text, answer) => {
+    const run = withAnswer(asked, text);
+    expect(run.tasks[0]?.attempts[0]?.answer).toBe(answer);
+    expect(next(run).do).toBe('attempt');
+  });
+
+  test.each([
+    ['retry', 'attempt'],
+    ['Look at db.js', 'attempt'],
+    ['Start over', 'discard'],
+    ['skip', 'discard'],
+    ['accept', 'verify'],
+  ])('%s to a failure leads to %s', (text, step) => expect(next(withAnswer(stuck, text)).do).toBe(step));
+
+  test('stop ends a run, asked or not; nothing else is taken unasked', () => {
+    expect(withAnswer(stuck, 'stop')).toMatchObject({
+      status: 'failed',
+      tasks: [{ status: 'failed' }, { status: 'pending' }, {}],
+    });
+    expect(withAnswer(runWith([]), 'stop').status).toBe('failed');
+    expect(() => withAnswer(runWith([]), 'retry')).toThrow('has asked no question');
+    expect(() => withAnswer(asked, ' ')).toThrow('empty');
+  });
+
+  test('a new budget must be above what is spent', () => {
+    const broke = waiting({ ...runWith([failed('a')]), options: { budgetUsd: 0.2 } });
+    expect(withAnswer(broke, '$5').options.budgetUsd).toBe(5);
+    expect(withAnswer(broke, '2').options.budgetUsd).toBe(2);
+    for (const text of ['0.25', 'more']) expect(() => withAnswer(broke, text)).toThrow('above the $0.25');
+  });
+
+  test('only a plain yes approves a change to the stack', () => {
+    const run = runWith([attempt('claimed')]);
+    const proposedStack = { a: { digest: 'd', shown: 's' } };
+    const changed = {
+      ...run,
+      proposedStack,
+      escalation: { id: 'e', ...aboutStackChange(run.tasks[0], ['+ a: s']) },
+    };
+    expect(withAnswer(changed, 'yes').approvedStack).toEqual(proposedStack);
+    expect(withAnswer(changed, 'reject').approvedStack).toBeUndefined();
+    expect(next(withAnswer(changed, 'reject')).do).toBe('attempt');
+    expect(() => withAnswer(changed, "don't approve")).toThrow('neither approves nor refuses');
+  });
+});
+
+describe('verdicts', () => {
+  const result = (fields: Partial<AgentResult>): AgentResult => ({
+    outcome: 'success',
+    text: 'STATUS: completed',
+    durationMs: 1,
+    ...fields,
+  });
+  const completed = { status: 'completed', summary: 'Done' };
+
+  test.each([
+    undefined,
+    'completed',
+    {},
+    { status: 'done', summary: '' },
+    { status: 'completed' },
+    { status: 'question', summary: '' },
+  ])('%j is never completed', (structured) =>
+    expect(judge(result({ structured }), 'claude-code').outcome).toBe('failed'),
+  );
+
+  test.each([
+    ['success', 'claimed'],
+    ['error', 'failed'],
+    ['max-turns', 'failed'],
+    ['timeout', 'failed'],
+    ['silence', 'failed'],
+    ['overloaded', 'throttled'],
+    ['budget', 'cut-short'],
+  ] as const)('a claim that ends in %s is %s', (outcome, expected) =>
+    expect(judge(result({ outcome, structured: completed }), 'claude-code').outcome).toBe(expected),
+  );
+
+  test("a program's exit status is its verdict", () => {
+    expect(judge(result({}), 'command').outcome).toBe('claimed');
+    expect(judge(result({ outcome: 'error' }), 'command').failure?.kind).toBe('reported');
+  });
+
+  test('waits double up to ten minutes, unless the API names one', () => {
+    const delay = (count: number, retryAfterMs?: number) =>
+      throttleDelayMs([failed('a'), ...Array(count).fill(attempt('throttled'))], retryAfterMs);
+    expect([delay(1), delay(2), delay(30), delay(3, 700)]).toEqual([5000, 10_000, 600_000, 700]);
+  });
+});
+
+describe('an edited plan', () => {
+  const { tasks } = runWith(passed, [failed('a')]);
+
+  test('keeps finished and begun work first, and the scenario last', () => {
+    const edited = planOf(
+      '# Shop\n**Goal:** Sell tea.\n## Task 0: New\n## Task 2: Two\nDo more.\n## Task 1: One\nRedo.\n## E2E Test\nBuy tea.',
+    );
+    expect(tasksFollowing(edited, tasks).map(({ id, status }) => `${id} ${status}`)).toEqual([
+      '1 completed',
+      '2 running',
+      '0 pending',
+      'E2E-scenario pending',
+    ]);
+    expect(describeEdits(PLAN, edited, tasks)).toEqual([
+      'Task 1 changed, but is done and will not run again',
+      'Task 2 changed',
+      'Task 0 is new',
+    ]);
+  });
+
+  test('skips a begun task that was ticked', () => {
+    expect(tasksFollowing(planOf('## ✅ Task 2: Two'), tasks).map(({ status }) => status)).toEqual([
+      'completed',
+      'skipped',
+    ]);
+  });
+
+  test('an unchanged one has no edits', () => expect(describeEdits(PLAN, PLAN, tasks)).toEqual([]));
+});

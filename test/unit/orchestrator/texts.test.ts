@@ -1,0 +1,77 @@
+import { describe, expect, test } from 'vitest';
+import { promptFor } from '../../../src/orchestrator/prompts.ts';
+import { renderReport } from '../../../src/orchestrator/report.ts';
+import { type Attempt, currentTask, type Run } from '../../../src/orchestrator/runs/run.ts';
+import { summarize } from '../../../src/orchestrator/runs/summary.ts';
+import { attempt, failed, PLAN, runWith } from './fixtures.ts';
+
+const passed = [failed('a'), attempt('passed', { summary: 'Added the table.', commit: 'c'.repeat(40) })];
+
+describe('prompts', () => {
+  function prompt(
+    run: Run,
+    role: Attempt['role'] = 'task',
+    adapter: 'claude-code' | 'command' = 'claude-code',
+  ) {
+    const task = currentTask(run);
+    if (!task) throw new Error('The run is over');
+    const plan = { ...PLAN, documents: [{ name: 'D.md', path: '/shop/D.md', text: 'Prices are cents.' }] };
+    return promptFor({ plan, run, task, role, agent: { adapter, variables: { API_PORT: '3001' } } });
+  }
+
+  test('hold the goal, the task, the design, earlier work, the stack and the checks', () => {
+    const text = prompt(runWith(passed, []));
+    for (const part of [
+      'Sell tea.',
+      'Task 2: Two\n\nDo two.',
+      'Prices are cents.',
+      'Added the table.',
+      'API_PORT=3001',
+      'npm test',
+    ]) {
+      expect(text).toContain(part);
+    }
+    expect(text).not.toMatch(/Do one\.|Buy tea\.|last attempt/);
+  });
+
+  test('a retry holds the last failure and all that a person said', () => {
+    const asked = attempt('asked', { question: { text: 'How many?', options: [] }, answer: 'Ten' });
+    const text = prompt(runWith([failed('a'), asked, failed('b'), attempt('cut-short')]));
+    expect(text).toMatch(/How many\?\n.*Ten[^]*output of b/);
+    expect(text).not.toContain('output of a');
+  });
+
+  test("a second fix still has the tester's report", () => {
+    const run = runWith(passed, passed, [
+      failed('test', { role: 'scenario' }),
+      failed('fix', { role: 'fix' }),
+    ]);
+    expect(prompt(run, 'fix')).toMatch(/Buy tea\.[^]*output of test[^]*output of fix/);
+  });
+
+  test('a program is asked for an exit status', () => {
+    expect(prompt(runWith([]), 'task', 'command')).toContain('Exit with status 0 only');
+  });
+});
+
+describe('the report', () => {
+  test("has each task's commit, checks, attempts, time and cost", () => {
+    const report = renderReport(summarize(runWith(passed, [])));
+    expect(report).toContain('| Task 1: One | completed | ccccccc | gate, 1 check | 2 | 2s | $0.50 |');
+    expect(report).toContain('- `npm test`');
+    expect(report).toContain('The E2E scenario **has not passed**');
+  });
+
+  test('says when only the gate was verified', () => {
+    expect(renderReport(summarize({ ...runWith(passed, []), checks: [] }))).toContain(
+      'Only the gate was verified',
+    );
+  });
+
+  test("keeps an agent's words as text", () => {
+    const report = renderReport(
+      summarize(runWith([attempt('passed', { summary: '![x](u) <img>\n# @team |' })], [])),
+    );
+    expect(report).toContain('> !\\[x\\](u) \\<img\\>\n> \\# @\u200Bteam \\|');
+  });
+});
