@@ -1,6 +1,16 @@
 import { defineConfig } from 'vitest/config';
 import { summaryLine } from './test/support/summary-line.ts';
 
+// Files that need fixed ports or names, such as the KTRDR preset's. They run last, one at a time.
+const ALONE = 'test/e2e/**/*.alone.test.ts';
+
+const withEngine = {
+  globalSetup: ['test/support/require-engine.ts'],
+  testTimeout: 240_000,
+  hookTimeout: 240_000,
+};
+const withoutEngine = { env: { WITH_ENGINE: '' }, testTimeout: 60_000, hookTimeout: 60_000 };
+
 export default defineConfig({
   test: {
     // Tests spend much of their time waiting for Docker, so three files keep two cores busy.
@@ -8,26 +18,9 @@ export default defineConfig({
     setupFiles: ['test/support/setup.ts'],
     reporters: ['default', summaryLine],
     projects: [
-      {
-        extends: true,
-        test: {
-          name: 'unit',
-          include: ['test/unit/**/*.test.ts'],
-          env: { WITH_ENGINE: '' },
-          testTimeout: 60_000,
-          hookTimeout: 60_000,
-        },
-      },
-      {
-        extends: true,
-        test: {
-          name: 'e2e',
-          include: ['test/e2e/**/*.test.ts'],
-          globalSetup: ['test/support/require-engine.ts'],
-          testTimeout: 240_000,
-          hookTimeout: 240_000,
-        },
-      },
-    ],
+      { name: 'unit', include: ['test/unit/**/*.test.ts'], ...withoutEngine },
+      { name: 'e2e', include: ['test/e2e/**/*.test.ts'], exclude: [ALONE], ...withEngine },
+      { name: 'e2e-alone', include: [ALONE], maxWorkers: 1, sequence: { groupOrder: 1 }, ...withEngine },
+    ].map((test) => ({ extends: true, test })),
   },
 });
