@@ -1,0 +1,51 @@
+import type { Engine } from '../../docker/engine.ts';
+
+/** A saved copy of a sandbox's volumes. It belongs to the project, and outlives the sandbox. */
+export interface Snapshot {
+  name: string;
+  group?: string;
+  /** The name of the sandbox that it was taken from. */
+  sandbox: string;
+  /** What that sandbox had checked out. Null when that was no commit. */
+  commit: string | null;
+  createdAt: string;
+  /** What it takes up on the engine's disk. */
+  sizeBytes: number;
+  engine: Engine;
+  volumes: DataVolume[];
+}
+
+export interface DataVolume {
+  /** The same in every copy of a stack: the volume's key in the Compose file, or `service:/path` if it has none. */
+  key: string;
+  /** Its name in Docker. */
+  volume: string;
+}
+
+export interface SnapshotName {
+  name: string;
+  /**
+   * Keeps a program's snapshots, such as one run's checkpoints, apart from those that people save. Each group has
+   * its own names, and no command shows it.
+   */
+  group?: string;
+}
+
+/** Any sandbox of a project, or the project itself. */
+export interface SnapshotOwner {
+  commonDir: string;
+}
+
+/** What a copy did and left out. Its events have said the same. */
+export interface CopyReport {
+  /** The keys of the volumes that were copied. */
+  copied: string[];
+  /** The services that stood still meanwhile. */
+  held: string[];
+  /** Volumes that the sandbox has no place for. */
+  onlyInSource: string[];
+  /** Volumes of the sandbox that were left as they were. */
+  onlyInSandbox: string[];
+  /** Bind mounts and shared volumes. */
+  notCovered: string[];
+}
