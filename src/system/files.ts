@@ -81,3 +81,8 @@ export function unlessMissing<T>(read: () => T): T | undefined {
     throw error;
   }
 }
+
+/** `path` and each folder above it, nearest first. */
+export function ancestors(path: string): string[] {
+  return dirname(path) === path ? [path] : [path, ...ancestors(dirname(path))];
+}

@@ -16,3 +16,12 @@ export function lines(text: string): string[] {
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
+
+/** The current time as it can stand in a file's or a ref's name: `20260131-235959-123`. */
+export function timestamp(): string {
+  return new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
+}
+
+export function isAtLeast(version: string, oldest: string): boolean {
+  return version.localeCompare(oldest, 'en', { numeric: true }) >= 0;
+}
