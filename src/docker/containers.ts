@@ -1,4 +1,5 @@
 import type { Operation } from '../system/operation.ts';
+import type { RunOptions } from '../system/process.ts';
 import { lines } from '../system/text.ts';
 import { docker, dockerFailure, type Engine, tryDocker } from './engine.ts';
 import { COMPOSE_ONE_OFF, COMPOSE_PROJECT, COMPOSE_SERVICE } from './labels.ts';
@@ -47,13 +48,14 @@ const PS_FIELDS = [
 export async function listServiceContainers(
   engine: Engine,
   project?: string,
-  { signal }: Operation = {},
+  { signal, timeoutMs }: Pick<RunOptions, 'signal' | 'timeoutMs'> = {},
 ): Promise<ServiceContainer[]> {
   const labels = [project ? `${COMPOSE_PROJECT}=${project}` : COMPOSE_PROJECT, `${COMPOSE_ONE_OFF}=False`];
   const filters = labels.map((label) => `--filter=label=${label}`);
   const format = PS_FIELDS.map((field) => `{{${field}}}`).join('\t');
   const output = await docker(engine, ['ps', '--all', '--no-trunc', ...filters, '--format', format], {
     signal,
+    timeoutMs,
   });
   return lines(output).map(parseRow);
 }

@@ -16,6 +16,7 @@ export interface ComposeService {
     dockerfile?: string;
     tags?: string[];
     additional_contexts?: Record<string, string>;
+    args?: Record<string, string | null>;
   };
   pull_policy?: string;
   container_name?: string;
@@ -82,6 +83,7 @@ export interface ComposeNetwork {
   external?: boolean;
   driver?: string;
   driver_opts?: Record<string, string>;
+  enable_ipv4?: boolean;
   ipam?: { driver?: string; config?: ComposeSubnet[] };
 }
 

@@ -1,0 +1,60 @@
+import type { Command, RunOptions } from '../system/process.ts';
+import { lines } from '../system/text.ts';
+import type { ContainerDetails } from './containers.ts';
+import { dockerCommand, type Engine, tryDocker } from './engine.ts';
+
+const TCP_LISTEN = '0A';
+// As the kernel prints them: 127.0.0.0/8, the same mapped into IPv6, and ::1.
+const LOOPBACK = /^((0{16}FFFF0000)?[0-9A-F]{6}7F|0{24}01000000)$/;
+
+export function execCommand(
+  engine: Engine,
+  container: string,
+  argv: readonly string[],
+  tty = false,
+): Command {
+  return dockerCommand(engine, ['exec', '--interactive', ...(tty ? ['--tty'] : []), container, ...argv]);
+}
+
+export async function succeedsIn(
+  engine: Engine,
+  container: string,
+  argv: readonly string[],
+  options?: RunOptions,
+): Promise<boolean> {
+  return (await tryDocker(engine, ['exec', container, ...argv], options)).status === 0;
+}
+
+/** The container's own health command, from its image or its Compose file. */
+export function healthCommandOf({ Config }: ContainerDetails): string[] | undefined {
+  const [kind, ...command] = Config.Healthcheck?.Test ?? [];
+  if (kind === 'CMD-SHELL') return [...(Config.Shell ?? ['/bin/sh', '-c']), ...command];
+  return kind === 'CMD' ? command : undefined;
+}
+
+export function exposedTcpPorts({ Config }: ContainerDetails): number[] {
+  const exposed = Object.keys(Config.ExposedPorts ?? {}).filter((port) => port.endsWith('/tcp'));
+  return exposed.map((port) => Number.parseInt(port, 10));
+}
+
+/** The TCP ports that other containers could connect to. Empty too when the image has no `cat`. */
+export async function listeningPorts(
+  engine: Engine,
+  container: string,
+  options?: RunOptions,
+): Promise<number[]> {
+  const { stdout } = await tryDocker(
+    engine,
+    ['exec', container, 'cat', '/proc/net/tcp', '/proc/net/tcp6'],
+    options,
+  );
+  return parseListeningPorts(stdout);
+}
+
+export function parseListeningPorts(table: string): number[] {
+  return lines(table).flatMap((row) => {
+    const [, local = '', , state] = row.trim().split(/\s+/);
+    const [address = '', port = ''] = local.split(':');
+    return state === TCP_LISTEN && !LOOPBACK.test(address) ? [Number.parseInt(port, 16)] : [];
+  });
+}

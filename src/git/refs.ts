@@ -1,0 +1,51 @@
+import { join } from 'node:path';
+import { readText } from '../system/files.ts';
+import { lines } from '../system/text.ts';
+import { type GitTarget, git, tryGit } from './git.ts';
+
+const FETCH_TIMEOUT_MS = 10_000;
+
+/** The checked-out branch, or undefined for a detached HEAD. Reads the file, because `list` asks for many. */
+export async function currentBranch({ gitDir }: GitTarget): Promise<string | undefined> {
+  const branch = /^ref: refs\/heads\/(.+)/.exec(readText(join(gitDir, 'HEAD')) ?? '')?.[1];
+  // The reftable format leaves this placeholder in the file.
+  return branch === '.invalid' ? (await git({ gitDir }, ['branch', '--show-current'])) || undefined : branch;
+}
+
+export async function resolveCommit(repository: GitTarget, revision: string): Promise<string | undefined> {
+  const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`];
+  return (await tryGit(repository, args)).stdout.trim() || undefined;
+}
+
+export async function isValidBranchName(repository: GitTarget, name: string): Promise<boolean> {
+  if (name.startsWith('-') || name === 'HEAD' || name === '@') return false;
+  return (await tryGit(repository, ['check-ref-format', `refs/heads/${name}`])).status === 0;
+}
+
+/** Where a branch of this name exists: `refs/heads/NAME` first, then origin's, then other remotes'. */
+export async function findBranch(repository: GitTarget, name: string): Promise<string | undefined> {
+  const preferred = [`refs/heads/${name}`, `refs/remotes/origin/${name}`];
+  const args = ['for-each-ref', '--format=%(refname)', `refs/heads/${name}`, `refs/remotes/*/${name}`];
+  const refs = lines(await git(repository, args));
+  return preferred.find((ref) => refs.includes(ref)) ?? refs.find((ref) => ref.startsWith('refs/remotes/'));
+}
+
+/** Fetches one branch from the default remote, if that has it and answers soon. */
+export async function tryFetchBranch(
+  repository: GitTarget,
+  name: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  const remotes = lines(await git(repository, ['remote']));
+  const remote = remotes.includes('origin') ? 'origin' : remotes[0];
+  if (!remote) return;
+  const refspec = `refs/heads/${name}:refs/remotes/${remote}/${name}`;
+  const args = ['fetch', '--no-tags', '--no-recurse-submodules', '--', remote, refspec];
+  await tryGit(repository, args, { signal, timeoutMs: FETCH_TIMEOUT_MS });
+}
+
+/** Deletes a branch only while it still points at `commit`, so no later commit is lost. */
+export async function deleteUnusedBranch(repository: GitTarget, name: string, commit: string): Promise<void> {
+  const { status } = await tryGit(repository, ['update-ref', '-d', `refs/heads/${name}`, commit]);
+  if (status === 0) await tryGit(repository, ['config', '--remove-section', `branch.${name}`]);
+}

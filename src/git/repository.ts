@@ -1,0 +1,81 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { ExitCode, KtrdrError } from '../system/errors.ts';
+import { isRegularFile, readText, realPath, writeAtomic } from '../system/files.ts';
+import { run } from '../system/process.ts';
+import { type GitTarget, git, gitCommand, tryGit } from './git.ts';
+
+/** A place in a repository: a checkout, or a bare repository's own folder, which has no `path`. */
+export interface Repository extends GitTarget {
+  commonDir: string;
+  /** The main checkout. A bare repository has none. */
+  mainPath?: string;
+}
+
+/** The only git call that discovers a repository from a folder. `rev-parse` runs nothing that a config names. */
+export async function discoverRepository(folder: string): Promise<Repository> {
+  const args = ['-C', folder, 'rev-parse', '--path-format=absolute', '--git-dir', '--git-common-dir'];
+  // Without a work tree the last question fails, after the others are answered.
+  const { stdout, stderr } = await run(gitCommand([...args, '--show-toplevel']));
+  const [gitDir, commonDir, path] = stdout.split('\n').filter(Boolean).map(realPath);
+  if (!gitDir || !commonDir) {
+    throw new KtrdrError(
+      'not-a-repository',
+      `${folder} is not in a usable git repository: ${stderr.trim()}`,
+      {
+        hint: "Go to your project's folder, or run 'git init' and commit first.",
+        exitCode: ExitCode.failed,
+      },
+    );
+  }
+  const mainPath = path && gitDir === commonDir ? path : await mainCheckoutOf(commonDir);
+  return { gitDir, commonDir, path, mainPath };
+}
+
+async function mainCheckoutOf(commonDir: string): Promise<string | undefined> {
+  const setting = async (...args: string[]) =>
+    (await tryGit({ gitDir: commonDir }, ['config', ...args])).stdout.trim();
+  const [bare, worktree] = await Promise.all([setting('--bool', 'core.bare'), setting('core.worktree')]);
+  return bare === 'true' ? undefined : resolve(commonDir, worktree || '..');
+}
+
+/** Where the `.git` in a checkout leads. A service may have changed it, so compare it and never follow it. */
+export function claimedGitDir(path: string): string | undefined {
+  const dotGit = join(path, '.git');
+  if (!isRegularFile(dotGit)) return existsSync(dotGit) ? realPath(dotGit) : undefined;
+  const target = /^gitdir: (.+)/.exec(readFileSync(dotGit, 'utf8'))?.[1];
+  return target && realPath(resolve(path, target));
+}
+
+/** Keeps files out of git without touching a tracked file. It holds for all worktrees. */
+export function excludeFromGit(commonDir: string, patterns: readonly string[]): void {
+  const file = realPath(join(commonDir, 'info', 'exclude'));
+  const text = readText(file) ?? '';
+  const missing = patterns.filter((pattern) => !text.split('\n').includes(pattern));
+  if (missing.length === 0) return;
+  writeAtomic(file, `${[text.trimEnd(), ...missing].join('\n').trimStart()}\n`, 0o644);
+}
+
+/** Whether git neither tracks the file nor would show it. */
+export async function isIgnored(checkout: GitTarget, file: string): Promise<boolean> {
+  return (await tryGit(checkout, ['check-ignore', '--quiet', '--', file])).status === 0;
+}
+
+export async function listFiles(
+  checkout: GitTarget,
+  args: readonly string[],
+  env?: NodeJS.ProcessEnv,
+): Promise<string[]> {
+  return (await git(checkout, ['ls-files', '-z', ...args], { env })).split('\0').filter(Boolean);
+}
+
+/** Ignored files that match `globs`. With no globs: all of them, but a wholly ignored folder as one `name/`. */
+export function ignoredFiles(checkout: GitTarget, globs?: readonly string[]): Promise<string[]> {
+  const scope = globs ? ['--', ...globs.map((glob) => `:(glob)${glob}`)] : ['--directory'];
+  return listFiles(checkout, ['--others', '--ignored', '--exclude-standard', ...scope]);
+}
+
+export async function committedText(repository: GitTarget, file: string): Promise<string | undefined> {
+  const { status, stdout } = await tryGit(repository, ['cat-file', 'blob', `HEAD:${file}`]);
+  return status === 0 ? stdout : undefined;
+}
