@@ -1,0 +1,78 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import * as z from 'zod';
+import { KtrdrError, messageOf } from '../system/errors.ts';
+import { settingsSchema } from './schema.ts';
+import type { Settings } from './settings.ts';
+
+const MAX_ALIASES = 100;
+const MAX_CHARS = 128 * 1024;
+const HINT = "Mend the file. ktrdr's docs/configuration.md lists every key.";
+
+/** Reads the text of a `ktrdr.yaml`. An error names `file` and the line. */
+export function parseSettings(text: string, file: string): Settings {
+  const lineCounter = new LineCounter();
+  const invalid = (offset: number, problem: string, hint = HINT) =>
+    new KtrdrError('config-invalid', `${file}:${lineCounter.linePos(offset).line || 1}: ${problem}`, {
+      hint,
+    });
+  if (text.length > MAX_CHARS)
+    throw invalid(0, `the file is larger than the limit of ${MAX_CHARS / 1024} KiB`);
+
+  // Pretty errors quote the line, which may hold a secret.
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
+  const [syntaxError] = document.errors;
+  if (syntaxError) throw invalid(syntaxError.pos[0], syntaxError.message);
+
+  let data: unknown;
+  try {
+    // A key with nothing after it is a key left out.
+    data = document.toJS({ maxAliasCount: MAX_ALIASES, reviver: (_, value) => value ?? undefined });
+  } catch (error) {
+    throw invalid(0, `${messageOf(error)} (the limit is ${MAX_ALIASES} aliases)`);
+  }
+
+  const result = settingsSchema.safeParse(data ?? {});
+  if (result.success) return result.data;
+  const [issue] = result.error.issues as [z.core.$ZodIssue];
+  if (issue.code !== 'unrecognized_keys') {
+    throw invalid(
+      offsetOf(document, issue.path),
+      `${z.core.toDotPath(issue.path) || 'the file'}: ${issue.message}`,
+    );
+  }
+  const [key = ''] = issue.keys;
+  throw invalid(
+    offsetOf(document, [...issue.path, key]),
+    `unknown key "${key}"`,
+    suggestion(key, issue.path),
+  );
+}
+
+/** Where the key at `path` starts, or else the nearest thing around it. */
+function offsetOf(document: Document, path: PropertyKey[]): number {
+  if (path.length === 0) return 0;
+  const parent = document.getIn(path.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key
+    : document.getIn(path, true);
+  return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
+}
+
+function suggestion(key: string, path: PropertyKey[]): string {
+  const known = keysAt(settingsSchema, path);
+  const nearest = closest(key, known);
+  const isClose = distance(key, nearest) <= Math.max(2, key.length / 2);
+  return isClose ? `Did you mean "${nearest}"?` : `The keys here are: ${known.join(', ')}.`;
+}
+
+function keysAt(schema: unknown, path: PropertyKey[]): string[] {
+  const [first, ...rest] = path;
+  if (schema instanceof z.ZodObject) {
+    return first === undefined ? Object.keys(schema.shape) : keysAt(schema.shape[String(first)], rest);
+  }
+  if (schema instanceof z.ZodArray) return keysAt(schema.element, rest);
+  if (schema instanceof z.ZodDefault) return keysAt(schema.unwrap(), path);
+  // What remains is a hook, in one of its several forms.
+  return ['service', 'run'];
+}

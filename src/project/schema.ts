@@ -1,0 +1,103 @@
+import { isIP } from 'node:net';
+import * as z from 'zod';
+import { isSettable } from '../system/variables.ts';
+import { DEFAULT_SETTINGS, MAX_SLOTS } from './settings.ts';
+
+const text = z.string().min(1);
+
+const insidePath = text.refine(
+  (path) => !/^[/~]|(^|\/)\.\.(\/|$)/.test(path),
+  'must be a path inside the repository',
+);
+
+const oneOrMany = <T extends z.ZodType>(item: T, expected: string) =>
+  z
+    .union([item, z.array(item)], { error: `must be ${expected}, or a list of them` })
+    .transform((value) => [value].flat() as z.output<T>[]);
+
+const hostHook = z.union([text.transform((run) => ({ run })), z.strictObject({ run: text })]);
+const hostHooks = oneOrMany(hostHook, 'a command for the host');
+const anyHooks = oneOrMany(
+  z.union([hostHook, z.strictObject({ service: text, run: text })]),
+  'a command or { service, run }',
+);
+
+const readyCheck = z
+  .strictObject({
+    service: text,
+    http: z
+      .string()
+      .regex(/^\/[!-~]*$/, 'must be a URL path that starts with /')
+      .optional()
+      .describe('A path that must answer 2xx.'),
+    exec: text.optional().describe('A command that must succeed in the service.'),
+  })
+  .refine(({ http, exec }) => (http === undefined) !== (exec === undefined), 'needs either http or exec');
+
+const variables = z
+  .record(
+    z.string(),
+    z.union([z.string(), z.number(), z.boolean()], { error: 'must be text' }).transform(String),
+  )
+  .superRefine((env, context) => {
+    for (const name of Object.keys(env).filter((key) => !isSettable(key))) {
+      context.addIssue({ code: 'custom', path: [name], message: 'is not a variable that a sandbox may set' });
+    }
+  });
+
+/** The shape of `ktrdr.yaml`. `ktrdr.schema.json` is generated from it. */
+export const settingsSchema = z.strictObject({
+  project: text
+    .regex(/[A-Za-z0-9]/, 'needs a letter or a digit')
+    .optional()
+    .describe("The first part of each sandbox's id. Default: the main checkout's folder name."),
+  compose: oneOrMany(insidePath, 'a path inside the repository')
+    .optional()
+    .describe('The Compose files, in order.'),
+  profiles: z.array(text).optional().describe('The Compose profiles to start.'),
+  slots: z
+    .int()
+    .min(1)
+    .max(MAX_SLOTS)
+    .default(DEFAULT_SETTINGS.slots)
+    .describe('How many sandboxes the project may have.'),
+  bind: text
+    .refine(isIP, 'must be an IP address')
+    .default(DEFAULT_SETTINGS.bind)
+    .describe('Where ports without a host address are published.'),
+  share: z.array(text).default([]).describe('Volumes that all sandboxes use together. Trusted.'),
+  copy: z
+    .array(insidePath)
+    .default([])
+    .describe('Ignored files to copy into a new worktree, besides .env files. Trusted.'),
+  env: variables
+    .default({})
+    .describe("More variables for .env.sandbox. Values may use the sandbox's own, as ${NAME}."),
+  shell: text.optional().describe('The main service.'),
+  ready: z.array(readyCheck).default([]).describe('More checks for the gate.'),
+  hooks: z
+    .strictObject({
+      create: hostHooks.optional(),
+      up: anyHooks.optional(),
+      destroy: anyHooks.optional(),
+      notify: hostHooks.optional(),
+    })
+    .default({})
+    .describe('Commands to run after create and up, before destroy, and when a run needs a person. Trusted.'),
+  checks: z.array(text).default([]).describe('What the orchestrator runs after each task. Trusted.'),
+  agent: z
+    .strictObject({
+      image: text
+        .regex(/^\w\S*$/, 'must be an image name')
+        .optional()
+        .describe('Default: ktrdr-coding-agent, built on first use.'),
+      allow: z.array(text).default([]).describe('Hosts that the agent may reach over HTTPS.'),
+      command: z
+        .array(text)
+        .min(1)
+        .optional()
+        .describe('A program that takes the prompt on stdin. Default: Claude Code.'),
+    })
+    .default({ allow: [] })
+    .describe('The coding agent container. Trusted.'),
+});
