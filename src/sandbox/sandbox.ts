@@ -25,11 +25,15 @@ export interface Sandbox {
   mainPath?: string;
   /** The engine that holds its containers. Absent until it first needs one. */
   engine?: Engine;
+  /** The engine's machine, when that isn't this one. */
+  remoteHost?: string;
   /** Whether the KTRDR preset applies. */
   preset: boolean;
   ports: SandboxPort[];
   /** What `.env.sandbox` holds. */
   variables: Record<string, string>;
+  /** Those of `variables` that the user added to that file. */
+  addedVariables: string[];
   /** Absolute paths, without the overlay. Empty while the sandbox has no usable Compose file. */
   composeFiles: string[];
   profiles: string[];
@@ -43,7 +47,7 @@ export interface Sandbox {
   copied: Record<string, string>;
 }
 
-export type Pending = { verb: 'create'; newBranch?: string } | { verb: 'destroy' };
+export type Pending = { verb: 'create'; newBranch?: { name: string; commit: string } } | { verb: 'destroy' };
 
 export interface SandboxPort {
   service: string;
@@ -64,6 +68,7 @@ export interface SandboxService {
   name: string;
   /** Whether an exit with status 0 means that it has done its work, rather than that it was stopped. */
   mayBeJob: boolean;
+  image?: string;
 }
 
 export interface SandboxSubnet {
@@ -71,6 +76,31 @@ export interface SandboxSubnet {
   cidr: string;
   /** The subnet in the user's file, if it names one. */
   original?: string;
+}
+
+export const ENV_FILE = '.env.sandbox';
+
+type Identity = Pick<
+  Sandbox,
+  'id' | 'name' | 'project' | 'path' | 'origin' | 'gitDir' | 'commonDir' | 'mainPath' | 'preset'
+>;
+
+/** A sandbox that has no slot yet, and whose Compose files haven't been read. */
+export function blankSandbox(identity: Identity): Sandbox {
+  return {
+    ...identity,
+    slot: 0,
+    createdAt: new Date().toISOString(),
+    ports: [],
+    variables: {},
+    addedVariables: [],
+    composeFiles: [],
+    profiles: [],
+    services: [],
+    subnets: [],
+    anonymousVolumes: [],
+    copied: {},
+  };
 }
 
 /** A path in the sandbox's private folder. `destroy` removes that folder. */
@@ -83,7 +113,10 @@ export function engineOf(sandbox: Sandbox): Engine {
 }
 
 /** A service's first TCP port. */
-export function portOf(sandbox: Sandbox, service: string | undefined): SandboxPort | undefined {
+export function portOf(
+  sandbox: Pick<Sandbox, 'ports'>,
+  service: string | undefined,
+): SandboxPort | undefined {
   return sandbox.ports.find((port) => port.service === service && port.protocol === 'tcp');
 }
 

@@ -1,0 +1,99 @@
+// What a sandbox has in Docker. Labels are the state, so none of this needs a Compose file.
+import { COMPOSE_PROJECT, SANDBOX } from '../docker/labels.ts';
+import {
+  anonymousVolumesOf,
+  listResources,
+  type ResourceKind,
+  removeResources,
+} from '../docker/resources.ts';
+import { hasCode, messageOf } from '../system/errors.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import { isOwnName } from './overlay/draft.ts';
+import { saveRecord } from './records.ts';
+import { engineOf, type Sandbox } from './sandbox.ts';
+
+export interface Belongings {
+  containers: string[];
+  networks: string[];
+  volumes: string[];
+  anonymousVolumes: string[];
+  images: string[];
+}
+
+const NOTHING: Belongings = { containers: [], networks: [], volumes: [], anonymousVolumes: [], images: [] };
+
+/** A sandbox that never started needs no engine. One is still asked, as a plain `docker compose` may have run. */
+export async function belongingsOf(sandbox: Sandbox, operation: Operation): Promise<Belongings> {
+  try {
+    return await askEngine(sandbox, operation);
+  } catch (error) {
+    if (sandbox.engine || !hasCode(error, 'docker-unreachable', 'docker-failed', 'program-missing'))
+      throw error;
+    return NOTHING;
+  }
+}
+
+async function askEngine(sandbox: Sandbox, operation: Operation): Promise<Belongings> {
+  const list = (kind: ResourceKind) => listLabelled(sandbox, kind, operation);
+  const [containers, networks, volumes, images] = await Promise.all([
+    list('container'),
+    list('network'),
+    list('volume'),
+    list('image'),
+  ]);
+  // A call that skipped the overlay puts our label on a fixed name, which the main checkout uses too.
+  const isOurs = (name: string) => isOwnName(name, sandbox);
+  return {
+    containers,
+    networks: networks.filter(isOurs),
+    volumes: volumes.filter(isOurs),
+    anonymousVolumes: await anonymousVolumes(sandbox, containers, operation),
+    images: images.filter((image) => isOurs(image) || !image.includes(':')),
+  };
+}
+
+export async function recordAnonymousVolumes(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
+  const containers = await listLabelled(sandbox, 'container', operation);
+  return saveRecord({ ...sandbox, anonymousVolumes: await anonymousVolumes(sandbox, containers, operation) });
+}
+
+export async function removeVolumes(
+  sandbox: Sandbox,
+  belongings: Belongings,
+  operation: Operation,
+): Promise<void> {
+  await removeResources(engineOf(sandbox), 'volume', belongings.volumes, operation);
+  // `volumes_from` can bring in another container's anonymous volume. That one is in use, and stays.
+  await removeUnlessInUse(sandbox, 'volume', belongings.anonymousVolumes, operation);
+}
+
+export async function removeUnlessInUse(
+  sandbox: Sandbox,
+  kind: ResourceKind,
+  names: string[],
+  operation: Operation,
+): Promise<void> {
+  try {
+    await removeResources(engineOf(sandbox), kind, names, operation);
+  } catch (error) {
+    if (!hasCode(error, 'docker-failed')) throw error;
+    notice(
+      operation,
+      `Something else uses one of the sandbox's ${kind}s, so it was left. ${messageOf(error)}`,
+    );
+  }
+}
+
+function listLabelled(sandbox: Sandbox, kind: ResourceKind, operation: Operation): Promise<string[]> {
+  const filters = [COMPOSE_PROJECT, SANDBOX].map((label) => `label=${label}=${sandbox.id}`);
+  return listResources(engineOf(sandbox), kind, filters, operation);
+}
+
+async function anonymousVolumes(
+  sandbox: Sandbox,
+  containers: string[],
+  operation: Operation,
+): Promise<string[]> {
+  const mounted = await anonymousVolumesOf(engineOf(sandbox), containers, operation);
+  return [...new Set([...sandbox.anonymousVolumes, ...mounted])];
+}

@@ -1,0 +1,47 @@
+// Keeps the registry and the records in agreement. Mending either is rare, so that code loads lazily.
+import { existsSync } from 'node:fs';
+import { hasCode } from '../system/errors.ts';
+import type { Operation } from '../system/operation.ts';
+import { readRecord, recordedIds } from './records.ts';
+import { parseRegistry, type Registry, readRegistryText } from './registry.ts';
+import type { Sandbox } from './sandbox.ts';
+
+export interface Catalog {
+  /** The sandboxes in the registry. A folder may have gone since. */
+  registered: Sandbox[];
+  /** Those, and the ones left out of it: deleted by hand, half made or half destroyed. */
+  all: Sandbox[];
+}
+
+export async function loadCatalog(operation: Operation): Promise<Catalog> {
+  const { instances } = await soundRegistry(operation);
+  const all: Sandbox[] = [];
+  for (const id of new Set([...Object.keys(instances), ...recordedIds()])) {
+    const record = await soundRecord(id, operation);
+    const entry = Object.hasOwn(instances, id) ? instances[id] : undefined;
+    const sandbox = record ?? (entry && (await (await import('./recover.ts')).recoverEntry(id, operation)));
+    if (sandbox) all.push(sandbox);
+  }
+  all.sort((a, b) => (a.id < b.id ? -1 : 1));
+  return { all, registered: all.filter(({ id }) => Object.hasOwn(instances, id)) };
+}
+
+async function soundRegistry(operation: Operation): Promise<Registry> {
+  const text = readRegistryText();
+  const registry = parseRegistry(text ?? (recordedIds().length === 0 ? '{}' : ''));
+  return registry ?? (await import('./rebuild.ts')).rebuildRegistry(operation);
+}
+
+async function soundRecord(id: string, operation: Operation): Promise<Sandbox | undefined> {
+  try {
+    return readRecord(id);
+  } catch (error) {
+    if (!hasCode(error, 'state-damaged')) throw error;
+    (await import('./rebuild.ts')).setRecordAside(id, operation);
+    return undefined;
+  }
+}
+
+export function hasFolder(sandbox: Sandbox): boolean {
+  return existsSync(sandbox.path);
+}

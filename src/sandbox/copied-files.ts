@@ -1,0 +1,105 @@
+// Ignored files that a new worktree gets from the main checkout, and what becomes of them.
+import { createHash } from 'node:crypto';
+import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { ignoredFiles } from '../git/repository.ts';
+import type { Worktree } from '../git/worktrees.ts';
+import { isOverrideFile } from '../project/compose-files.ts';
+import { isInside, isRegularFile, realPath, unlessMissing, writeAtomic } from '../system/files.ts';
+import { homePath } from '../system/home.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import { timestamp } from '../system/text.ts';
+import { editBytes, readBytes, withoutBlock } from './env-file.ts';
+import { ENV_FILE, type Sandbox } from './sandbox.ts';
+
+export function isDotenvFile(file: string): boolean {
+  return /^\.env(\..+)?$|\.env$/.test(basename(file)) && basename(file) !== ENV_FILE;
+}
+
+/** Copies the `.env` files, a personal Compose override, and what `patterns` match. Gives the new `copied`. */
+export async function copyIgnoredFiles(
+  source: Worktree,
+  sandbox: Sandbox,
+  patterns: readonly string[],
+  operation: Operation,
+): Promise<Sandbox['copied']> {
+  const globs = patterns.flatMap((pattern) => [pattern, join(pattern, '**')]);
+  const [ignored, matched] = await Promise.all([
+    ignoredFiles(source),
+    globs.length > 0 ? ignoredFiles(source, globs) : [],
+  ]);
+  const usual = ignored.filter((file) => isDotenvFile(file) || isOverrideFile(basename(file)));
+  const copied = { ...sandbox.copied };
+  for (const file of new Set(
+    [...usual, ...matched].filter((entry) => !entry.endsWith('/') && entry !== ENV_FILE),
+  )) {
+    const from = realPath(join(source.path, file));
+    const to = join(sandbox.path, file);
+    if (unlessMissing(() => lstatSync(to))) continue;
+    if (!isInside(source.path, from) || !isInside(sandbox.path, realPath(dirname(to)))) {
+      notice(
+        operation,
+        `${file} was not copied: a symlink leads out of the repository`,
+        'Copy it yourself if you need it.',
+      );
+    } else if (existsSync(from) && statSync(from).isFile()) {
+      copyFile(from, to, isDotenvFile(file));
+      copied[file] = digestOf(to);
+    }
+  }
+  return copied;
+}
+
+function copyFile(from: string, to: string, secret: boolean): void {
+  if (secret) return writeAtomic(to, Buffer.from(withoutBlock(readBytes(from)), 'latin1'));
+  mkdirSync(dirname(to), { recursive: true });
+  copyFileSync(from, to, constants.COPYFILE_FICLONE);
+}
+
+/** Edits the copied `.env` files. Our own edit doesn't make a file count as edited. Gives the new `copied`. */
+export function editCopiedDotenvs(
+  sandbox: Sandbox,
+  edit: (text: string, file: string) => string,
+): Sandbox['copied'] {
+  const copied = { ...sandbox.copied };
+  for (const file of Object.keys(copied).filter((name) => isDotenvFile(name) && isOwnFile(sandbox, name))) {
+    const path = join(sandbox.path, file);
+    const untouched = digestOf(path) === copied[file];
+    editBytes(path, (text) => edit(text, file));
+    if (untouched) copied[file] = digestOf(path);
+  }
+  return copied;
+}
+
+/** Copied files that have changed since, and `.env` files made in the sandbox. git holds none of them. */
+export async function editedIgnoredFiles(sandbox: Sandbox): Promise<string[]> {
+  const dotenvs = (await ignoredFiles(sandbox)).filter(isDotenvFile);
+  const files = [...new Set([...Object.keys(sandbox.copied), ...dotenvs])].filter((file) =>
+    isOwnFile(sandbox, file),
+  );
+  return files.filter((file) => digestOf(join(sandbox.path, file)) !== (sandbox.copied[file] ?? digest('')));
+}
+
+/** Keeps files outside git, since they may hold secrets. Gives the folder. */
+export function keepFiles(sandbox: Sandbox, files: readonly string[]): string {
+  const folder = homePath('rescue', sandbox.id, timestamp());
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const file of files) copyFile(join(sandbox.path, file), join(folder, file), isDotenvFile(file));
+  return folder;
+}
+
+/** A service may have put a symlink in its place, or in a folder's above it. */
+function isOwnFile({ path }: Sandbox, file: string): boolean {
+  return isRegularFile(join(path, file)) && isInside(path, realPath(join(path, file)));
+}
+
+/** Anything but a `.env` file may be a large dump, so its size and time stand for its content. */
+function digestOf(path: string): string {
+  if (isDotenvFile(path)) return digest(withoutBlock(readBytes(path)).trimEnd());
+  const { size, mtimeMs } = statSync(path);
+  return `${size}@${mtimeMs}`;
+}
+
+function digest(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}

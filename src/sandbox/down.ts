@@ -1,0 +1,30 @@
+import { compose } from '../docker/compose.ts';
+import { forwardOutput, type Operation, step } from '../system/operation.ts';
+import { belongingsOf, removeVolumes } from './belongings.ts';
+import { labelledProjectOf } from './environment.ts';
+import { withSandbox } from './lock.ts';
+import { saveRecord } from './records.ts';
+import type { Sandbox } from './sandbox.ts';
+
+export interface DownOptions extends Operation {
+  /** Also removes the sandbox's own volumes, and so its data. */
+  volumes?: boolean;
+}
+
+/** Stops the stack gracefully, and removes its containers and networks. It reads no Compose file. */
+export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandbox> {
+  return withSandbox(sandbox, options, async (current) => {
+    step(options, `Stopping instance: ${current.name}`);
+    const belongings = await belongingsOf(current, options);
+    const stopped = saveRecord({ ...current, anonymousVolumes: belongings.anonymousVolumes });
+    if (belongings.containers.length + belongings.networks.length > 0) {
+      await compose(labelledProjectOf(stopped), ['down', '--remove-orphans'], {
+        signal: options.signal,
+        onLine: forwardOutput(options),
+      });
+    }
+    if (!options.volumes) return stopped;
+    await removeVolumes(stopped, belongings, options);
+    return saveRecord({ ...stopped, anonymousVolumes: [] });
+  });
+}

@@ -1,0 +1,61 @@
+// The two files in a sandbox's folder that carry its variables: `.env.sandbox`, and a block at the end of `.env`.
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { formatDotenv, parseDotenv, readDotenv, type Variables } from '../system/dotenv.ts';
+import { isRegularFile, readText, writeAtomic, writeIfChanged } from '../system/files.ts';
+import { isSettable } from '../system/variables.ts';
+import { composeSelection } from './environment.ts';
+import { ENV_FILE, type Sandbox } from './sandbox.ts';
+
+const BEGIN =
+  '# >>> ktrdr: points plain docker compose at this sandbox. Edits between these marks are replaced.';
+const END = '# <<< ktrdr';
+const BLOCK = /^# >>> ktrdr:[\s\S]*?^# <<< ktrdr[^\n]*\n?/gm;
+
+export function writeEnvFile(sandbox: Sandbox): void {
+  writeIfChanged(join(sandbox.path, ENV_FILE), formatDotenv(sandbox.variables));
+}
+
+/** Holds only the variables that Compose needs: `env_file: .env` hands every one of them to the containers. */
+export function writeDotenvBlock(sandbox: Sandbox, isNeeded: (name: string) => boolean): void {
+  const needed = Object.fromEntries(Object.entries(sandbox.variables).filter(([name]) => isNeeded(name)));
+  const variables = { ...needed, ...composeSelection(sandbox), COMPOSE_PROJECT_NAME: sandbox.id };
+  const lines = `${BEGIN}\n${formatDotenv(variables)}${END}\n`;
+  const block = Buffer.from(lines).toString('latin1');
+  editBytes(join(sandbox.path, '.env'), (text) => withoutBlock(text).replace(/[^\n]$/, '$&\n') + block);
+}
+
+export function removeSandboxFiles({ path }: Sandbox): void {
+  rmSync(join(path, ENV_FILE), { force: true });
+  const dotenv = join(path, '.env');
+  if (!readBytes(dotenv).includes(END)) return;
+  if (withoutBlock(readBytes(dotenv)) === '') rmSync(dotenv);
+  else editBytes(dotenv, withoutBlock);
+}
+
+/** What `.env.sandbox` holds, less the variables that a sandbox may not set. */
+export function readOwnVariables(path: string): Variables {
+  const file = join(path, ENV_FILE);
+  const found = isRegularFile(file) ? readDotenv(file) : {};
+  return Object.fromEntries(Object.entries(found).filter(([name]) => isSettable(name)));
+}
+
+/** What the user has in a folder's `.env`. */
+export function readUsersDotenv(folder: string): Variables {
+  return parseDotenv(withoutBlock(readText(join(folder, '.env')) ?? ''));
+}
+
+export function withoutBlock(text: string): string {
+  return text.replace(BLOCK, '');
+}
+
+/** One character a byte, so an edit keeps the file's encoding and line ends. A symlink reads as empty. */
+export function readBytes(file: string): string {
+  return isRegularFile(file) ? readFileSync(file, 'latin1') : '';
+}
+
+export function editBytes(file: string, edit: (text: string) => string): void {
+  const before = readBytes(file);
+  const after = edit(before);
+  if (after !== before) writeAtomic(file, Buffer.from(after, 'latin1'));
+}

@@ -1,0 +1,44 @@
+import type { HttpCheck } from '../../project/http-check.ts';
+import { presetChecks } from '../../project/preset.ts';
+import { SETTINGS_FILE } from '../../project/settings.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { portOf, type SandboxPort } from '../sandbox.ts';
+import type { Stack } from '../stack.ts';
+
+/** Something besides its own health command that a service must pass. */
+export type Check = { service: string; exec: string } | (HttpCheck & { port: SandboxPort });
+
+/** The checks of `ready:` and of the preset. One that can never pass is an error before anything starts. */
+export function planChecks({ sandbox, settings, model }: Stack): Check[] {
+  const invalid = (problem: string, hint: string) =>
+    new KtrdrError('config-invalid', `${SETTINGS_FILE}: ready: ${problem}`, { hint });
+  const unknown = settings.ready.find(({ service }) => !Object.hasOwn(model.services, service));
+  if (unknown)
+    throw invalid(
+      `there is no service "${unknown.service}"`,
+      `The services are: ${Object.keys(model.services).join(', ')}.`,
+    );
+
+  const isActive = ({ service }: { service: string }) =>
+    sandbox.services.some(({ name }) => name === service);
+  const ready = settings.ready.filter(isActive);
+  const requests: HttpCheck[] = [
+    ...(sandbox.preset ? presetChecks(sandbox.ports.filter(isActive)) : []),
+    ...ready.flatMap(({ service, http }) => (http ? [{ service, path: http }] : [])),
+  ];
+  const withPort = (check: HttpCheck): Check => {
+    const port =
+      sandbox.ports.find(({ variable }) => variable === check.variable) ?? portOf(sandbox, check.service);
+    if (!port)
+      throw invalid(
+        `${check.service} publishes no TCP port to ask for ${check.path}`,
+        "Publish one, or use 'exec'.",
+      );
+    return { ...check, port };
+  };
+  return [
+    ...ready.flatMap(({ service, exec }) => (exec ? [{ service, exec }] : [])),
+    // A remote engine's ports are out of our reach.
+    ...(sandbox.remoteHost ? [] : requests.map(withPort)),
+  ];
+}

@@ -1,0 +1,35 @@
+import { lastLogLines } from '../../docker/containers.ts';
+import type { Engine } from '../../docker/engine.ts';
+import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import type { Watch } from './watch.ts';
+
+export interface Failure {
+  watch: Watch;
+  reason: string;
+}
+
+const LOG_LINES = 15;
+
+/** The error for a failed gate: each service at fault, with its last log lines. */
+export async function gateFailure(
+  engine: Engine,
+  failures: readonly Failure[],
+  advice = '',
+): Promise<KtrdrError> {
+  const logs = await Promise.all(
+    failures.map(async ({ watch }) => {
+      const lines = await lastLogLines(engine, watch.container.Id, LOG_LINES);
+      return lines.map((line) => `  ${watch.service} | ${line}`);
+    }),
+  );
+  const reasons = failures.map(({ watch, reason }) => `${watch.service} ${reason}`).join('; ');
+  const services = [...new Set(failures.map(({ watch }) => watch.service))].join(' ');
+  return new KtrdrError(
+    'gate-failed',
+    [`The stack did not become ready: ${reasons}`, ...logs.flat()].join('\n'),
+    {
+      hint: `The stack is left as it is. See 'ktrdr sandbox logs ${services}', then run 'ktrdr sandbox up' again${advice}.`,
+      exitCode: ExitCode.failed,
+    },
+  );
+}

@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ContainerDetails } from '../../docker/containers.ts';
+import type { Engine } from '../../docker/engine.ts';
+import { exposedTcpPorts, healthCommandOf, listeningPorts, succeedsIn } from '../../docker/exec.ts';
+import type { Operation } from '../../system/operation.ts';
+import type { SandboxPort } from '../sandbox.ts';
+import type { Check } from './checks.ts';
+import { holdsConnection } from './connection.ts';
+import { httpFault } from './http.ts';
+
+/** What has been learnt about a container since it last started. */
+export interface ProbeResult {
+  /** Its own health command has passed. That is all that `service_healthy` waits for. */
+  healthy: boolean;
+  passed: boolean;
+  /** What it is waiting for. */
+  fault?: string;
+}
+
+export interface ProbeTarget {
+  engine: Engine;
+  /** The container as it was last seen. */
+  container: () => ContainerDetails;
+  checks: readonly Check[];
+  ports: readonly SandboxPort[];
+}
+
+type Attempt = () => Promise<string | undefined>;
+
+const EXEC_TIMEOUT_MS = 30_000;
+const RETRY_MS = { first: 40, growth: 1.15, longest: 1000 };
+
+/** Tries each check until it passes, and reports as it goes. Only the signal ends a probe that never passes. */
+export async function probe(
+  target: ProbeTarget,
+  report: (change: Partial<ProbeResult>) => void,
+  operation: Operation & { signal: AbortSignal },
+): Promise<void> {
+  const { engine, container, checks, ports } = target;
+  const { signal } = operation;
+  const until = async (attempt: Attempt) => {
+    for (let pause = RETRY_MS.first; ; pause = Math.min(pause * RETRY_MS.growth, RETRY_MS.longest)) {
+      const fault = await attempt();
+      signal.throwIfAborted();
+      if (fault === undefined) return;
+      report({ fault });
+      await sleep(pause, undefined, { signal });
+    }
+  };
+  const succeeds = (argv: string[], timeoutMs = EXEC_TIMEOUT_MS) =>
+    succeedsIn(engine, container().Id, argv, { signal, timeoutMs });
+
+  const healthCommand = healthCommandOf(container());
+  if (healthCommand) {
+    await until(async () =>
+      (await mayBeHealthy(target, signal)) ? undefined : 'its health check has not passed',
+    );
+    const timeoutMs = (container().Config.Healthcheck?.Timeout ?? 0) / 1e6 || undefined;
+    await until(async () =>
+      (await succeeds(healthCommand, timeoutMs)) ? undefined : 'its health check has not passed',
+    );
+    report({ healthy: true });
+  }
+  for (const check of checks) {
+    if ('exec' in check)
+      await until(async () =>
+        (await succeeds(['sh', '-c', check.exec])) ? undefined : `'${check.exec}' fails`,
+      );
+    else await until(() => httpFault(check, operation));
+  }
+  if (!healthCommand && checks.length === 0) {
+    if (ports.length === 0) return;
+    const answers = async () =>
+      (await Promise.all(ports.map((port) => holdsConnection(port, signal)))).includes(true);
+    await until(async () => ((await answers()) ? undefined : 'no published port answers'));
+  }
+  report({ passed: true, fault: undefined });
+}
+
+/**
+ * We run the health command sooner than Docker would, and may catch a stage that its author never met:
+ * PostgreSQL first runs a temporary server on a socket. So an early pass counts only once the container listens.
+ */
+async function mayBeHealthy({ engine, container }: ProbeTarget, signal: AbortSignal): Promise<boolean> {
+  const exposed = exposedTcpPorts(container());
+  if (exposed.length === 0 || container().State.Health?.Status === 'healthy') return true;
+  return (await listeningPorts(engine, container().Id, { signal })).some((port) => exposed.includes(port));
+}

@@ -1,0 +1,120 @@
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { claimedGitDir, discoverRepository, type Repository } from '../git/repository.ts';
+import { withRepository, worktreePath } from '../git/worktrees.ts';
+import { settingsFrom } from '../project/read-settings.ts';
+import { SETTINGS_FILE } from '../project/settings.ts';
+import { workingFolder } from '../system/cwd.ts';
+import { hasCode, KtrdrError } from '../system/errors.ts';
+import { ancestors, readText, realPath } from '../system/files.ts';
+import type { Operation } from '../system/operation.ts';
+import { loadCatalog } from './catalog.ts';
+import { assignSlot, equip } from './equip.ts';
+import { findSandbox } from './find.ts';
+import { idFor, projectOf, sandboxName } from './identity.ts';
+import { withSandbox, withSandboxLock } from './lock.ts';
+import { readRecord, removeRecord, saveRecord } from './records.ts';
+import { unregister } from './registry.ts';
+import { blankSandbox, type Sandbox } from './sandbox.ts';
+import { keepTrustedCopy } from './settings.ts';
+import { keepOutOfGit } from './stack.ts';
+
+export interface InitOptions extends Operation {
+  cwd?: string;
+  /** Default: the folder's name. */
+  name?: string;
+  slot?: number;
+}
+
+export interface Initialized {
+  sandbox: Sandbox;
+  outcome: 'adopted' | 'moved' | 'refreshed';
+}
+
+/** Makes the clone or worktree at `cwd` a sandbox. For one that is already, takes in its settings again. */
+export async function initSandbox(options: InitOptions = {}): Promise<Initialized> {
+  const cwd = workingFolder(options.cwd);
+  const root = ancestors(cwd).find((folder) => existsSync(join(folder, '.git')));
+  const existing = await findSandbox({ ...options, cwd, name: undefined }).catch((error: unknown) => {
+    if (!hasCode(error, 'not-in-sandbox', 'copied-sandbox')) throw error;
+  });
+  if (existing && existing.path === root) return reinitSandbox(existing, options);
+  return { sandbox: await adopt(await discoverRepository(cwd), options), outcome: 'adopted' };
+}
+
+/** Refreshes the trusted settings of a sandbox that keeps its own copy, and moves it to `slot`. */
+export function reinitSandbox(given: Sandbox, options: InitOptions): Promise<Initialized> {
+  return withSandbox(given, options, async (current) => {
+    if (options.name !== undefined && sandboxName(options.name) !== current.name) {
+      const hint =
+        "To rename it, run 'ktrdr sandbox destroy --keep-worktree', then 'init' again. That drops its data.";
+      throw new KtrdrError('already-a-sandbox', `This folder is already sandbox ${current.name}`, { hint });
+    }
+    // The repository itself may have moved, and `git worktree repair` have told the worktree where to.
+    const sandbox = existsSync(current.gitDir)
+      ? current
+      : ({ ...current, ...(await discoverRepository(current.path)) } as Sandbox);
+    await trustOwnSettings(sandbox);
+    const newSlot = options.slot === sandbox.slot ? undefined : options.slot;
+    return {
+      sandbox: await assignSlot(sandbox, newSlot, options),
+      outcome: newSlot === undefined ? 'refreshed' : 'moved',
+    };
+  });
+}
+
+async function adopt(repository: Repository, options: InitOptions): Promise<Sandbox> {
+  const path = checkoutOf(repository);
+  const { all } = await loadCatalog(options);
+  const project = await projectOf(repository);
+  const name = sandboxName(options.name ?? basename(path).replace(/^.+?--/, ''));
+  const id = idFor(project, name, all);
+
+  return withSandboxLock(id, options, async () => {
+    const holder = readRecord(id);
+    if (holder)
+      throw new KtrdrError('name-taken', `The name ${name} is taken by ${holder.path}`, {
+        hint: 'Choose another with --name.',
+      });
+    const blank = blankSandbox({
+      ...repository,
+      path,
+      id,
+      name,
+      project: project.name,
+      origin: 'adopted',
+      preset: false,
+    });
+    try {
+      await trustOwnSettings(blank);
+      await withRepository(blank.commonDir, options, () => keepOutOfGit(blank.commonDir));
+      return await equip(saveRecord(blank), project, options.slot ?? 'any', options);
+    } catch (error) {
+      await unregister(id);
+      removeRecord(id);
+      throw error;
+    }
+  });
+}
+
+function checkoutOf({ path, gitDir, commonDir }: Repository): string {
+  if (!path) {
+    const hint = "Run 'ktrdr sandbox create <name>' here, or 'init' in one of its worktrees.";
+    throw new KtrdrError('not-a-checkout', `${gitDir} is a repository without a checkout`, { hint });
+  }
+  const original = gitDir === commonDir ? undefined : worktreePath(gitDir);
+  if (original && realPath(original) !== path && claimedGitDir(original) === gitDir) {
+    const hint = "The two would share one branch and index. Use 'ktrdr sandbox create <name>' instead.";
+    throw new KtrdrError('copied-sandbox', `${path} is a copy of the worktree ${original}`, { hint });
+  }
+  return path;
+}
+
+/** Running `init` is the user's word that the file may be trusted. A worktree goes by its main checkout's instead. */
+async function trustOwnSettings({ id, path, mainPath }: Sandbox): Promise<void> {
+  if (mainPath !== undefined && mainPath !== path) return;
+  const file = join(path, SETTINGS_FILE);
+  const text = readText(file);
+  await settingsFrom(text, file);
+  keepTrustedCopy(id, text);
+}

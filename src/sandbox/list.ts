@@ -1,0 +1,47 @@
+import { notice, type Operation, step } from '../system/operation.ts';
+import { hasFolder, loadCatalog } from './catalog.ts';
+import { updateRegistry } from './registry.ts';
+import { engineOf, type Sandbox } from './sandbox.ts';
+import { describeSandbox, lookAt, type SandboxStatus, type Sighting } from './status.ts';
+
+/** Every project's sandboxes, with one question to each engine. Entries whose folder is gone are dropped first. */
+export async function listSandboxes(operation: Operation = {}): Promise<SandboxStatus[]> {
+  const { registered } = await loadCatalog(operation);
+  const sandboxes = registered.every(hasFolder) ? registered : await withoutStale(registered, operation);
+
+  const sightings = new Map<string, Promise<Sighting>>();
+  const describe = async (sandbox: Sandbox) => {
+    const key = JSON.stringify(engineOf(sandbox));
+    const sighting = sightings.get(key) ?? lookAt(engineOf(sandbox), undefined, operation);
+    sightings.set(key, sighting);
+    return describeSandbox(sandbox, await sighting);
+  };
+  const statuses = await Promise.all(sandboxes.map(describe));
+  for (const problem of new Set(statuses.flatMap((status) => status.problem ?? [])))
+    notice(operation, problem);
+  return statuses;
+}
+
+/** Their records stay, so that `prune` can find what they left. */
+async function withoutStale(registered: Sandbox[], operation: Operation): Promise<Sandbox[]> {
+  const { followMove } = await import('./mend.ts');
+  const followed: Sandbox[] = [];
+  for (const sandbox of registered)
+    followed.push(hasFolder(sandbox) ? sandbox : await followMove(sandbox, operation));
+
+  const stale = await updateRegistry(operation, (instances) => {
+    const gone = followed.filter((sandbox) => !hasFolder(sandbox));
+    for (const { id } of gone) delete instances[id];
+    return gone;
+  });
+  if (stale.length > 0) {
+    step(operation, `Cleaned ${stale.length} stale entries`);
+    const names = stale.map(({ name }) => name).join(', ');
+    notice(
+      operation,
+      `The folder is gone for: ${names}`,
+      "If you moved one, run a sandbox command in it. 'ktrdr sandbox prune' removes what they left.",
+    );
+  }
+  return followed.filter((sandbox) => !stale.includes(sandbox));
+}

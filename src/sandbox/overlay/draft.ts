@@ -1,0 +1,60 @@
+import type { ComposeModel } from '../../docker/model.ts';
+import type { Sandbox } from '../sandbox.ts';
+
+export interface Finding {
+  /**
+   * `own`: the sandbox gets one of its own. `changed`: the user should hear of it once.
+   * `shared`: it isn't isolated, and the user should hear of it at every start.
+   */
+  kind: 'own' | 'changed' | 'shared';
+  message: string;
+  hint?: string;
+}
+
+/** A value that replaces the user's, where Compose would merge the two. */
+export class Override {
+  readonly value: unknown;
+  constructor(value: unknown) {
+    this.value = value;
+  }
+}
+
+export type Patch = Record<string, unknown>;
+
+/** What each part of the overlay reads. */
+export interface Subject {
+  model: ComposeModel;
+  sandbox: Sandbox;
+  share: readonly string[];
+  bind: string;
+}
+
+/** What each part of the overlay writes to. */
+export class Draft {
+  readonly file: Record<string, Record<string, unknown>> = { services: {} };
+  readonly findings: Finding[] = [];
+
+  /** Sets `value` at a path below a service. */
+  setInService(service: string, path: readonly string[], value: unknown): void {
+    this.set(['services', service, ...path], value);
+  }
+
+  set(path: readonly string[], value: unknown): void {
+    let parent: Patch = this.file;
+    for (const key of path.slice(0, -1)) {
+      // Keys are the user's, and `constructor` is a fine name for a service.
+      if (!Object.hasOwn(parent, key)) Object.defineProperty(parent, key, { value: {}, enumerable: true });
+      parent = parent[key] as Patch;
+    }
+    parent[path.at(-1) ?? ''] = value;
+  }
+
+  note(kind: Finding['kind'], message: string, hint?: string): void {
+    this.findings.push({ kind, message, hint });
+  }
+}
+
+/** Whether a name has the sandbox's id in it, from Compose's default or from `${COMPOSE_PROJECT_NAME}`. */
+export function isOwnName(name: string, { id }: Pick<Sandbox, 'id'>): boolean {
+  return new RegExp(`(^|[^a-z0-9])${id}($|[^a-z0-9])`).test(name);
+}

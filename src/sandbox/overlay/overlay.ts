@@ -1,0 +1,42 @@
+import { isolateContainerNames } from './container-names.ts';
+import { Draft, type Finding, Override, type Subject } from './draft.ts';
+import { isolateImages } from './images.ts';
+import { followLocalhost } from './localhost.ts';
+import { isolateNetworks } from './networks.ts';
+import { isolatePorts } from './ports.ts';
+import { isolateVolumes } from './volumes.ts';
+
+export interface Overlay {
+  yaml: string;
+  findings: Finding[];
+}
+
+const PARTS = [
+  isolatePorts,
+  isolateContainerNames,
+  isolateVolumes,
+  isolateNetworks,
+  isolateImages,
+  followLocalhost,
+];
+
+/** The Compose file that, on top of the user's, leaves nothing shared with another copy of the stack. */
+export function buildOverlay(subject: Subject): Overlay {
+  const draft = new Draft();
+  for (const part of PARTS) part(subject, draft);
+  return {
+    yaml: `# Written by ktrdr at every up. Edits are replaced.${render(draft.file, '')}\n`,
+    findings: draft.findings,
+  };
+}
+
+/** JSON is YAML, and quotes every key and string. Only the tags and the indentation are added. */
+function render(value: unknown, indent: string): string {
+  if (value instanceof Override) return ` !override${render(value.value, indent)}`;
+  const entries = value && typeof value === 'object' && !Array.isArray(value) ? Object.entries(value) : [];
+  if (entries.length === 0) return ` ${JSON.stringify(value).replaceAll('$', '$$$$')}`;
+  const set = entries.filter(([, item]) => item !== undefined);
+  return set
+    .map(([key, item]) => `\n${indent}${JSON.stringify(key)}:${render(item, `${indent}  `)}`)
+    .join('');
+}

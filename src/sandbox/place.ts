@@ -1,0 +1,107 @@
+import type { ComposeModel } from '../docker/model.ts';
+import { PRESET_MAIN_SERVICE } from '../project/preset.ts';
+import type { Settings } from '../project/settings.ts';
+import { isPortFree } from '../system/network.ts';
+import type { Operation } from '../system/operation.ts';
+import { localRanges } from '../system/routes.ts';
+import { activeServices, mayBeJob } from './model.ts';
+import { imageOf } from './overlay/images.ts';
+import { planSubnets } from './overlay/subnets.ts';
+import { keepSlot, type SlotChoice, takeSlot } from './ports/allocate.ts';
+import { hostPorts } from './ports/host-ports.ts';
+import { presetStandIns } from './ports/preset-ports.ts';
+import { recoveredPorts } from './ports/promised.ts';
+import { saveRecord } from './records.ts';
+import { entryOf, othersIn, updateRegistry } from './registry.ts';
+import type { Sandbox } from './sandbox.ts';
+import type { Source } from './source.ts';
+
+export interface Placing {
+  settings: Settings;
+  /** Absent under the preset while the Compose files can't be read. */
+  source?: Source;
+  /** Moves the sandbox, or gives it its first slot. */
+  newSlot?: SlotChoice;
+}
+
+/** Gives a sandbox what its stack needs of the machine, and records that before anyone else can ask. */
+export function reserve(
+  sandbox: Sandbox,
+  placing: Placing,
+  finish: (placed: Sandbox) => Sandbox,
+  operation: Operation,
+): Promise<Sandbox> {
+  return updateRegistry(operation, async (instances) => {
+    const placed = saveRecord(finish(await place(sandbox, placing, othersIn(instances, sandbox))));
+    instances[placed.id] = entryOf(placed);
+    return placed;
+  });
+}
+
+/** Gives each of the sandbox's networks that has no subnet one that is clear of `avoid` too. */
+export function reserveSubnets(
+  sandbox: Sandbox,
+  model: ComposeModel,
+  avoid: string[],
+  operation: Operation,
+): Promise<Sandbox> {
+  return updateRegistry(operation, (instances) => {
+    const taken = () => [...avoid, ...rangesInUse(othersIn(instances, sandbox))];
+    return saveRecord({ ...sandbox, subnets: planSubnets(sandbox, model, taken) });
+  });
+}
+
+/** Works out a sandbox's slot, ports, subnets and services beside `others`. Nothing is recorded. */
+export async function place(
+  sandbox: Sandbox,
+  placing: Placing,
+  others: readonly Sandbox[],
+): Promise<Sandbox> {
+  const { settings, source, newSlot } = placing;
+  const recovered = recoveredPorts(sandbox);
+  const wanted = source
+    ? hostPorts(source.requests, {
+        previous: sandbox.ports,
+        usedNames: source.usedNames,
+        preset: sandbox.preset,
+      })
+    : [];
+  const allocation = {
+    sandbox,
+    hostPorts: wanted.map((port) => ({ ...port, current: recovered[port.variable] ?? port.current })),
+    settings: { slots: settings.slots, bind: settings.bind },
+    others,
+    isPortFree,
+  };
+  const { slot, ports } = await (newSlot === undefined
+    ? keepSlot(allocation)
+    : takeSlot(allocation, newSlot));
+  if (!source)
+    return { ...sandbox, slot, ports: presetStandIns(slot, settings.bind), mainService: PRESET_MAIN_SERVICE };
+
+  const { model } = source;
+  const names = activeServices(model, sandbox.profiles);
+  return {
+    ...sandbox,
+    slot,
+    ports,
+    subnets: planSubnets(sandbox, model, () => rangesInUse(others)),
+    services: names.map((name) => ({
+      name,
+      mayBeJob: mayBeJob(model, name),
+      image: imageOf(name, { model, sandbox }),
+    })),
+    mainService: settings.shell ?? mainServiceOf(model, names),
+  };
+}
+
+function rangesInUse(others: readonly Sandbox[]): string[] {
+  const subnets = others.flatMap((other) => other.subnets);
+  return [...localRanges(), ...subnets.flatMap(({ cidr, original }) => [cidr, original ?? cidr])];
+}
+
+function mainServiceOf({ services }: ComposeModel, active: string[]): string | undefined {
+  const withPorts = active.filter((name) => services[name]?.ports?.length);
+  const built = withPorts.find((name) => services[name]?.build);
+  return active.find((name) => name === PRESET_MAIN_SERVICE) ?? built ?? withPorts[0] ?? active[0];
+}

@@ -1,0 +1,31 @@
+import { portHolders } from '../../docker/port-holders.ts';
+import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import { isPortFree } from '../../system/network.ts';
+import type { Operation } from '../../system/operation.ts';
+import { allRecords } from '../records.ts';
+import { engineOf, type Sandbox } from '../sandbox.ts';
+
+/** Throws, naming the holder, when something other than the sandbox itself has one of its ports. */
+export async function assertPortsFree(sandbox: Sandbox, operation: Operation): Promise<void> {
+  const holders = await portHolders(engineOf(sandbox), operation);
+  const needed = sandbox.ports.filter(({ service }) => sandbox.services.some(({ name }) => name === service));
+  for (const { published, protocol, address, service } of needed) {
+    const holder = holders.find(({ holds }) => holds(published, protocol));
+    if (holder?.project === sandbox.id) continue;
+    if (!holder && (sandbox.remoteHost || (await isPortFree(published, protocol, address)))) continue;
+    const who = holder ? `container "${holder.container}"` : 'another program';
+    throw new KtrdrError('port-held', `port ${published} (${service}) is held by ${who}`, {
+      hint: `Stop it, or move this sandbox: ktrdr sandbox init --slot ${firstUnusedSlot(sandbox)}`,
+      exitCode: ExitCode.occupied,
+    });
+  }
+}
+
+function firstUnusedSlot(sandbox: Sandbox): number {
+  const rivals = allRecords().filter(
+    (other) => other.commonDir === sandbox.commonDir || (other.preset && sandbox.preset),
+  );
+  let slot = 1;
+  while (rivals.some((rival) => rival.slot === slot)) slot++;
+  return slot;
+}

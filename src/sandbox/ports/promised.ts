@@ -1,0 +1,27 @@
+import { presetPorts } from '../../project/preset.ts';
+import type { Sandbox } from '../sandbox.ts';
+
+/** The ports that no other sandbox may get. A recovered sandbox knows some of them only as variables. */
+export function promisedPorts(sandbox: Sandbox): number[] {
+  return [
+    ...sandbox.ports.map(({ published }) => published),
+    ...Object.values(sandbox.preset ? presetPorts(sandbox.slot) : {}),
+    ...Object.values(recoveredPorts(sandbox)),
+  ];
+}
+
+/** The ports in the `.env.sandbox` of a sandbox whose record was made from that file, until its next `up`. */
+export function recoveredPorts({ variables, addedVariables }: Sandbox): Record<string, number> {
+  if (!addedVariables.includes('INSTANCE_ID')) return {};
+  const ports = Object.entries(variables).filter(
+    ([name, value]) => name.includes('PORT') && /^\d+$/.test(value),
+  );
+  return Object.fromEntries(ports.map(([name, value]) => [name, Number(value)]));
+}
+
+export function clashes(a: Sandbox, b: Sandbox): boolean {
+  const theirs = new Set(promisedPorts(b));
+  return (
+    (a.commonDir === b.commonDir && a.slot === b.slot) || promisedPorts(a).some((port) => theirs.has(port))
+  );
+}

@@ -1,0 +1,101 @@
+import type { RawModel, RawPort } from '../../docker/compose.ts';
+import type { ComposeModel, ComposePort, ComposeService } from '../../docker/model.ts';
+import { isSettable } from '../../system/variables.ts';
+import { replicasOf } from '../model.ts';
+
+/** A container port that the user's file publishes. */
+export interface PortRequest {
+  service: string;
+  target: number;
+  protocol: string;
+  /** The host port as Compose resolves it. Absent for a random one. */
+  wanted?: number;
+  /** The variable that the file takes the host port from. */
+  variable?: string;
+  /** The host address, if the file names one. */
+  address?: string;
+}
+
+/** In the order of each service's `ports`. */
+export function portRequests(model: ComposeModel, raw: RawModel['ports']): PortRequest[] {
+  return Object.entries(model.services).flatMap(([service, definition]) => {
+    const ports = takesFixedPorts(definition) ? (definition.ports ?? []) : [];
+    const variables = matchVariables(ports, (raw[service] ?? []).map(splitPort));
+    return ports.map((port) => ({
+      service,
+      target: Number(port.target),
+      protocol: port.protocol ?? 'tcp',
+      wanted: Number.parseInt(port.published ?? '', 10) || undefined,
+      variable: variables.get(port),
+      address: port.host_ip,
+    }));
+  });
+}
+
+/** Replicas can't share one host port, and the host's network has no ports to publish. */
+export function takesFixedPorts(service: ComposeService): boolean {
+  return replicasOf(service) <= 1 && service.network_mode !== 'host';
+}
+
+interface Written {
+  host: string;
+  target: string;
+  protocol?: string;
+}
+
+/** Splits `[address:][host:]target[/protocol]` at the colons that aren't inside `${...}`. */
+function splitPort(port: RawPort): Written {
+  if (typeof port === 'object') return { host: String(port.published ?? ''), target: String(port.target) };
+  const parts = [''];
+  let depth = 0;
+  for (const character of String(port)) {
+    depth += Number(character === '{') - Number(character === '}');
+    if (character === ':' && depth === 0) parts.push('');
+    else parts[parts.length - 1] += character;
+  }
+  const [target = '', protocol = 'tcp'] = (parts.at(-1) ?? '').split('/');
+  return { host: parts.at(-2) ?? '', target, protocol };
+}
+
+/**
+ * Pairs resolved ports with the entries that they came from. Ranges and merging make positions useless, so the
+ * most definite entries choose first: literal ones, then those with a literal target, then the rest in order.
+ */
+function matchVariables(ports: ComposePort[], written: Written[]): Map<ComposePort, string> {
+  const vagueness = ({ host, target }: Written) => Number(!isLiteral(host)) + 2 * Number(!isLiteral(target));
+  const unclaimed = new Set(ports);
+  const variables = new Map<ComposePort, string>();
+  for (const { host, target, protocol } of written.toSorted((a, b) => vagueness(a) - vagueness(b))) {
+    const fitting = [...unclaimed].filter(
+      (port) =>
+        covers(target, port.target) &&
+        covers(host, port.published) &&
+        (!protocol || protocol === (port.protocol ?? 'tcp')),
+    );
+    const isRange = /\d\}?-[\d$]/.test(target);
+    const variable = isRange ? undefined : wholeVariable(host);
+    for (const port of isRange ? fitting : fitting.slice(0, 1)) {
+      unclaimed.delete(port);
+      if (variable) variables.set(port, variable);
+    }
+  }
+  return variables;
+}
+
+function isLiteral(text: string): boolean {
+  return !text.includes('$');
+}
+
+/** Whether a written port or range can have resolved to `value`. No port at all counts as 0 on both sides. */
+function covers(text: string, value: string | number = 0): boolean {
+  const [first = 0, last = first] = text.split('-').map(Number);
+  const port = Number.parseInt(String(value), 10) || 0;
+  return !isLiteral(text) || (port >= first && port <= last);
+}
+
+/** The variable in `$PORT` or `${PORT:-80}`. In `80${N}` the variable isn't the port, so it is left alone. */
+function wholeVariable(text: string): string | undefined {
+  const [, bare, braced] = /^\$(?:(\w+)|\{(\w+)(?::?[-?](?:[^{}]|\{[^{}]*\})*)?\})$/.exec(text) ?? [];
+  const name = bare ?? braced;
+  return name && isSettable(name) ? name : undefined;
+}

@@ -1,0 +1,37 @@
+import { hasCode, messageOf } from '../system/errors.ts';
+import { lockHolder } from '../system/lock.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import { hasFolder, loadCatalog } from './catalog.ts';
+import { type Destroyed, destroy } from './destroy.ts';
+import { type DestroyPlan, planDestroy } from './destroy-plan.ts';
+import { lockName } from './lock.ts';
+import { followMove } from './mend.ts';
+import { readRecord } from './records.ts';
+
+/** What sandboxes whose folder is gone have left in Docker and git. */
+export async function planPrune(operation: Operation = {}): Promise<DestroyPlan[]> {
+  const plans: DestroyPlan[] = [];
+  for (const recorded of (await loadCatalog(operation)).all) {
+    // One that is being made has no folder yet.
+    if (hasFolder(recorded) || lockHolder(lockName(recorded.id)) !== undefined) continue;
+    const sandbox = await followMove(recorded, operation);
+    try {
+      if (!hasFolder(sandbox)) plans.push(await planDestroy(sandbox, operation));
+    } catch (error) {
+      if (!hasCode(error, 'docker-unreachable')) throw error;
+      notice(operation, messageOf(error), 'Start Docker, then prune again.');
+    }
+  }
+  return plans;
+}
+
+export async function prune(plans: readonly DestroyPlan[], operation: Operation = {}): Promise<Destroyed[]> {
+  const pruned: Destroyed[] = [];
+  for (const { sandbox } of plans) {
+    // It may have been found again, or made anew, while the user read the plan.
+    const current = readRecord(sandbox.id);
+    if (current?.createdAt === sandbox.createdAt && !hasFolder(current))
+      pruned.push(await destroy(current, operation));
+  }
+  return pruned;
+}

@@ -1,0 +1,76 @@
+import { dirname } from 'node:path';
+import { type ComposeProject, readRawModel, resolveModel } from '../docker/compose.ts';
+import type { ComposeModel } from '../docker/model.ts';
+import { findComposeFiles } from '../project/compose-files.ts';
+import { type Settings } from '../project/settings.ts';
+import { hasCode } from '../system/errors.ts';
+import { readText } from '../system/files.ts';
+import type { Operation } from '../system/operation.ts';
+import { readUsersDotenv } from './env-file.ts';
+import { callersEnvironment, composeProjectOf } from './environment.ts';
+import { type PortRequest, portRequests } from './ports/requests.ts';
+import type { Sandbox } from './sandbox.ts';
+import { noComposeFile } from './service-errors.ts';
+
+/** What Compose makes of the user's own files, without the overlay. */
+export interface Source {
+  /** Has every profile's services where it can, since `--profile` may start any of them. */
+  model: ComposeModel;
+  requests: PortRequest[];
+  /** Variable names that mean something in the project. */
+  usedNames: Set<string>;
+  /** Every word in the files. A variable that isn't among them can't affect the model. */
+  words: Set<string>;
+  /** Resolves the same files again, with the variables that the sandbox has by then. */
+  again: (sandbox: Sandbox) => Promise<Source>;
+}
+
+/** Finds the Compose files and profiles as they are now. */
+export async function withComposeFiles(sandbox: Sandbox, settings: Settings): Promise<Sandbox> {
+  const dotenv = readUsersDotenv(sandbox.path);
+  const listed = callersEnvironment().COMPOSE_PROFILES ?? dotenv.COMPOSE_PROFILES ?? '';
+  const profiles =
+    settings.profiles ??
+    listed
+      .split(',')
+      .map((name) => name.trim())
+      .filter(Boolean);
+  return { ...sandbox, profiles, composeFiles: await findComposeFiles(sandbox, settings, dotenv) };
+}
+
+export async function readSource(sandbox: Sandbox, { signal }: Operation): Promise<Source> {
+  const [firstFile] = sandbox.composeFiles;
+  if (!firstFile) throw noComposeFile(sandbox);
+  const dotenv = { ...readUsersDotenv(sandbox.path), ...readUsersDotenv(dirname(firstFile)) };
+
+  const inAllProfiles = async <T>(
+    read: (project: ComposeProject, options: Operation) => Promise<T>,
+    current: Sandbox,
+  ) => {
+    const project = { ...composeProjectOf(current), files: current.composeFiles };
+    try {
+      return await read({ ...project, profiles: ['*'] }, { signal });
+    } catch (error) {
+      // A service that isn't started may lack its env_file, and must not stop the others.
+      if (!hasCode(error, 'compose-failed')) throw error;
+      return read(project, { signal });
+    }
+  };
+  // Some files are valid only once interpolated. Their ports then count as literal, which isolates them as well.
+  const asText = () => ({
+    text: sandbox.composeFiles.map((file) => readText(file, 16)).join('\n'),
+    ports: {},
+  });
+  const reading = inAllProfiles(readRawModel, sandbox).catch(asText);
+
+  const resolve = async (current: Sandbox): Promise<Source> => {
+    const [model, raw] = await Promise.all([inAllProfiles(resolveModel, current), reading]);
+    const words = new Set([raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g));
+    const passed = Object.values(model.services).flatMap(({ environment = {} }) => Object.keys(environment));
+    const usedNames = new Set(
+      [...words, ...Object.keys(dotenv), ...passed].filter((name) => !(name in current.variables)),
+    );
+    return { model, requests: portRequests(model, raw.ports), usedNames, words, again: resolve };
+  };
+  return resolve(sandbox);
+}

@@ -1,0 +1,96 @@
+import { type Health, listServiceContainers, type ServiceContainer } from '../docker/containers.ts';
+import type { Engine } from '../docker/engine.ts';
+import { currentBranch } from '../git/refs.ts';
+import { messageOf } from '../system/errors.ts';
+import type { Operation } from '../system/operation.ts';
+import { engineOf, portOf, type Sandbox, type SandboxPort, urlOf } from './sandbox.ts';
+
+export interface ServiceStatus {
+  name: string;
+  /** Docker's state; `completed` for a job that has ended well; `missing` with no container. */
+  state: ServiceContainer['state'] | 'completed' | 'missing';
+  health?: Health;
+  exitCode?: number;
+  container?: string;
+  url?: string;
+}
+
+export interface SandboxStatus {
+  id: string;
+  name: string;
+  project: string;
+  slot: number;
+  path: string;
+  /** Null for a detached HEAD. */
+  branch: string | null;
+  /** `running`, `stopped`, `partial (2/3)`, `no compose`, `unfinished`, or `unknown` when Docker doesn't answer. */
+  status: string;
+  ports: SandboxPort[];
+  mainService?: string;
+  services: ServiceStatus[];
+  /** Why the status is `unknown`. */
+  problem?: string;
+}
+
+/** The containers that an engine has, or why it can't say. */
+export type Sighting = readonly ServiceContainer[] | { problem: string };
+
+const ANSWER_TIMEOUT_MS = 15_000;
+
+export async function sandboxStatus(sandbox: Sandbox, operation: Operation = {}): Promise<SandboxStatus> {
+  return describeSandbox(sandbox, await lookAt(engineOf(sandbox), sandbox.id, operation));
+}
+
+export async function lookAt(
+  engine: Engine,
+  project: string | undefined,
+  { signal }: Operation,
+): Promise<Sighting> {
+  try {
+    return await listServiceContainers(engine, project, { signal, timeoutMs: ANSWER_TIMEOUT_MS });
+  } catch (error) {
+    signal?.throwIfAborted();
+    const reason = messageOf(error);
+    return {
+      problem: reason.startsWith('Docker is unreachable') ? reason : `Docker is unreachable: ${reason}`,
+    };
+  }
+}
+
+export async function describeSandbox(sandbox: Sandbox, sighting: Sighting): Promise<SandboxStatus> {
+  const { id, name, project, slot, path, ports, mainService } = sandbox;
+  const branch = (await currentBranch(sandbox)) ?? null;
+  const facts = { id, name, project, slot, path, branch, ports, mainService };
+  if ('problem' in sighting) return { ...facts, status: 'unknown', services: [], problem: sighting.problem };
+  const services = serviceStatuses(
+    sandbox,
+    sighting.filter((container) => container.project === id),
+  );
+  return { ...facts, status: summarise(sandbox, services), services };
+}
+
+function serviceStatuses(sandbox: Sandbox, containers: ServiceContainer[]): ServiceStatus[] {
+  const names = new Set([
+    ...sandbox.services.map(({ name }) => name),
+    ...containers.map(({ service }) => service),
+  ]);
+  return [...names].flatMap((name): ServiceStatus[] => {
+    const port = portOf(sandbox, name);
+    const url = port && urlOf(port);
+    const mayBeJob = sandbox.services.find((service) => service.name === name)?.mayBeJob ?? true;
+    const own = containers.filter(({ service }) => service === name);
+    if (own.length === 0) return [{ name, state: 'missing', url }];
+    return own.map(({ state, health, exitCode, name: container }) => {
+      const completed = state === 'exited' && exitCode === 0 && mayBeJob;
+      return { name, state: completed ? 'completed' : state, health, exitCode, container, url };
+    });
+  });
+}
+
+function summarise({ pending, composeFiles }: Sandbox, services: ServiceStatus[]): string {
+  if (pending) return 'unfinished';
+  const expected = services.filter(({ state }) => state !== 'completed').length;
+  const running = services.filter(({ state }) => state === 'running').length;
+  if (running === 0) return composeFiles.length === 0 ? 'no compose' : 'stopped';
+  return running === expected ? 'running' : `partial (${running}/${expected})`;
+}

@@ -1,0 +1,77 @@
+import { relative } from 'node:path';
+import type { ComposeModel } from '../docker/model.ts';
+import { notice, type Operation, step } from '../system/operation.ts';
+import { shellWord } from '../system/text.ts';
+import { applyStack, upArguments } from './apply.ts';
+import { withEngineChosen } from './engine.ts';
+import { planChecks } from './gate/checks.ts';
+import { passGate } from './gate/gate.ts';
+import { runHooks } from './hooks.ts';
+import { withSandbox } from './lock.ts';
+import { assertPortsFree } from './ports/conflicts.ts';
+import type { Sandbox } from './sandbox.ts';
+import { prepareStack, type Stack } from './stack.ts';
+
+export interface UpOptions extends Operation {
+  /** Rebuilds images. Missing ones are always built. */
+  build?: boolean;
+  /** False returns once the containers have started, without the gate or the `up` hooks. */
+  wait?: boolean;
+  /** How long the gate waits. Builds and pulls don't count. Default: 120. */
+  timeoutSeconds?: number;
+  /** False skips the `up` hooks that run on the host. */
+  hostHooks?: boolean;
+  /** Sees the resolved stack before anything in Docker changes. Throw to stop there. */
+  approve?: (stack: Stack) => Promise<void>;
+}
+
+const DEFAULT_TIMEOUT_SECONDS = 120;
+
+/** Starts the stack as its files now describe it, and returns once it serves. It can always be repeated. */
+export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> {
+  const { wait = true, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
+  return withSandbox(sandbox, options, async (current) => {
+    step(options, `Starting instance: ${current.name} (slot ${current.slot})`);
+    const prepared = await prepareStack(current, options);
+    const checks = planChecks(prepared);
+    await options.approve?.(prepared);
+    prepared.sandbox = await withEngineChosen(prepared.sandbox, options);
+    warnIfRemote(prepared.sandbox, options);
+    await assertPortsFree(prepared.sandbox, options);
+
+    const applying = { ...options, start: !wait || onlyComposeCanStart(prepared.model) };
+    const files = prepared.sandbox.composeFiles.map(
+      (file) => `-f ${shellWord(relative(current.path, file))}`,
+    );
+    step(options, ['Running: docker compose', ...files, ...upArguments(applying)].join(' '));
+    const stack = await applyStack(prepared, applying);
+    if (wait) {
+      await passGate(stack, { ...options, checks, timeoutSeconds, started: applying.start });
+      await runHooks(stack.sandbox, 'up', options);
+    }
+    return stack.sandbox;
+  });
+}
+
+function warnIfRemote({ remoteHost }: Sandbox, operation: Operation): void {
+  if (!remoteHost) return;
+  const message = `The Docker engine is on ${remoteHost}, so bind mounts and localhost URLs won't work`;
+  notice(
+    operation,
+    message,
+    "Mounts are looked for on that machine, and ports are published there (see 'bind' in ktrdr.yaml).",
+  );
+}
+
+/** The gate starts containers sooner than Compose would, but these features are Compose's own work at a start. */
+function onlyComposeCanStart({ services, secrets = {}, configs = {} }: ComposeModel): boolean {
+  const copiedIn = [...Object.values(secrets), ...Object.values(configs)].some(
+    ({ content, environment }) => content ?? environment,
+  );
+  return (
+    copiedIn ||
+    Object.values(services).some(
+      (service) => service.pre_start ?? service.post_start ?? service.provider ?? service.models,
+    )
+  );
+}
