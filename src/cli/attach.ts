@@ -10,3 +10,8 @@ export async function attach(command: Command): Promise<void> {
   }
   process.exitCode = await exitStatus(child);
 }
+
+/** Whether a container should get a terminal. With output piped it must not, as one would change the line ends. */
+export function hasTerminal(): boolean {
+  return Boolean(process.stdin.isTTY && process.stdout.isTTY);
+}

@@ -1,8 +1,9 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
-import { examples } from './define.ts';
+import { define, examples } from './define.ts';
 import { registerOrchestrator } from './orchestrator/index.ts';
+import { registerSandbox } from './sandbox/index.ts';
 import { Terminal } from './terminal.ts';
 
 export function buildProgram(): Command {
@@ -11,9 +12,15 @@ export function buildProgram(): Command {
     .version(manifest.version)
     .exitOverride()
     .enablePositionalOptions()
-    .configureOutput({ outputError: () => {} })
+    .configureOutput({ outputError: () => {}, writeErr: (help) => process.stdout.write(help) })
     .addHelpText('after', examples(['ktrdr sandbox create my-feature --up', 'ktrdr sandbox list']));
+  registerSandbox(program);
   registerOrchestrator(program);
+  define(program, 'doctor', {
+    description: 'Check the set-up, and show what sandboxes of this project get of their own',
+    examples: ['ktrdr doctor'],
+    load: () => import('./doctor.ts'),
+  });
   return program;
 }
 

@@ -1,0 +1,26 @@
+import { type Diagnosis, diagnose } from '../sandbox/doctor.ts';
+import { ExitCode } from '../system/errors.ts';
+import { paint, printable } from './format.ts';
+import type { Terminal } from './terminal.ts';
+
+const SECTIONS = { own: 'Remapped for each sandbox', changed: 'Worth knowing', shared: 'Stays shared' };
+
+export async function run(terminal: Terminal): Promise<void> {
+  const diagnosis = await diagnose(terminal.operation);
+  terminal.result(diagnosis, () => render(diagnosis));
+  if (!diagnosis.ok) process.exitCode = ExitCode.general;
+}
+
+function render({ checks, isolation }: Diagnosis): string[] {
+  const withHint = (line: string, hint?: string) => (hint ? [line, `    ${hint}`] : [line]);
+  const results = checks.flatMap(({ name, ok, detail, hint }) =>
+    withHint(`${ok ? paint('green', '✓') : paint('red', '✗')} ${name}: ${printable(detail)}`, hint),
+  );
+  const sections = Object.entries(SECTIONS).flatMap(([kind, title]) => {
+    const lines = isolation
+      .filter((finding) => finding.kind === kind)
+      .flatMap(({ message, hint }) => withHint(`  ${printable(message)}`, hint));
+    return lines.length > 0 ? ['', paint('bold', `${title}:`), ...lines] : [];
+  });
+  return [...results, ...sections];
+}

@@ -1,0 +1,30 @@
+import { relative } from 'node:path';
+import { createSandbox } from '../../sandbox/create.ts';
+import { describeSandbox } from '../../sandbox/status.ts';
+import { workingFolder } from '../../system/cwd.ts';
+import { shellWord } from '../../system/text.ts';
+import { paint } from '../format.ts';
+import type { Terminal } from '../terminal.ts';
+import { whereabouts } from './render.ts';
+
+interface Options {
+  branch?: string;
+  slot?: number;
+  base?: string;
+  up?: boolean;
+}
+
+export async function run(terminal: Terminal, name: string, { up, ...options }: Options): Promise<void> {
+  const sandbox = await createSandbox({ name, ...options, ...terminal.operation });
+  const goThere = `cd ${shellWord(relative(workingFolder(), sandbox.path) || '.')}`;
+  const created = [`${paint('green', 'Created instance:')} ${sandbox.name}`, ...whereabouts(sandbox), ''];
+  if (!up) {
+    return terminal.result(await describeSandbox(sandbox, []), () => [
+      ...created,
+      `Run '${goThere} && ktrdr sandbox up' to start`,
+    ]);
+  }
+  terminal.print(created.join('\n'));
+  const { startAndReport } = await import('./up.ts');
+  await startAndReport(terminal, sandbox, {}, () => [`Go there with: ${goThere}`]);
+}

@@ -1,0 +1,8 @@
+import { findSandbox } from '../../sandbox/find.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Terminal } from '../terminal.ts';
+
+/** The sandbox that `--sandbox` names, or else the one that we are in. */
+export function currentSandbox(terminal: Terminal): Promise<Sandbox> {
+  return findSandbox({ name: terminal.sandboxName, ...terminal.operation });
+}

@@ -1,0 +1,13 @@
+import { sandboxVariables } from '../../sandbox/environment.ts';
+import { shellWord } from '../../system/text.ts';
+import type { Terminal } from '../terminal.ts';
+import { currentSandbox } from './current.ts';
+
+export async function run(terminal: Terminal): Promise<void> {
+  const variables = sandboxVariables(await currentSandbox(terminal));
+  terminal.result(variables, () =>
+    Object.keys(variables)
+      .sort()
+      .map((name) => `export ${name}=${shellWord(variables[name] ?? '')}`),
+  );
+}

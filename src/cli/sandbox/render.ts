@@ -1,0 +1,28 @@
+import { PRESET_PORTS, presetPorts } from '../../project/preset.ts';
+import { type Sandbox, urlOf } from '../../sandbox/sandbox.ts';
+import { paint } from '../format.ts';
+
+/** Where to find a new or moved sandbox. */
+export function whereabouts(sandbox: Sandbox): string[] {
+  return [`  Location: ${sandbox.path}`, `  Port slot: ${sandbox.slot}`, ...addresses(sandbox)];
+}
+
+export function addresses({ preset, slot, ports, services }: Sandbox): string[] {
+  const table = preset ? presetPorts(slot) : {};
+  const labelled = PRESET_PORTS.filter(({ label, variable }) => label && variable in table);
+  const others = ports.filter(
+    ({ service, variable }) => !(variable in table) && services.some(({ name }) => name === service),
+  );
+  return [
+    ...labelled.map(({ label, variable }) => `  ${label}: http://localhost:${table[variable]}`),
+    ...others.map(
+      (port) =>
+        `  ${port.service}: ${port.protocol === 'tcp' ? urlOf(port) : `${port.published}/${port.protocol}`}`,
+    ),
+  ];
+}
+
+export function paintStatus(status: string): string {
+  if (/^(running|completed|healthy)/.test(status)) return paint('green', status);
+  return paint(/^(stopped|partial|starting|created|missing|paused)/.test(status) ? 'yellow' : 'red', status);
+}

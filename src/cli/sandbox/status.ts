@@ -1,0 +1,48 @@
+import { type SandboxStatus, type ServiceStatus, sandboxStatus } from '../../sandbox/status.ts';
+import { notice } from '../../system/operation.ts';
+import { paint, table } from '../format.ts';
+import type { Terminal } from '../terminal.ts';
+import { currentSandbox } from './current.ts';
+import { paintStatus } from './render.ts';
+
+export async function run(terminal: Terminal): Promise<void> {
+  const status = await sandboxStatus(await currentSandbox(terminal), terminal.operation);
+  terminal.result(status, () => render(status));
+  if (status.problem)
+    notice(terminal.operation, status.problem, 'Start Docker, or check DOCKER_HOST and your Docker context.');
+}
+
+function render({ name, slot, status, path, branch, services, problem }: SandboxStatus): string[] {
+  const heading = [
+    `${paint('cyan', name)} (slot ${slot}): ${paintStatus(status)}`,
+    `  Location: ${path}`,
+    `  Branch: ${branch ?? '(detached)'}`,
+  ];
+  if (problem) return [...heading, '', 'Docker is unreachable, so the state of the services is unknown.'];
+  const rows = services.map((service) => [
+    service.name,
+    paintStatus(stateOf(service)),
+    service.health ? paintStatus(service.health) : '-',
+    service.url ?? '',
+  ]);
+  return [...heading, '', ...table(['SERVICE', 'STATE', 'HEALTH', 'URL'], rows), ...advice(services)];
+}
+
+function stateOf({ state, exitCode }: ServiceStatus): string {
+  return state === 'completed' || exitCode === undefined ? state : `${state} (${exitCode})`;
+}
+
+function advice(services: ServiceStatus[]): string[] {
+  if (services.every(({ state }) => state === 'missing')) return ['', "Start it with 'ktrdr sandbox up'."];
+  const dead = [
+    ...new Set(
+      services.filter(({ state }) => state !== 'running' && state !== 'completed').map(({ name }) => name),
+    ),
+  ];
+  return dead.length === 0
+    ? []
+    : [
+        '',
+        `Not running: ${dead.join(', ')}. See 'ktrdr sandbox logs ${dead.join(' ')}', or run 'ktrdr sandbox up'.`,
+      ];
+}
