@@ -1,0 +1,89 @@
+# Works on the agent's private git folder. The agent can write any config there, so this runs only in its container.
+#
+#   reset COMMIT   start again from /ktrdr/seed, with HEAD at COMMIT; the files stay as they are
+#   tree BASE      report the tree of the files
+#   commit BASE    commit the files with the message on stdin, then export
+#   export BASE    report HEAD, and write a pack of the objects that the host lacks to stdout
+#
+# A report is the last line of stderr.
+set -eu
+export GIT_DIR=/git GIT_WORK_TREE=/workspace GIT_NO_REPLACE_OBJECTS=1
+tab=$(printf '\t')
+
+git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }
+
+report() { printf '\n%s\n' "$1" >&2; }
+
+# Puts HEAD back on the sandbox's branch, at a commit, and drops what a killed or unfinished command left.
+settle() {
+  rm -rf /git/*.lock /git/MERGE_* /git/CHERRY_PICK_HEAD /git/REVERT_HEAD /git/rebase-* /git/sequencer
+  find /git/refs -name '*.lock' -exec rm -f {} +
+  cp /ktrdr/seed/HEAD /git/HEAD
+  git update-ref -m ktrdr HEAD "$1"
+}
+
+# Submodules have their git folders on the host. Git fails on them unless it is told not to look.
+skip_submodules() {
+  git ls-files --stage | sed -n "s/^160000 [^$tab]*$tab//p" | git update-index --skip-worktree --stdin
+}
+
+# Git would record a repository that the agent made as a link, without its files, and the host's git
+# would then obey its config. A folder with an entry in the index is an ordinary folder to git.
+flatten_nested_repositories() {
+  empty=$(git hash-object --stdin </dev/null)
+  git diff-index --cached --no-renames --ignore-submodules=none --diff-filter=AT "$1" |
+    sed -n "s/^:[0-7]* 160000 [^$tab]*/0 $empty/p" | git update-index --index-info
+  for _depth in 1 2 3 4 5; do
+    entries=$(git ls-files --others --exclude-standard | sed -n "s|^\(.*/\)\(\"\{0,1\}\)\$|100644 $empty$tab\1.ktrdr-none\2|p")
+    [ -n "$entries" ] || break
+    printf '%s\n' "$entries" | git update-index --index-info
+  done
+}
+
+# Prints the tree of the files, and leaves its index in /git/ktrdr-index.
+snapshot() (
+  export GIT_INDEX_FILE=/git/ktrdr-index
+  rm -f "$GIT_INDEX_FILE" "$GIT_INDEX_FILE.lock"
+  if [ -f /git/index ]; then cp -p /git/index "$GIT_INDEX_FILE"; else git read-tree HEAD; fi
+  flatten_nested_repositories "$1"
+  skip_submodules
+  git add --all
+  git write-tree
+)
+
+export_head() {
+  head=$(git rev-parse --verify 'HEAD^{commit}')
+  [ "$head" = "$1" ] || printf '%s\n^%s\n' "$head" "$1" | git pack-objects --revs --local --quiet --stdout
+  report "$head"
+}
+
+case $1 in
+  reset)
+    for name in config config.worktree commondir index packed-refs shallow info hooks; do rm -rf "/git/$name"; done
+    mkdir -p /git/refs/heads /git/hooks
+    cp -R /ktrdr/seed/. /git
+    # The index's own time tells git which entries it can't trust.
+    [ ! -f /git/index ] || touch -r /ktrdr/seed/index /git/index
+    settle "$2"
+    git read-tree --reset -i HEAD
+    skip_submodules
+    report "$2"
+    ;;
+  tree)
+    tree=$(snapshot "$2")
+    report "$tree"
+    ;;
+  commit)
+    tree=$(snapshot "$2" </dev/null)
+    # If the agent rewrote the branch's history or left it, its work becomes one commit on the base.
+    tip=$2
+    if git merge-base --is-ancestor "$2" HEAD; then tip=$(git rev-parse HEAD); fi
+    [ "$tree" = "$(git rev-parse "$tip^{tree}")" ] || tip=$(git commit-tree --no-gpg-sign -p "$tip" "$tree")
+    settle "$tip"
+    mv /git/ktrdr-index /git/index
+    export_head "$2"
+    ;;
+  export)
+    export_head "$2"
+    ;;
+esac

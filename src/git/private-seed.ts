@@ -1,0 +1,106 @@
+// The first contents of a private git folder: what git needs to show a checkout as the user sees it,
+// and nothing that names a program, a remote or a credential. See private-folder.sh.
+import { cpSync, existsSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { listFolder, readText, writeAtomic } from '../system/files.ts';
+import { lines } from '../system/text.ts';
+import type { Head } from './fast-forward.ts';
+import { git, tryGit } from './git.ts';
+
+interface Checkout {
+  gitDir: string;
+  commonDir: string;
+}
+
+const CARRIED_SETTINGS =
+  '^(core\\.(autocrlf|eol|filemode|ignorecase|symlinks|excludesfile)|extensions\\.objectformat)$';
+const NAMELESS = { name: 'ktrdr', email: 'ktrdr@localhost' };
+
+/** Fills `folder`. `objects` is where the project's objects will be, as the private folder sees them. */
+export async function writeSeed(
+  checkout: Checkout,
+  head: Head,
+  folder: string,
+  objects: string,
+): Promise<void> {
+  const { gitDir, commonDir } = checkout;
+  const [refs, { 'core.excludesfile': excludesFile, ...settings }, author] = await Promise.all([
+    git({ gitDir }, [
+      'for-each-ref',
+      '--format=%(objectname) %(refname)',
+      'refs/heads',
+      'refs/remotes',
+      'refs/tags',
+    ]),
+    carriedSettings(gitDir),
+    authorOf(gitDir),
+  ]);
+  const excludes = [globalExcludes(excludesFile), join(commonDir, 'info', 'exclude')];
+  const files = {
+    HEAD: head.ref ? `ref: ${head.ref}` : head.commit,
+    config: configFile(settings, author),
+    'packed-refs': refs,
+    shallow: readText(join(commonDir, 'shallow'), 16)?.trim(),
+    'info/exclude': excludes.map((file) => readText(file) ?? '').join('\n'),
+    'objects/info/alternates': objects,
+  };
+  rmSync(folder, { recursive: true, force: true });
+  for (const [name, text] of Object.entries(files))
+    if (text) writeAtomic(join(folder, name), `${text}\n`, 0o644);
+  // With the user's index, git knows the unchanged files without reading them. That keeps a sparse
+  // checkout sparse, and the files of a filter such as LFS unchanged.
+  for (const name of listFolder(gitDir).filter((file) => /^(index|sharedindex\.\w+)$/.test(file))) {
+    cpSync(join(gitDir, name), join(folder, name), { preserveTimestamps: true });
+  }
+}
+
+/** The repository's folder of objects, and those that it borrows from, as after `clone --reference`. */
+export async function objectFolders(commonDir: string): Promise<{ own: string; borrowed: string[] }> {
+  const own = join(commonDir, 'objects');
+  if (!existsSync(join(own, 'info', 'alternates'))) return { own, borrowed: [] };
+  const report = await git({ gitDir: commonDir }, [
+    '-c',
+    'core.quotePath=false',
+    'count-objects',
+    '--verbose',
+  ]);
+  return { own, borrowed: lines(report).flatMap((line) => /^alternate: (\/.*)/.exec(line)?.[1] ?? []) };
+}
+
+async function carriedSettings(gitDir: string): Promise<Record<string, string>> {
+  const { stdout } = await tryGit({ gitDir }, ['config', '--null', '--get-regexp', CARRIED_SETTINGS]);
+  const entries = stdout.split('\0').filter(Boolean);
+  return Object.fromEntries(
+    entries.map((entry) => entry.split('\n')).map(([key, value = 'true']) => [key, value]),
+  );
+}
+
+async function authorOf(gitDir: string): Promise<typeof NAMELESS> {
+  const { stdout } = await tryGit({ gitDir }, ['var', 'GIT_AUTHOR_IDENT']);
+  const [, name, email] = /^(.+) <(.*)>/.exec(stdout) ?? [];
+  return name && email ? { name, email } : NAMELESS;
+}
+
+function globalExcludes(setting: string | undefined): string {
+  const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', 'ignore');
+  const file = setting?.replace(/^~(?=\/)/, homedir()) ?? usual;
+  return file === '/dev/null' ? '' : file;
+}
+
+function configFile(carried: Record<string, string>, { name, email }: typeof NAMELESS): string {
+  const settings = {
+    ...carried,
+    'core.repositoryformatversion': '1',
+    'core.bare': 'false',
+    // Inodes and owners may look different from inside.
+    'core.checkstat': 'minimal',
+    'gc.auto': '0',
+    'maintenance.auto': 'false',
+    'user.name': name,
+    'user.email': email,
+  };
+  const entry = ([key, value]: [string, string]) =>
+    `[${key.replace('.', ']\n\t')} = "${value.replace(/["\\]/g, '\\$&')}"`;
+  return Object.entries(settings).map(entry).join('\n');
+}
