@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
+import { registerAgent } from './agent/index.ts';
 import { define, examples } from './define.ts';
 import { registerOrchestrator } from './orchestrator/index.ts';
 import { registerSandbox } from './sandbox/index.ts';
@@ -15,6 +16,7 @@ export function buildProgram(): Command {
     .configureOutput({ outputError: () => {}, writeErr: (help) => process.stdout.write(help) })
     .addHelpText('after', examples(['ktrdr sandbox create my-feature --up', 'ktrdr sandbox list']));
   registerSandbox(program);
+  registerAgent(program);
   registerOrchestrator(program);
   define(program, 'doctor', {
     description: 'Check the set-up, and show what sandboxes of this project get of their own',

@@ -1,0 +1,30 @@
+import type { RunResult } from '../../system/process.ts';
+import type { AgentResult, AgentRunOptions, CodingAgent } from '../types.ts';
+
+/** How to start one kind of agent, and how to understand it. */
+export interface Adapter {
+  name: CodingAgent['adapter'];
+  /** What the image must have. */
+  program: string;
+  /** The prompt goes to its stdin. */
+  argv(options: AgentRunOptions): string[];
+  listen(emit: NonNullable<AgentRunOptions['onEvent']>): Listener;
+}
+
+/** Follows one run's output. */
+export interface Listener {
+  /** `answered`: it has given its result and should now exit. `doomed`: it goes on, but can't succeed. */
+  readonly state: 'working' | 'answered' | 'doomed';
+  stdout(line: string): void;
+  stderr(line: string): void;
+  report(exit: RunResult): Report;
+}
+
+export type Report = Omit<AgentResult, 'durationMs' | 'retryAfterMs'>;
+
+const SHOWN_CHARS = 2000;
+
+/** Text short enough to show as progress. */
+export function clip(text: string, limit = SHOWN_CHARS): string {
+  return text.length > limit ? `${text.slice(0, limit)}…` : text;
+}

@@ -1,0 +1,164 @@
+import type { RunResult } from '../../system/process.ts';
+import type { AgentOutcome, AgentRunOptions, AgentTokens } from '../types.ts';
+import { type Adapter, clip, type Listener, type Report } from './adapter.ts';
+import { type AssistantEvent, parseEvent, type ResultEvent, type RetryEvent } from './claude-events.ts';
+
+type Emit = NonNullable<AgentRunOptions['onEvent']>;
+
+const NO_TOKENS: AgentTokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+/** The inputs that say most about a tool call, best first. */
+const TELLING_INPUTS = ['command', 'file_path', 'pattern', 'url', 'query', 'description'];
+
+/** `briefing` is added to its system prompt. */
+export function claudeCodeAdapter(briefing: string): Adapter {
+  return {
+    name: 'claude-code',
+    program: 'claude',
+    argv({ model, maxTurns, budgetUsd, schema }) {
+      const values = {
+        'append-system-prompt': briefing,
+        model,
+        'max-turns': maxTurns,
+        'max-budget-usd': budgetUsd,
+        'json-schema': schema && JSON.stringify(schema),
+      };
+      const given = Object.entries(values).filter(([, value]) => value !== undefined);
+      return [
+        'claude',
+        '--print',
+        '--output-format',
+        'stream-json',
+        '--verbose',
+        // The container is what confines it, and nobody is there to ask.
+        '--dangerously-skip-permissions',
+        ...given.flatMap(([name, value]) => [`--${name}`, String(value)]),
+      ];
+    },
+    listen: (emit) => new ClaudeListener(emit),
+  };
+}
+
+class ClaudeListener implements Listener {
+  state: Listener['state'] = 'working';
+  readonly #emit: Emit;
+  #result: ResultEvent | undefined;
+  #rejection: string | undefined;
+  #tokens = NO_TOKENS;
+  #lastMessageId: string | undefined;
+
+  constructor(emit: Emit) {
+    this.#emit = emit;
+  }
+
+  stdout(line: string): void {
+    const event = parseEvent(line);
+    if (event?.type === 'assistant') this.#onMessage(event);
+    if (event?.type === 'system') this.#onRetry(event);
+    // A second result with no work since the first only answers our own interrupt.
+    if (event?.type === 'result' && this.state !== 'answered') {
+      this.#result = event;
+      this.state = 'answered';
+    }
+  }
+
+  stderr(): void {}
+
+  report({ status, stderr }: RunResult): Report {
+    const result = this.#result;
+    const spent = {
+      costUsd: result?.total_cost_usd,
+      tokens: tokensOf(result) ?? this.#tokens,
+      turns: result?.num_turns,
+    };
+    if (this.#rejection) return { ...spent, outcome: 'credential-rejected', text: this.#rejection };
+    if (!result || this.state !== 'answered') {
+      const text = `Claude Code ended with status ${status} and no result\n${stderr.slice(-4000)}`;
+      return { ...spent, outcome: 'error', text: text.trim() };
+    }
+    const outcome = outcomeOf(result);
+    const text = result.result ?? result.errors?.join('\n') ?? '';
+    return {
+      ...spent,
+      outcome,
+      text,
+      structured: outcome === 'success' ? result.structured_output : undefined,
+    };
+  }
+
+  #onMessage({ message, error }: AssistantEvent): void {
+    // A background task can wake it after a result.
+    if (this.state === 'answered') this.state = 'working';
+    // Each block of a message comes as an event of its own, with the whole message's usage.
+    if (message.id !== this.#lastMessageId) this.#tokens = sum([this.#tokens, fromUsage(message.usage)]);
+    this.#lastMessageId = message.id;
+    for (const { text, name, input = {} } of message.content) {
+      if (text && error === 'billing_error') this.#rejection = text;
+      if (text && !error) this.#emit({ type: 'agent-text', text: clip(text) });
+      if (!name || name === 'StructuredOutput') continue;
+      const detail = TELLING_INPUTS.map((key) => input[key]).find((value) => typeof value === 'string') ?? '';
+      this.#emit({ type: 'agent-tool', tool: name, detail: clip(detail, 200).replace(/\s+/g, ' ') });
+    }
+  }
+
+  #onRetry({ error_status: status, retry_delay_ms: delay }: RetryEvent): void {
+    // Left alone, it would try a bad credential for minutes.
+    if (outcomeOfStatus(status) === 'credential-rejected') {
+      this.#rejection = `The model API rejected the credential (status ${status})`;
+      this.state = 'doomed';
+      return;
+    }
+    const cause = status ? `answered ${status}` : "didn't answer";
+    this.#emit({
+      type: 'progress',
+      message: `The model API ${cause}. Trying again in ${Math.ceil(delay / 1000)} s...`,
+    });
+  }
+}
+
+/** An API error comes with the subtype `success`, so `is_error` decides. */
+function outcomeOf({ is_error, subtype, api_error_status }: ResultEvent): AgentOutcome {
+  if (!is_error && subtype === 'success') return 'success';
+  if (subtype === 'error_max_turns') return 'max-turns';
+  if (subtype === 'error_max_budget_usd') return 'budget';
+  return outcomeOfStatus(api_error_status);
+}
+
+function outcomeOfStatus(status = 0): AgentOutcome {
+  if (status >= 401 && status <= 403) return 'credential-rejected';
+  if (status === 429) return 'rate-limited';
+  return status >= 500 ? 'overloaded' : 'error';
+}
+
+/** `usage` leaves out subagents, and the last turn of a run that met its budget. */
+function tokensOf(result: ResultEvent | undefined): AgentTokens | undefined {
+  const models = Object.values(result?.modelUsage ?? {});
+  if (models.length === 0) return result?.usage && fromUsage(result.usage);
+  return sum(
+    models.map((model) => ({
+      input: model.inputTokens,
+      output: model.outputTokens,
+      cacheRead: model.cacheReadInputTokens,
+      cacheWrite: model.cacheCreationInputTokens,
+    })),
+  );
+}
+
+function fromUsage(usage: ResultEvent['usage']): AgentTokens {
+  if (!usage) return NO_TOKENS;
+  return {
+    input: usage.input_tokens,
+    output: usage.output_tokens,
+    cacheRead: usage.cache_read_input_tokens,
+    cacheWrite: usage.cache_creation_input_tokens,
+  };
+}
+
+function sum(all: AgentTokens[]): AgentTokens {
+  const total = (kind: keyof AgentTokens) => all.reduce((count, tokens) => count + tokens[kind], 0);
+  return {
+    input: total('input'),
+    output: total('output'),
+    cacheRead: total('cacheRead'),
+    cacheWrite: total('cacheWrite'),
+  };
+}

@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import { withEngineChosen } from '../sandbox/engine.ts';
+import { withSandbox } from '../sandbox/lock.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { KtrdrError, messageOf } from '../system/errors.ts';
+import { lockHolder, tryLock } from '../system/lock.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import type { Command } from '../system/process.ts';
+import { restoreDotGit } from './layout.ts';
+import { missingCredential } from './relay/model-access.ts';
+import { runCommand } from './run-command.ts';
+import { runPrompt } from './run-prompt.ts';
+import { type Parts, setUp } from './set-up.ts';
+import type {
+  AgentExecOptions,
+  AgentExecResult,
+  AgentGit,
+  AgentResult,
+  AgentRunOptions,
+  AgentStartOptions,
+  CodingAgent,
+} from './types.ts';
+
+/** Where a coding agent runs. It can use its sandbox's folder and stack, and nothing else. */
+export class CodingAgentContainer implements CodingAgent {
+  readonly adapter: CodingAgent['adapter'];
+  readonly variables: CodingAgent['variables'];
+  readonly git: AgentGit;
+  readonly #sandbox: Sandbox;
+  readonly #parts: Parts;
+  readonly #operation: Operation;
+  readonly #release: () => void;
+  #stopped: Promise<void> | undefined;
+
+  private constructor(sandbox: Sandbox, parts: Parts, operation: Operation, release: () => void) {
+    this.adapter = parts.adapter.name;
+    this.variables = parts.variables;
+    this.git = parts.git;
+    this.#sandbox = sandbox;
+    this.#parts = parts;
+    this.#operation = operation;
+    this.#release = release;
+  }
+
+  /** A sandbox has one at a time. It ends with `stop`, or else with this process. */
+  static async start(sandbox: Sandbox, options: AgentStartOptions = {}): Promise<CodingAgentContainer> {
+    const lock = `agent-${sandbox.id}`;
+    const release = tryLock(lock);
+    if (!release) {
+      const message = `An agent is already running in ${sandbox.name} (process ${lockHolder(lock) ?? 'ending'})`;
+      const hint = 'Wait for it or stop it, or give this one a sandbox of its own: ktrdr sandbox create NAME';
+      throw new KtrdrError('agent-running', message, { hint });
+    }
+    try {
+      // `destroy` looks for containers only on an engine that is on record.
+      const placed = sandbox.engine
+        ? sandbox
+        : await withSandbox(sandbox, options, (fresh) => withEngineChosen(fresh, options));
+      return new CodingAgentContainer(placed, await setUp(placed, options), options, release);
+    } catch (error) {
+      release();
+      throw error;
+    }
+  }
+
+  async run(prompt: string, options: AgentRunOptions = {}): Promise<AgentResult> {
+    if (this.adapter === 'claude-code' && !this.#parts.gateway.access.credential) throw missingCredential();
+    return this.#parts.git.whileCollecting(() => runPrompt(this.#parts, prompt, options));
+  }
+
+  exec(command: string | readonly string[], options: AgentExecOptions = {}): Promise<AgentExecResult> {
+    return runCommand(this.#parts.processes, command, options);
+  }
+
+  /** For a program that needs the caller's own stdin and stdout: `attach` runs the command that it is given. */
+  interact(
+    argv: readonly string[],
+    tty: boolean,
+    attach: (command: Command) => Promise<void>,
+  ): Promise<void> {
+    const { git, processes } = this.#parts;
+    return git.whileCollecting(() => processes.lend(argv, tty, attach));
+  }
+
+  stop(): Promise<void> {
+    this.#stopped ??= this.#shutDown().finally(this.#release);
+    return this.#stopped;
+  }
+
+  async #shutDown(): Promise<void> {
+    // `destroy` may have taken the sandbox from under us.
+    const isThere = () => existsSync(this.#sandbox.path) && existsSync(this.#sandbox.gitDir);
+    if (isThere()) {
+      await this.#parts.git.collect().catch((error: unknown) => {
+        const message = `The agent's commits weren't collected: ${messageOf(error)}`;
+        notice(this.#operation, message, "The next 'ktrdr agent' command in this sandbox tries again.");
+      });
+    }
+    await this.#parts.processes.close();
+    if (isThere()) restoreDotGit(this.#sandbox);
+  }
+}

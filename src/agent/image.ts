@@ -1,0 +1,71 @@
+import type { Engine } from '../docker/engine.ts';
+import { buildImage, hasImage, pullImage } from '../docker/images.ts';
+import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
+import { withLock } from '../system/lock.ts';
+import { type Operation, progress } from '../system/operation.ts';
+import dockerfile from './Dockerfile?raw';
+
+export const DEFAULT_IMAGE = 'ktrdr-coding-agent';
+
+export interface AgentImageOptions extends Operation {
+  engine?: Engine;
+  /** Another name than the default image's, for `agent.image`. */
+  tag?: string;
+  /** A Debian or Ubuntu image with Node.js and npm. */
+  base?: string;
+  /** False fetches everything again, and so the newest Claude Code. */
+  cache?: boolean;
+  claudeCodeVersion?: string;
+}
+
+/** Builds the default image, and gives its name. */
+export async function buildAgentImage(options: AgentImageOptions = {}): Promise<string> {
+  const { engine = {}, tag = DEFAULT_IMAGE, base, claudeCodeVersion, cache = true } = options;
+  const args = {
+    ...(base && { BASE_IMAGE: base }),
+    ...(claudeCodeVersion && { CLAUDE_CODE_VERSION: claudeCodeVersion }),
+  };
+  progress(options, `Building the image ${tag}, which can take a few minutes...`);
+  await buildImage(engine, { tag, dockerfile, args, cache }, options).catch(
+    unavailable(
+      `The image ${tag} could not be built`,
+      "The build needs its base image, apt, PyPI and npm. Choose another base with 'ktrdr agent build --base IMAGE', or name an image of your own as agent.image in ktrdr.yaml.",
+    ),
+  );
+  return tag;
+}
+
+/** Builds the default image, or pulls another, unless the engine has it. */
+export async function ensureImage(engine: Engine, image: string, operation: Operation): Promise<void> {
+  if (await hasImage(engine, image, operation)) return;
+  // Agents that start together need one build between them.
+  await withLock('coding-agent-image', operation, async () => {
+    if (await hasImage(engine, image, operation)) return;
+    await (image === DEFAULT_IMAGE
+      ? buildAgentImage({ ...operation, engine })
+      : pull(engine, image, operation));
+  });
+}
+
+function pull(engine: Engine, image: string, operation: Operation): Promise<void> {
+  progress(operation, `Pulling the image ${image}...`);
+  return pullImage(engine, image, operation).catch(
+    unavailable(
+      `The image ${image} isn't here, and could not be pulled`,
+      "Build it, or correct agent.image in the main checkout's ktrdr.yaml.",
+    ),
+  );
+}
+
+export function unfitImage(image: string, missing: readonly string[]): KtrdrError {
+  return new KtrdrError('agent-image-unfit', `The image ${image} lacks ${missing.join(', ')}`, {
+    hint: "An agent's image needs sh, git, Node.js 18 or later, and claude or the program of agent.command, all on its PATH for any user.",
+  });
+}
+
+function unavailable(headline: string, hint: string): (cause: unknown) => never {
+  return (cause) => {
+    if (!hasCode(cause, 'docker-failed')) throw cause;
+    throw new KtrdrError('agent-image-unavailable', `${headline}\n${messageOf(cause)}`, { hint, cause });
+  };
+}

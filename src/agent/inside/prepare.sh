@@ -1,0 +1,19 @@
+# Readies the agent's home, and prints a line for each thing that is wrong:  prepare.sh PROGRAM...
+for program in "$@"; do
+  command -v "$program" >/dev/null || echo "missing $program"
+done
+
+mkdir -p "$HOME"
+printf '[safe]\ndirectory = *\n' >"$HOME/.gitconfig"
+# Spares an interactive Claude Code its first-run questions, as this home is new every time.
+echo '{"hasCompletedOnboarding":true,"customApiKeyResponses":{"approved":["'"$ANTHROPIC_API_KEY"'"]}}' >"$HOME/.claude.json"
+
+# Some Docker Desktop releases drop a mount that lies inside another, which would lay the real .git open.
+if [ ! -w /workspace ] || ! touch /git/ktrdr-probe; then
+  echo unwritable
+elif [ -d /workspace/.git ]; then
+  [ -e /workspace/.git/ktrdr-probe ] || echo uncovered
+elif [ "$(cat /workspace/.git)" != 'gitdir: /git' ]; then
+  echo uncovered
+fi
+rm -f /git/ktrdr-probe

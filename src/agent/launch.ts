@@ -1,0 +1,90 @@
+import { statSync } from 'node:fs';
+import { Duplex } from 'node:stream';
+import type { Engine } from '../docker/engine.ts';
+import { dockerFailure } from '../docker/engine.ts';
+import { removeSealed, type SealedContainer, sealedRunCommand } from '../docker/sealed.ts';
+import { engineOf, type Sandbox } from '../sandbox/sandbox.ts';
+import type { Operation } from '../system/operation.ts';
+import { exitStatus, start } from '../system/process.ts';
+import { unfitImage } from './image.ts';
+import { INSIDE, prepareMounts } from './layout.ts';
+import { Processes } from './processes.ts';
+import { type Route, serveRelay } from './relay/switchboard.ts';
+
+// The relay is nobody's but its own, so the agent can't signal it, and `kill -1` as the agent spares it.
+const RELAY_USER = '65533:65533';
+const DEFAULT_MEMORY = '8g';
+const MAX_PROCESSES = 4096;
+const CLOSE_TIMEOUT_MS = 10_000;
+
+export interface Launch {
+  image: string;
+  env: Record<string, string>;
+  routes: ReadonlyMap<number, Route>;
+}
+
+/** Starts the container, and waits until its relay listens. */
+export async function launch(
+  sandbox: Sandbox,
+  { image, env, routes }: Launch,
+  operation: Operation,
+): Promise<Processes> {
+  const engine = engineOf(sandbox);
+  const container: SealedContainer = {
+    name: `ktrdr-coding-agent-${sandbox.id}`,
+    sandboxId: sandbox.id,
+    image,
+    program: `${INSIDE.kit}/relay`,
+    user: RELAY_USER,
+    mounts: await prepareMounts(sandbox),
+    env: { ...env, KTRDR_RELAY_PORTS: [...routes.keys()].join(',') },
+    memory: process.env.KTRDR_AGENT_MEMORY || DEFAULT_MEMORY,
+    processes: MAX_PROCESSES,
+  };
+  // That of a ktrdr which was killed a moment ago may still be on its way out.
+  await removeSealed(engine, container, operation);
+  const { ready, close } = runRelay(engine, container, routes);
+  const cancel = () => void close();
+  operation.signal?.addEventListener('abort', cancel);
+  try {
+    const user = agentUser(await ready, sandbox.path);
+    return new Processes({ engine, container: container.name, user, folder: INSIDE.workspace }, close);
+  } catch (error) {
+    await close();
+    operation.signal?.throwIfAborted();
+    throw error;
+  } finally {
+    operation.signal?.removeEventListener('abort', cancel);
+  }
+}
+
+/** Docker Desktop shows a shared folder as owned by whoever looks. Any user will do there, except the relay's. */
+function agentUser(ownerSeenInside: string, folder: string): string {
+  if (/^\d+:\d+$/.test(ownerSeenInside) && ownerSeenInside !== RELAY_USER) return ownerSeenInside;
+  const { uid, gid } = statSync(folder);
+  return `${uid}:${gid}`;
+}
+
+function runRelay(engine: Engine, container: SealedContainer, routes: Launch['routes']) {
+  const child = start(sealedRunCommand(engine, container), 'pipe');
+  let stderr = '';
+  child.stderr?.on('data', (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-4096)));
+  const wire = Duplex.from({ readable: child.stdout, writable: child.stdin }).on('error', () => {});
+  const ended = exitStatus(child);
+  const failed = ended.then((status) => {
+    const lacksNode = /env: .*node|exec \S+relay failed/.test(stderr);
+    throw lacksNode
+      ? unfitImage(container.image, ['node'])
+      : dockerFailure('docker run', { status, stderr, stdout: '' });
+  });
+  const close = async () => {
+    child.stdin?.destroy();
+    const timer = setTimeout(() => child.kill('SIGKILL'), CLOSE_TIMEOUT_MS);
+    const status = await ended.catch(() => undefined);
+    clearTimeout(timer);
+    wire.destroy();
+    // If the engine doesn't answer, the next start or `destroy` removes it.
+    if (status !== 0) await removeSealed(engine, container).catch(() => {});
+  };
+  return { ready: Promise.race([serveRelay(wire, routes), failed]), close };
+}

@@ -1,0 +1,89 @@
+// What the container sees of this machine.
+import { chmodSync, chownSync, mkdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { BindMount } from '../docker/sealed.ts';
+import gitScript from '../git/private-folder.sh?raw';
+import { objectFolders } from '../git/private-seed.ts';
+import { relinkWorktree } from '../git/worktrees.ts';
+import { type Sandbox, statePath } from '../sandbox/sandbox.ts';
+import { KtrdrError } from '../system/errors.ts';
+import { isInside, realPath, writeIfChanged } from '../system/files.ts';
+import { homePath } from '../system/home.ts';
+import prepareScript from './inside/prepare.sh?raw';
+import relay from './inside/relay.cjs?raw';
+import stack from './inside/stack.cjs?raw';
+
+/** Paths inside the container. The scripts that run there spell them out too. */
+export const INSIDE = {
+  workspace: '/workspace',
+  home: '/tmp/home',
+  /** Our scripts, read-only. */
+  kit: '/ktrdr',
+  privateGit: '/git',
+  objects: '/git-objects',
+} as const;
+
+/** Of these, the agent can write `git`. So the host never opens a file there, nor points git at it. */
+export function agentPath(sandbox: Sandbox, part: 'kit' | 'git' | 'base.json' | 'incoming.pack'): string {
+  return statePath(sandbox.id, 'agent', part);
+}
+
+/** Writes the files that the container needs, and gives its mounts. */
+export async function prepareMounts(sandbox: Sandbox): Promise<BindMount[]> {
+  const [kit, privateGit] = [agentPath(sandbox, 'kit'), agentPath(sandbox, 'git')];
+  const dotGit = join(sandbox.path, '.git');
+  const isClone = sandbox.gitDir === dotGit;
+  refuseToExpose(sandbox, [realPath(homePath()), ...(isClone ? [] : [sandbox.commonDir])]);
+  restoreDotGit(sandbox);
+
+  const { uid, gid } = statSync(sandbox.path);
+  writeKit(kit, uid, gid);
+  mkdirSync(privateGit, { recursive: true });
+  if (process.getuid?.() === 0) chownSync(privateGit, uid, gid);
+
+  const { own, borrowed } = await objectFolders(sandbox.commonDir);
+  const dotGitCover = isClone ? { source: privateGit, writable: true } : { source: join(kit, 'dot-git') };
+  return [
+    { source: sandbox.path, target: INSIDE.workspace, writable: true },
+    { ...dotGitCover, target: `${INSIDE.workspace}/.git` },
+    { source: privateGit, target: INSIDE.privateGit, writable: true },
+    { source: own, target: INSIDE.objects },
+    ...borrowed.map((folder) => ({ source: folder, target: folder })),
+    { source: kit, target: INSIDE.kit },
+    { source: join(kit, 'stack'), target: '/usr/local/bin/stack' },
+    { source: join(kit, 'passwd'), target: '/etc/passwd' },
+  ];
+}
+
+/** A service that mounts the folder may have changed a worktree's `.git` file. */
+export function restoreDotGit(sandbox: Sandbox): void {
+  if (sandbox.gitDir !== sandbox.commonDir) relinkWorktree(sandbox);
+}
+
+function refuseToExpose(sandbox: Sandbox, guarded: string[]): void {
+  const exposed = guarded.find((path) => isInside(sandbox.path, path));
+  if (!exposed) return;
+  throw new KtrdrError(
+    'agent-would-reach-state',
+    `The agent could change ${exposed}, as that is in its folder`,
+    {
+      hint: "Keep it outside the sandbox's folder, or give the agent a sandbox of its own: ktrdr sandbox create NAME",
+    },
+  );
+}
+
+function writeKit(kit: string, uid: number, gid: number): void {
+  // psql, ssh and many libraries fail for a user who has no name.
+  const users = [`root:x:0:0::${INSIDE.home}:/bin/sh`, `agent:x:${uid}:${gid}::${INSIDE.home}:/bin/sh`];
+  const files = {
+    relay,
+    stack,
+    'prepare.sh': prepareScript,
+    'git.sh': gitScript,
+    'dot-git': `gitdir: ${INSIDE.privateGit}\n`,
+    passwd: `${users.join('\n')}\n`,
+  };
+  for (const [name, content] of Object.entries(files)) writeIfChanged(join(kit, name), content);
+  // The relay runs as another user, whatever the umask.
+  for (const name of ['.', ...Object.keys(files)]) chmodSync(join(kit, name), 0o755);
+}

@@ -1,0 +1,41 @@
+const NEWLINE = 0x0a;
+
+/** Cuts a stream of bytes into lines. A line beyond the limit loses its end, which bounds the memory used. */
+export class LineSplitter {
+  readonly #onLine: (line: string) => void;
+  readonly #limit: number;
+  #parts: Buffer[] = [];
+  #size = 0;
+
+  constructor(onLine: (line: string) => void, limitBytes = 8 * 1024 * 1024) {
+    this.#onLine = onLine;
+    this.#limit = limitBytes;
+  }
+
+  write(chunk: Buffer): void {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      this.#keep(chunk.subarray(start, end));
+      this.#emit();
+      start = end + 1;
+    }
+    this.#keep(chunk.subarray(start));
+  }
+
+  end(): void {
+    if (this.#size > 0) this.#emit();
+  }
+
+  #keep(bytes: Buffer): void {
+    const kept = bytes.subarray(0, this.#limit - this.#size);
+    if (kept.length > 0) this.#parts.push(kept);
+    this.#size += kept.length;
+  }
+
+  #emit(): void {
+    const line = Buffer.concat(this.#parts).toString();
+    this.#parts = [];
+    this.#size = 0;
+    this.#onLine(line);
+  }
+}

@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type ExecTarget, execAsCommand } from '../docker/sealed.ts';
+import { KtrdrError } from '../system/errors.ts';
+import { type Command, type RunOptions, type RunResult, run } from '../system/process.ts';
+
+// Killing a `docker exec` client leaves its process running. `kill -1` reaches every other process of the
+// agent's user at one stroke, however it detached itself. The trap lets this shell outlive a SIGINT.
+const AND_LEAVE_NOTHING = 'trap : INT; "$@"; status=$?; kill -9 -1 2>/dev/null; exit $status';
+const INTERRUPT_GRACE_MS = 3000;
+const SIGNAL_TIMEOUT_MS = 20_000;
+
+type Streams = Pick<RunOptions, 'input' | 'onLine' | 'onStdout'>;
+
+/** The agent's processes in a running container. */
+export class Processes {
+  readonly #target: ExecTarget;
+  /** Ends the container, and all that runs in it. */
+  readonly close: () => Promise<void>;
+  #busy = false;
+
+  constructor(target: ExecTarget, close: () => Promise<void>) {
+    this.#target = target;
+    this.close = close;
+  }
+
+  /** Runs one of our own short scripts, beside whatever else is running. */
+  async script(argv: readonly string[], options?: RunOptions): Promise<RunResult> {
+    const result = await this.#exec(['sh', ...argv], options);
+    if (result.status !== 0) await this.#expectAlive('0');
+    return result;
+  }
+
+  /** Runs the agent's code, and ends all that it started. `stop` interrupts it, and soon after kills it. */
+  supervise(argv: readonly string[], stop: AbortSignal, streams: Streams): Promise<RunResult> {
+    return this.#alone(async () => {
+      const running = this.#exec(['sh', '-c', AND_LEAVE_NOTHING, 'ktrdr', ...argv], streams);
+      let halting: Promise<void> | undefined;
+      const halt = () => (halting = this.#halt(running));
+      if (stop.aborted) void halt();
+      stop.addEventListener('abort', halt);
+      const result = await running.finally(() => stop.removeEventListener('abort', halt));
+      // A signal still on its way would hit the next command.
+      await halting;
+      // The shell that clears up may have been killed itself, or the whole container.
+      if (result.status !== 0) await this.#expectAlive('KILL');
+      return result;
+    });
+  }
+
+  /** Lets the caller run a program on its own stdin and stdout, and then ends all that it started. */
+  lend(argv: readonly string[], tty: boolean, attach: (command: Command) => Promise<void>): Promise<void> {
+    return this.#alone(async () => {
+      await attach(execAsCommand(this.#target, argv, tty));
+      await this.#expectAlive('KILL');
+    });
+  }
+
+  async #alone<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#busy) {
+      const hint = 'Await the earlier call first.';
+      throw new KtrdrError('agent-busy', 'The coding agent container runs one command at a time', { hint });
+    }
+    this.#busy = true;
+    return work().finally(() => (this.#busy = false));
+  }
+
+  /** SIGINT comes first, because Claude Code answers it by reporting what it has spent. */
+  async #halt(running: Promise<unknown>): Promise<void> {
+    const ended = running.then(
+      () => true,
+      () => true,
+    );
+    for (const signal of ['INT', 'KILL', 'KILL']) {
+      await this.#signalAll(signal);
+      if (await Promise.race([ended, sleep(INTERRUPT_GRACE_MS, false, { ref: false })])) return;
+    }
+    await this.close();
+  }
+
+  async #expectAlive(signal: '0' | 'KILL'): Promise<void> {
+    if (await this.#signalAll(signal)) return;
+    await this.close();
+    throw new KtrdrError('agent-container-lost', `The container ${this.#target.container} has ended`, {
+      hint: 'It was removed, or ran out of memory or processes. Repeat the command: its commits are kept.',
+    });
+  }
+
+  /** Gives whether the container could be reached. */
+  async #signalAll(signal: string): Promise<boolean> {
+    const argv = ['sh', '-c', `kill -${signal} -1; true`];
+    const result = await this.#exec(argv, { timeoutMs: SIGNAL_TIMEOUT_MS }).catch(() => undefined);
+    return result?.status === 0;
+  }
+
+  #exec(argv: readonly string[], options?: RunOptions): Promise<RunResult> {
+    return run({ ...execAsCommand(this.#target, argv), detached: true }, options);
+  }
+}

@@ -1,0 +1,65 @@
+// Which outside hosts the agent may reach. No connection or look-up is made here.
+import ipaddr from 'ipaddr.js';
+import { KtrdrError } from '../../system/errors.ts';
+
+export interface Destination {
+  /** A name in lower case, or an address in its shortest form. */
+  host: string;
+  port: number;
+}
+
+/** An entry of `agent.allow`. Its host may start with `*.`, which stands for any names below. */
+export type AllowRule = Destination;
+
+const HTTPS_PORT = 443;
+const HOST_AND_PORT = /^(?:\[([\da-f:.]+)\]|((?:[\w-]+\.)*[\w-]+)\.?)(?::(\d{1,5}))?$/;
+
+export function parseAllowList(entries: readonly string[]): AllowRule[] {
+  return entries.map((entry) => {
+    const wildcard = entry.startsWith('*.') ? '*.' : '';
+    const rule = parseDestination(entry.slice(wildcard.length));
+    if (rule) return { ...rule, host: wildcard + rule.host };
+    throw new KtrdrError('bad-allow-entry', `agent.allow has ${JSON.stringify(entry)}, which is not a host`, {
+      hint: 'Write it as example.com, "*.example.com", example.com:8443 or 10.0.0.5, with no https:// or path.',
+    });
+  });
+}
+
+export function parseDestination(text: string): Destination | undefined {
+  const [, bracketed, name, digits] = HOST_AND_PORT.exec(text.toLowerCase()) ?? [];
+  const host = bracketed ?? name;
+  const port = Number(digits ?? HTTPS_PORT);
+  if (!host || port < 1 || port > 65_535) return undefined;
+  if (ipaddr.isValid(host)) return { host: ipaddr.process(host).toString(), port };
+  return bracketed ? undefined : { host, port };
+}
+
+/** The entry that would allow a destination. */
+export function formatDestination({ host, port }: Destination): string {
+  return (host.includes(':') ? `[${host}]` : host) + (port === HTTPS_PORT ? '' : `:${port}`);
+}
+
+export function isListed(rules: readonly AllowRule[], { host, port }: Destination): boolean {
+  const covers = (pattern: string) =>
+    pattern.startsWith('*.') ? host.endsWith(pattern.slice(1)) && !ipaddr.isValid(host) : pattern === host;
+  return rules.some((rule) => rule.port === port && covers(rule.host));
+}
+
+/**
+ * Of the addresses that a listed name resolves to, those that may be used. Whoever runs a name's DNS can
+ * point it anywhere, so an address that isn't public, or is this machine's, must be listed itself.
+ */
+export function usableAddresses(
+  rules: readonly AllowRule[],
+  { host, port }: Destination,
+  resolved: readonly string[],
+  ownAddresses: readonly string[],
+): string[] {
+  const own = ownAddresses.map((address) => ipaddr.process(address).toString());
+  return resolved.filter((text) => {
+    const address = ipaddr.process(text);
+    if (isListed(rules, { host: address.toString(), port })) return true;
+    if (host === 'localhost') return address.range() === 'loopback';
+    return address.range() === 'unicast' && !own.includes(address.toString());
+  });
+}

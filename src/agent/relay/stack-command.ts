@@ -1,0 +1,91 @@
+// What `stack` does for the agent. It acts on the containers that exist, and never reads a Compose file.
+import { createServer, type Server } from 'node:http';
+import { join, relative } from 'node:path';
+import { parseArgs } from 'node:util';
+import {
+  inspectContainers,
+  lastLogLines,
+  listServiceContainers,
+  type ServiceContainer,
+} from '../../docker/containers.ts';
+import { bindSources, restartContainers } from '../../docker/restart.ts';
+import { engineOf, type Sandbox } from '../../sandbox/sandbox.ts';
+import { messageOf } from '../../system/errors.ts';
+import { isInside, realPath } from '../../system/files.ts';
+
+const MAX_LOG_LINES = 2000;
+const USAGE = `Usage:
+  stack status                      each service's state and ports
+  stack logs [SERVICE...] [-n N]    the last N lines (default 100)
+  stack restart SERVICE...          restart its container; Compose files are not read again`;
+
+export function stackServer(sandbox: Sandbox): Server {
+  // One at a time, so that the agent can't fill the host with docker processes.
+  let queue = Promise.resolve();
+  return createServer((request, response) => {
+    const args = URL.parse(request.url ?? '', 'http://stack')?.searchParams.getAll('arg') ?? [];
+    queue = queue.then(async () => {
+      try {
+        const lines = await stackCommand(sandbox, args);
+        response.end(lines.map((line) => `${line}\n`).join(''));
+      } catch (error) {
+        response.writeHead(400).end(`${messageOf(error)}\n`);
+      }
+    });
+  });
+}
+
+async function stackCommand(sandbox: Sandbox, args: string[]): Promise<string[]> {
+  const options = { tail: { type: 'string', short: 'n' }, help: { type: 'boolean', short: 'h' } } as const;
+  const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+  const [verb = 'status', ...services] = positionals;
+  if (values.help || verb === 'help') return [USAGE];
+  if (verb === 'status')
+    return (await containersOf(sandbox, services)).map((one) => statusLine(sandbox, one));
+  if (verb === 'logs') return logs(sandbox, await containersOf(sandbox, services), values.tail);
+  if (verb === 'restart' && services.length > 0)
+    return restart(sandbox, await containersOf(sandbox, services));
+  throw new Error(USAGE);
+}
+
+async function containersOf(sandbox: Sandbox, services: string[]): Promise<ServiceContainer[]> {
+  const all = await listServiceContainers(engineOf(sandbox), sandbox.id);
+  if (all.length === 0) throw new Error('The stack is down. Only the user can start it: ktrdr sandbox up');
+  all.sort((a, b) => a.name.localeCompare(b.name));
+  const known = [...new Set(all.map(({ service }) => service))];
+  const unknown = services.find((service) => !known.includes(service));
+  if (unknown !== undefined)
+    throw new Error(`No service is named ${unknown}. There are: ${known.join(', ')}`);
+  return all.filter(({ service }) => services.length === 0 || services.includes(service));
+}
+
+function statusLine({ ports }: Sandbox, { service, state, health, exitCode }: ServiceContainer): string {
+  const detail = health ?? exitCode;
+  const addresses = ports
+    .filter((port) => port.service === service)
+    .map((port) => `localhost:${port.published}`);
+  return [service.padEnd(16), detail === undefined ? state : `${state} (${detail})`, ...addresses].join('  ');
+}
+
+async function logs(sandbox: Sandbox, containers: ServiceContainer[], tail = '100'): Promise<string[]> {
+  if (!/^\d+$/.test(tail)) throw new Error('-n takes a whole number.');
+  const read = async ({ id, service }: ServiceContainer) => {
+    const lines = await lastLogLines(engineOf(sandbox), id, Math.min(Number(tail), MAX_LOG_LINES));
+    return lines.map((line) => `${service} | ${line}`);
+  };
+  return (await Promise.all(containers.map(read))).flat();
+}
+
+async function restart(sandbox: Sandbox, containers: ServiceContainer[]): Promise<string[]> {
+  const ids = containers.map(({ id }) => id);
+  // A mounted folder that has become a symlink would hand the service any folder of the host.
+  const sources = (await inspectContainers(engineOf(sandbox), ids)).flatMap(bindSources);
+  const moved = sources.find((source) => isInside(sandbox.path, source) && realPath(source) !== join(source));
+  if (moved) {
+    throw new Error(
+      `Not restarted: the service mounts ${relative(sandbox.path, moved)}, which leads through a symlink.`,
+    );
+  }
+  await restartContainers(engineOf(sandbox), ids);
+  return containers.map(({ service }) => `Restarted ${service}`);
+}

@@ -1,0 +1,93 @@
+import { connectAddress, engineOf, type Sandbox } from '../sandbox/sandbox.ts';
+import { settingsOf } from '../sandbox/settings.ts';
+import { KtrdrError } from '../system/errors.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import { lines } from '../system/text.ts';
+import type { Adapter } from './adapters/adapter.ts';
+import { claudeCodeAdapter } from './adapters/claude-code.ts';
+import { commandAdapter } from './adapters/command.ts';
+import { briefing } from './briefing.ts';
+import { chooseOwnPorts, ownVariables, stackVariables } from './environment.ts';
+import { DEFAULT_IMAGE, ensureImage, unfitImage } from './image.ts';
+import { launch } from './launch.ts';
+import { INSIDE } from './layout.ts';
+import { PrivateGit } from './private-git.ts';
+import type { Processes } from './processes.ts';
+import { parseAllowList } from './relay/allow.ts';
+import { httpsProxy } from './relay/https-proxy.ts';
+import { missingCredential, modelAccess } from './relay/model-access.ts';
+import { ModelGateway } from './relay/model-gateway.ts';
+import { stackServer } from './relay/stack-command.ts';
+import { toAddress, toServer } from './relay/switchboard.ts';
+import type { AgentStartOptions } from './types.ts';
+
+const MAX_WARNINGS = 100;
+
+/** What a running container is made of. */
+export interface Parts {
+  adapter: Adapter;
+  variables: Record<string, string>;
+  gateway: ModelGateway;
+  processes: Processes;
+  git: PrivateGit;
+}
+
+/** Starts the container, connects it to all that it may reach, and checks it from inside. */
+export async function setUp(sandbox: Sandbox, options: AgentStartOptions): Promise<Parts> {
+  const { image = DEFAULT_IMAGE, allow, command } = (await settingsOf(sandbox)).agent;
+  const access = modelAccess(process.env);
+  if (options.requireAgent && !command && !access.credential) throw missingCredential();
+
+  const variables = stackVariables(sandbox);
+  const adapter = command ? commandAdapter(command) : claudeCodeAdapter(briefing(variables, allow));
+  const warn = warnOnce(options);
+  const gateway = new ModelGateway(access, warn);
+  const own = chooseOwnPorts(sandbox);
+  const tcpPorts = sandbox.ports.filter(({ protocol }) => protocol === 'tcp');
+  const routes = new Map([
+    ...tcpPorts.map((port) => [port.published, toAddress(connectAddress(port), port.published)] as const),
+    [own.model, toServer(gateway.server)],
+    [own.proxy, toServer(httpsProxy(parseAllowList(allow), warn))],
+    [own.stack, toServer(stackServer(sandbox))],
+  ]);
+  const env = { ...variables, ...ownVariables(own, access.credential?.variable, process.env) };
+
+  await ensureImage(engineOf(sandbox), image, options);
+  const processes = await launch(sandbox, { image, env, routes }, options);
+  try {
+    await checkInside(processes, image, options.requireAgent ? ['git', adapter.program] : ['git']);
+    const git = await PrivateGit.open(sandbox, processes, options);
+    options.signal?.throwIfAborted();
+    return { adapter, variables, gateway, processes, git };
+  } catch (error) {
+    await processes.close();
+    throw error;
+  }
+}
+
+async function checkInside(processes: Processes, image: string, programs: string[]): Promise<void> {
+  const { status, stdout, stderr } = await processes.script([`${INSIDE.kit}/prepare.sh`, ...programs]);
+  const problems = lines(stdout);
+  const missing = problems.flatMap((line) => /^missing (.*)/.exec(line)?.[1] ?? []);
+  if (missing.length > 0) throw unfitImage(image, missing);
+  if (problems.includes('uncovered')) {
+    throw new KtrdrError('agent-mount-dropped', "Docker dropped the mount that hides the project's .git", {
+      hint: 'Update Docker Desktop, or choose another file sharing implementation in its settings.',
+    });
+  }
+  if (problems.length > 0 || status !== 0) {
+    throw new KtrdrError('agent-cannot-write', `The agent can't write to its folders\n${stderr}`.trim(), {
+      hint: "Run ktrdr as the user who owns the sandbox's folder. Docker's userns-remap and SELinux labels can also be the cause.",
+    });
+  }
+}
+
+/** A package manager that is refused asks hundreds of times. */
+function warnOnce(operation: Operation): (message: string, hint: string) => void {
+  const shown = new Set<string>();
+  return (message, hint) => {
+    if (shown.has(message) || shown.size === MAX_WARNINGS) return;
+    shown.add(message);
+    notice(operation, message, hint);
+  };
+}

@@ -1,0 +1,54 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { define, positiveNumber, wholeNumber } from '../define.ts';
+
+export function registerAgent(program: Command): void {
+  const agent = program
+    .command('agent')
+    .description('Run a coding agent that can use its stack and nothing else');
+
+  define(agent, 'run <prompt>', {
+    description: "Give the agent one prompt ('-' reads it from stdin)",
+    examples: [
+      'ktrdr agent run "Fix the failing test, check the fix against the API, and commit"',
+      'ktrdr agent run --budget 5 --timeout 1800 - < task.md',
+    ],
+    onSandbox: true,
+    load: () => import('./run.ts'),
+  })
+    .option('--model <name>', "the model (default: Claude Code's own)")
+    .option('--max-turns <n>', 'stop after this many turns', turnCount)
+    .option('--budget <usd>', 'stop after spending this much', positiveNumber)
+    .option('--timeout <seconds>', 'stop after this long', positiveNumber)
+    .option('--idle-timeout <seconds>', 'stop after this long with no sign of life', positiveNumber);
+
+  define(agent, 'shell', {
+    description: "Open a shell in the agent's container, where 'claude' is ready to use",
+    examples: ['ktrdr agent shell'],
+    onSandbox: true,
+    json: false,
+    load: () => import('./shell.ts'),
+  });
+
+  define(agent, 'exec <command...>', {
+    description: "Run a command in the agent's container",
+    examples: ['ktrdr agent exec -- npm test', 'ktrdr agent exec -- claude --dangerously-skip-permissions'],
+    onSandbox: true,
+    json: false,
+    load: () => import('./exec.ts'),
+  }).passThroughOptions();
+
+  define(agent, 'build', {
+    description: 'Build the default image, ktrdr-coding-agent',
+    examples: ['ktrdr agent build --no-cache', 'ktrdr agent build --base node:24-bookworm'],
+    load: () => import('./build.ts'),
+  })
+    .option('--base <image>', 'start from this Debian or Ubuntu image with Node.js')
+    .option('--tag <name>', 'give it another name, to use as agent.image')
+    .option('--claude-code-version <version>', 'install this release (default: the latest)')
+    .option('--no-cache', 'fetch everything again, to update Claude Code');
+}
+
+function turnCount(text: string): number {
+  if (wholeNumber(text) < 1) throw new InvalidArgumentError('Give a number above 0.');
+  return Number(text);
+}

@@ -1,0 +1,77 @@
+import { text } from 'node:stream/consumers';
+import { CREDENTIAL_HINT } from '../../agent/relay/model-access.ts';
+import type { AgentEvent, AgentOutcome, AgentResult } from '../../agent/types.ts';
+import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import type { ProgressEvent } from '../../system/operation.ts';
+import { printable } from '../format.ts';
+import type { Terminal } from '../terminal.ts';
+import { withAgent } from './with-agent.ts';
+
+interface Options {
+  model?: string;
+  maxTurns?: number;
+  budget?: number;
+  timeout?: number;
+  idleTimeout?: number;
+}
+
+const NEXT_STEPS: Record<Exclude<AgentOutcome, 'success'>, string> = {
+  error: "Its changes so far are in the sandbox's folder. Mend what it reports, then repeat the command.",
+  'max-turns': 'Raise --max-turns, or give it a smaller task.',
+  budget: 'Raise --budget, or give it a smaller task.',
+  timeout: 'Raise --timeout, or give it a smaller task.',
+  silence: 'Raise --idle-timeout if it was waiting for a slow command.',
+  'rate-limited': 'Wait for the limit to reset, then repeat the command.',
+  overloaded: 'Repeat the command in a few minutes.',
+  'credential-rejected': CREDENTIAL_HINT,
+  interrupted: "Its changes so far are in the sandbox's folder.",
+};
+
+const EXIT_CODES: Partial<Record<AgentOutcome, number>> = {
+  'credential-rejected': ExitCode.general,
+  interrupted: ExitCode.interrupted,
+};
+
+export async function run(terminal: Terminal, argument: string, options: Options): Promise<void> {
+  const prompt = argument === '-' ? await text(process.stdin) : argument;
+  if (!prompt.trim()) {
+    throw new KtrdrError('usage', 'The prompt is empty', {
+      hint: 'Say what to do: ktrdr agent run "Fix the failing test"',
+    });
+  }
+  const { result, commit } = await withAgent(terminal, { requireAgent: true }, (agent) =>
+    agent.run(prompt, {
+      model: options.model,
+      maxTurns: options.maxTurns,
+      budgetUsd: options.budget,
+      timeoutMs: options.timeout && options.timeout * 1000,
+      idleTimeoutMs: options.idleTimeout && options.idleTimeout * 1000,
+      signal: terminal.operation.signal,
+      onEvent: (event) => show(terminal, event),
+    }),
+  );
+  terminal.log(spending(result), 'dim');
+  const { outcome } = result;
+  if (outcome !== 'success') {
+    const exitCode = EXIT_CODES[outcome] ?? ExitCode.failed;
+    const code = outcome in EXIT_CODES ? outcome : `agent-${outcome}`;
+    throw new KtrdrError(code, result.text || 'The agent failed', { hint: NEXT_STEPS[outcome], exitCode });
+  }
+  terminal.result({ ...result, commit: commit ?? null }, () => (result.text ? [printable(result.text)] : []));
+}
+
+function show(terminal: Terminal, event: ProgressEvent | AgentEvent): void {
+  if (event.type === 'agent-tool') terminal.log(`→ ${event.tool} ${event.detail}`, 'cyan');
+  else if (event.type === 'agent-text') terminal.log(event.text, 'dim');
+  else terminal.show(event);
+}
+
+function spending({ durationMs, costUsd, tokens }: AgentResult): string {
+  const read = tokens && tokens.input + tokens.cacheRead + tokens.cacheWrite;
+  const facts = [
+    `${(durationMs / 1000).toFixed(1)} s`,
+    costUsd !== undefined && `$${costUsd.toFixed(costUsd < 1 ? 4 : 2)}`,
+    tokens && `${read} tokens in, ${tokens.output} out`,
+  ];
+  return facts.filter(Boolean).join(' · ');
+}

@@ -1,0 +1,133 @@
+// The real Claude Code, against a scripted API.
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { CodingAgentContainer } from '../../../src/agent/container.ts';
+import { findSandbox } from '../../../src/sandbox/find.ts';
+import { claudeCodeImage } from '../../support/claude-code.ts';
+import { httpText, type SandboxFolder, sharedWorld } from '../../support/index.ts';
+import {
+  bash,
+  DUMMY_API_KEY,
+  inTurn,
+  startMessagesApi,
+  structured,
+  USAGE,
+} from '../../support/messages-api.ts';
+
+const world = sharedWorld();
+const api = await startMessagesApi();
+let shop: SandboxFolder;
+
+beforeAll(async () => {
+  const project = await world.shop({
+    'ktrdr.yaml': { shell: 'api', agent: { image: await claudeCodeImage(world) } },
+  });
+  shop = await project.createSandbox('feature', '--up');
+});
+afterAll(() => api.close());
+
+describe('ktrdr agent run', () => {
+  test('the agent edits the shop, sees its own stack serve the change, and commits', async () => {
+    api.script = inTurn(
+      { tool: 'Read', input: { file_path: '/workspace/src/routes.js' } },
+      {
+        tool: 'Edit',
+        input: { file_path: '/workspace/src/routes.js', old_string: 'Welcome to', new_string: 'Hello from' },
+      },
+      bash('until curl -s "$KTRDR_API_URL" | grep Hello; do sleep 0.2; done'),
+      bash(
+        'git commit -qam "Change the greeting" && env && cat /proc/*/environ /proc/*/cmdline /ktrdr/seed/config; true',
+      ),
+      { text: 'The greeting is changed.' },
+    );
+    const { json, stderr } = await shop.ktrdrOk(['agent', 'run', 'Change the greeting', '--json'], {
+      env: api.env,
+    });
+
+    const last = api.requests.at(-1);
+    expect(last?.prompt).toContain('Change the greeting');
+    expect(last?.toolResults[2]).toContain('Hello from the shop');
+    expect(last?.toolResults[3]).toContain('ANTHROPIC_API_KEY=');
+    expect(last?.toolResults[3]).not.toContain(DUMMY_API_KEY);
+    expect(await httpText(shop.url('api'))).toContain('Hello from the shop');
+    expect(await shop.git('log', '-1', '--format=%s, by %an')).toBe('Change the greeting, by Test');
+    expect(await shop.git('status', '--porcelain')).toBe('');
+    expect(stderr).toContain('→ Edit /workspace/src/routes.js');
+    expect(json).toMatchObject({
+      outcome: 'success',
+      text: 'The greeting is changed.',
+      costUsd: expect.any(Number),
+      tokens: { input: 5 * USAGE.input, output: 5 * USAGE.output },
+      commit: await shop.git('rev-parse', 'HEAD'),
+    });
+  });
+
+  test('a subscription token is added on the way too', async () => {
+    api.script = inTurn({ text: 'Signed in.' });
+    const env = { ...api.env, ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: DUMMY_API_KEY };
+    expect((await shop.ktrdrOk(['agent', 'run', '-'], { env, input: 'Hello' })).stdout).toBe('Signed in.\n');
+    expect(api.requests.at(-1)?.headers).toMatchObject({
+      authorization: `Bearer ${DUMMY_API_KEY}`,
+      'anthropic-beta': expect.stringContaining('oauth'),
+    });
+  });
+
+  test('a missing credential is reported, and a rejected one is not tried for long', async () => {
+    const missing = await shop.ktrdr(['agent', 'run', 'Hello', '--json']);
+    expect([missing.status, missing.json]).toMatchObject([1, { error: { code: 'credential-missing' } }]);
+
+    const before = api.requests.length;
+    const env = { ...api.env, ANTHROPIC_API_KEY: 'sk-ant-wrong' };
+    const rejected = await shop.ktrdr(['agent', 'run', 'Hello', '--json'], { env });
+    expect([rejected.status, rejected.json]).toMatchObject([1, { error: { code: 'credential-rejected' } }]);
+    expect(rejected.stdout + rejected.stderr).not.toContain('sk-ant-wrong');
+    expect(api.requests.length - before).toBeLessThan(6);
+  });
+});
+
+describe('CodingAgentContainer.run', () => {
+  let agent: CodingAgentContainer;
+
+  beforeAll(async () => {
+    world.enter();
+    for (const [name, value] of Object.entries(api.env)) vi.stubEnv(name, value);
+    agent = await CodingAgentContainer.start(await findSandbox({ cwd: shop.path }), { requireAgent: true });
+    return () => agent.stop();
+  });
+
+  test('a schema gives a structured answer, from the model asked for, with a transcript', async () => {
+    api.script = inTurn(structured({ status: 'completed' }));
+    const schema = { type: 'object', properties: { status: { type: 'string' } } };
+    const transcriptPath = `${world.path}/runs/1.jsonl`;
+    const result = await agent.run('Report', { schema, model: 'claude-sonnet-4-5', transcriptPath });
+    expect(result).toMatchObject({ outcome: 'success', structured: { status: 'completed' } });
+    expect(api.requests.at(-1)).toMatchObject({ model: expect.stringContaining('sonnet'), turn: 0 });
+    expect(world.read('runs/1.jsonl')).toContain('"type":"result"');
+  });
+
+  test.each([
+    [{ maxTurns: 1 }, 'max-turns'],
+    [{ budgetUsd: 0.000_001 }, 'budget'],
+  ])('%j ends it with %s', async (limit, outcome) => {
+    api.script = () => bash('true');
+    expect(await agent.run('Go on for ever', limit)).toMatchObject({ outcome, costUsd: expect.any(Number) });
+  });
+
+  test('a run that is cut short still reports its cost', async () => {
+    const stop = new AbortController();
+    api.script = ({ turn }) => {
+      if (turn === 0) return bash('true');
+      stop.abort();
+      return 'hang';
+    };
+    const result = await agent.run('Work', { signal: stop.signal });
+    expect(result).toMatchObject({ outcome: 'interrupted', tokens: USAGE });
+    expect(result.costUsd).toBeGreaterThan(0);
+  });
+
+  test('a rate limit and an overload are told apart', async () => {
+    api.script = () => ({ status: 429, headers: { 'retry-after': '600' } });
+    expect(await agent.run('Work')).toMatchObject({ outcome: 'rate-limited', retryAfterMs: 600_000 });
+    api.script = () => ({ status: 529, headers: { 'retry-after': '600' } });
+    expect(await agent.run('Work')).toMatchObject({ outcome: 'overloaded' });
+  });
+});

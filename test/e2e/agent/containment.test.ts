@@ -1,0 +1,169 @@
+import { once } from 'node:events';
+import { statSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import type { CodingAgentContainer } from '../../../src/agent/container.ts';
+import type { ProgressEvent } from '../../../src/system/operation.ts';
+import {
+  basePort,
+  eventually,
+  type Project,
+  type SandboxFolder,
+  sharedWorld,
+  webService,
+} from '../../support/index.ts';
+import { inside, scriptedProject, startAgent } from './support.ts';
+
+const world = sharedWorld().enter();
+const [allowed, other] = await Promise.all([hostListener(), hostListener()]);
+const events: ProgressEvent[] = [];
+let project: Project;
+let mine: SandboxFolder;
+let theirs: SandboxFolder;
+let agent: CodingAgentContainer;
+
+/** A server on this machine that gives back what it is sent. */
+async function hostListener() {
+  const server = createServer((request, response) => request.pipe(response));
+  const listener = { port: 0, connections: 0 };
+  await once(server.on('connection', () => listener.connections++).listen(0, '127.0.0.1'), 'listening');
+  afterAll(() => void server.close());
+  listener.port = (server.address() as AddressInfo).port;
+  return listener;
+}
+
+const throughProxy = (port: number, flags = '') =>
+  `curl -sS --noproxy "" --proxytunnel --proxy "$HTTPS_PROXY" ${flags} http://127.0.0.1:${port}`;
+
+beforeAll(async () => {
+  const web = webService(basePort(), {
+    command: ['sh', '-c', 'echo listening; exec httpd -f -p 80 -h /www'],
+    volumes: ['./public:/www:ro'],
+  });
+  const files = { 'compose.yaml': { services: { web } }, 'public/index.html': 'Hello' };
+  project = await scriptedProject(world, 'app', { allow: [`127.0.0.1:${allowed.port}`] }, files);
+  mine = await project.createSandbox('mine', '--up');
+  theirs = await project.createSandbox('theirs', '--up');
+  agent = await startAgent(mine, { onEvent: (event) => events.push(event) });
+  return () => agent.stop();
+});
+
+describe('it can use its stack', () => {
+  test('by both names, and sees its own edits served', async () => {
+    const port = mine.port('web');
+    expect(agent.variables).toEqual({
+      WEB_PORT: `${port}`,
+      KTRDR_API_URL: `http://host.docker.internal:${port}`,
+    });
+    const script =
+      'printf Edited >public/new.html; curl -sS "$KTRDR_API_URL/new.html" "localhost:$WEB_PORT/new.html"';
+    expect(await inside(agent, script)).toBe('EditedEdited');
+    expect(statSync(`${mine.path}/public/new.html`).uid).toBe(statSync(mine.path).uid);
+  });
+
+  test('over plain TCP, with many connections at once', async () => {
+    const ask = `exec 3<>/dev/tcp/127.0.0.1/$WEB_PORT; printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3; tail -n 1 <&3`;
+    expect(await inside(agent, `seq 40 | xargs -P 8 -n 1 bash -c '${ask}'`)).toBe('Hello'.repeat(40));
+  });
+
+  test('`stack` shows it and restarts the same container, whatever the Compose file now says', async () => {
+    const container = await mine.container('web');
+    expect(await inside(agent, 'stack status')).toMatch(
+      new RegExp(`^web +running +localhost:${mine.port('web')}$`),
+    );
+    expect(
+      await inside(agent, 'echo broken >compose.yaml; stack restart web; git checkout -q compose.yaml'),
+    ).toBe('Restarted web');
+    expect(await mine.container('web')).toBe(container);
+    await eventually(async () =>
+      expect(await inside(agent, 'stack logs web -n 5')).toBe('web | listening\nweb | listening'),
+    );
+  });
+
+  test("`stack` knows no other sandbox's containers", async () => {
+    const result = await agent.exec(['stack', 'restart', await theirs.container('web')]);
+    expect(result).toMatchObject({ status: 1, output: expect.stringContaining('There are: web') });
+  });
+
+  test('`stack` will not restart a service whose mount has become a symlink', async () => {
+    world.write({ 'private/index.html': 'Private' });
+    const { status, output } = await agent.exec(
+      `mv public was; ln -s ${world.path}/private public; stack restart web`,
+    );
+    await inside(agent, 'rm public; mv was public');
+    expect([status, output]).toEqual([1, expect.stringContaining('leads through a symlink')]);
+  });
+});
+
+describe('it is contained', () => {
+  test('with no privileges, no network, no Docker, and limits', async () => {
+    const status = await inside(agent, 'cat /proc/self/status');
+    expect(status).toMatch(/CapPrm:\s+0+\nCapEff:\s+0+\nCapBnd:\s+0+\n/);
+    expect(status).toMatch(/NoNewPrivs:\s+1/);
+    expect(await inside(agent, 'find /run /var/run -type s')).toBe('');
+    const [{ HostConfig, Mounts }] = JSON.parse(
+      await world.docker('inspect', `ktrdr-coding-agent-${mine.id}`),
+    );
+    expect(HostConfig).toMatchObject({ NetworkMode: 'none', Memory: 8 * 1024 ** 3, PidsLimit: 4096 });
+    const writable = Mounts.flatMap(({ RW, Destination }: { RW: boolean; Destination: string }) =>
+      RW ? [Destination] : [],
+    );
+    expect(writable.sort()).toEqual(['/git', '/workspace']);
+  });
+
+  test('from another sandbox and from other ports of the host', async () => {
+    for (const port of [theirs.port('web'), other.port, allowed.port]) {
+      for (const host of ['localhost', 'host.docker.internal']) {
+        expect((await agent.exec(`curl -sS ${host}:${port}`)).status).toBe(7);
+      }
+    }
+    expect(other.connections + allowed.connections).toBe(0);
+  });
+
+  test('the proxy refuses what is not listed, and says once how to allow it', async () => {
+    const { output } = await agent.exec(`${throughProxy(other.port)}; ${throughProxy(other.port)}`);
+    expect(output).toContain('403');
+    expect(other.connections).toBe(0);
+    expect(events).toEqual([
+      {
+        type: 'notice',
+        message: `The agent was refused 127.0.0.1:${other.port}`,
+        hint: expect.stringContaining(`agent: { allow: ["127.0.0.1:${other.port}"] }`),
+      },
+    ]);
+  });
+
+  test('the proxy carries 20 MB to a listed host and back, unchanged', async () => {
+    const echoed = throughProxy(allowed.port, '--data-binary @/tmp/data');
+    expect(
+      await inside(
+        agent,
+        `head -c 20000000 /dev/urandom >/tmp/data; ${echoed} | cmp - /tmp/data && echo same`,
+      ),
+    ).toBe('same');
+  });
+
+  test('its edits to the settings and to .env.sandbox change nothing, and agents run side by side', async () => {
+    const settings = JSON.stringify({ agent: { image: 'none', allow: [`127.0.0.1:${other.port}`] } });
+    const tamper = `echo '${settings}' >ktrdr.yaml; echo WEB_PORT=${other.port} >.env.sandbox`;
+    await theirs.ktrdrOk(['agent', 'exec', '--', 'sh', '-c', tamper]);
+    const { stdout, stderr } = await theirs.ktrdr([
+      'agent',
+      'exec',
+      '--',
+      'sh',
+      '-c',
+      `echo $WEB_PORT; ${throughProxy(other.port)}`,
+    ]);
+    expect(stdout).toBe(`${theirs.port('web')}\n`);
+    expect(stderr).toContain('The agent was refused');
+    expect(other.connections).toBe(0);
+  });
+
+  test('a sandbox has one agent at a time', async () => {
+    const { status, stderr } = await mine.ktrdr(['agent', 'exec', '--', 'true']);
+    expect([status, stderr]).toEqual([1, expect.stringContaining('already running in mine')]);
+    expect(await inside(agent, 'echo unharmed')).toBe('unharmed');
+  });
+});
