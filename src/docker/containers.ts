@@ -18,13 +18,20 @@ export interface ServiceContainer {
   exitCode?: number;
 }
 
+interface HealthRecord {
+  Status: Health;
+  FailingStreak: number;
+  /** Docker's last few probes, oldest first. */
+  Log?: { Output: string }[] | null;
+}
+
 /** The parts of `docker inspect` that we read. */
 export interface ContainerDetails {
   Id: string;
   Name: string;
   Image: string;
   RestartCount: number;
-  State: { Status: ContainerState; ExitCode: number; StartedAt: string; Health?: { Status: Health } };
+  State: { Status: ContainerState; ExitCode: number; StartedAt: string; Health?: HealthRecord };
   Config: {
     Image: string;
     Labels: Record<string, string>;
@@ -84,6 +91,17 @@ export async function inspectContainers(
   const result = await tryDocker(engine, ['container', 'inspect', ...ids], { signal });
   if (result.status !== 0 && !/no such/i.test(result.stderr)) throw dockerFailure('docker inspect', result);
   return JSON.parse(result.stdout) as ContainerDetails[];
+}
+
+/** Docker also calls a container unhealthy from a pause until its next probe, though none has failed. */
+export function isUnhealthy({ State: { Health } }: ContainerDetails): boolean {
+  return Health?.Status === 'unhealthy' && Health.FailingStreak > 0;
+}
+
+export async function unpauseAll(engine: Engine, project: string, { signal }: Operation): Promise<void> {
+  const containers = await listServiceContainers(engine, project, { signal });
+  const paused = containers.filter(({ state }) => state === 'paused').map(({ id }) => id);
+  if (paused.length > 0) await docker(engine, ['unpause', ...paused], { signal });
 }
 
 export async function lastLogLines(engine: Engine, id: string, count: number): Promise<string[]> {

@@ -1,4 +1,5 @@
 import { compose } from '../docker/compose.ts';
+import { unpauseAll } from '../docker/containers.ts';
 import { docker } from '../docker/engine.ts';
 import { subnetsOutside } from '../docker/networks.ts';
 import { overlaps, parseBlock } from '../system/cidr.ts';
@@ -22,6 +23,7 @@ export interface ApplyOptions extends Operation {
 const PASSING_CONFLICT =
   /is already in use by container|already in progress|marked for removal|already exists/;
 const SUBNET_TAKEN = /pool overlaps|networks have overlapping/i;
+const PAUSED = /cannot start a paused container/;
 const ATTEMPTS = 3;
 
 /** Makes the images, networks, volumes and containers match the files. Call it under the sandbox's lock. */
@@ -42,6 +44,7 @@ export async function applyStack(given: Stack, options: ApplyOptions): Promise<S
     } catch (error) {
       const reason = hasCode(error, 'compose-failed') && attempt < ATTEMPTS ? messageOf(error) : '';
       if (SUBNET_TAKEN.test(reason)) stack = await moveSubnets(stack, options);
+      else if (PAUSED.test(reason)) await unpauseAll(engineOf(stack.sandbox), stack.sandbox.id, options);
       else if (!PASSING_CONFLICT.test(reason)) throw error;
     }
   }

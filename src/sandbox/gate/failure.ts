@@ -1,6 +1,7 @@
-import { lastLogLines } from '../../docker/containers.ts';
+import { isUnhealthy, lastLogLines } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
 import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import { lines } from '../../system/text.ts';
 import type { Watch } from './watch.ts';
 
 export interface Failure {
@@ -16,12 +17,7 @@ export async function gateFailure(
   failures: readonly Failure[],
   advice = '',
 ): Promise<KtrdrError> {
-  const logs = await Promise.all(
-    failures.map(async ({ watch }) => {
-      const lines = await lastLogLines(engine, watch.container.Id, LOG_LINES);
-      return lines.map((line) => `  ${watch.service} | ${line}`);
-    }),
-  );
+  const logs = await Promise.all(failures.map(({ watch }) => lastWords(engine, watch)));
   const reasons = failures.map(({ watch, reason }) => `${watch.service} ${reason}`).join('; ');
   const services = [...new Set(failures.map(({ watch }) => watch.service))].join(' ');
   return new KtrdrError(
@@ -32,4 +28,15 @@ export async function gateFailure(
       exitCode: ExitCode.failed,
     },
   );
+}
+
+async function lastWords(engine: Engine, { service, container }: Watch): Promise<string[]> {
+  const log = await lastLogLines(engine, container.Id, LOG_LINES);
+  const probe = isUnhealthy(container) ? container.State.Health?.Log?.at(-1)?.Output : undefined;
+  return [
+    ...log.map((line) => `  ${service} | ${line}`),
+    ...lines(probe ?? '')
+      .slice(-LOG_LINES)
+      .map((line) => `  ${service}'s health check | ${line}`),
+  ];
 }

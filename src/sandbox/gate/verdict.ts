@@ -1,4 +1,4 @@
-import type { ContainerState, Health } from '../../docker/containers.ts';
+import type { ContainerState } from '../../docker/containers.ts';
 import type { ServiceProgress } from '../../system/operation.ts';
 import { plural } from '../../system/text.ts';
 import type { ProbeResult } from './probe.ts';
@@ -9,9 +9,11 @@ export interface Observation extends ProbeResult {
   started: boolean;
   state: ContainerState;
   exitCode: number;
-  dockerHealth?: Health;
-  /** It has a health command or a check of ours, so time alone never passes it. */
-  checked: boolean;
+  /** Docker's own probes have failed too often. */
+  unhealthy: boolean;
+  hasHealthCommand: boolean;
+  /** It has checks from `ready:` or the preset. */
+  hasChecks: boolean;
   hasPorts: boolean;
   /** Another service waits for it to end. */
   awaited: boolean;
@@ -32,7 +34,9 @@ const QUIET_MS = { withPorts: 5000, withoutPorts: 1000 };
 export function judge(seen: Observation): Verdict {
   const { state, exitCode, restarts } = seen;
   if (!seen.started) return { state: 'waiting' };
-  if (state === 'exited' && exitCode === 0) return { state: 'completed' };
+  // One that must answer a check is no job, whatever its exit code.
+  if (state === 'exited' && exitCode === 0 && (seen.awaited || !seen.hasChecks))
+    return { state: 'completed' };
   if (['exited', 'dead', 'removing'].includes(state))
     return { state: 'failed', detail: `exited with code ${exitCode}` };
   if (seen.lastRestartAfterMs >= RESTART_GRACE_MS) {
@@ -41,12 +45,13 @@ export function judge(seen: Observation): Verdict {
       detail: `still restarts ${RESTART_GRACE_MS / 1000} s after its dependencies were ready`,
     };
   }
-  if (state === 'running' && seen.dockerHealth === 'unhealthy' && !seen.healthy)
+  if (state === 'running' && seen.unhealthy && !seen.healthy)
     return { state: 'failed', detail: 'is unhealthy' };
 
   if (state === 'running' && !seen.awaited) {
     if (seen.passed) return { state: 'ready' };
-    if (!seen.checked && seen.runningForMs >= QUIET_MS[seen.hasPorts ? 'withPorts' : 'withoutPorts'])
+    const checked = seen.hasHealthCommand || seen.hasChecks;
+    if (!checked && seen.runningForMs >= QUIET_MS[seen.hasPorts ? 'withPorts' : 'withoutPorts'])
       return { state: 'unverified' };
   }
   return restarts > 0 || state === 'restarting'

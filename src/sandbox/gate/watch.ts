@@ -1,4 +1,4 @@
-import type { ContainerDetails } from '../../docker/containers.ts';
+import { type ContainerDetails, isUnhealthy } from '../../docker/containers.ts';
 import { healthCommandOf } from '../../docker/exec.ts';
 import { COMPOSE_SERVICE } from '../../docker/labels.ts';
 import type { Operation } from '../../system/operation.ts';
@@ -31,7 +31,7 @@ export class Watch {
   readonly service: string;
   container: ContainerDetails;
   /** The docker command that it needs to get going. Undefined once that has been given. */
-  owed: 'start' | 'restart' | 'unpause' | undefined;
+  owed: 'start' | 'restart' | undefined;
   readonly #context: WatchContext;
   readonly #target: ProbeTarget;
   /** The start time of the run that came before this `up`, when we must start another. */
@@ -46,8 +46,7 @@ export class Watch {
     this.container = container;
     this.service = container.Config.Labels[COMPOSE_SERVICE] ?? '';
     this.owed = context.started ? undefined : commandToStart(container);
-    this.#staleStart =
-      this.owed === 'start' || this.owed === 'restart' ? container.State.StartedAt : undefined;
+    this.#staleStart = this.owed && container.State.StartedAt;
     this.#context = context;
     this.#target = {
       engine: engineOf(sandbox),
@@ -85,8 +84,9 @@ export class Watch {
       started: this.#started,
       state: State.Status,
       exitCode: State.ExitCode,
-      dockerHealth: State.Health?.Status,
-      checked: this.hasHealthCommand || this.#target.checks.length > 0,
+      unhealthy: isUnhealthy(this.container),
+      hasHealthCommand: this.hasHealthCommand,
+      hasChecks: this.#target.checks.length > 0,
       hasPorts: this.#target.ports.length > 0,
       awaited: isAwaitedJob(this.#context.stack.model, this.service),
       restarts: this.#restarts,
@@ -133,8 +133,8 @@ export class Watch {
 }
 
 /** A restart gives an unhealthy container a fresh chance, and spares a crashing one Docker's growing delay. */
-function commandToStart({ State }: ContainerDetails): Watch['owed'] {
-  if (State.Status === 'paused') return 'unpause';
-  if (State.Status === 'running') return State.Health?.Status === 'unhealthy' ? 'restart' : undefined;
-  return State.Status === 'restarting' ? 'restart' : 'start';
+function commandToStart(container: ContainerDetails): Watch['owed'] {
+  const { Status } = container.State;
+  if (Status === 'running') return isUnhealthy(container) ? 'restart' : undefined;
+  return Status === 'restarting' ? 'restart' : 'start';
 }
