@@ -15,6 +15,7 @@ export default defineConfig({
   test: {
     // Tests spend much of their time waiting for Docker, so three files keep two cores busy.
     maxWorkers: 3,
+    maxConcurrency: 3,
     setupFiles: ['test/support/setup.ts'],
     reporters: ['default', summaryLine],
     projects: [

@@ -1,5 +1,5 @@
 // Cleanup goes straight to Docker, so it works when ktrdr doesn't.
-import { rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import type { Folder } from './folder.ts';
 import { BUSYBOX } from './images.ts';
 
@@ -28,6 +28,16 @@ export async function removeFromDocker(world: Folder, tag: string, projects: str
     remove(['volume', 'rm'], volumes),
     remove(['image', 'rm'], images),
   ]);
+}
+
+/** Anonymous volumes that outlived their containers have no label. Only ktrdr's records still name them. */
+export async function removeRecordedVolumes(state: Folder): Promise<void> {
+  const records = state.has() ? readdirSync(state.path).map((id) => `${id}/sandbox.json`) : [];
+  const lists = records
+    .filter((file) => state.has(file))
+    .map((file) => /"anonymousVolumes":\s*\[[^\]]*/.exec(state.read(file))?.[0] ?? '');
+  const volumes = lists.join().match(/[0-9a-f]{64}/g);
+  if (volumes) await state.run('docker', ['volume', 'rm', ...volumes]);
 }
 
 export async function removeFolder(world: Folder): Promise<void> {

@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, onTestFinished, type TestContext, vi } from 'vitest';
-import { removeFolder, removeFromDocker } from './cleanup.ts';
+import { removeFolder, removeFromDocker, removeRecordedVolumes } from './cleanup.ts';
 import { type Files, Folder, type Project } from './folder.ts';
 import { CLI, ROOT } from './paths.ts';
 import { basePort } from './ports.ts';
@@ -99,7 +99,10 @@ export class World extends Folder {
   async dispose(): Promise<void> {
     await Promise.allSettled(this.context.started.map((running) => running.killGroup()));
     if (this.entered) vi.unstubAllEnvs();
-    if (process.env.WITH_ENGINE) await removeFromDocker(this, this.tag, this.claimed);
+    if (process.env.WITH_ENGINE) {
+      await removeFromDocker(this, this.tag, this.claimed);
+      await removeRecordedVolumes(this.at(join(this.ktrdrHome, 'sandbox', 'state')));
+    }
     await removeFolder(this);
   }
 }

@@ -1,0 +1,101 @@
+// The gate runs health commands itself, ahead of Docker's schedule. The user's file must still mean the same.
+import { describe, test } from 'vitest';
+import { eventually, idleService, POSTGRES } from '../../support/index.ts';
+import { hourly, inspect, STAY, sandboxOf, script, until } from './stack.ts';
+
+const after = (service: string, condition: string) => ({ depends_on: { [service]: { condition } } });
+
+/** Passes a second after it starts: by then, the gate has had several chances to start something too soon. */
+const witness = (service: string) => idleService(after(service, 'service_started'));
+
+describe.concurrent('start order', () => {
+  test('all three depends_on conditions hold, and health checks keep their interval', async (t) => {
+    const sandbox = await sandboxOf(t, {
+      db: script(STAY, { healthcheck: hourly('test -e healthy') }),
+      witness: witness('db'),
+      migrate: script(until('migrated'), after('db', 'service_healthy')),
+      'second-witness': witness('migrate'),
+      api: idleService(after('migrate', 'service_completed_successfully')),
+    });
+    const state = (service: string) => inspect(sandbox, service, '{{.State.Status}}');
+    const up = sandbox.spawnKtrdr(['sandbox', 'up']);
+
+    await up.waitFor('✓ witness');
+    t.expect(await Promise.all(['migrate', 'second-witness', 'api'].map(state))).toEqual(
+      Array(3).fill('created'),
+    );
+    sandbox.write({ healthy: '' });
+    await up.waitFor('✓ second-witness');
+    t.expect(await Promise.all(['migrate', 'api'].map(state))).toEqual(['running', 'created']);
+    sandbox.write({ migrated: '' });
+    t.expect((await up.result).status).toBe(0);
+    t.expect(await Promise.all(['migrate', 'api'].map(state))).toEqual(['exited', 'running']);
+
+    t.expect(await inspect(sandbox, 'db', '{{.Config.Healthcheck.Interval}}')).toBe('1h0m0s');
+  });
+
+  test("failed early probes don't use up a slow starter's retries", async (t) => {
+    const healthcheck = { ...hourly('echo >>probes; test -e go'), retries: 1 };
+    const sandbox = await sandboxOf(t, { slow: script(STAY, { healthcheck }) });
+    const up = sandbox.spawnKtrdr(['sandbox', 'up']);
+    await eventually(() => t.expect(sandbox.read('probes').length).toBeGreaterThan(5));
+    sandbox.write({ go: '' });
+    t.expect((await up.result).status).toBe(0);
+  });
+
+  test('an early pass counts only once an exposed port listens beyond loopback', async (t) => {
+    const healthcheck = hourly('true');
+    const sandbox = await sandboxOf(t, {
+      web: script(`httpd -p 127.0.0.1:80; httpd -p 9999; ${until('go')}; exec httpd -f -p 81`, {
+        healthcheck,
+        expose: [80, 81],
+      }),
+      witness: witness('web'),
+      client: idleService(after('web', 'service_healthy')),
+    });
+    const up = sandbox.spawnKtrdr(['sandbox', 'up']);
+    await up.waitFor('✓ witness');
+    t.expect(await inspect(sandbox, 'client', '{{.State.Status}}')).toBe('created');
+    sandbox.write({ go: '' });
+    t.expect((await up.result).status).toBe(0);
+  });
+
+  test("where it never listens, Docker's own status decides", async (t) => {
+    const sandbox = await sandboxOf(t, {
+      socket: idleService({ expose: [80], healthcheck: { test: 'true', interval: '3s' } }),
+    });
+    await sandbox.ktrdrOk(['sandbox', 'up']);
+    t.expect(await inspect(sandbox, 'socket', '{{.State.Health.Status}}')).toBe('healthy');
+  });
+
+  test("PostgreSQL's temporary server is not taken for the real one", async (t) => {
+    const services = {
+      db: {
+        image: POSTGRES,
+        expose: [5432],
+        environment: { POSTGRES_HOST_AUTH_METHOD: 'trust' },
+        volumes: ['./init:/docker-entrypoint-initdb.d:ro', '.:/w:ro'],
+        healthcheck: hourly('pg_isready -U postgres'),
+      },
+      client: {
+        image: POSTGRES,
+        command: ['psql', '-h', 'db', '-U', 'postgres', '-c', 'TABLE seeded'],
+        ...after('db', 'service_healthy'),
+      },
+    };
+    const init = { 'init/1.sh': `#!/bin/sh\n${until('/w/go')}\n`, 'init/2.sql': 'CREATE TABLE seeded ();\n' };
+    const sandbox = await sandboxOf(t, services, init);
+    const up = sandbox.spawnKtrdr(['sandbox', 'up']);
+    await up.waitFor('db: starting');
+
+    const db = await sandbox.container('db');
+    await eventually(() => sandbox.docker('exec', db, 'pg_isready', '-U', 'postgres'));
+    // The health command now passes. Give the gate two seconds of that in which to go wrong.
+    await sandbox.docker('exec', db, 'sh', '-c', 'sleep 2 && pg_isready -U postgres');
+    t.expect(await inspect(sandbox, 'client', '{{.State.Status}}')).toBe('created');
+
+    sandbox.write({ go: '' });
+    t.expect((await up.result).status).toBe(0);
+    t.expect(await sandbox.docker('wait', await sandbox.container('client'))).toBe('0');
+  });
+});
