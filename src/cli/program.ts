@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
 import { registerAgent } from './agent/index.ts';
+import { registerCompletion } from './completion/index.ts';
 import { define, examples } from './define.ts';
 import { registerOrchestrator } from './orchestrator/index.ts';
 import { registerSandbox } from './sandbox/index.ts';
@@ -23,6 +24,13 @@ export function buildProgram(): Command {
     examples: ['ktrdr doctor'],
     load: () => import('./doctor.ts'),
   });
+  define(program, 'mcp', {
+    description: 'Serve sandboxes to an AI agent, as an MCP server on stdin and stdout',
+    examples: ['claude mcp add ktrdr -- ktrdr mcp'],
+    json: false,
+    load: () => import('./mcp.ts'),
+  });
+  registerCompletion(program);
   return program;
 }
 

@@ -1,0 +1,60 @@
+import type { CallToolResult, McpServer, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
+import type * as z from 'zod';
+import { explain } from '../system/errors.ts';
+import type { Operation, ProgressEvent } from '../system/operation.ts';
+
+interface Tool<Input extends z.ZodObject> {
+  description: string;
+  /** `destructive` tools may lose data, so a client can ask the user first. */
+  effect: keyof typeof ANNOTATIONS;
+  input: Input;
+  run: (input: z.output<Input>, operation: Operation) => Promise<object>;
+}
+
+const ANNOTATIONS = {
+  reads: { readOnlyHint: true, destructiveHint: false },
+  changes: { readOnlyHint: false, destructiveHint: false },
+  destructive: { readOnlyHint: false, destructiveHint: true },
+} satisfies Record<string, ToolAnnotations>;
+
+/** Adds a tool whose result is JSON with the call's notices, and whose failure has the same shape as under `--json`. */
+export function addTool<Input extends z.ZodObject>(server: McpServer, name: string, tool: Tool<Input>): void {
+  const inputSchema: z.ZodObject = tool.input;
+  const config = { description: tool.description, inputSchema, annotations: ANNOTATIONS[tool.effect] };
+  server.registerTool(name, config, async (input, context) => {
+    const notices: { message: string; hint?: string }[] = [];
+    const report = progressReporter(context);
+    const onEvent = (event: ProgressEvent) => {
+      if (event.type === 'notice') notices.push({ message: event.message, hint: event.hint });
+      report(event);
+    };
+    try {
+      const result = await tool.run(input as z.output<Input>, { signal: context.mcpReq.signal, onEvent });
+      return asResult({ ...result, notices });
+    } catch (error) {
+      const { code, message, hint } = explain(error);
+      return { ...asResult({ error: { code, message, hint }, notices }), isError: true };
+    }
+  });
+}
+
+function asResult(value: Record<string, unknown>): CallToolResult {
+  return { content: [{ type: 'text', text: JSON.stringify(value, null, 2) }], structuredContent: value };
+}
+
+/** A build can outlast a client's time-out, which progress resets. */
+function progressReporter({ mcpReq }: ServerContext): (event: ProgressEvent) => void {
+  const progressToken = mcpReq._meta?.progressToken;
+  let progress = 0;
+  return (event) => {
+    if (progressToken === undefined) return;
+    const params = { progressToken, progress: ++progress, message: inWords(event).trim() };
+    // The client may have gone, which the call's signal tells us too.
+    mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});
+  };
+}
+
+function inWords(event: ProgressEvent): string {
+  if (event.type === 'service') return `${event.service}: ${event.state}`;
+  return event.type === 'output' ? event.line : event.message;
+}
