@@ -1,7 +1,9 @@
 // Bundles the CLI and the library. Each `import()` becomes its own chunk, so a command loads only what it uses.
-import { chmodSync, readFileSync, rmSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
+import { licencesOf } from './licences.js';
 
 // `import text from './file?raw'` embeds a file, as it does under vitest.
 const rawImports = {
@@ -17,8 +19,7 @@ const rawImports = {
   },
 };
 
-rmSync('dist', { recursive: true, force: true });
-await build({
+const { outputFiles, metafile } = await build({
   entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
   outdir: 'dist',
   bundle: true,
@@ -26,9 +27,28 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  // Bundled CommonJS libraries require Node's own modules.
-  banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+  chunkNames: 'chunks/[name]-[hash]',
+  write: false,
+  metafile: true,
   plugins: [rawImports],
   logLevel: 'warning',
 });
+
+rmSync('dist', { recursive: true, force: true });
+mkdirSync('dist/chunks', { recursive: true });
+
+// Node starts CommonJS much sooner, but esbuild splits only ES modules. So each chunk is converted afterwards.
+const asCommonJs = {
+  format: 'cjs',
+  platform: 'node',
+  supported: { 'dynamic-import': false },
+  minifySyntax: true,
+};
+await Promise.all(
+  outputFiles.map(async ({ path, text }) => writeFileSync(path, (await transform(text, asCommonJs)).code)),
+);
+writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 chmodSync('dist/cli.js', 0o755);
+
+writeFileSync('dist/THIRD-PARTY-LICENCES.txt', licencesOf(Object.keys(metafile.inputs)));
+execFileSync('node_modules/.bin/tsc', ['--project', 'tsconfig.types.json'], { stdio: 'inherit' });
