@@ -47,7 +47,12 @@ export class Folder {
 
   /** Starts the CLI on a real terminal. `type('\x03')` is Ctrl-C, and all output arrives on stdout. */
   terminal(args: readonly string[], options?: RunOptions): Running {
-    const line = `stty cols 120 rows 40; exec ${[process.execPath, CLI, ...args].map(quote).join(' ')}`;
+    return this.onTerminal([process.execPath, CLI, ...args].map(quote).join(' '), options);
+  }
+
+  /** The same for any command line. */
+  onTerminal(command: string, options?: RunOptions): Running {
+    const line = `stty cols 120 rows 40; exec ${command}`;
     const words =
       process.platform === 'linux' ? ['-qefc', line, '/dev/null'] : ['-q', '/dev/null', 'sh', '-c', line];
     return this.spawn('script', words, { ...options, env: { TERM: 'xterm', ...options?.env } });
