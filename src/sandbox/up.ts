@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
 import type { ComposeModel } from '../docker/model.ts';
+import { messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
 import { applyStack, upArguments } from './apply.ts';
@@ -26,6 +27,7 @@ export interface UpOptions extends Operation {
 }
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
+const DEPENDENCY_FAILED = /dependency failed to start|didn't complete successfully/;
 
 /** Starts the stack as its files now describe it, and returns once it serves. It can always be repeated. */
 export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> {
@@ -44,7 +46,11 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
       (file) => `-f ${shellWord(relative(current.path, file))}`,
     );
     step(options, ['Running: docker compose', ...files, ...upArguments(applying)].join(' '));
-    const stack = await applyStack(prepared, applying);
+    const stack = await applyStack(prepared, applying).catch((error: unknown) => {
+      // The gate will name the service at fault, with its logs.
+      if (wait && DEPENDENCY_FAILED.test(messageOf(error))) return prepared;
+      throw error;
+    });
     if (wait) {
       await passGate(stack, { ...options, checks, timeoutSeconds, started: applying.start });
       await runHooks(stack.sandbox, 'up', options);

@@ -92,6 +92,19 @@ describe.concurrent('the gate fails with status 2', () => {
     t.expect(await inspect(sandbox, 'api', '{{.State.Status}}')).toBe('created');
   });
 
+  test('on a failed job also where Compose must start the stack, to copy in an inline config', async (t) => {
+    const services = {
+      migrate: script('cat /reason; exit 1', { configs: ['reason'] }),
+      api: idleService({ depends_on: { migrate: { condition: 'service_completed_successfully' } } }),
+    };
+    const compose = { services, configs: { reason: { content: 'no such table\n' } } };
+    const sandbox = await (await testWorld(t).project({ 'compose.yaml': compose })).createSandbox('a');
+    t.expect(await sandbox.ktrdr(UP)).toMatchObject({
+      status: 2,
+      stderr: t.expect.stringContaining('migrate | no such table'),
+    });
+  });
+
   test('on a service that ends, even with 0, though it has a ready: check to answer', async (t) => {
     const files = { 'ktrdr.yaml': { ready: [{ service: 'api', exec: 'false' }] } };
     const sandbox = await sandboxOf(t, { api: script('true') }, files);
