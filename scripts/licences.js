@@ -4,7 +4,7 @@ import { join } from 'node:path';
 /** The licences of the packages that these bundled files come from. They must travel with the code. */
 export function licencesOf(files) {
   const folders = new Set(files.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
-  return [...folders].sort().map(licenceOf).join('\n\n');
+  return [...folders].map(licenceOf).sort().join('\n\n');
 }
 
 function licenceOf(folder) {

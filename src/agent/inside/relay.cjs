@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // The container's main process. It carries each connection to its ports to ktrdr, as one HTTP/2 stream
 // over stdin and stdout. It decides nothing: the other end does. When stdin closes, the container ends.
-const { once } = require('node:events');
+const events = require('node:events');
 const { statSync } = require('node:fs');
 const http2 = require('node:http2');
 const net = require('node:net');
@@ -19,7 +19,7 @@ function carry(socket, port) {
 
 async function listen(port, host) {
   const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (socket) => carry(socket, port));
-  await once(server.listen(port, host), 'listening');
+  await events.once(server.listen(port, host), 'listening');
   // Running out of file handles must cost one connection, not the container.
   server.on('error', () => {});
 }
