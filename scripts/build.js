@@ -1,7 +1,7 @@
 // Bundles the CLI and the library. Each `import()` becomes its own chunk, so a command loads only what it uses.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 import { licencesOf } from './licences.js';
 
@@ -19,6 +19,24 @@ const rawImports = {
   },
 };
 
+// `import script from './page.tsx?browser'` embeds that file and its imports, bundled for a browser.
+const browserInputs = [];
+const browserImports = {
+  name: 'browser-imports',
+  setup(bundler) {
+    bundler.onResolve({ filter: /\?browser$/ }, ({ path, resolveDir }) => ({
+      path: relative('.', join(resolveDir, path.replace('?browser', ''))),
+      namespace: 'browser',
+    }));
+    bundler.onLoad({ filter: /./, namespace: 'browser' }, async ({ path }) => {
+      const options = { bundle: true, minify: true, target: 'es2022', write: false, metafile: true };
+      const page = await build({ entryPoints: [resolve(path)], ...options });
+      browserInputs.push(...Object.keys(page.metafile.inputs));
+      return { contents: page.outputFiles[0].text, loader: 'text' };
+    });
+  },
+};
+
 const { outputFiles, metafile } = await build({
   entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
   outdir: 'dist',
@@ -30,7 +48,7 @@ const { outputFiles, metafile } = await build({
   chunkNames: 'chunks/[name]-[hash]',
   write: false,
   metafile: true,
-  plugins: [rawImports],
+  plugins: [rawImports, browserImports],
   logLevel: 'warning',
 });
 
@@ -50,5 +68,8 @@ await Promise.all(
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 chmodSync('dist/cli.js', 0o755);
 
-writeFileSync('dist/THIRD-PARTY-LICENCES.txt', licencesOf(Object.keys(metafile.inputs)));
+writeFileSync(
+  'dist/THIRD-PARTY-LICENCES.txt',
+  licencesOf([...Object.keys(metafile.inputs), ...browserInputs]),
+);
 execFileSync('node_modules/.bin/tsc', ['--project', 'tsconfig.types.json'], { stdio: 'inherit' });

@@ -3,3 +3,9 @@ declare module '*?raw' {
   const text: string;
   export default text;
 }
+
+/** A script or a style sheet with its imports, bundled for a browser and embedded likewise. */
+declare module '*?browser' {
+  const script: string;
+  export default script;
+}
