@@ -8,7 +8,13 @@ import { describeSandbox, lookAt, type SandboxStatus, type Sighting } from './st
 export async function listSandboxes(operation: Operation = {}): Promise<SandboxStatus[]> {
   const { registered } = await loadCatalog(operation);
   const sandboxes = registered.every(hasFolder) ? registered : await withoutStale(registered, operation);
+  return describeSandboxes(sandboxes, operation);
+}
 
+export async function describeSandboxes(
+  sandboxes: Sandbox[],
+  operation: Operation,
+): Promise<SandboxStatus[]> {
   const sightings = new Map<string, Promise<Sighting>>();
   const describe = async (sandbox: Sandbox) => {
     const key = JSON.stringify(engineOf(sandbox));
