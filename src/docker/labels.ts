@@ -2,6 +2,10 @@ export const COMPOSE_PROJECT = 'com.docker.compose.project';
 export const COMPOSE_SERVICE = 'com.docker.compose.service';
 export const COMPOSE_ONE_OFF = 'com.docker.compose.oneoff';
 export const COMPOSE_VOLUME = 'com.docker.compose.volume';
+export const COMPOSE_NUMBER = 'com.docker.compose.container-number';
 
 /** Its value is a sandbox's id. `destroy` removes the containers, volumes and images that carry it. */
 export const SANDBOX = 'dev.ktrdr.sandbox';
+
+/** Marks the volumes of a snapshot, which belong to no sandbox. */
+export const SNAPSHOT = 'dev.ktrdr.snapshot';

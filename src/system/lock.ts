@@ -62,7 +62,7 @@ export function lockHolder(name: string): number | undefined {
   return undefined;
 }
 
-function isAlive(pid: number, started: string | undefined): boolean {
+export function isAlive(pid: number, started: string | undefined): boolean {
   if (started) return startTime(pid) === started;
   try {
     return pid > 0 && process.kill(pid, 0);
@@ -72,7 +72,7 @@ function isAlive(pid: number, started: string | undefined): boolean {
 }
 
 /** Tells a process from a later one with the same id. Undefined for a zombie, and where there is no /proc. */
-function startTime(pid: number): string | undefined {
+export function startTime(pid: number): string | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
     const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');

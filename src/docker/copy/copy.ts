@@ -1,0 +1,51 @@
+import { KtrdrError } from '../../system/errors.ts';
+import { uniqueSuffix } from '../../system/files.ts';
+import { type Operation, progress } from '../../system/operation.ts';
+import { containersUsing } from '../volumes.ts';
+import { guarded } from './guard.ts';
+import { escaped, involved, namesOf, planHold } from './hold.ts';
+import type { CopyPlan } from './plan.ts';
+import { transfer } from './transfer.ts';
+
+export type CopyRequest = Pick<CopyPlan, 'engine' | 'pairs' | 'newVolumeLabels' | 'tools' | 'sandboxId'>;
+
+export interface CopyResult {
+  bytes: number;
+  /** The services that stood still meanwhile. */
+  held: string[];
+}
+
+/**
+ * Copies volumes as they are at one instant. Existing targets get all of the new data or none of it, and the
+ * containers that use them are restarted. Where there are no tools, the data is only written over theirs.
+ */
+export async function copyVolumes(request: CopyRequest, operation: Operation): Promise<CopyResult> {
+  const { engine, pairs } = request;
+  const helper = `ktrdr-copy-${uniqueSuffix()}`;
+  const look = async () => {
+    const users = await containersUsing(
+      engine,
+      pairs.flatMap(({ from, to }) => [from, to]),
+      operation,
+    );
+    return involved(users, pairs).filter(({ Name }) => Name !== `/${helper}`);
+  };
+  const before = await look();
+  const plan = { ...request, helper, ...planHold(before, pairs) };
+  const held = namesOf(before.filter(({ Id }) => plan.pause.includes(Id) || plan.stop.includes(Id)));
+
+  const bytes = await guarded(plan, async () => {
+    if (held.length > 0) progress(operation, `Holding ${held.join(', ')} while the data is copied...`);
+    const copied = await transfer(plan, operation);
+    const loose = namesOf(escaped(before, await look()));
+    if (loose.length === 0) return copied;
+    throw new KtrdrError(
+      'copy-disturbed',
+      `${loose.join(', ')} ran during the copy, so the copy was dropped`,
+      {
+        hint: 'Repeat the command, and leave the containers alone until it ends.',
+      },
+    );
+  });
+  return { bytes, held };
+}

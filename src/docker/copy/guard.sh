@@ -1,0 +1,16 @@
+# Runs on the host, and outlives ktrdr. $1, $2 and $3 are the steps begin, commit and end, and $4 is the journal.
+# Each line of input allows the next step. However ktrdr ends, the input ends with it, and the last step follows.
+trap '' PIPE
+
+# Output is held back, because docker would die of writing to a ktrdr that has gone.
+step() {
+  errors=$errors$(sh -ec "$1" 2>&1 >/dev/null </dev/null)
+}
+
+errors=
+read -r _ || exit
+step "$1" && echo begun && read -r _ && step "$2"
+status=$?
+step "$3" && rm -f "$4" || status=1
+printf %s "$errors" >&2
+exit $status

@@ -1,0 +1,71 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { copyVolumes } from '../../../src/docker/copy/copy.ts';
+import { findTools, type Tools } from '../../../src/docker/copy/tools.ts';
+import { BUSYBOX, NODE, sharedWorld } from '../../support/index.ts';
+
+const FILL = `
+echo text > file; ln file hard; ln -s file link; ln -s /nowhere dangling; mkfifo fifo
+mkdir -m 2750 'a folder'; echo odd > "a folder/-line
+break"; echo hidden > .hidden
+truncate -s 24M 'a folder/sparse'; printf '\\n' | dd of='a folder/sparse' bs=1 seek=9000000 conv=notrunc status=none
+echo end >> 'a folder/sparse'; ln 'a folder/sparse' sparse-link; truncate -s 2M hollow
+chown 999:998 file 'a folder' sparse-link; chown -h 12:13 link; touch setuid; chown 5:5 setuid; chmod 4755 setuid; chmod 640 sparse-link
+chown 70:71 .; chmod 700 .; find . -type f -exec touch -d 2020-01-01 {} +`;
+
+const DESCRIBE = `
+{ find . -type f -printf '%p %U:%G %m %n %s %TF\\n'; find . ! -type f -printf '%p %y %U:%G %m %l\\n'
+  find . -type f -exec md5sum {} +; } | sort; du -sk .`;
+
+describe('a copy between volumes', () => {
+  const world = sharedWorld();
+  const from = `${world.tag}-source`;
+  const inVolume = (volume: string, script: string) =>
+    world.docker(
+      'run',
+      '--rm',
+      '--network=none',
+      `--volume=${volume}:/v`,
+      '--workdir=/v',
+      NODE,
+      'sh',
+      '-ec',
+      script,
+    );
+  const contentOf = async (volume: string, before = '') => {
+    const rows = (await inVolume(volume, before + DESCRIBE)).split('\n');
+    return { kib: Number.parseInt(rows.pop() ?? '', 10), rows };
+  };
+  const copy = (to: string, tools: Tools, newVolumeLabels?: Record<string, string>) =>
+    copyVolumes({ engine: {}, pairs: [{ from, to }], tools, sandboxId: world.tag, newVolumeLabels }, {});
+  let original: string[];
+
+  beforeAll(async () => {
+    world.enter();
+    original = (await contentOf(from, FILL)).rows;
+  });
+
+  test.each([
+    ['gnu', [BUSYBOX, NODE]],
+    ['busybox', [BUSYBOX]],
+  ])(
+    "keeps owners, modes, links and holes with %s's cp, and leaves nothing of the old data",
+    async (kind, images) => {
+      const tools = (await findTools({}, images, {})) as Tools;
+      expect(tools.kind).toBe(kind);
+      const to = `${world.tag}-${kind}`;
+      await inVolume(to, 'mkdir old .old file; touch old/file; chmod 2777 .');
+      await copy(to, tools);
+      const { rows, kib } = await contentOf(to);
+      expect(rows).toEqual(original);
+      expect(kib).toBeLessThan(200);
+    },
+  );
+
+  test('keeps owners, modes and links through the engine alone', async () => {
+    const to = `${world.tag}-engine`;
+    await copy(to, { image: BUSYBOX, kind: 'none' }, { purpose: 'test' });
+    expect((await contentOf(to)).rows).toEqual(original);
+    expect(await world.docker('volume', 'inspect', '--format={{.Labels.purpose}}', to)).toBe('test');
+    expect(await world.docker('ps', '--all', '--quiet', `--filter=volume=${from}`)).toBe('');
+  });
+});
