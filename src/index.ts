@@ -15,13 +15,7 @@ export { listSandboxes } from './sandbox/list.ts';
 export { type LogLine, type LogOptions, streamLogs } from './sandbox/logs.ts';
 export type { Sandbox, SandboxPort } from './sandbox/sandbox.ts';
 export { serviceUrl } from './sandbox/service-url.ts';
-export {
-  deleteSnapshot,
-  listSnapshots,
-  restoreSnapshot,
-  type Snapshot,
-  saveSnapshot,
-} from './sandbox/snapshots/index.ts';
+export * from './sandbox/snapshots/index.ts';
 export { type SandboxStatus, type ServiceStatus, sandboxStatus } from './sandbox/status.ts';
 export { type UpOptions, up } from './sandbox/up.ts';
 export { ExitCode, KtrdrError } from './system/errors.ts';

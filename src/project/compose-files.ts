@@ -56,7 +56,7 @@ function ownCopy({ path, mainPath }: Checkout, file: string): string {
     : named;
 }
 
-function defaultFilesIn(folder: string): string[] {
+export function defaultFilesIn(folder: string): string[] {
   const firstOf = (names: string[]) =>
     names.map((name) => join(folder, name)).find((file) => existsSync(file));
   const base = firstOf(BASE_NAMES);

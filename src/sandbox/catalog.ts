@@ -5,6 +5,7 @@ import type { Operation } from '../system/operation.ts';
 import { readRecord, recordedIds } from './records.ts';
 import { parseRegistry, type Registry, readRegistryText } from './registry.ts';
 import type { Sandbox } from './sandbox.ts';
+import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 
 export interface Catalog {
   /** The sandboxes in the registry. A folder may have gone since. */
@@ -14,6 +15,7 @@ export interface Catalog {
 }
 
 export async function loadCatalog(operation: Operation): Promise<Catalog> {
+  await finishInterruptedCopies(operation);
   const { instances } = await soundRegistry(operation);
   const all: Sandbox[] = [];
   for (const id of new Set([...Object.keys(instances), ...recordedIds()])) {

@@ -28,6 +28,8 @@ import { unregister } from './registry.ts';
 import { rescueAndSay } from './rescue.ts';
 import { blankSandbox, type Sandbox } from './sandbox.ts';
 import { keepTrustedCopy } from './settings.ts';
+import { checkSource, forkData } from './snapshots/fork.ts';
+import type { DataSource } from './snapshots/sources.ts';
 import { keepOutOfGit } from './stack.ts';
 
 export interface CreateOptions extends BranchOptions {
@@ -36,7 +38,11 @@ export interface CreateOptions extends BranchOptions {
   cwd?: string;
   /** Default: the first that is free. */
   slot?: number;
+  /** Starts it with a copy of the data of `main`, a snapshot or a sandbox. */
+  dataFrom?: string;
 }
+
+type Making = CreateOptions & { data?: DataSource };
 
 /** Makes a worktree beside the main checkout, with its own slot. A failure leaves nothing, and a repeat finishes a killed one. */
 export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
@@ -51,10 +57,18 @@ export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
     const path = earlier && hasFolder(earlier) ? earlier.path : join(dirname(mainPath ?? commonDir), id);
     if (earlier && earlier.commonDir !== commonDir) throw nameTaken(earlier);
     if (earlier?.pending?.verb === 'destroy') assertUsable(earlier, earlier);
+    // A repeat that leaves out the source must not pass off an empty sandbox as the one first asked for.
+    const dataFrom =
+      options.dataFrom ?? (earlier?.pending?.verb === 'create' ? earlier.pending.dataFrom : undefined);
+    const making = async (): Promise<Making> =>
+      dataFrom === undefined
+        ? options
+        : { ...options, dataFrom, data: await checkSource({ project, name: dataFrom, forId: id }, options) };
     if (earlier?.pending) {
       const worktree = worktreeOf(earlier);
       // Someone may have worked in the checkout since, so it is finished and never undone.
-      if (worktree && existsSync(path) && !isHalfMade(worktree)) return finish(earlier, project, options);
+      if (worktree && existsSync(path) && !isHalfMade(worktree))
+        return finish(earlier, project, await making());
       await undo(earlier);
     }
     if (existsSync(path)) throw folderExists(path, earlier, options.name);
@@ -72,15 +86,20 @@ export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
       project.settings.slots,
       options.slot ?? 'any',
     );
-    return make(await takeOver(blank, readRecord(id), options), project, options);
+    const checked = await making();
+    return make(await takeOver(blank, readRecord(id), options), project, checked);
   });
 }
 
-async function make(blank: Sandbox, project: Project, options: CreateOptions): Promise<Sandbox> {
+async function make(blank: Sandbox, project: Project, options: Making): Promise<Sandbox> {
   const { name: branch, start } = await chooseBranch(project.repository, blank.id, options);
   const sandbox: Sandbox = {
     ...blank,
-    pending: { verb: 'create', newBranch: start && { name: branch, commit: start.commit } },
+    pending: {
+      verb: 'create',
+      newBranch: start && { name: branch, commit: start.commit },
+      dataFrom: options.dataFrom,
+    },
   };
   try {
     saveRecord(sandbox);
@@ -89,13 +108,13 @@ async function make(blank: Sandbox, project: Project, options: CreateOptions): P
     return await finish(sandbox, project, options);
   } catch (error) {
     // If this fails too, the record stays, and the next `create` or `prune` takes it from there.
-    await undo(sandbox).catch(() => {});
+    await undo(readRecord(sandbox.id) ?? sandbox).catch(() => {});
     throw error;
   }
 }
 
 /** Every step can be repeated. */
-async function finish(made: Sandbox, project: Project, options: CreateOptions): Promise<Sandbox> {
+async function finish(made: Sandbox, project: Project, options: Making): Promise<Sandbox> {
   const { commonDir, mainPath, gitDir, path } = project.repository;
   let sandbox = saveRecord({ ...made, ...worktreeOf(made) });
   markAsCreated(sandbox.gitDir);
@@ -111,6 +130,7 @@ async function finish(made: Sandbox, project: Project, options: CreateOptions): 
     });
   sandbox = await equip(sandbox, project, options.slot ?? (sandbox.slot || 'any'), options);
   await runHooks(sandbox, 'create', options);
+  if (options.data) sandbox = await forkData(sandbox, options.data, options);
   options.signal?.throwIfAborted();
   return saveRecord({ ...sandbox, pending: undefined });
 }

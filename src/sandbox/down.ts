@@ -5,6 +5,7 @@ import { labelledProjectOf } from './environment.ts';
 import { withSandbox } from './lock.ts';
 import { saveRecord } from './records.ts';
 import type { Sandbox } from './sandbox.ts';
+import { rememberMounts } from './snapshots/survey.ts';
 
 export interface DownOptions extends Operation {
   /** Also removes the sandbox's own volumes, and so its data. */
@@ -18,6 +19,7 @@ export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandb
     const belongings = await belongingsOf(current, options);
     const stopped = saveRecord({ ...current, anonymousVolumes: belongings.anonymousVolumes });
     if (belongings.containers.length + belongings.networks.length > 0) {
+      await rememberMounts(stopped, options);
       await compose(labelledProjectOf(stopped), ['down', '--remove-orphans'], {
         signal: options.signal,
         onLine: forwardOutput(options),

@@ -3,6 +3,7 @@ import { withLock } from '../system/lock.ts';
 import type { Operation } from '../system/operation.ts';
 import { readRecord } from './records.ts';
 import type { Sandbox } from './sandbox.ts';
+import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 
 /** Runs `work` while no other command changes this sandbox, with its record as it then stands. Not re-entrant. */
 export function withSandbox<T>(
@@ -14,7 +15,11 @@ export function withSandbox<T>(
 }
 
 export function withSandboxLock<T>(id: string, operation: Operation, work: () => T | Promise<T>): Promise<T> {
-  return withLock(lockName(id), operation, work);
+  return withLock(lockName(id), operation, async () => {
+    // The last holder may have died in a copy, with the sandbox's services held.
+    await finishInterruptedCopies(operation);
+    return work();
+  });
 }
 
 export function lockName(id: string): string {

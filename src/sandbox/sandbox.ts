@@ -47,7 +47,8 @@ export interface Sandbox {
   copied: Record<string, string>;
 }
 
-export type Pending = { verb: 'create'; newBranch?: { name: string; commit: string } } | { verb: 'destroy' };
+export type Pending =
+  { verb: 'create'; newBranch?: { name: string; commit: string }; dataFrom?: string } | { verb: 'destroy' };
 
 export interface SandboxPort {
   service: string;

@@ -11,6 +11,7 @@ import { runHooks } from './hooks.ts';
 import { withSandbox } from './lock.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
 import type { Sandbox } from './sandbox.ts';
+import { assertWhole } from './snapshots/unfinished.ts';
 import { prepareStack, type Stack } from './stack.ts';
 
 export interface UpOptions extends Operation {
@@ -33,6 +34,7 @@ const DEPENDENCY_FAILED = /dependency failed to start|didn't complete successful
 export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> {
   const { wait = true, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   return withSandbox(sandbox, options, async (current) => {
+    assertWhole(current);
     step(options, `Starting instance: ${current.name} (slot ${current.slot})`);
     const prepared = await prepareStack(current, options);
     const checks = planChecks(prepared);

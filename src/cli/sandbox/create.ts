@@ -11,6 +11,7 @@ interface Options {
   branch?: string;
   slot?: number;
   base?: string;
+  dataFrom?: string;
   up?: boolean;
 }
 

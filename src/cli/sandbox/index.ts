@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { define, examples, positiveNumber, wholeNumber } from '../define.ts';
+import { registerSnapshot } from '../snapshot/index.ts';
 
 export function registerSandbox(program: Command): void {
   const sandbox = program
@@ -12,6 +13,7 @@ export function registerSandbox(program: Command): void {
   registerLifecycle(sandbox);
   registerViews(sandbox);
   registerWaysIn(sandbox);
+  registerSnapshot(sandbox);
   registerUpkeep(sandbox);
 }
 
@@ -27,6 +29,7 @@ function registerLifecycle(sandbox: Command): void {
     )
     .option('-s, --slot <slot>', 'use this port slot (default: the first free one)', wholeNumber)
     .option('--base <ref>', 'start a new branch here (default: HEAD)')
+    .option('--data-from <source>', 'copy the data of main, a snapshot or another sandbox')
     .option('--up', 'start it too');
 
   define(sandbox, 'init', {

@@ -1,4 +1,5 @@
 import type { Engine } from '../../docker/engine.ts';
+import { homePath } from '../../system/home.ts';
 
 /** A saved copy of a sandbox's volumes. It belongs to the project, and outlives the sandbox. */
 export interface Snapshot {
@@ -48,4 +49,9 @@ export interface CopyReport {
   onlyInSandbox: string[];
   /** Bind mounts and shared volumes. */
   notCovered: string[];
+}
+
+/** Holds notes of volumes that may belong to no snapshot. */
+export function doubtsFolder(): string {
+  return homePath('snapshots', 'doubts');
 }

@@ -1,0 +1,23 @@
+import { listSnapshots } from '../../sandbox/snapshots/list.ts';
+import { byteSize } from '../../system/bytes.ts';
+import { paint, table } from '../format.ts';
+import type { Terminal } from '../terminal.ts';
+import { currentProject } from './project.ts';
+import { localTime, shortCommit } from './render.ts';
+
+export async function run(terminal: Terminal): Promise<void> {
+  const snapshots = await listSnapshots(await currentProject(terminal), terminal.operation);
+  terminal.result(snapshots, () => {
+    if (snapshots.length === 0)
+      return ['This project has no snapshots.', 'Save one with: ktrdr sandbox snapshot save <name>'];
+    const rows = snapshots.map(({ name, createdAt, sizeBytes, sandbox, commit, volumes }) => [
+      paint('cyan', name),
+      localTime(createdAt),
+      byteSize(sizeBytes),
+      sandbox,
+      shortCommit(commit),
+      volumes.map(({ key }) => key).join(', '),
+    ]);
+    return table(['SNAPSHOT', 'SAVED', 'SIZE', 'SANDBOX', 'COMMIT', 'VOLUMES'], rows);
+  });
+}

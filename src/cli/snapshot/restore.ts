@@ -1,0 +1,27 @@
+import { heldNote } from '../../sandbox/snapshots/report.ts';
+import { restoreSnapshot } from '../../sandbox/snapshots/restore.ts';
+import { requireSnapshot } from '../../sandbox/snapshots/store.ts';
+import { byteSize } from '../../system/bytes.ts';
+import { paint } from '../format.ts';
+import { currentSandbox } from '../sandbox/current.ts';
+import type { Terminal } from '../terminal.ts';
+import { localTime, shortCommit } from './render.ts';
+
+export async function run(terminal: Terminal, name: string, { force }: { force?: boolean }): Promise<void> {
+  const sandbox = await currentSandbox(terminal);
+  if (!force) {
+    const snapshot = requireSnapshot(sandbox, { name });
+    const origin = `from sandbox ${snapshot.sandbox} at ${shortCommit(snapshot.commit)}`;
+    terminal.log(
+      `Snapshot ${name}: ${byteSize(snapshot.sizeBytes)}, ${origin}, saved ${localTime(snapshot.createdAt)}`,
+    );
+    const volumes = snapshot.volumes.map(({ key }) => key).join(', ');
+    await terminal.confirm(
+      `Replace what sandbox '${sandbox.name}' has in ${volumes}? This cannot be undone.`,
+    );
+  }
+  const restored = await restoreSnapshot(sandbox, { name, ...terminal.operation });
+  terminal.result(restored, () => [
+    `${paint('green', `Restored snapshot ${name}:`)} ${restored.copied.join(', ')}${heldNote(restored)}`,
+  ]);
+}

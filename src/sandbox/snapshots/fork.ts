@@ -1,0 +1,65 @@
+// `create --data-from`.
+import { removeResources } from '../../docker/resources.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { type Operation, step } from '../../system/operation.ts';
+import { applyStack } from '../apply.ts';
+import { belongingsOf, removeUnlessInUse, removeVolumes } from '../belongings.ts';
+import { readRecord, saveRecord } from '../records.ts';
+import { engineOf, type Sandbox } from '../sandbox.ts';
+import { prepareStack } from '../stack.ts';
+import { assertPresent, fill } from './fill.ts';
+import { heldNote, reportGaps } from './report.ts';
+import { type DataSource, findSource, type SourceQuery } from './sources.ts';
+import { surveyTarget } from './survey.ts';
+import { chooseTools } from './tools.ts';
+import { assertNoCopyLeft } from './unfinished.ts';
+
+/** Finds a source, and makes sure that it has data on the engine that a new sandbox will use. */
+export async function checkSource(query: SourceQuery, operation: Operation): Promise<DataSource> {
+  const source = await findSource(query, operation);
+  const { title } = source;
+  await source.use(async ({ volumes }) => {
+    if (volumes.length > 0) return assertPresent({}, { title, volumes }, operation);
+    throw new KtrdrError('no-data', `There are no volumes to copy from ${title}`, {
+      hint: 'Start its stack once, or leave out --data-from. Bind mounts and shared volumes are not covered.',
+    });
+  });
+  return source;
+}
+
+/** Makes a new sandbox's containers and volumes, and copies the source's data into them. Call it under its lock. */
+export async function forkData(created: Sandbox, source: DataSource, operation: Operation): Promise<Sandbox> {
+  const { title } = source;
+  assertNoCopyLeft(created);
+  try {
+    // `create` has given this stack's notices already.
+    const { sandbox } = await applyStack(
+      await prepareStack(created, { signal: operation.signal }),
+      operation,
+    );
+    const target = await surveyTarget(sandbox, operation);
+    const tools = await chooseTools(engineOf(sandbox), target.images, operation);
+    const report = await source.use(async ({ volumes }) => {
+      const supply = { title, volumes };
+      await assertPresent(engineOf(sandbox), supply, operation);
+      return fill(sandbox, { supply, target, tools }, operation);
+    });
+    reportGaps(report, title, operation);
+    step(operation, `Copied ${report.copied.join(', ')} from ${title}${heldNote(report)}`);
+    return sandbox;
+  } catch (error) {
+    // A sandbox that had an engine before may have taken over data, which isn't ours to drop. Should this
+    // fail, the record keeps its engine, and `prune` finds what is left.
+    if (!created.engine) await takeBack(readRecord(created.id) ?? created).catch(() => {});
+    throw error;
+  }
+}
+
+async function takeBack(sandbox: Sandbox): Promise<void> {
+  const belongings = await belongingsOf(sandbox, {});
+  await removeResources(engineOf(sandbox), 'container', belongings.containers);
+  await removeVolumes(sandbox, belongings, {});
+  await removeResources(engineOf(sandbox), 'network', belongings.networks);
+  await removeUnlessInUse(sandbox, 'image', belongings.images, {});
+  saveRecord({ ...sandbox, engine: undefined });
+}

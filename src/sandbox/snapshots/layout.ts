@@ -1,0 +1,83 @@
+// Where a stack keeps its data: decisions over what Docker reports.
+import type { ContainerDetails } from '../../docker/containers.ts';
+import { COMPOSE_NUMBER, COMPOSE_SERVICE, COMPOSE_VOLUME } from '../../docker/labels.ts';
+import { isAnonymous, keepsDataElsewhere, type VolumeDetails } from '../../docker/volumes.ts';
+import type { DataVolume } from './snapshot.ts';
+
+/** What matters of a container, also once it has gone. */
+export interface Mounter {
+  service: string;
+  /** Its service, with a number for any replica but the first: `db`, `db#2`. */
+  name: string;
+  image: string;
+  mounts: ContainerDetails['Mounts'];
+}
+
+export interface Layout {
+  volumes: DataVolume[];
+  /** The places that it writes to and that aren't its own volumes, described for a person. */
+  notCovered: string[];
+  images: string[];
+}
+
+export interface Match {
+  pairs: { key: string; from: string; to: string }[];
+  onlyInSource: string[];
+  onlyInSandbox: string[];
+}
+
+export function mounterOf({ Config, Image, Mounts }: ContainerDetails): Mounter {
+  const { [COMPOSE_SERVICE]: service = '', [COMPOSE_NUMBER]: number = '1' } = Config.Labels;
+  return { service, name: number === '1' ? service : `${service}#${number}`, image: Image, mounts: Mounts };
+}
+
+/** `existing` has every mounted or named volume that exists, and `named` says which are the stack's own. */
+export function layoutOf(
+  mounters: readonly Mounter[],
+  named: readonly DataVolume[],
+  existing: readonly VolumeDetails[],
+): Layout {
+  const mounts = mounters
+    .flatMap(({ name, mounts }) => mounts.map((mount) => ({ ...mount, key: `${name}:${mount.Destination}` })))
+    .sort(byKey);
+  const anonymous = mounts.flatMap(({ key, Name = '' }) =>
+    isAnonymous(Name) ? [{ key, volume: Name }] : [],
+  );
+  const copyable = existing.filter((volume) => !keepsDataElsewhere(volume)).map(({ Name }) => Name);
+  const volumes = [...named, ...anonymous]
+    .filter(({ volume }) => copyable.includes(volume))
+    // With `volumes_from`, one volume has several paths.
+    .filter(
+      (one, index, all) =>
+        all.findIndex(({ key, volume }) => key === one.key || volume === one.volume) === index,
+    )
+    .sort(byKey);
+
+  const notCovered = mounts.flatMap(({ key, Type, Name = '', Source, RW }) => {
+    if (!RW || isAnonymous(Name) || volumes.some(({ volume }) => volume === Name)) return [];
+    if (Type === 'volume') return [`${key} (shared volume ${Name})`];
+    return Type === 'bind' && !Source.endsWith('.sock') ? [`${key} (bind mount of ${Source})`] : [];
+  });
+  return { volumes, notCovered, images: mounters.map(({ image }) => image) };
+}
+
+export function namedByLabel({ Name, Labels }: VolumeDetails): DataVolume[] {
+  const key = Labels?.[COMPOSE_VOLUME];
+  return key && !isAnonymous(Name) ? [{ key, volume: Name }] : [];
+}
+
+export function matchVolumes(source: readonly DataVolume[], sandbox: readonly DataVolume[]): Match {
+  const absentFrom = (others: readonly DataVolume[]) => (key: string) =>
+    !others.some((other) => other.key === key);
+  return {
+    pairs: source.flatMap(({ key, volume: from }) =>
+      sandbox.filter((own) => own.key === key).map(({ volume: to }) => ({ key, from, to })),
+    ),
+    onlyInSource: source.map(({ key }) => key).filter(absentFrom(sandbox)),
+    onlyInSandbox: sandbox.map(({ key }) => key).filter(absentFrom(source)),
+  };
+}
+
+function byKey(a: { key: string }, b: { key: string }): number {
+  return a.key < b.key ? -1 : 1;
+}

@@ -1,0 +1,24 @@
+import { notice, type Operation } from '../../system/operation.ts';
+import type { CopyReport } from './snapshot.ts';
+
+/** Says what a copy left out. `source` is what a person would call it: `snapshot seeded`. */
+export function reportGaps(report: CopyReport, source: string, operation: Operation): void {
+  for (const key of report.onlyInSource) {
+    notice(operation, `Volume ${key} of ${source} was left out: this sandbox has no such volume of its own`);
+  }
+  for (const key of report.onlyInSandbox) {
+    notice(operation, `Volume ${key} is missing from ${source}, and was left as it is`);
+  }
+  if (report.notCovered.length > 0) {
+    notice(
+      operation,
+      `Not covered: ${report.notCovered.join(', ')}`,
+      "Only a stack's own volumes are copied.",
+    );
+  }
+}
+
+/** The end of a sentence about a copy. */
+export function heldNote({ held }: CopyReport): string {
+  return held.length > 0 ? ` (held meanwhile: ${held.join(', ')})` : ' (no service was held)';
+}

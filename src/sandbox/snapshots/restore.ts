@@ -1,0 +1,71 @@
+import { rmSync } from 'node:fs';
+import { listServiceContainers } from '../../docker/containers.ts';
+import type { Operation } from '../../system/operation.ts';
+import { applyStack } from '../apply.ts';
+import { withEngineChosen } from '../engine.ts';
+import { withSandbox } from '../lock.ts';
+import { engineOf, type Sandbox } from '../sandbox.ts';
+import { prepareStack, type Stack } from '../stack.ts';
+import { assertPresent, fill } from './fill.ts';
+import { matchVolumes } from './layout.ts';
+import { rebuild } from './rebuild.ts';
+import { reportGaps } from './report.ts';
+import { serve } from './serve.ts';
+import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
+import { requireSnapshot, snapshotId, withSnapshot } from './store.ts';
+import { surveyTarget } from './survey.ts';
+import { chooseTools } from './tools.ts';
+import { assertNoCopyLeft, rebuildPath } from './unfinished.ts';
+
+export interface RestoreOptions extends SnapshotName, Operation {
+  /** As for `up`. It is called only if containers must be made, as they must for a sandbox that is down. */
+  approve?: (stack: Stack) => Promise<void>;
+}
+
+/** Replaces a sandbox's data, all or nothing. What was running runs again. Throws 'snapshot-not-found'. */
+export function restoreSnapshot(sandbox: Sandbox, options: RestoreOptions): Promise<Snapshot & CopyReport> {
+  return withSandbox(sandbox, options, (current) =>
+    withSnapshot(snapshotId(current, options), options, async () => {
+      const snapshot = requireSnapshot(current, options);
+      assertNoCopyLeft(current);
+      const report = await restore(await withEngineChosen(current, options), snapshot, options);
+      rmSync(rebuildPath(current), { force: true });
+      reportGaps(report, `snapshot ${snapshot.name}`, options);
+      return { ...snapshot, ...report };
+    }),
+  );
+}
+
+async function restore(
+  given: Sandbox,
+  { name, volumes }: Snapshot,
+  options: RestoreOptions,
+): Promise<CopyReport> {
+  const engine = engineOf(given);
+  const supply = { title: `snapshot ${name}`, volumes };
+  const approvedStack = async () => {
+    const stack = await prepareStack(given, options);
+    await options.approve?.(stack);
+    return stack;
+  };
+  const [containers, found] = await Promise.all([
+    listServiceContainers(engine, given.id, options),
+    surveyTarget(given, options),
+    assertPresent(engine, supply, options),
+  ]);
+  const running = containers
+    .filter(({ state }) => ['running', 'paused', 'restarting'].includes(state))
+    .map(({ service }) => service);
+  // Compose may replace containers, so it is asked for the missing volumes only while nothing runs.
+  const lacking = containers.length === 0 || matchVolumes(volumes, found.volumes).onlyInSource.length > 0;
+  const made = lacking && running.length === 0 && (await applyStack(await approvedStack(), options));
+  const sandbox = made ? made.sandbox : given;
+  const target = made ? await surveyTarget(sandbox, options) : found;
+
+  const tools = await chooseTools(engine, target.images, options);
+  if (tools.kind === 'none')
+    return rebuild(made || (await approvedStack()), { supply, target, tools, running }, options);
+  const report = await fill(sandbox, { supply, target, tools }, options);
+  await serve(sandbox, report.held, { ...options, started: true });
+  return report;
+}

@@ -1,0 +1,98 @@
+import { copyVolumes } from '../../docker/copy/copy.ts';
+import { SNAPSHOT } from '../../docker/labels.ts';
+import { resolveCommit } from '../../git/refs.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { uniqueSuffix } from '../../system/files.ts';
+import type { Operation } from '../../system/operation.ts';
+import { withEngineChosen } from '../engine.ts';
+import { withSandbox } from '../lock.ts';
+import { engineOf, type Sandbox } from '../sandbox.ts';
+import { reportGaps } from './report.ts';
+import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
+import { doubtVolumes, readSnapshot, replaceRecord, snapshotId, withSnapshot } from './store.ts';
+import { surveySource } from './survey.ts';
+import { chooseTools } from './tools.ts';
+import { assertWhole } from './unfinished.ts';
+
+export interface SaveOptions extends SnapshotName, Operation {
+  /** Replaces a snapshot of the same name, once the new one is whole. */
+  replace?: boolean;
+}
+
+const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._/-]{0,99}$/u;
+
+/** Saves all of a sandbox's own volumes. Throws 'no-data' when it has none, and 'snapshot-exists'. */
+export async function saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
+  if (options.group === undefined) checkName(options.name);
+  const saved = await withSandbox(sandbox, options, async (current) =>
+    saveLocked(await withEngineChosen(current, options), options),
+  );
+  reportGaps(saved, `sandbox ${sandbox.name}`, options);
+  return saved;
+}
+
+/** For a caller that holds the sandbox's lock. */
+export function saveLocked(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
+  const { name, group, replace } = options;
+  const id = snapshotId(sandbox, options);
+  const engine = engineOf(sandbox);
+  assertWhole(sandbox);
+  return withSnapshot(id, options, async () => {
+    if (readSnapshot(id) && !replace) throw alreadyExists(name);
+    const [layout, commit = null] = await Promise.all([
+      surveySource(sandbox, options),
+      resolveCommit({ gitDir: sandbox.gitDir }, 'HEAD'),
+    ]);
+    if (layout.volumes.length === 0) throw noData(sandbox);
+    const tools = await chooseTools(engine, layout.images, options);
+
+    // Neither the names nor the labels are a sandbox's, so `destroy` and `prune` pass them by.
+    const prefix = `ktrdr-snapshot_${sandbox.project}_${uniqueSuffix()}`;
+    const pairs = layout.volumes.map(({ key, volume }, index) => ({
+      key,
+      from: volume,
+      to: `${prefix}_${index}`,
+    }));
+    const volumes = pairs.map(({ key, to }) => ({ key, volume: to }));
+    doubtVolumes(id, { engine, volumes });
+    const createdAt = new Date().toISOString();
+    const request = { engine, pairs, tools, sandboxId: sandbox.id, newVolumeLabels: { [SNAPSHOT]: id } };
+    const { bytes, held } = await copyVolumes(request, options);
+
+    const snapshot = {
+      name,
+      group,
+      sandbox: sandbox.name,
+      commit,
+      createdAt,
+      sizeBytes: bytes,
+      engine,
+      volumes,
+    };
+    replaceRecord(id, snapshot);
+    const copied = volumes.map(({ key }) => key);
+    return { ...snapshot, copied, held, onlyInSource: [], onlyInSandbox: [], notCovered: layout.notCovered };
+  });
+}
+
+function checkName(name: string): void {
+  if (name === 'main') {
+    const message = "A snapshot can't be named main: to --data-from, that is the main checkout's stack";
+    throw new KtrdrError('name-invalid', message, { hint: 'Choose another name, such as main-data.' });
+  }
+  if (NAME.test(name)) return;
+  throw new KtrdrError('name-invalid', `${JSON.stringify(name.slice(0, 120))} can't be a snapshot's name`, {
+    hint: "Use up to 100 letters, digits, '.', '_', '/' and '-', starting with a letter or a digit.",
+  });
+}
+
+function alreadyExists(name: string): KtrdrError {
+  const hint = 'Choose another name, or add --force to replace it.';
+  return new KtrdrError('snapshot-exists', `There is already a snapshot named ${name}`, { hint });
+}
+
+function noData({ name }: Sandbox): KtrdrError {
+  return new KtrdrError('no-data', `Sandbox ${name} has no volumes of its own`, {
+    hint: "If its stack has some, 'ktrdr sandbox up' makes them. Bind mounts and shared volumes are not covered.",
+  });
+}

@@ -1,0 +1,31 @@
+import { messageOf } from '../../system/errors.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { planChecks } from '../gate/checks.ts';
+import { passGate } from '../gate/gate.ts';
+import { readRecord } from '../records.ts';
+import type { Sandbox } from '../sandbox.ts';
+import { prepareStack } from '../stack.ts';
+
+const TIMEOUT_SECONDS = 120;
+
+/** Takes some services through the gate. No job or hook runs, as it might change the data. A failure is a notice. */
+export async function serve(
+  sandbox: Sandbox,
+  names: readonly string[],
+  options: Operation & { started: boolean },
+): Promise<void> {
+  if (names.length === 0) return;
+  try {
+    const stack = await prepareStack(readRecord(sandbox.id) ?? sandbox, { signal: options.signal });
+    const services = stack.sandbox.services.filter(({ name }) => names.includes(name));
+    const gate = { ...options, checks: planChecks(stack), timeoutSeconds: TIMEOUT_SECONDS };
+    await passGate({ ...stack, sandbox: { ...stack.sandbox, services } }, gate);
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    notice(
+      options,
+      `The data is in place, but the stack may not be ready. ${messageOf(error)}`,
+      "Run 'ktrdr sandbox up'.",
+    );
+  }
+}

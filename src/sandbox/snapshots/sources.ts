@@ -1,0 +1,103 @@
+import { resolveOwnModel } from '../../docker/project-model.ts';
+import { defaultFilesIn, findComposeFiles } from '../../project/compose-files.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { withLock } from '../../system/lock.ts';
+import type { Operation } from '../../system/operation.ts';
+import { slugify } from '../../system/text.ts';
+import { readUsersDotenv } from '../env-file.ts';
+import { callersEnvironment } from '../environment.ts';
+import type { Project } from '../identity.ts';
+import { withSandbox } from '../lock.ts';
+import { allRecords } from '../records.ts';
+import type { Sandbox } from '../sandbox.ts';
+import type { Layout } from './layout.ts';
+import { readSnapshot, requireSnapshot, snapshotId, withSnapshot } from './store.ts';
+import { survey, surveySource } from './survey.ts';
+import { assertWhole, finishInterruptedCopies } from './unfinished.ts';
+
+/** Somewhere that a new sandbox can take its data from. */
+export interface DataSource {
+  /** What a person would call it: `snapshot seeded`. */
+  title: string;
+  /** Runs `work` while no other command copies or changes the source. */
+  use<T>(work: (layout: Layout) => Promise<T>): Promise<T>;
+}
+
+export interface SourceQuery {
+  project: Project;
+  name: string;
+  /** The id of the sandbox to be. A deleted one of that id is no source. */
+  forId: string;
+}
+
+/** Tries `main`, then the project's snapshots, then its sandboxes. */
+export async function findSource(
+  { project, name, forId }: SourceQuery,
+  operation: Operation,
+): Promise<DataSource> {
+  const { repository } = project;
+  const sandboxes = allRecords().filter(
+    ({ id, commonDir }) => commonDir === repository.commonDir && id !== forId,
+  );
+  if (name === 'main') {
+    const adopted = sandboxes.find(({ path }) => path === repository.mainPath);
+    return adopted ? sandboxSource(adopted, operation) : mainSource(project, operation);
+  }
+  const id = snapshotId(repository, { name });
+  if (readSnapshot(id)) {
+    const layout = () => ({
+      volumes: requireSnapshot(repository, { name }).volumes,
+      notCovered: [],
+      images: [],
+    });
+    return { title: `snapshot ${name}`, use: (work) => withSnapshot(id, operation, () => work(layout())) };
+  }
+  const sandbox = sandboxes.find((candidate) => candidate.id === name || candidate.name === slugify(name));
+  if (sandbox) return sandboxSource(sandbox, operation);
+  throw new KtrdrError(
+    'source-not-found',
+    `This project has no snapshot or sandbox named ${JSON.stringify(name)}`,
+    {
+      hint: "Give main, or a name from 'ktrdr sandbox snapshot list' or 'ktrdr sandbox list'.",
+    },
+  );
+}
+
+function sandboxSource(sandbox: Sandbox, operation: Operation): DataSource {
+  return {
+    title: `sandbox ${sandbox.name}`,
+    use: (work) =>
+      withSandbox(sandbox, operation, async (current) => {
+        assertWhole(current);
+        return work(await surveySource(current, operation));
+      }),
+  };
+}
+
+async function mainSource({ repository, settings }: Project, operation: Operation): Promise<DataSource> {
+  const { mainPath: folder, commonDir } = repository;
+  const ours = folder
+    ? await findComposeFiles({ gitDir: commonDir, path: folder }, settings, readUsersDotenv(folder))
+    : [];
+  if (!folder || ours.length === 0) {
+    const hint = 'Name a snapshot or a sandbox instead.';
+    throw new KtrdrError('source-not-found', 'This project has no main checkout with a Compose file', {
+      hint,
+    });
+  }
+  // A file that is meant for sandboxes isn't the main checkout's, so Compose chooses wherever it can.
+  const files = !settings.compose && defaultFilesIn(folder).length > 0 ? [] : ours;
+  const { name, volumes = {} } = await resolveOwnModel(
+    { folder, files, env: callersEnvironment() },
+    operation,
+  );
+  const declared = Object.entries(volumes).map(([key, volume]) => ({ key, volume: volume.name }));
+  return {
+    title: `main (Compose project ${name})`,
+    use: (work) =>
+      withLock(`data-${name}`, operation, async () => {
+        await finishInterruptedCopies(operation);
+        return work(await survey({ engine: {}, project: name, declared }, operation));
+      }),
+  };
+}

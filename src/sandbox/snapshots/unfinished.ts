@@ -1,0 +1,64 @@
+// Every command comes through here, and nearly always there is nothing to do, so the code that does it loads lazily.
+import { listJournals } from '../../docker/copy/journal.ts';
+import { KtrdrError, messageOf } from '../../system/errors.ts';
+import { listFolder } from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { readState } from '../../system/state-file.ts';
+import { type Sandbox, statePath } from '../sandbox.ts';
+import { doubtsFolder } from './snapshot.ts';
+
+export const REBUILD_FORMAT_VERSION = 1;
+
+/** On record while a restore has no tools, and so must overwrite the volumes. */
+export interface Rebuild {
+  /** The snapshot that holds the data from before. */
+  fallback: string;
+}
+
+/** Finishes what interrupted copies left, of any sandbox: held services, half-placed data, half snapshots. */
+export async function finishInterruptedCopies(operation: Operation): Promise<void> {
+  for (const { path, sandboxId } of listJournals()) {
+    const { finishCopy } = await import('../../docker/copy/guard.ts');
+    try {
+      if (await finishCopy(path, operation))
+        notice(operation, `Cleared up after an interrupted copy of data for ${sandboxId}`);
+    } catch (error) {
+      operation.signal?.throwIfAborted();
+      notice(operation, messageOf(error), `It was for ${sandboxId}. The next command tries again.`);
+    }
+  }
+  if (listFolder(doubtsFolder()).length > 0) await (await import('./store.ts')).sweepSnapshots(operation);
+}
+
+/** Refuses data that may be half restored. Call it under the sandbox's lock. */
+export function assertWhole(sandbox: Sandbox): void {
+  assertNoCopyLeft(sandbox);
+  const rebuild = readRebuild(sandbox);
+  if (!rebuild) return;
+  throw new KtrdrError(
+    'data-unfinished',
+    `A restore was interrupted, and sandbox ${sandbox.name} has only part of its data`,
+    {
+      hint: `Repeat it, or go back to the data from before: ktrdr sandbox snapshot restore ${rebuild.fallback}`,
+    },
+  );
+}
+
+export function assertNoCopyLeft({ id, name }: Sandbox): void {
+  if (!listJournals().some(({ sandboxId }) => sandboxId === id)) return;
+  throw new KtrdrError(
+    'data-unfinished',
+    `An interrupted copy of sandbox ${name}'s data can't be cleared up yet`,
+    {
+      hint: 'Mend what Docker reports above, then repeat the command.',
+    },
+  );
+}
+
+export function readRebuild(sandbox: Sandbox): Rebuild | undefined {
+  return readState<Rebuild>(rebuildPath(sandbox), REBUILD_FORMAT_VERSION);
+}
+
+export function rebuildPath({ id }: Sandbox): string {
+  return statePath(id, 'rebuild.json');
+}

@@ -1,0 +1,118 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { findSandbox } from '../../../src/sandbox/find.ts';
+import { deleteSnapshot, listSnapshots, saveSnapshot } from '../../../src/sandbox/snapshots/index.ts';
+import { type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
+import { inService, readyService, snapshotVolumes } from './support.ts';
+
+describe('snapshots of one stack, in turn', () => {
+  const world = sharedWorld();
+  const compose = {
+    services: {
+      db: readyService({ volumes: ['data:/data', '/anonymous', 'cache:/cache', './uploads:/uploads'] }),
+      reader: readyService({ volumes: ['data:/data:ro'] }),
+    },
+    volumes: { data: {}, cache: {} },
+  };
+  const write = (id: string, text: string) =>
+    inService(world, id, 'db', `for d in data anonymous cache; do echo ${text} > /$d/file; done`);
+  const read = async (id: string) =>
+    (await inService(world, id, 'db', 'cat /data/* /anonymous/* /cache/*')).split('\n');
+  const snapshot = (...args: string[]) => ['sandbox', 'snapshot', ...args];
+  let project: Project;
+  let a: SandboxFolder;
+
+  beforeAll(async () => {
+    project = await world.project({
+      'compose.yaml': compose,
+      'ktrdr.yaml': { share: ['cache'] },
+      '.gitignore': '.env\n',
+    });
+    a = await project.createSandbox('a', '--up');
+  });
+
+  test('save holds only the writers, and names what it leaves out', async () => {
+    await write(a.id, 'one');
+    const { json, stderr } = await a.ktrdrOk(snapshot('save', 'first', '--json'));
+    expect(json).toMatchObject({
+      copied: ['data', 'db:/anonymous'],
+      held: ['db'],
+      commit: await a.git('rev-parse', 'HEAD'),
+    });
+    expect(stderr).toMatch(/Not covered: db:\/cache \(shared volume .*db:\/uploads \(bind mount/);
+    expect((await a.ktrdr(snapshot('save', 'first'))).stderr).toContain('already a snapshot named first');
+  });
+
+  test('restore asks first, then replaces all but the shared data', async () => {
+    await write(a.id, 'two');
+    await inService(world, a.id, 'db', 'echo later > /data/later');
+    expect(await a.ktrdr(snapshot('restore', 'first'))).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('--force'),
+    });
+    expect(await read(a.id)).toEqual(['two', 'later', 'two', 'two']);
+
+    const { stdout } = await a.ktrdrOk(snapshot('restore', 'first'), { input: 'y\n' });
+    expect(stdout).toContain('held meanwhile: db, reader');
+    expect(await read(a.id)).toEqual(['one', 'one', 'two']);
+    expect(await inService(world, a.id, 'reader', 'ls -A /data')).toBe('file');
+  });
+
+  test("a group's snapshots are apart from people's", async () => {
+    world.enter();
+    const sandbox = await findSandbox({ cwd: a.path });
+    await saveSnapshot(sandbox, { name: 'first', group: 'run' });
+    expect(await listSnapshots(sandbox)).toMatchObject([{ name: 'first' }]);
+    expect(await listSnapshots(sandbox, { group: 'run' })).toMatchObject([{ name: 'first', group: 'run' }]);
+    await deleteSnapshot(sandbox, { name: 'first', group: 'run' });
+    expect(await listSnapshots(sandbox)).toHaveLength(1);
+  });
+
+  test('after down, save still finds the anonymous volume, and restore fills the one that up will use', async () => {
+    await write(a.id, 'three');
+    await a.ktrdrOk(['sandbox', 'down']);
+    await a.ktrdrOk(snapshot('save', 'first', '--force'));
+    expect(await snapshotVolumes(world)).toHaveLength(2);
+    await a.ktrdrOk(snapshot('restore', 'first', '--force'));
+    await a.ktrdrOk(['sandbox', 'up']);
+    expect(await read(a.id)).toEqual(['three', 'three', 'three']);
+  });
+
+  test('a snapshot outlives its sandbox, and fills a branch with other volumes as far as it can', async () => {
+    await project.ktrdrOk(['sandbox', 'destroy', 'a', '--force']);
+    await project.ktrdrOk(['sandbox', 'prune', '--force']);
+    expect((await project.ktrdrOk(snapshot('list'))).stdout).toMatch(
+      /first .* kB +a +[0-9a-f]{7} +data, db:\/anonymous/,
+    );
+
+    const db = readyService({ volumes: ['data:/data', 'extra:/extra', '/other'] });
+    await project.commit({ 'compose.yaml': { services: { db }, volumes: { data: {}, extra: {} } } });
+    const { stderr } = await project.ktrdrOk(['sandbox', 'create', 'b', '--data-from', 'first', '--up']);
+    expect(stderr).toContain('Volume db:/anonymous of snapshot first was left out');
+    expect(stderr).toContain('Volume extra is missing from snapshot first');
+    expect(await inService(world, `${project.name}--b`, 'db', 'cat /data/file')).toBe('three');
+  });
+
+  test('main is the project that Compose itself finds, and keeps running', async () => {
+    const name = `renamed-${world.tag}`;
+    project.write({ '.env': `COMPOSE_PROJECT_NAME=${name}\n` });
+    const early = await project.ktrdr(['sandbox', 'create', 'c', '--data-from', 'main']);
+    expect(early.stderr).toContain(`no volumes to copy from main (Compose project ${name})`);
+    expect(world.has(`${project.name}--c`)).toBe(false);
+
+    await project.docker('compose', 'up', '--detach');
+    await inService(world, name, 'db', 'echo main | tee /data/file /other/file');
+    const c = await project.createSandbox('c', '--data-from', 'main', '--up');
+    expect(await inService(world, c.id, 'db', 'cat /data/file /other/file; rm /data/file')).toBe(
+      'main\nmain',
+    );
+    expect(await inService(world, name, 'db', 'cat /data/file')).toBe('main');
+  });
+
+  test('a snapshot that has lost a volume is refused, and can be deleted', async () => {
+    await world.docker('volume', 'rm', ...(await snapshotVolumes(world)).slice(0, 1));
+    const { json } = await project.ktrdr(snapshot('restore', 'first', '--force', '--sandbox', 'b', '--json'));
+    expect(json).toMatchObject({ error: { code: 'data-missing' } });
+    await project.ktrdrOk(snapshot('delete', 'first'));
+    expect(await snapshotVolumes(world)).toEqual([]);
+  });
+});

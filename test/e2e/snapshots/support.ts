@@ -1,0 +1,74 @@
+import { execFileSync } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  eventually,
+  type Folder,
+  idleService,
+  quote,
+  type Running,
+  type World,
+} from '../../support/index.ts';
+
+/** Runs a shell command in a service of a Compose project, and gives its output. */
+export async function inService(
+  folder: Folder,
+  project: string,
+  service: string,
+  script: string,
+): Promise<string> {
+  return folder.docker('exec', await containerOf(folder, project, service), 'sh', '-ec', script);
+}
+
+function containerOf(folder: Folder, project: string, service: string): Promise<string> {
+  const filters = [`project=${project}`, `service=${service}`].map(
+    (label) => `--filter=label=com.docker.compose.${label}`,
+  );
+  return folder.docker('ps', '--all', '--quiet', ...filters);
+}
+
+/** A service that the gate passes at once. */
+export function readyService(overrides: object): object {
+  return idleService({
+    network_mode: 'none',
+    healthcheck: { test: ['CMD', 'true'], interval: '1h' },
+    ...overrides,
+  });
+}
+
+export async function snapshotVolumes(world: World): Promise<string[]> {
+  const names = await world.docker('volume', 'ls', '--quiet', '--filter=label=dev.ktrdr.snapshot');
+  return names.split('\n').filter((name) => name.includes(world.tag));
+}
+
+/**
+ * Puts a `docker` on the world's PATH that hides the engine's base images. With STALL_AFTER set to a pattern, a
+ * command that matches is carried out and then never returns.
+ */
+export function wrapDocker(world: World): void {
+  const real = quote(execFileSync('sh', ['-c', 'command -v docker'], { encoding: 'utf8' }).trim());
+  world.write({
+    'home/bin/docker': `#!/bin/sh
+case "$*" in
+  *--filter=reference=debian*) exit ;;
+  \${STALL_AFTER:-never}) ${real} "$@"; touch "$HOME/stalled"; exec sleep 300 ;;
+esac
+exec ${real} "$@"
+`,
+  });
+}
+
+/** Starts ktrdr, and returns once it is stuck after a docker command that matches `pattern`. */
+export async function stallAfter(
+  world: World,
+  folder: Folder,
+  pattern: string,
+  args: string[],
+): Promise<Running> {
+  rmSync(join(world.home, 'stalled'), { force: true });
+  const running = folder.spawnKtrdr(args, { env: { STALL_AFTER: pattern } });
+  await eventually(() => {
+    if (!world.has('home/stalled')) throw new Error(`ktrdr has not come to ${pattern}:\n${running.output}`);
+  });
+  return running;
+}
