@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import type { ContainerDetails, ContainerState } from '../../../src/docker/containers.ts';
+import { escaped, planHold } from '../../../src/docker/copy/hold.ts';
+
+function container(
+  Id: string,
+  Status: ContainerState,
+  { volume = 'source', RW = true, second = 0 } = {},
+): ContainerDetails {
+  return {
+    Id,
+    Name: `/${Id}`,
+    Image: '',
+    RestartCount: 0,
+    State: { Status, ExitCode: 0, StartedAt: new Date(second * 1000).toISOString() },
+    Config: { Image: '', Labels: {} },
+    Mounts: [{ Type: 'volume', Name: volume, Source: '', Destination: '/data', RW }],
+  };
+}
+
+const pairs = [{ from: 'source', to: 'target' }];
+
+test("a source's readers, and writers that stand still already, are left alone", () => {
+  const containers = [
+    container('writer', 'running'),
+    container('reader', 'running', { RW: false }),
+    container('paused', 'paused'),
+    container('stopped', 'exited'),
+    container('crashing', 'restarting'),
+  ];
+  expect(planHold(containers, pairs)).toEqual({ pause: ['writer'], stop: ['crashing'], restart: [] });
+});
+
+test("a target's readers restart too, in the order in which they started", () => {
+  const containers = [
+    container('api', 'running', { volume: 'target', RW: false, second: 9 }),
+    container('db', 'running', { volume: 'target', second: 1 }),
+  ];
+  expect(planHold(containers, pairs).restart).toEqual(['db', 'api']);
+});
+
+test.each([
+  ['stayed paused', container('db', 'running'), container('db', 'paused'), false],
+  ['stayed stopped', container('db', 'exited'), container('db', 'exited'), false],
+  ['was released', container('db', 'running'), container('db', 'running'), true],
+  ['was stopped', container('db', 'running'), container('db', 'exited'), true],
+  ['ran and ended', container('db', 'exited'), container('db', 'exited', { second: 5 }), true],
+  ['is new', container('other', 'exited'), container('db', 'exited'), true],
+])('whether a writer that %s spoils the copy', (_, before, after, spoils) => {
+  expect(escaped([before], [after])).toEqual(spoils ? [after] : []);
+});
