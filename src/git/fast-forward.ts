@@ -3,9 +3,13 @@
 import { createReadStream, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { KtrdrError } from '../system/errors.ts';
 import { lines } from '../system/text.ts';
 import { git, tryGit } from './git.ts';
+
+const LOCK_TRIES = 50;
+const LOCK_RETRY_MS = 100;
 
 export interface Head {
   /** Absent for a detached HEAD. */
@@ -79,7 +83,13 @@ async function advanceIndex(gitDir: string, from: string, to: string): Promise<v
   const readTree = ['read-tree', '-i', '--no-recurse-submodules', '--no-sparse-checkout'];
   try {
     // The first form keeps what the user has staged. It fails if the commits change the same file.
-    const { status } = await tryGit(nowhere, [...readTree, '-m', from, to]);
+    const merge = () => tryGit(nowhere, [...readTree, '-m', from, to]);
+    let { status, stderr } = await merge();
+    // An editor that watches the folder takes the lock now and then.
+    for (let tries = 1; stderr.includes('index.lock') && tries < LOCK_TRIES; tries++) {
+      await sleep(LOCK_RETRY_MS);
+      ({ status, stderr } = await merge());
+    }
     if (status !== 0) await git(nowhere, [...readTree, '--reset', to]);
   } finally {
     rmSync(nowhere.path, { recursive: true, force: true });

@@ -4,6 +4,7 @@ import { existsSync, lstatSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { isInside, listFolder, realPath, uniqueSuffix, unlessMissing } from '../system/files.ts';
 import { lines } from '../system/text.ts';
+import { withoutFilters } from './filters.ts';
 import { type GitTarget, git, tryGit } from './git.ts';
 import { resolveCommit } from './refs.ts';
 import { claimedGitDir, ignoredFiles, listFiles } from './repository.ts';
@@ -27,9 +28,10 @@ export async function inspectWork(worktree: Worktree): Promise<Work> {
   const checkout = existsSync(worktree.path) ? worktree : { gitDir: worktree.gitDir };
   const head = await resolveCommit(checkout, 'HEAD');
   const headTree = head ?? (await git(checkout, ['mktree'], { input: '' }));
+  const env = await withoutFilters(checkout);
   // An index with conflicts has no tree. Both sides of each conflict are in the files.
-  const indexTree = (await tryGit(checkout, ['write-tree'])).stdout.trim() || `${headTree}^{tree}`;
-  const filesTree = checkout === worktree ? await treeOfFiles(worktree, indexTree) : indexTree;
+  const indexTree = (await tryGit(checkout, ['write-tree'], { env })).stdout.trim() || `${headTree}^{tree}`;
+  const filesTree = checkout === worktree ? await treeOfFiles(worktree, indexTree, env) : indexTree;
   const differences = (tree: string) => git(checkout, ['diff-tree', '-r', '--name-only', headTree, tree]);
   const changed = [...new Set((await Promise.all([indexTree, filesTree].map(differences))).flatMap(lines))];
   const detached =
@@ -38,8 +40,12 @@ export async function inspectWork(worktree: Worktree): Promise<Work> {
 }
 
 /** A new index is used, so that edits which `--assume-unchanged` or `--skip-worktree` hide are seen too. */
-async function treeOfFiles(checkout: Worktree, start: string): Promise<string> {
-  const env = { GIT_INDEX_FILE: join(checkout.gitDir, `ktrdr-index-${uniqueSuffix()}`) };
+async function treeOfFiles(
+  checkout: Worktree,
+  start: string,
+  unfiltered: NodeJS.ProcessEnv,
+): Promise<string> {
+  const env = { ...unfiltered, GIT_INDEX_FILE: join(checkout.gitDir, `ktrdr-index-${uniqueSuffix()}`) };
   const update = (options: string[], files: string[]) =>
     git(checkout, ['update-index', ...options, '-z', '--stdin'], {
       env,

@@ -1,7 +1,13 @@
-import { statSync } from 'node:fs';
+import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { CodingAgentContainer } from '../../../src/agent/container.ts';
-import { type Folder, type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
+import {
+  eventually,
+  type Folder,
+  type Project,
+  type SandboxFolder,
+  sharedWorld,
+} from '../../support/index.ts';
 import { inside, scriptedProject, startAgent } from './support.ts';
 
 const world = sharedWorld().enter();
@@ -57,11 +63,18 @@ describe('in a worktree', () => {
     expect(await inside(agent, 'git status --porcelain')).toBe('');
   });
 
-  test('what the user has staged stays staged', async () => {
+  test('what the user has staged stays staged, and an editor may hold the index for a moment', async () => {
     sandbox.write({ 'staged.txt': 'Mine' });
     await sandbox.git('add', 'staged.txt');
     await inside(agent, 'echo more >>a.txt; git commit -qm More a.txt');
-    await agent.git.advance();
+    const lock = await sandbox.git('rev-parse', '--git-path', 'index.lock');
+    writeFileSync(lock, '');
+    const advancing = agent.git.advance();
+    await eventually(async () =>
+      expect(await sandbox.git('log', '-1', '--format=%s', `refs/ktrdr/agent/${sandbox.id}`)).toBe('More'),
+    );
+    rmSync(lock);
+    await advancing;
     expect(await sandbox.git('status', '--porcelain')).toBe('A  staged.txt');
   });
 
@@ -148,6 +161,13 @@ test('no git command of ours on the host runs what the agent wrote', async () =>
 
   await sandbox.git('status');
   expect(world.has('sprung'), 'the trap works on an ordinary git command').toBe(true);
+  rmSync(`${world.path}/sprung`);
+
+  await sandbox.ktrdrOk(['agent', 'exec', '--', 'sh', '-c', 'echo uncommitted >>index.html']);
+  for (const args of [['status'], ['list'], ['destroy', '--force']]) {
+    await sandbox.ktrdrOk(['sandbox', ...args]);
+    expect(world.has('sprung'), `after ${args[0]}`).toBe(false);
+  }
 });
 
 test('a new container carries on from waiting commits, mends .git, and outlives a ruined private folder', async () => {
