@@ -5,7 +5,7 @@ const events = require('node:events');
 const { statSync } = require('node:fs');
 const http2 = require('node:http2');
 const net = require('node:net');
-const { Duplex, pipeline } = require('node:stream');
+const { Duplex } = require('node:stream');
 
 const wire = Duplex.from({ readable: process.stdin, writable: process.stdout });
 const session = http2.connect('http://ktrdr', { createConnection: () => wire, maxSessionMemory: 256 });
@@ -14,7 +14,13 @@ session.on('close', () => process.exit());
 
 function carry(socket, port) {
   const stream = session.request({ ':method': 'POST', ':path': `/${port}` });
-  pipeline(socket, stream, socket, () => {});
+  socket.pipe(stream).pipe(socket);
+  socket.on('error', () => {
+    // A server drops a client that resets many streams, so we ask the other end to do that.
+    session.request({ ':path': '/hang-up', 'stream-id': stream.id }).resume();
+    stream.resume();
+  });
+  stream.on('error', () => socket.destroy()).on('close', () => socket.destroySoon());
 }
 
 async function listen(port, host) {

@@ -37,12 +37,14 @@ export function stackServer(sandbox: Sandbox): Server {
 
 async function stackCommand(sandbox: Sandbox, args: string[]): Promise<string[]> {
   const options = { tail: { type: 'string', short: 'n' }, help: { type: 'boolean', short: 'h' } } as const;
-  const { values, positionals } = parseArgs({ args, options, allowPositionals: true });
+  const { values, positionals } = parseArgs({ args, options, strict: false });
   const [verb = 'status', ...services] = positionals;
   if (values.help || verb === 'help') return [USAGE];
+  if (Object.keys(values).some((name) => name !== 'tail')) throw new Error(USAGE);
   if (verb === 'status')
     return (await containersOf(sandbox, services)).map((one) => statusLine(sandbox, one));
-  if (verb === 'logs') return logs(sandbox, await containersOf(sandbox, services), values.tail);
+  if (verb === 'logs')
+    return logs(sandbox, await containersOf(sandbox, services), String(values.tail ?? 100));
   if (verb === 'restart' && services.length > 0)
     return restart(sandbox, await containersOf(sandbox, services));
   throw new Error(USAGE);
@@ -67,7 +69,7 @@ function statusLine({ ports }: Sandbox, { service, state, health, exitCode }: Se
   return [service.padEnd(16), detail === undefined ? state : `${state} (${detail})`, ...addresses].join('  ');
 }
 
-async function logs(sandbox: Sandbox, containers: ServiceContainer[], tail = '100'): Promise<string[]> {
+async function logs(sandbox: Sandbox, containers: ServiceContainer[], tail: string): Promise<string[]> {
   if (!/^\d+$/.test(tail)) throw new Error('-n takes a whole number.');
   const read = async ({ id, service }: ServiceContainer) => {
     const lines = await lastLogLines(engineOf(sandbox), id, Math.min(Number(tail), MAX_LOG_LINES));

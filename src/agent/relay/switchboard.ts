@@ -12,15 +12,19 @@ const MAX_CONNECTIONS = 1000;
 /** Serves the relay until `wire` closes. Gives the workspace's owner, as `uid:gid`, once the relay listens. */
 export function serveRelay(wire: Duplex, routes: ReadonlyMap<number, Route>): Promise<string> {
   const server = createServer({ maxSessionMemory: 256, settings: { maxConcurrentStreams: MAX_CONNECTIONS } });
+  const open = new Map<number | undefined, Duplex>();
   return new Promise((ready) => {
     server.on('stream', (stream, headers) => {
-      stream.on('error', () => {});
+      const { id } = stream;
+      stream.on('error', () => {}).on('close', () => open.delete(id));
       if (stream.destroyed) return;
-      stream.respond();
-      if (headers[':path'] === '/ready') ready(String(headers['workspace-owner']));
       const route = routes.get(Number(headers[':path']?.slice(1)));
-      if (route) route(stream);
-      else stream.close();
+      stream.respond({}, { endStream: !route });
+      open.set(id, stream);
+      route?.(stream);
+      if (headers[':path'] === '/ready') ready(String(headers['workspace-owner']));
+      if (headers[':path'] === '/hang-up')
+        open.get(Number(headers['stream-id']))?.destroy(new Error('Hung up'));
     });
     server.emit('connection', wire);
   });

@@ -67,6 +67,21 @@ describe('it can use its stack', () => {
     expect(await inside(agent, `seq 40 | xargs -P 8 -n 1 bash -c '${ask}'`)).toBe('Hello'.repeat(40));
   });
 
+  test('after 1500 connections were reset, as a load test does', async () => {
+    const flood = `(async () => {
+      for (let round = 0; round < 30; round++) {
+        await Promise.all(Array.from({ length: 50 }, async () => {
+          const socket = net.connect(new URL(process.env.KTRDR_STACK_URL).port);
+          socket.write('POST /?arg=help HTTP/1.1\\r\\nHost: x\\r\\n\\r\\n');
+          await events.once(socket, 'data');
+          socket.resetAndDestroy();
+        }));
+      }
+    })()`;
+    expect(await agent.exec(['node', '-e', flood])).toMatchObject({ status: 0, output: '' });
+    expect(await inside(agent, 'curl -sS "$KTRDR_API_URL"')).toBe('Hello');
+  });
+
   test('`stack` shows it and restarts the same container, whatever the Compose file now says', async () => {
     const container = await mine.container('web');
     expect(await inside(agent, 'stack status')).toMatch(
