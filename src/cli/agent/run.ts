@@ -15,6 +15,8 @@ interface Options {
   idleTimeout?: number;
 }
 
+const REMEMBERED_CHARS = 16_000;
+
 const NEXT_STEPS: Record<Exclude<AgentOutcome, 'success'>, string> = {
   error: "Its changes so far are in the sandbox's folder. Mend what it reports, then repeat the command.",
   'max-turns': 'Raise --max-turns, or give it a smaller task.',
@@ -39,6 +41,7 @@ export async function run(terminal: Terminal, argument: string, options: Options
       hint: 'Say what to do: ktrdr agent run "Fix the failing test"',
     });
   }
+  let said = '';
   const { result, commit } = await withAgent(terminal, { requireAgent: true }, (agent) =>
     agent.run(prompt, {
       model: options.model,
@@ -47,7 +50,10 @@ export async function run(terminal: Terminal, argument: string, options: Options
       timeoutMs: options.timeout && options.timeout * 1000,
       idleTimeoutMs: options.idleTimeout && options.idleTimeout * 1000,
       signal: terminal.operation.signal,
-      onEvent: (event) => show(terminal, event),
+      onEvent(event) {
+        if (event.type === 'agent-text') said = `${said}\n${event.text}`.slice(-REMEMBERED_CHARS);
+        show(terminal, event);
+      },
     }),
   );
   terminal.log(spending(result), 'dim');
@@ -57,12 +63,13 @@ export async function run(terminal: Terminal, argument: string, options: Options
     const code = outcome in EXIT_CODES ? outcome : `agent-${outcome}`;
     throw new KtrdrError(code, result.text || 'The agent failed', { hint: NEXT_STEPS[outcome], exitCode });
   }
-  terminal.result({ ...result, commit: commit ?? null }, () => (result.text ? [printable(result.text)] : []));
+  const onScreen = process.stdout.isTTY && process.stderr.isTTY && said.trimEnd().endsWith(result.text);
+  terminal.result({ ...result, commit: commit ?? null }, () => (result.text && !onScreen ? [printable(result.text)] : []));
 }
 
 function show(terminal: Terminal, event: ProgressEvent | AgentEvent): void {
   if (event.type === 'agent-tool') terminal.log(`→ ${event.tool} ${event.detail}`, 'cyan');
-  else if (event.type === 'agent-text') terminal.log(event.text, 'dim');
+  else if (event.type === 'agent-text') terminal.log(event.text);
   else terminal.show(event);
 }
 
