@@ -64,7 +64,9 @@ export async function run(terminal: Terminal, argument: string, options: Options
     throw new KtrdrError(code, result.text || 'The agent failed', { hint: NEXT_STEPS[outcome], exitCode });
   }
   const onScreen = process.stdout.isTTY && process.stderr.isTTY && said.trimEnd().endsWith(result.text);
-  terminal.result({ ...result, commit: commit ?? null }, () => (result.text && !onScreen ? [printable(result.text)] : []));
+  terminal.result({ ...result, commit: commit ?? null }, () =>
+    result.text && !onScreen ? [printable(result.text)] : [],
+  );
 }
 
 function show(terminal: Terminal, event: ProgressEvent | AgentEvent): void {
