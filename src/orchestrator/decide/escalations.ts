@@ -25,8 +25,8 @@ export function aboutQuestion(task: Task, { text, options, recommendation }: Age
   };
 }
 
-export function aboutFailure(run: Run, task: Task, failure: Failure, reason: string): Ask {
-  const work = run.options.checkpointData ? 'code and data' : 'code';
+export function aboutFailure(task: Task, failure: Failure, reason: string): Ask {
+  const work = task.checkpointed ? 'code and data' : 'code';
   const accept = {
     answer: 'accept',
     description: 'Take the files as they are now, if the gate and the checks pass.',

@@ -9,7 +9,7 @@ export type Step =
   | { do: 'attempt'; task: Task; role: Attempt['role'] }
   | { do: 'verify'; task: Task; attempt: Attempt }
   | { do: 'discard'; task: Task }
-  | { do: 'wait'; task: Task; untilMs: number }
+  | { do: 'wait'; task: Task; ms: number }
   | { do: 'escalate'; ask: Ask }
   | { do: 'finish' };
 
@@ -26,11 +26,11 @@ export function nextStep(run: Run, nowMs: number): Step {
 
   const recent = sinceLastAnswer(task);
   const reason = task.id === SCENARIO ? scenarioIsStuck(recent) : taskIsStuck(recent);
-  if (reason && last?.failure) return { do: 'escalate', ask: aboutFailure(run, task, last.failure, reason) };
+  if (reason && last?.failure) return { do: 'escalate', ask: aboutFailure(task, last.failure, reason) };
   if ((budgetLeft(run) ?? Infinity) <= 0) return { do: 'escalate', ask: aboutBudget(run, task) };
 
-  const untilMs = last?.retryAt ? Date.parse(last.retryAt) : 0;
-  if (untilMs > nowMs) return { do: 'wait', task, untilMs };
+  const ms = last?.retryAt ? Date.parse(last.retryAt) - nowMs : 0;
+  if (ms > 0) return { do: 'wait', task, ms };
   return { do: 'attempt', task, role: task.id === SCENARIO ? scenarioRole(task) : 'task' };
 }
 

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
+import { workingFolder } from '../../system/cwd.ts';
 import { KtrdrError, messageOf } from '../../system/errors.ts';
-import { isInside, readText, realPath } from '../../system/files.ts';
+import { ancestors, isInside, readText, realPath } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { parsePlan } from './parse.ts';
 import type { DesignDocument, LoadedPlan } from './plan.ts';
@@ -15,7 +16,8 @@ export interface LoadPlanOptions extends Operation {
 
 /** Reads a plan and its design documents. Needs neither Docker nor a model. */
 export function loadPlan(file: string, options: LoadPlanOptions = {}): LoadedPlan {
-  const path = realPath(resolve(options.cwd ?? '', file));
+  const cwd = workingFolder(options.cwd);
+  const path = realPath(resolve(cwd, file));
   const markdown = readText(path, LIMIT_MIB);
   if (markdown === undefined) {
     throw new KtrdrError('plan-missing', `There is no plan at ${path}`, {
@@ -26,7 +28,7 @@ export function loadPlan(file: string, options: LoadPlanOptions = {}): LoadedPla
   for (const warning of plan.warnings) notice(options, warning);
   const documents = plan.documentNames.flatMap((name) => {
     try {
-      return [readDocument(name, path, options.cwd)];
+      return [readDocument(name, path, cwd)];
     } catch (error) {
       notice(options, `The design document ${name} is left out: ${messageOf(error)}`);
       return [];
@@ -35,9 +37,15 @@ export function loadPlan(file: string, options: LoadPlanOptions = {}): LoadedPla
   return { ...plan, path, documents };
 }
 
-function readDocument(name: string, planPath: string, cwd = '.'): DesignDocument {
+/** The plan and its documents, as far as they lie in `folder`, relative to it. They need not be committed. */
+export function planFilesIn(folder: string, plan: LoadedPlan): string[] {
+  const paths = [plan.path, ...plan.documents.map(({ path }) => path)];
+  return paths.filter((path) => isInside(folder, path)).map((path) => relative(folder, path));
+}
+
+function readDocument(name: string, planPath: string, cwd: string): DesignDocument {
   const ownRoot = checkoutAround(dirname(planPath));
-  const folders = [dirname(planPath), ownRoot ?? checkoutAround(resolve(cwd))].filter(
+  const folders = [dirname(planPath), ownRoot ?? checkoutAround(cwd)].filter(
     (folder) => folder !== undefined,
   );
   for (const path of folders.map((folder) => realPath(resolve(folder, name)))) {
@@ -50,6 +58,5 @@ function readDocument(name: string, planPath: string, cwd = '.'): DesignDocument
 }
 
 function checkoutAround(folder: string): string | undefined {
-  if (existsSync(join(folder, '.git'))) return folder;
-  return dirname(folder) === folder ? undefined : checkoutAround(dirname(folder));
+  return ancestors(folder).find((candidate) => existsSync(join(candidate, '.git')));
 }

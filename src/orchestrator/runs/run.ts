@@ -1,4 +1,5 @@
 import type { AgentTokens } from '../../agent/types.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { StackFacts } from '../stack/facts.ts';
 
 /** All that is known about a run. It is saved after every step, and the next step follows from it alone. */
@@ -13,7 +14,7 @@ export interface Run {
   error?: string;
   plan: { path: string; title: string };
   /** `createdAt` tells the sandbox from a later one of the same name. */
-  sandbox: { id: string; name: string; project: string; path: string; createdAt: string };
+  sandbox: Pick<Sandbox, 'id' | 'name' | 'project' | 'path' | 'commonDir' | 'createdAt'>;
   branch: string;
   /** The commit that the run started from. */
   base: string;
@@ -22,6 +23,8 @@ export interface Run {
   checks: string[];
   /** In the order of their turn. The E2E scenario is the last, with the id `SCENARIO`. */
   tasks: Task[];
+  /** Whether the folder may hold an earlier agent's files, ignored or committed. */
+  inheritsAgentWork?: boolean;
   escalation?: Escalation;
   approvedStack?: StackFacts;
   /** The stack that a `stack-change` escalation asks about. */
@@ -56,8 +59,8 @@ export interface Task {
   attempts: Attempt[];
   /** Where the uncommitted work began: the branch's commit, and the tree of the files. */
   start?: { commit: string; tree: string };
-  /** The name of the snapshot from before its first attempt. */
-  checkpoint?: string;
+  /** Whether the run's checkpoint holds the data from that moment. */
+  checkpointed?: boolean;
   /** Set from a person's choice to drop the work until that is done. */
   discard?: 'start-over' | 'skip';
   /** The refs that hold discarded work. */

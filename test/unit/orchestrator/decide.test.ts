@@ -43,7 +43,7 @@ describe('a task', () => {
     [
       'waits out a limit',
       [attempt('throttled', { retryAt: new Date(5000).toISOString() })],
-      { do: 'wait', untilMs: 5000 },
+      { do: 'wait', ms: 5000 },
     ],
     [
       'escalates a question',

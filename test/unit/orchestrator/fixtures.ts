@@ -53,6 +53,7 @@ export function runWith(...histories: Attempt[][]): Run {
       name: 'orchestrator-1',
       project: 'shop',
       path: '/shop--orchestrator-1',
+      commonDir: '/shop/.git',
       createdAt: '',
     },
     branch: 'ktrdr/plan',

@@ -1,0 +1,72 @@
+import type { AgentResult } from '../../agent/types.ts';
+import { trustedSettingsOf } from '../../sandbox/settings.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { writeAtomic } from '../../system/files.ts';
+import { progress } from '../../system/operation.ts';
+import { judge, throttleDelayMs, VERDICT_SCHEMA } from '../decide/verdict.ts';
+import { promptFor } from '../prompts.ts';
+import { budgetLeft, estimateCost } from '../runs/cost.ts';
+import { type Attempt, countsAsAttempt, nameOf, type Run, SCENARIO, type Task } from '../runs/run.ts';
+import { runPath, saveRun } from '../runs/store.ts';
+import { saveCheckpoint } from './checkpoint.ts';
+import { begin, type Context, timeLimits } from './context.ts';
+
+/** Gives a task to a fresh agent, and records its verdict and its cost. */
+export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
+  const { run, plan, agent, operation } = context;
+  run.checks = (await trustedSettingsOf(context.sandbox)).checks;
+  const prompt = promptFor({ plan, run, task, role, agent });
+  if (!task.start) {
+    await saveCheckpoint(context, task);
+    task.start = { commit: agent.git.base, tree: await agent.git.tree() };
+  }
+
+  const startedAt = new Date().toISOString();
+  const attempt: Attempt = { role, outcome: 'running', startedAt, durationMs: 0, costUsd: 0 };
+  task.status = 'running';
+  task.attempts.push(attempt);
+  begin(context, describe(run, task, role));
+
+  const stem = runPath(run.id, 'transcripts', `${task.id}-attempt-${task.attempts.length}`);
+  writeAtomic(`${stem}.prompt.md`, prompt);
+  const result = await agent.run(prompt, {
+    ...operation,
+    ...timeLimits(run),
+    model: run.options.model,
+    maxTurns: run.options.maxTurns,
+    budgetUsd: budgetLeft(run),
+    schema: VERDICT_SCHEMA,
+    transcriptPath: `${stem}.log`,
+  });
+  Object.assign(attempt, judge(result, agent.adapter), spending(run, result));
+  if (attempt.outcome === 'throttled') {
+    attempt.retryAt = new Date(
+      Date.now() + throttleDelayMs(task.attempts, result.retryAfterMs),
+    ).toISOString();
+  }
+  saveRun(run);
+
+  if (result.outcome === 'credential-rejected') {
+    const hint = 'Set a valid ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN.';
+    throw new KtrdrError('credential-rejected', result.text, { hint });
+  }
+  if (attempt.failure) {
+    progress(operation, `✗ ${nameOf(task)}: ${attempt.failure.headline}`);
+    attempt.tree = await agent.git.tree();
+  }
+}
+
+function spending(run: Run, { outcome, costUsd, tokens, durationMs }: AgentResult): Partial<Attempt> {
+  if (costUsd !== undefined) return { costUsd, tokens, durationMs };
+  // An agent that stopped at the budget has spent it, whatever it reports.
+  const estimate =
+    (outcome === 'budget' ? budgetLeft(run) : undefined) ?? (tokens ? estimateCost(run, tokens) : 0);
+  return { costUsd: estimate, estimated: estimate > 0, tokens, durationMs };
+}
+
+function describe(run: Run, task: Task, role: Attempt['role']): string {
+  const count = task.attempts.filter((attempt) => attempt.role === role && countsAsAttempt(attempt)).length;
+  if (role !== 'task') return `${nameOf(task)}: ${role === 'fix' ? 'fix' : 'test'} ${count}`;
+  const place = `${run.tasks.indexOf(task) + 1} of ${run.tasks.filter(({ id }) => id !== SCENARIO).length}`;
+  return `${nameOf(task)} (${place}): ${task.title}${count > 1 ? `, attempt ${count}` : ''}`;
+}

@@ -1,0 +1,44 @@
+import type { AgentEvent, CodingAgent } from '../../agent/types.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { type Operation, progress } from '../../system/operation.ts';
+import type { LoadedPlan } from '../plan/plan.ts';
+import type { Run } from '../runs/run.ts';
+import { saveRun } from '../runs/store.ts';
+import type { RunSummary } from '../runs/summary.ts';
+
+/** `run-started` comes once the run is on record and has taken any answer, which may be hours before it returns. */
+export type RunEvent = AgentEvent | { type: 'run-started'; run: RunSummary };
+
+/** What the steps of a run work with. */
+export interface Context {
+  readonly run: Run;
+  readonly plan: LoadedPlan;
+  readonly operation: Operation<RunEvent>;
+  sandbox: Sandbox;
+  agent: CodingAgent;
+  /** The tree of the files that the stack last started with. Undefined while we don't know what it runs. */
+  appliedTree?: string;
+}
+
+const DEFAULT_TASK_SECONDS = 3600;
+const DEFAULT_IDLE_SECONDS = 900;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Saves the run with what it is about to do, and says so. */
+export function begin({ run, operation }: Pick<Context, 'run' | 'operation'>, step: string): void {
+  run.step = step;
+  saveRun(run);
+  progress(operation, step);
+}
+
+export function timeLimits({ options }: Run): { timeoutMs: number; idleTimeoutMs: number } {
+  return {
+    timeoutMs: timerMs((options.taskTimeoutSeconds ?? DEFAULT_TASK_SECONDS) * 1000),
+    idleTimeoutMs: timerMs((options.idleTimeoutSeconds ?? DEFAULT_IDLE_SECONDS) * 1000),
+  };
+}
+
+/** Node fires a longer timer at once. */
+export function timerMs(ms: number): number {
+  return Math.min(ms, LONGEST_TIMER_MS);
+}

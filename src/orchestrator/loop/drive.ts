@@ -1,0 +1,99 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CodingAgentContainer } from '../../agent/container.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { uniqueSuffix } from '../../system/files.ts';
+import type { Operation } from '../../system/operation.ts';
+import type { Ask } from '../decide/escalations.ts';
+import { nextStep } from '../decide/next.ts';
+import type { LoadedPlan } from '../plan/plan.ts';
+import { nameOf, type Run } from '../runs/run.ts';
+import { type RunSummary, summarize } from '../runs/summary.ts';
+import { duration } from '../words.ts';
+import { ApprovalNeeded } from './apply.ts';
+import { makeAttempt } from './attempt.ts';
+import { begin, type Context, type RunEvent, timerMs } from './context.ts';
+import { discardWork } from './discard.ts';
+import { settle, settleAfterError } from './settle.ts';
+import { openStack } from './stack.ts';
+import { verifyAndCommit } from './verify.ts';
+
+export interface Assignment {
+  run: Run;
+  plan: LoadedPlan;
+  sandbox: Sandbox;
+  /** Whether the run has never been driven before. */
+  isNew: boolean;
+}
+
+/** Takes a run as far as it can go without a person. The caller holds its lock. */
+export async function drive(assignment: Assignment, given: Operation<RunEvent>): Promise<RunSummary> {
+  const operation = withoutRepeatedNotices(given);
+  const { run, plan, sandbox, isNew } = assignment;
+  let context: Context | undefined;
+  try {
+    Object.assign(run, { status: 'running', error: undefined, escalation: undefined } satisfies Partial<Run>);
+    begin({ run, operation }, "Starting the agent's container");
+    operation.onEvent?.({ type: 'run-started', run: summarize(run) });
+    try {
+      const agent = await CodingAgentContainer.start(sandbox, { ...operation, requireAgent: true });
+      context = { run, plan, operation, sandbox, agent };
+      // Commits that an earlier agent left waiting are no part of this run.
+      if (isNew) await agent.git.sync();
+      const ask = await takeSteps(context);
+      run.escalation = ask && { id: uniqueSuffix(), ...ask };
+      run.status = ask ? 'waiting' : 'completed';
+    } finally {
+      await context?.agent.stop();
+    }
+  } catch (error) {
+    throw await settleAfterError({ run, sandbox, isNew }, error, operation);
+  }
+  return settle(run, sandbox, operation);
+}
+
+/** Gives what to ask a person, or nothing once the plan is done. */
+async function takeSteps(context: Context): Promise<Ask | undefined> {
+  const { run, operation } = context;
+  try {
+    await openStack(context);
+    for (;;) {
+      operation.signal?.throwIfAborted();
+      const step = nextStep(run, Date.now());
+      switch (step.do) {
+        case 'attempt':
+          await makeAttempt(context, step.task, step.role);
+          break;
+        case 'verify':
+          await verifyAndCommit(context, step.task, step.attempt);
+          break;
+        case 'discard':
+          await discardWork(context, step.task);
+          break;
+        case 'wait':
+          begin(context, `${nameOf(step.task)}: the model's API is busy; waiting ${duration(step.ms)}`);
+          await sleep(timerMs(step.ms), undefined, { signal: operation.signal });
+          break;
+        case 'escalate':
+          return step.ask;
+        case 'finish':
+          return undefined;
+      }
+    }
+  } catch (error) {
+    if (error instanceof ApprovalNeeded) return error.ask;
+    throw error;
+  }
+}
+
+/** The stack is applied after every task, and has the same to say each time. */
+function withoutRepeatedNotices({ signal, onEvent }: Operation<RunEvent>): Operation<RunEvent> {
+  const seen = new Set<string>();
+  return {
+    signal,
+    onEvent(event) {
+      if (event.type === 'notice' && seen.has(event.message)) return;
+      if (event.type === 'notice') seen.add(event.message);
+      onEvent?.(event);
+    },
+  };
+}

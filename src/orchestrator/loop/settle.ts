@@ -1,0 +1,58 @@
+import { runHooks } from '../../sandbox/hooks.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { ExitCode, explain, KtrdrError, messageOf } from '../../system/errors.ts';
+import { writeAtomic } from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { renderReport } from '../report.ts';
+import { allAttempts } from '../runs/cost.ts';
+import { isFinished, type Run } from '../runs/run.ts';
+import { saveRun } from '../runs/store.ts';
+import { type RunSummary, summarize } from '../runs/summary.ts';
+import { dropCheckpoint } from './checkpoint.ts';
+
+const NOTIFY_TIMEOUT_MS = 60_000;
+
+/** Records that a run has stopped, for now or for good, and tells whoever waits for it. `sandbox` may be gone. */
+export async function settle(
+  run: Run,
+  sandbox: Sandbox | undefined,
+  operation: Operation,
+): Promise<RunSummary> {
+  if (run.status !== 'interrupted') run.step = undefined;
+  saveRun(run);
+  const summary = summarize(run);
+  writeAtomic(summary.report, renderReport(summary));
+
+  const tolerate = (what: string) => (error: unknown) => notice(operation, `${what}: ${messageOf(error)}`);
+  if (isFinished(run))
+    await dropCheckpoint(run, run.sandbox).catch(tolerate('The checkpoint was not deleted'));
+  if (sandbox && !operation.signal?.aborted) {
+    const input = `${JSON.stringify({ event: run.status, run: summary })}\n`;
+    const signal = AbortSignal.timeout(NOTIFY_TIMEOUT_MS);
+    await runHooks(sandbox, 'notify', { onEvent: operation.onEvent, signal, input }).catch(
+      tolerate('No notification was sent'),
+    );
+  }
+  return summary;
+}
+
+/** Gives the error to throw, with how to carry on. */
+export async function settleAfterError(
+  { run, sandbox, isNew }: { run: Run; sandbox: Sandbox; isNew: boolean },
+  thrown: unknown,
+  operation: Operation,
+): Promise<KtrdrError> {
+  // Ctrl-C reaches our child processes too, and their failure may come first.
+  const error = explain(operation.signal?.aborted ? new DOMException('', 'AbortError') : thrown);
+  const byPerson = error.exitCode === ExitCode.interrupted;
+  // With nothing to resume, the sandbox is freed for the next try.
+  const neverBegan = isNew && !byPerson && allAttempts(run).length === 0;
+  run.status = neverBegan ? 'failed' : 'interrupted';
+  run.error = byPerson ? undefined : error.message;
+  await settle(run, sandbox, operation);
+  if (neverBegan) return error;
+
+  const resume = `Continue the run with: ktrdr orchestrator resume ${run.id}`;
+  const hint = byPerson ? resume : `${error.hint}\n${resume}`;
+  return new KtrdrError(error.code, error.message, { hint, exitCode: error.exitCode, cause: thrown });
+}

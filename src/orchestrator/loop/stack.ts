@@ -1,0 +1,58 @@
+import { hasCode, KtrdrError } from '../../system/errors.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { allAttempts } from '../runs/cost.ts';
+import { currentTask } from '../runs/run.ts';
+import { firstLine } from '../words.ts';
+import { ApprovalNeeded, applyFiles } from './apply.ts';
+import { begin, type Context } from './context.ts';
+
+// What the files in a sandbox can cause. Any other error, such as a stopped engine, is no fault of the agent's.
+const CAUSED_BY_FILES = [
+  'gate-failed',
+  'compose-failed',
+  'docker-failed',
+  'hook-failed',
+  'config-invalid',
+  'no-compose-file',
+  'compose-ambiguous',
+  'not-a-file',
+  'file-too-large',
+];
+const OUTPUT_LINES = 100;
+
+/** A run starts only on a stack that is ready. Later, a broken one is for the agent to mend, and for verification to judge. */
+export async function openStack(context: Context): Promise<void> {
+  const { run, operation } = context;
+  const task = currentTask(run);
+  if (task?.discard || task?.attempts.at(-1)?.outcome === 'claimed') return;
+  begin(context, 'Starting the stack');
+  const tree = await context.agent.git.tree();
+  if (allAttempts(run).length === 0) return applyFiles(context, tree, operation);
+  try {
+    const failure = await refreshStack(context, tree);
+    if (failure) notice(operation, `The stack is not ready: ${firstLine(failure.output)}`);
+  } catch (error) {
+    if (!(error instanceof ApprovalNeeded) || !task?.start) throw error;
+    notice(operation, 'The stack stays as it is, since the unfinished work changes its definition');
+  }
+}
+
+/** Brings the stack in step with the files. Gives the reason where the files are to blame that it can't be. */
+export async function refreshStack(
+  context: Context,
+  tree: string,
+): Promise<{ code: string; output: string } | undefined> {
+  const { signal, onEvent } = context.operation;
+  let printed: string[] = [];
+  const quietly: Operation['onEvent'] = (event) => {
+    if (event.type === 'output') printed = [...printed.slice(1 - OUTPUT_LINES), event.line];
+    else if (event.type === 'notice') onEvent?.(event);
+  };
+  try {
+    await applyFiles(context, tree, { signal, onEvent: quietly });
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof KtrdrError && hasCode(error, ...CAUSED_BY_FILES))) throw error;
+    return { code: error.code, output: [error.message, '', ...printed].join('\n').trim() };
+  }
+}

@@ -1,0 +1,57 @@
+import { basename, extname } from 'node:path';
+import { checkedOutBranches } from '../../git/checkout.ts';
+import { isAncestor } from '../../git/fast-forward.ts';
+import { currentBranch, findBranch, resolveCommit } from '../../git/refs.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { slugify } from '../../system/text.ts';
+import type { LoadedPlan } from '../plan/plan.ts';
+import type { Run } from '../runs/run.ts';
+import { shortCommit } from '../words.ts';
+import type { Caller } from './caller.ts';
+
+interface Request {
+  plan: LoadedPlan;
+  caller: Caller;
+  /** One that is yet to be created has only a name. */
+  sandbox: { name: string; gitDir?: string };
+}
+
+/** The branch to work on, and the commit to start from. No branch ever loses a commit by it. */
+export async function chooseBranch(
+  { plan, caller, sandbox }: Request,
+  operation: Operation,
+): Promise<{ branch: string; base: string }> {
+  const repository = { gitDir: caller.commonDir };
+  const holders = await checkedOutBranches(caller);
+  const isTaken = (branch: string) => holders.has(branch) && holders.get(branch) !== sandbox.gitDir;
+  const wanted =
+    plan.branch ??
+    `ktrdr/${slugify(basename(plan.path, extname(plan.path))) || slugify(plan.title) || 'plan'}`;
+  const stem = isTaken(wanted) ? `${wanted}-${sandbox.name}` : wanted;
+
+  for (let number = 1; ; number++) {
+    const branch = number === 1 ? stem : `${stem}-${number}`;
+    const ref = await findBranch(repository, branch);
+    const tip = ref && (await resolveCommit(repository, ref));
+    const ownWork = tip && !(await isAncestor(caller.commonDir, tip, caller.head)) ? tip : undefined;
+    // Only the branch that the plan asks for is built on. Any other with work of its own may be another plan's.
+    if (isTaken(branch) || (ownWork && branch !== plan.branch)) continue;
+    if (stem !== wanted)
+      notice(operation, `${wanted} is checked out elsewhere, so the run works on ${branch}`);
+    if (ownWork)
+      notice(
+        operation,
+        `${branch} has commits that your HEAD lacks, so the run starts from its own, ${shortCommit(ownWork)}`,
+      );
+    return { branch, base: ownWork ?? caller.head };
+  }
+}
+
+export async function requireBranch(run: Run, sandbox: Sandbox): Promise<void> {
+  if ((await currentBranch(sandbox)) === run.branch) return;
+  throw new KtrdrError('branch-changed', `${sandbox.path} no longer has ${run.branch} checked out`, {
+    hint: `Switch back to it there, or give the run up with 'ktrdr orchestrator resume ${run.id} --answer stop'.`,
+  });
+}

@@ -1,0 +1,99 @@
+import { switchBranch } from '../../git/checkout.ts';
+import { inspectWork } from '../../git/work.ts';
+import { hasFolder } from '../../sandbox/catalog.ts';
+import { createSandbox } from '../../sandbox/create.ts';
+import { findSandbox } from '../../sandbox/find.ts';
+import { allRecords } from '../../sandbox/records.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { planFilesIn } from '../plan/load.ts';
+import type { LoadedPlan } from '../plan/plan.ts';
+import { isRunOf, sandboxOf } from '../runs/choose.ts';
+import { isFinished, type Run } from '../runs/run.ts';
+import { allRuns } from '../runs/store.ts';
+import { chooseBranch } from './branch.ts';
+import type { Caller } from './caller.ts';
+
+/** Where a run works. */
+export interface Place {
+  sandbox: Sandbox;
+  branch: string;
+  base: string;
+}
+
+interface Request {
+  plan: LoadedPlan;
+  caller: Caller;
+  given: Sandbox | undefined;
+}
+
+const LISTED_FILES = 10;
+
+/** Finds or creates the run's sandbox, and checks its branch out there. */
+export async function takePlace({ plan, caller, given }: Request, operation: Operation): Promise<Place> {
+  const unfinished = allRuns().filter((run) => !isFinished(run) && sandboxOf(run));
+  const found = given ?? (await freeSandbox({ plan, caller, unfinished }, operation));
+  const obstacle = given && (await obstacleIn(given, plan, unfinished));
+  if (obstacle) throw obstacle;
+  const twin = unfinished.find((run) => run.plan.path === plan.path);
+  if (twin)
+    notice(
+      operation,
+      'This plan has an unfinished run already',
+      `To continue that one: ktrdr orchestrator resume ${twin.id}`,
+    );
+
+  const { branch, base } = await chooseBranch({ plan, caller, sandbox: found }, operation);
+  const sandbox =
+    found.id !== undefined
+      ? found
+      : await createSandbox({ name: found.name, cwd: caller.cwd, branch, base, ...operation });
+  await switchBranch(sandbox, branch, base);
+  return { sandbox, branch, base };
+}
+
+/** The first `orchestrator-N` that is free, or the name of the one to create. */
+async function freeSandbox(
+  { plan, caller, unfinished }: { plan: LoadedPlan; caller: Caller; unfinished: Run[] },
+  operation: Operation,
+): Promise<Sandbox | { name: string; id?: undefined }> {
+  const records = allRecords().filter(({ commonDir }) => commonDir === caller.commonDir);
+  for (let number = 1; ; number++) {
+    const name = `orchestrator-${number}`;
+    const record = records.find((sandbox) => sandbox.name === name);
+    if (!record || record.pending?.verb === 'create') return { name };
+    if (record.pending || !hasFolder(record)) continue;
+    const obstacle = await obstacleIn(record, plan, unfinished);
+    if (!obstacle) return findSandbox({ name: record.id, ...operation });
+    if (obstacle.code === 'uncommitted-work')
+      notice(operation, `Sandbox ${name} has uncommitted work, so it is left alone`);
+  }
+}
+
+async function obstacleIn(
+  sandbox: Sandbox,
+  plan: LoadedPlan,
+  unfinished: Run[],
+): Promise<KtrdrError | undefined> {
+  const run = unfinished.find((candidate) => isRunOf(sandbox, candidate));
+  if (run) {
+    return new KtrdrError(
+      'sandbox-busy',
+      `Sandbox ${sandbox.name} has an unfinished run, ${run.id} (${run.status})`,
+      {
+        hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or add '--answer stop' to give it up.`,
+      },
+    );
+  }
+  const { changed, detached } = await inspectWork(sandbox);
+  const own = planFilesIn(sandbox.path, plan);
+  const files = changed.filter((file) => !own.includes(file));
+  if (files.length === 0 && !detached) return undefined;
+  const listed = detached ? ['commits that are on no branch'] : files.slice(0, LISTED_FILES);
+  const more = files.length > LISTED_FILES ? [`and ${files.length - LISTED_FILES} more`] : [];
+  const message = [`Sandbox ${sandbox.name} has uncommitted work:`, ...listed, ...more].join('\n  ');
+  return new KtrdrError('uncommitted-work', message, {
+    hint: `Commit or stash it in ${sandbox.path}, or start the run from the main checkout.`,
+  });
+}

@@ -1,0 +1,128 @@
+import { findSandbox } from '../sandbox/find.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { hasCode, KtrdrError } from '../system/errors.ts';
+import { realPath } from '../system/files.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import { withAnswer } from './decide/answer.ts';
+import { nextStep } from './decide/next.ts';
+import type { RunEvent } from './loop/context.ts';
+import { drive } from './loop/drive.ts';
+import { settle } from './loop/settle.ts';
+import { requireBranch } from './place/branch.ts';
+import { loadPlan } from './plan/load.ts';
+import type { LoadedPlan } from './plan/plan.ts';
+import { chooseRun, type RunChoice, sandboxOf } from './runs/choose.ts';
+import { allAttempts } from './runs/cost.ts';
+import { describeEdits, tasksFollowing } from './runs/follow-plan.ts';
+import { withOptions } from './runs/options.ts';
+import { currentTask, isFinished, type Run, type RunOptions } from './runs/run.ts';
+import { lockRun, readSavedPlan, readSavedRun, savePlan, saveRun } from './runs/store.ts';
+import { type RunSummary, summarize } from './runs/summary.ts';
+
+export interface AnswerOptions extends Operation {
+  /** The `escalation.id` that the person saw. The answer is refused if the run has since asked something else. */
+  escalationId?: string;
+}
+
+/** Limits that are given replace the run's own. */
+export interface ResumeOptions extends RunChoice, RunOptions, Operation<RunEvent> {
+  answer?: string;
+  escalationId?: string;
+}
+
+/** Continues a run until it ends or waits. One that waits, and gets no answer, asks the same again. */
+export async function resumeRun(options: ResumeOptions = {}): Promise<RunSummary> {
+  const operation = { signal: options.signal, onEvent: options.onEvent };
+  return withRun(await chooseRun(options, 'unfinished'), async (saved) => {
+    const answered = options.answer === undefined ? saved : await record(saved, options.answer, options);
+    if (isFinished(answered)) return summarize(answered);
+
+    const sandbox = await usableSandbox(answered, operation);
+    const run = { ...answered, options: withOptions(answered.options, options) };
+    const plan = followPlan(run, options);
+    if (stillWaits(run)) {
+      saveRun(run);
+      return summarize(run);
+    }
+    for (const attempt of allAttempts(run)) if (attempt.outcome === 'running') attempt.outcome = 'cut-short';
+    return drive({ run, plan, sandbox, isNew: false }, operation);
+  });
+}
+
+/** Records an answer and returns at once. The run is then `interrupted` until `resumeRun`, or after `stop`, `failed`. */
+export async function answerRun(
+  id: string,
+  answer: string,
+  options: AnswerOptions = {},
+): Promise<RunSummary> {
+  return withRun(await chooseRun({ run: id }, 'latest'), async (run) =>
+    summarize(await record(run, answer, options)),
+  );
+}
+
+async function withRun<T>(found: Run, work: (run: Run) => Promise<T>): Promise<T> {
+  const release = lockRun(found.id);
+  try {
+    return await work(readSavedRun(found.id) ?? found);
+  } finally {
+    release();
+  }
+}
+
+async function record(before: Run, answer: string, options: AnswerOptions): Promise<Run> {
+  if (isFinished(before)) {
+    throw new KtrdrError('run-finished', `Run ${before.id} has ${before.status}, and takes no answer`, {
+      hint: "Start another with 'ktrdr orchestrator run <plan>'.",
+    });
+  }
+  if (options.escalationId !== undefined && options.escalationId !== before.escalation?.id) {
+    throw new KtrdrError('answer-stale', 'That question has been answered already', {
+      hint: `See where the run stands with 'ktrdr orchestrator status ${before.id}'.`,
+    });
+  }
+  const run = withAnswer(before, answer);
+  if (isFinished(run)) await settle(run, sandboxOf(run), options);
+  else saveRun(run);
+  return run;
+}
+
+/** A larger budget, `trustStackChanges` or an edited plan can settle a question too. */
+function stillWaits(run: Run): boolean {
+  const { escalation } = run;
+  if (!escalation || escalation.taskId !== currentTask(run)?.id) return false;
+  // The files may have been put back since, so the stack is compared again.
+  return escalation.kind !== 'stack-change' && nextStep(run, Date.now()).do === 'escalate';
+}
+
+async function usableSandbox(run: Run, operation: Operation): Promise<Sandbox> {
+  if (!sandboxOf(run)) {
+    throw new KtrdrError('sandbox-not-found', `The sandbox of run ${run.id} has been destroyed`, {
+      hint: `Its commits are on ${run.branch}. Check that out, tick the finished tasks in the plan, and start a new run.`,
+    });
+  }
+  const sandbox = await findSandbox({ name: run.sandbox.id, ...operation });
+  await requireBranch(run, sandbox);
+  return sandbox;
+}
+
+/** Reads the plan again, and fits the run's tasks to it. */
+function followPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan {
+  const saved = readSavedPlan(run.id);
+  const plan = planOnDisk(saved, options) ?? saved;
+  const edits = describeEdits(saved, plan, run.tasks);
+  if (edits.length > 0) notice(options, `The plan was edited: ${edits.join('; ')}`);
+  run.tasks = tasksFollowing(plan, run.tasks);
+  savePlan(run.id, plan);
+  return plan;
+}
+
+function planOnDisk({ path }: LoadedPlan, options: Operation & { cwd?: string }): LoadedPlan | undefined {
+  try {
+    // An agent may have put a link to some other file in its place.
+    if (realPath(path) === path) return loadPlan(path, options);
+  } catch (error) {
+    if (!hasCode(error, 'plan-missing')) throw error;
+  }
+  notice(options, `The plan is no longer at ${path}, so the run goes on with its own copy`);
+  return undefined;
+}

@@ -1,0 +1,79 @@
+import { discoverRepository } from '../../git/repository.ts';
+import { findRecord, sandboxHolding } from '../../sandbox/find.ts';
+import { allRecords, readRecord } from '../../sandbox/records.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { workingFolder } from '../../system/cwd.ts';
+import { hasCode, KtrdrError } from '../../system/errors.ts';
+import type { Operation } from '../../system/operation.ts';
+import { isFinished, type Run } from './run.ts';
+import { allRuns, readRun, runIds } from './store.ts';
+
+export interface RunChoice {
+  /** A run's id, or the start of one. */
+  run?: string;
+  /** A sandbox's name or id. With neither, the runs of the sandbox that holds `cwd`, or else of its project. */
+  sandbox?: string;
+  cwd?: string;
+}
+
+export async function chooseRun(
+  choice: RunChoice & Operation,
+  wanted: 'latest' | 'unfinished',
+): Promise<Run> {
+  if (choice.run !== undefined) return byId(choice.run);
+  const runs = await runsHere(choice);
+  const unfinished = runs.filter((run) => !isFinished(run) && sandboxOf(run));
+  const idle = unfinished.filter((run) => run.status !== 'running');
+  if (wanted === 'unfinished' && idle.length > 1)
+    throw ambiguous(
+      'Several runs are unfinished',
+      idle.map(({ id }) => id),
+    );
+  const run = wanted === 'latest' ? runs[0] : (idle[0] ?? unfinished[0] ?? runs[0]);
+  if (run) return run;
+  throw new KtrdrError('run-not-found', 'There is no run here yet', {
+    hint: "Start one with 'ktrdr orchestrator run <plan>'. 'ktrdr orchestrator history' lists every project's.",
+  });
+}
+
+/** Whether the run is of this very sandbox, and not of an earlier one of the same name. */
+export function isRunOf(sandbox: Sandbox, run: Run): boolean {
+  return run.sandbox.id === sandbox.id && run.sandbox.createdAt === sandbox.createdAt;
+}
+
+/** Undefined once it has been destroyed. */
+export function sandboxOf(run: Run): Sandbox | undefined {
+  const sandbox = readRecord(run.sandbox.id);
+  return sandbox && isRunOf(sandbox, run) ? sandbox : undefined;
+}
+
+function byId(text: string): Run {
+  const ids = runIds();
+  const matches = ids.includes(text) ? [text] : ids.filter((id) => text !== '' && id.startsWith(text));
+  if (matches.length > 1) throw ambiguous(`Several runs' ids start with "${text}"`, matches);
+  const run = matches[0] && readRun(matches[0]);
+  if (run) return run;
+  throw new KtrdrError('run-not-found', `There is no run ${JSON.stringify(text)}`, {
+    hint: "'ktrdr orchestrator history' lists the ones there are.",
+  });
+}
+
+async function runsHere({ sandbox: name, cwd, ...operation }: RunChoice & Operation): Promise<Run[]> {
+  const runs = allRuns(operation);
+  const folder = workingFolder(cwd);
+  const sandbox =
+    name === undefined ? sandboxHolding(allRecords(), folder) : await findRecord({ name, cwd, ...operation });
+  const own = sandbox ? runs.filter((run) => isRunOf(sandbox, run)) : [];
+  if (own.length > 0 || name !== undefined) return own;
+  try {
+    const { commonDir } = sandbox ?? (await discoverRepository(folder));
+    return runs.filter((run) => run.sandbox.commonDir === commonDir);
+  } catch (error) {
+    if (hasCode(error, 'not-a-repository')) return runs;
+    throw error;
+  }
+}
+
+function ambiguous(message: string, ids: string[]): KtrdrError {
+  return new KtrdrError('run-ambiguous', message, { hint: `Name one: ${ids.join(', ')}` });
+}

@@ -1,0 +1,22 @@
+import { KtrdrError } from '../../system/errors.ts';
+import type { RunOptions } from './run.ts';
+
+const LIMITS = ['budgetUsd', 'maxTurns', 'taskTimeoutSeconds', 'idleTimeoutSeconds'] as const;
+
+/** `earlier`, with each option that `given` sets. Nothing else of `given` is kept. */
+export function withOptions(earlier: RunOptions, given: RunOptions): RunOptions {
+  for (const name of LIMITS) {
+    const value = given[name];
+    if (value === undefined || (Number.isFinite(value) && value > 0)) continue;
+    throw new KtrdrError('usage', `${name} is ${value}`, { hint: 'Give a number above 0, or leave it out.' });
+  }
+  return {
+    budgetUsd: given.budgetUsd ?? earlier.budgetUsd,
+    model: given.model ?? earlier.model,
+    maxTurns: given.maxTurns ?? earlier.maxTurns,
+    taskTimeoutSeconds: given.taskTimeoutSeconds ?? earlier.taskTimeoutSeconds,
+    idleTimeoutSeconds: given.idleTimeoutSeconds ?? earlier.idleTimeoutSeconds,
+    trustStackChanges: given.trustStackChanges ?? earlier.trustStackChanges,
+    checkpointData: given.checkpointData ?? earlier.checkpointData,
+  };
+}
