@@ -43,3 +43,7 @@ export function positiveNumber(text: string): number {
   if (!Number.isFinite(value) || value <= 0) throw new InvalidArgumentError('Give a number above 0.');
   return value;
 }
+
+export function positiveWholeNumber(text: string): number {
+  return positiveNumber(String(wholeNumber(text)));
+}

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { define } from '../define.ts';
+import { define, positiveNumber, positiveWholeNumber } from '../define.ts';
 
 export function registerOrchestrator(program: Command): void {
   const group = program.command('orchestrator').description('Turn a Markdown plan into verified commits');
@@ -9,4 +9,61 @@ export function registerOrchestrator(program: Command): void {
     examples: ['ktrdr orchestrator plan docs/milestone-2.md'],
     load: () => import('./plan.ts'),
   });
+
+  const run = define(group, 'run <plans...>', {
+    description: 'Give each task to an agent, verify it against the live stack, and commit it',
+    examples: [
+      'ktrdr orchestrator run docs/milestone-2.md --budget 20',
+      'ktrdr orchestrator run docs/search.md docs/billing.md --jobs 2',
+    ],
+    onSandbox: true,
+    load: () => import('./run.ts'),
+  });
+  withRunOptions(run).option(
+    '-j, --jobs <count>',
+    'how many plans run at once (default: 3)',
+    positiveWholeNumber,
+  );
+
+  const resume = define(group, 'resume [run]', {
+    description: 'Continue a run that was interrupted, or that waits for an answer',
+    examples: [
+      'ktrdr orchestrator resume',
+      'ktrdr orchestrator resume --answer "Round down"',
+      'ktrdr orchestrator resume milestone-2-k3x9ab --answer stop',
+    ],
+    onSandbox: true,
+    load: () => import('./resume.ts'),
+  });
+  withRunOptions(
+    resume.option('--answer <text>', 'an option, its number or your own words; "stop" gives the run up'),
+  );
+
+  define(group, 'status [run]', {
+    description: "Show a run's tasks, cost and current step; by default the latest",
+    examples: ['ktrdr orchestrator status', 'ktrdr orchestrator status milestone-2-k3x9ab --json'],
+    onSandbox: true,
+    load: () => import('./status.ts'),
+  });
+
+  define(group, 'history', {
+    description: "List every project's runs, newest first",
+    examples: ['ktrdr orchestrator history'],
+    load: () => import('./history.ts'),
+  });
+}
+
+function withRunOptions(command: Command): Command {
+  return command
+    .option('--budget <usd>', 'stop and ask once a run has cost this much', positiveNumber)
+    .option('--model <name>', 'the model that Claude Code uses')
+    .option('--max-turns <count>', 'the most turns for one attempt', positiveWholeNumber)
+    .option('--task-timeout <seconds>', 'the limit for one attempt or check (default: 3600)', positiveNumber)
+    .option(
+      '--idle-timeout <seconds>',
+      'the limit for an agent to stay silent (default: 900)',
+      positiveNumber,
+    )
+    .option('--trust-stack-changes', "apply the agent's changes to the stack without asking")
+    .option('--checkpoint-data', 'save the volumes before each task, so that starting over restores them');
 }

@@ -1,0 +1,31 @@
+import type { RunSummary } from '../../orchestrator/runs/summary.ts';
+import { listRuns } from '../../orchestrator/status.ts';
+import { dollars } from '../../orchestrator/words.ts';
+import { printable, table } from '../format.ts';
+import type { Terminal } from '../terminal.ts';
+import { paintStatus } from './render.ts';
+
+export async function run(terminal: Terminal): Promise<void> {
+  const runs = listRuns(terminal.operation);
+  terminal.result(runs, () =>
+    runs.length === 0
+      ? ['No runs yet.', 'Start one with: ktrdr orchestrator run <plan>']
+      : table(['RUN', 'STARTED', 'STATUS', 'TASKS', 'COST', 'SANDBOX', 'BRANCH'], runs.map(row)),
+  );
+}
+
+function row(run: RunSummary): string[] {
+  const completed = run.tasks.filter((task) => task.status === 'completed').length;
+  // Swedish is the locale whose local time reads as ISO 8601.
+  const started = new Date(run.startedAt).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
+  const tasks = `${completed}/${run.tasks.length}`;
+  return [
+    run.id,
+    started,
+    paintStatus(run.status),
+    tasks,
+    dollars(run.costUsd),
+    run.sandboxId,
+    printable(run.branch),
+  ];
+}

@@ -1,0 +1,78 @@
+import { type Escalation, SCENARIO } from '../../orchestrator/runs/run.ts';
+import type { RunSummary, TaskSummary } from '../../orchestrator/runs/summary.ts';
+import { dollars, duration, firstLine, shortCommit, shorten } from '../../orchestrator/words.ts';
+import { type Colour, paint, printable, table } from '../format.ts';
+
+const FAILURE_CHARS = 3000;
+const COLOURS: Record<RunSummary['status'] | TaskSummary['status'], Colour> = {
+  pending: 'dim',
+  running: 'cyan',
+  waiting: 'yellow',
+  interrupted: 'yellow',
+  skipped: 'yellow',
+  completed: 'green',
+  failed: 'red',
+};
+
+export function paintStatus(status: keyof typeof COLOURS): string {
+  return paint(COLOURS[status], status);
+}
+
+export function runLines(run: RunSummary): string[] {
+  const budget = run.budgetUsd === null ? '' : ` of ${dollars(run.budgetUsd)}`;
+  const facts = [
+    ['Run', run.id],
+    ['Step', run.step],
+    ['Error', run.error && firstLine(run.error)],
+    ['Branch', run.branch],
+    ['Sandbox', `${run.sandbox} (${run.path})`],
+    [
+      'Cost',
+      `${run.costEstimated ? 'about ' : ''}${dollars(run.costUsd)}${budget}, in ${duration(run.durationMs)}`,
+    ],
+    ['Checks', run.checks.join('; ') || 'none in ktrdr.yaml, so only the gate verifies a task'],
+    ['Report', run.status === 'running' ? null : run.report],
+  ];
+  const tasks = [...run.tasks, ...(run.e2e ? [run.e2e] : [])];
+  return [
+    `${paint('bold', printable(run.title))}: ${paintStatus(run.status)}`,
+    ...facts.flatMap(([name, value]) => (value ? printable(`  ${`${name}:`.padEnd(9)}${value}`) : [])),
+    '',
+    ...table(
+      ['TASK', 'STATUS', 'COMMIT', 'ATTEMPTS', 'TIME', 'COST', 'TITLE'],
+      tasks.map((task) => taskRow(task, run)),
+    ),
+    ...nextSteps(run),
+  ];
+}
+
+function taskRow(task: TaskSummary, run: RunSummary): string[] {
+  const spent = [String(task.attempts), duration(task.durationMs), dollars(task.costUsd)];
+  return [
+    task.id === SCENARIO ? 'E2E' : task.id,
+    paintStatus(task.status === 'running' ? run.status : task.status),
+    task.commit ? shortCommit(task.commit) : '-',
+    ...(task.status === 'pending' ? spent.map(() => '-') : spent),
+    printable(task.title),
+  ];
+}
+
+function nextSteps({ id, status, escalation }: RunSummary): string[] {
+  const resume = `ktrdr orchestrator resume ${id}`;
+  if (escalation) return ['', ...escalationLines(escalation), '', `Answer with: ${resume} --answer '...'`];
+  return status === 'interrupted' ? ['', `Continue with: ${resume}`] : [];
+}
+
+export function escalationLines({ kind, question, details, options, recommendation }: Escalation): string[] {
+  // What is to be approved is never cut.
+  const shown = details && (kind === 'stack-change' ? details : shorten(details.trim(), FAILURE_CHARS));
+  return [
+    question,
+    ...(shown ? ['', ...shown.split('\n').map((line) => `    ${line}`), ''] : []),
+    ...options.map(({ answer, description }, index) => {
+      const isNumbered = kind !== 'budget' && (kind !== 'question' || index < options.length - 1);
+      return `  ${isNumbered ? `${index + 1}.` : ' -'} ${answer}${description ? `: ${description}` : ''}`;
+    }),
+    `Recommendation: ${recommendation}`,
+  ].map(printable);
+}

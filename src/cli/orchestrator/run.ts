@@ -1,0 +1,58 @@
+import { type PlanOutcome, runPlans } from '../../orchestrator/parallel.ts';
+import { runPlan } from '../../orchestrator/start.ts';
+import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import { printable } from '../format.ts';
+import type { Terminal } from '../terminal.ts';
+import { exitCodeOf, seeThrough } from './converse.ts';
+import { type RunFlags, runOptions } from './options.ts';
+import { followOne, showLabelled } from './progress.ts';
+import { runLines } from './render.ts';
+
+const WORST_FIRST = [
+  ExitCode.interrupted,
+  ExitCode.general,
+  ExitCode.occupied,
+  ExitCode.failed,
+  ExitCode.needsPerson,
+];
+
+export async function run(
+  terminal: Terminal,
+  plans: string[],
+  flags: RunFlags & { jobs?: number },
+): Promise<void> {
+  const [plan, ...others] = plans;
+  if (plan !== undefined && others.length === 0) {
+    const options = { sandbox: terminal.sandboxName, ...runOptions(flags), ...followOne(terminal) };
+    return seeThrough(terminal, await runPlan(plan, options));
+  }
+  if (terminal.sandboxName !== undefined) {
+    throw new KtrdrError('usage', 'A sandbox takes one run at a time', {
+      hint: 'Leave out --sandbox, and each plan gets a sandbox of its own.',
+    });
+  }
+
+  const width = Math.max(...plans.map((name) => name.length));
+  const outcomes = await runPlans(plans, {
+    ...runOptions(flags),
+    jobs: flags.jobs,
+    signal: terminal.operation.signal,
+    onEvent: (event, name) => showLabelled(terminal, `${name.padEnd(width)} |`, event),
+  });
+  terminal.result(outcomes.map(asJson), () => outcomes.flatMap(asLines));
+  const codes = outcomes.map((outcome) =>
+    'run' in outcome ? exitCodeOf(outcome.run) : outcome.error.exitCode,
+  );
+  process.exitCode = WORST_FIRST.find((code) => codes.includes(code)) ?? 0;
+}
+
+function asJson(outcome: PlanOutcome): object {
+  if ('run' in outcome) return outcome.run;
+  const { code, message, hint } = outcome.error;
+  return { plan: outcome.plan, error: { code, message, hint } };
+}
+
+function asLines(outcome: PlanOutcome): string[] {
+  if ('run' in outcome) return ['', ...runLines(outcome.run)];
+  return ['', `${outcome.plan}: ${outcome.error.message}`, outcome.error.hint].map(printable);
+}
