@@ -1,8 +1,9 @@
 // A tour of ktrdr on a throw-away copy of examples/shop. Run it with `npm run demo`.
+import { planToCommits } from './plan-to-commits.js';
 import { sideBySide } from './side-by-side.js';
 import { Stage } from './stage.js';
 
-const scenes = [sideBySide];
+const scenes = [sideBySide, planToCommits];
 
 const stage = new Stage();
 try {
