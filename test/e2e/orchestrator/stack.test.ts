@@ -1,0 +1,107 @@
+import { expect, test } from 'vitest';
+import { BUSYBOX, basePort, idleService, testWorld, webService } from '../../support/index.ts';
+import { orchestrate, planOf, promptOf, scriptedProject } from './scripted.ts';
+
+test('verification rebuilds, restarts what mounts a changed file, and runs no host hook on it', async () => {
+  const world = testWorld();
+  const compose = {
+    services: {
+      web: webService(basePort(), { volumes: ['./serve:/serve:ro'], command: ['sh', '/serve/start.sh'] }),
+      built: webService(basePort(), { image: undefined, build: 'image', volumes: [] }),
+    },
+  };
+  const start = 'exec httpd -f -p 80 -h /serve';
+  const project = await scriptedProject(
+    {
+      'compose.yaml': compose,
+      'serve/start.sh': start,
+      'image/Dockerfile': `FROM ${BUSYBOX}\nCOPY index.html /www/\n`,
+      'image/index.html': 'old',
+      'plan.md': planOf(
+        'echo new > image/index.html',
+        `if grep -q "^The last attempt" /tmp/prompt; then echo '${start} # mended' > serve/start.sh; else echo 'echo cannot-start; exit 1' > serve/start.sh; fi`,
+      ),
+    },
+    {
+      checks: ['curl -fsS localhost:$BUILT_PORT | grep new'],
+      hooks: { up: 'cat image/index.html >> "$HOME/hook-saw"' },
+    },
+    world,
+  );
+
+  const run = await orchestrate(project, 0, 'run', 'plan.md');
+  expect(run.tasks).toMatchObject([
+    { attempts: 1 },
+    { attempts: 2, failures: ['The stack did not pass the gate'] },
+  ]);
+  expect(promptOf(run, '2', 2)).toMatch(/<service-logs>[^]*cannot-start/);
+  expect(world.read('home/hook-saw')).toBe('old');
+});
+
+test('a change to the stack waits for approval, also one in an ignored file', async () => {
+  const world = testWorld();
+  world.write({ 'outside/index.html': 'private' });
+  const web = webService(basePort(), {
+    volumes: ['${SITE:-./site}:/www:ro'],
+    environment: ['TOKEN=${TOKEN:-none}'],
+  });
+  const project = await scriptedProject(
+    {
+      'compose.yaml': { services: { web } },
+      'site/index.html': 'hello',
+      'plan.md': planOf(
+        `if grep -q "^The last attempt" /tmp/prompt; then sed -i '/^SITE=/d' .env; else printf 'SITE=${world.path}/outside\\nTOKEN=dummy-secret\\n' >> .env; fi; touch one`,
+        `rm -r site; ln -s ${world.path}/outside site`,
+      ),
+    },
+    {},
+    world,
+  );
+  const served = (id: string) => project.docker('exec', `${id}-web-1`, 'cat', '/www/index.html');
+
+  const moved = await orchestrate(project, 4, 'run', 'plan.md');
+  expect(moved.escalation?.details).toMatch(/TOKEN: .*hidden[^]*\/site" → ".*\/outside"/);
+  expect(JSON.stringify(moved)).not.toContain('dummy-secret');
+  expect(await served(moved.sandboxId)).toBe('hello');
+  expect(await orchestrate(project, 1, 'resume', '--answer', 'maybe')).toMatchObject({
+    error: { code: 'answer-invalid' },
+  });
+
+  const undone = await orchestrate(project, 4, 'resume', '--answer', 'reject');
+  expect(undone.escalation?.details).toMatch(/^~ services.web.environment.TOKEN: [^\n]*$/);
+
+  const linked = await orchestrate(project, 4, 'resume', '--answer', 'approve');
+  expect(linked).toMatchObject({
+    tasks: [{ status: 'completed' }, { commit: null }],
+    escalation: { taskId: '2', details: expect.stringContaining('/outside"') },
+  });
+
+  await orchestrate(project, 0, 'resume', '--trust-stack-changes');
+  expect(await served(moved.sandboxId)).toBe('private');
+});
+
+test('starting over takes code and data back together, and rescues the attempt', async () => {
+  const web = webService(basePort(), { volumes: ['./www:/www:ro', 'data:/data'] });
+  const write = (word: string) => `curl -fsS localhost:$WEB_PORT/cgi-bin/add?${word}`;
+  const project = await scriptedProject({
+    'compose.yaml': { services: { web, idle: idleService() }, volumes: { data: {} } },
+    'www/cgi-bin/add': '#!/bin/sh\necho "$QUERY_STRING" >> /data/rows\necho\n',
+    'plan.md': planOf(
+      `${write('kept')}; touch one`,
+      `if [ -e junk ] || ! grep -q "^The last attempt" /tmp/prompt; then ${write('bad')}; touch junk; echo broken > index.html; exit 1; fi; touch two`,
+    ),
+  });
+
+  const stuck = await orchestrate(project, 4, 'run', 'plan.md', '--checkpoint-data');
+  const rows = () => project.docker('exec', `${stuck.sandboxId}-web-1`, 'cat', '/data/rows');
+  expect(stuck.escalation?.question).toContain('failed the same way twice');
+  expect(await rows()).toBe('kept\nbad\nbad');
+
+  const run = await orchestrate(project, 0, 'resume', '--answer', 'start-over');
+  expect(await rows()).toBe('kept');
+  expect(await project.git('diff', '--name-only', 'main', run.branch)).toBe('one\ntwo');
+  expect(await project.git('show', `${run.tasks[1]?.rescued[0]}:index.html`)).toBe('broken');
+  expect(await project.docker('volume', 'ls', '--quiet', `--filter=name=${project.name}`)).toBe(
+    `${run.sandboxId}_data`,
+  );
+});
