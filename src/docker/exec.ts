@@ -32,9 +32,13 @@ export function healthCommandOf({ Config }: ContainerDetails): string[] | undefi
   return kind === 'CMD' ? command : undefined;
 }
 
+/** Compose 2.26 passes `expose` on as it was written: perhaps a range, perhaps with no protocol. */
 export function exposedTcpPorts({ Config }: ContainerDetails): number[] {
-  const exposed = Object.keys(Config.ExposedPorts ?? {}).filter((port) => port.endsWith('/tcp'));
-  return exposed.map((port) => Number.parseInt(port, 10));
+  return Object.keys(Config.ExposedPorts ?? {}).flatMap((exposed) => {
+    const [, first, last = first] = /^(\d+)(?:-(\d+))?(?:\/tcp)?$/.exec(exposed) ?? [];
+    if (!first) return [];
+    return Array.from({ length: Number(last) - Number(first) + 1 }, (_, offset) => Number(first) + offset);
+  });
 }
 
 /** The TCP ports that other containers could connect to. Empty too when the image has no `cat`. */

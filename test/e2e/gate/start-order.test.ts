@@ -48,7 +48,7 @@ describe.concurrent('start order', () => {
     const sandbox = await sandboxOf(t, {
       web: script(`httpd -p 127.0.0.1:80; httpd -p 9999; ${until('go')}; exec httpd -f -p 81`, {
         healthcheck,
-        expose: [80, 81],
+        expose: ['80-81'],
       }),
       witness: witness('web'),
       client: idleService(after('web', 'service_healthy')),
