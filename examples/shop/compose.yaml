@@ -16,6 +16,7 @@ services:
     healthcheck:
       test: [CMD, node, -e, "fetch('http://127.0.0.1:3000/health').then((r) => process.exit(r.ok ? 0 : 1))"]
       interval: 10s
+      start_period: 2m
 
   worker:
     image: node:22-bookworm-slim
@@ -45,6 +46,7 @@ services:
     healthcheck:
       test: pg_isready -U shop
       interval: 10s
+      start_period: 2m
 
 volumes:
   data:

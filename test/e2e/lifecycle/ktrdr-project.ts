@@ -18,7 +18,7 @@ export const KTRDR_SERVICES = {
     environment: { POSTGRES_PASSWORD: 'test' },
     ports: ['${KTRDR_DB_PORT:-5432}:5432'],
     volumes: ['db:/var/lib/postgresql/data'],
-    healthcheck: { test: 'pg_isready -U postgres', interval: '10s' },
+    healthcheck: { test: 'pg_isready -U postgres', interval: '10s', start_period: '2m' },
   },
   backend: server(
     'backend',
