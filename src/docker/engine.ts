@@ -32,7 +32,8 @@ export function withEngine(env: NodeJS.ProcessEnv, engine: Engine): NodeJS.Proce
 
 export function dockerFailure(what: string, { stderr, status }: RunResult): KtrdrError {
   const reason = stderr.trim().split('\n').slice(-10).join('\n') || `exit status ${status}`;
-  if (UNREACHABLE.test(stderr)) {
+  // When one of Compose's requests is refused, those that it cancels read like failures to connect.
+  if (UNREACHABLE.test(stderr) && !stderr.includes('Error response from daemon')) {
     const hint = 'Start Docker, or check DOCKER_HOST and your Docker context. Then repeat the command.';
     return new KtrdrError('docker-unreachable', `Docker is unreachable: ${reason}`, { hint });
   }
