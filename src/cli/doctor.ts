@@ -12,7 +12,7 @@ export async function run(terminal: Terminal): Promise<void> {
 }
 
 function render({ checks, isolation }: Diagnosis): string[] {
-  const withHint = (line: string, hint?: string) => (hint ? [line, `    ${hint}`] : [line]);
+  const withHint = (line: string, hint?: string) => (hint ? [line, `    ${printable(hint)}`] : [line]);
   const results = checks.flatMap(({ name, ok, detail, hint }) =>
     withHint(`${ok ? paint('green', '✓') : paint('red', '✗')} ${name}: ${printable(detail)}`, hint),
   );

@@ -8,15 +8,23 @@ export interface ComposeProject {
   name: string;
   engine: Engine;
   files: readonly string[];
+  envFiles?: readonly string[];
   profiles: readonly string[];
   folder?: string;
   env: NodeJS.ProcessEnv;
 }
 
-/** The Compose files before interpolation. Only `ports` is reliable in this form on every supported Compose. */
+/** The Compose files before interpolation. Only the parts in `RawService` are reliable in this form on every supported Compose. */
 export interface RawModel {
   text: string;
-  ports: Record<string, RawPort[]>;
+  services: Record<string, RawService>;
+}
+
+export interface RawService {
+  ports?: RawPort[];
+  environment?: unknown;
+  command?: unknown;
+  entrypoint?: unknown;
 }
 
 export type RawPort = string | number | { published?: string | number; target?: string | number };
@@ -26,10 +34,11 @@ const SELECTORS = { COMPOSE_FILE: undefined, COMPOSE_ENV_FILES: undefined, COMPO
 
 export function composeCommand(project: ComposeProject, args: readonly string[]): Command {
   const files = project.files.map((file) => `--file=${file}`);
+  const envFiles = (project.envFiles ?? []).map((file) => `--env-file=${file}`);
   const profiles = project.profiles.map((profile) => `--profile=${profile}`);
   return {
     program: 'docker',
-    args: ['compose', `--project-name=${project.name}`, ...files, ...profiles, ...args],
+    args: ['compose', `--project-name=${project.name}`, ...files, ...envFiles, ...profiles, ...args],
     cwd: project.folder,
     env: withEngine({ ...project.env, ...SELECTORS, COMPOSE_PROJECT_NAME: project.name }, project.engine),
   };
@@ -86,9 +95,6 @@ export async function resolveModel(project: ComposeProject, options?: RunOptions
 
 export async function readRawModel(project: ComposeProject, options?: RunOptions): Promise<RawModel> {
   const text = await compose(project, ['config', '--format=json', '--no-interpolate'], options);
-  const { services = {} } = JSON.parse(text) as { services?: Record<string, { ports?: RawPort[] }> };
-  return {
-    text,
-    ports: Object.fromEntries(Object.entries(services).map(([name, { ports = [] }]) => [name, ports])),
-  };
+  const { services = {} } = JSON.parse(text) as Partial<RawModel>;
+  return { text, services };
 }

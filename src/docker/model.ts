@@ -14,11 +14,14 @@ export interface ComposeService {
   build?: {
     context?: string;
     dockerfile?: string;
+    dockerfile_inline?: string;
     tags?: string[];
     additional_contexts?: Record<string, string>;
     args?: Record<string, string | null>;
   };
   pull_policy?: string;
+  command?: string[] | null;
+  entrypoint?: string[] | null;
   container_name?: string;
   profiles?: string[];
   ports?: ComposePort[];
@@ -35,7 +38,7 @@ export interface ComposeService {
   dns?: string[];
   depends_on?: Record<string, ComposeDependency>;
   restart?: string;
-  healthcheck?: { disable?: boolean };
+  healthcheck?: { disable?: boolean; test?: string[] };
   scale?: number;
   deploy?: { replicas?: number };
   pre_start?: unknown[];

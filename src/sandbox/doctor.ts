@@ -14,7 +14,7 @@ import { buildOverlay } from './overlay/overlay.ts';
 import { place } from './place.ts';
 import { blankSandbox, type Sandbox } from './sandbox.ts';
 import { settingsOf } from './settings.ts';
-import { readSource, withComposeFiles } from './source.ts';
+import { baseImagesOf, readSource, withComposeFiles } from './source.ts';
 import { withVariables } from './variables.ts';
 
 export interface DoctorCheck {
@@ -52,37 +52,34 @@ export async function diagnose(options: Operation & { cwd?: string } = {}): Prom
 
   const cwd = workingFolder(options.cwd);
   await check('git', gitVersion, String);
-  await check('engine', () => describeEngine(options), String);
+  const catalog = await check('registry', () => loadCatalog(options), describeRegistry);
+  const { all = [], registered = [] } = catalog ?? {};
+  const here = sandboxHolding(registered, cwd);
+  await check('engine', () => describeEngine(here, options), String);
   await check('compose', () => composeVersion(options), String);
-  const catalog = await check(
-    'registry',
-    () => loadCatalog(options),
-    ({ all }) => describeRegistry(all),
-  );
-  const project = await check('configuration', () => projectAt(cwd, catalog?.all ?? []), describeProject);
-  const subject = project && (sandboxHolding(catalog?.registered ?? [], cwd) ?? imaginedSandbox(project));
-  const describeStack = (findings: Finding[]) =>
-    `${plural(findings.filter(({ kind }) => kind === 'shared').length, 'thing')} can't be isolated`;
+  const project = await check('configuration', () => projectAt(cwd, all), describeProject);
+  const subject = project && (here ?? imaginedSandbox(project));
   const isolation =
-    subject &&
-    (await check('stack', () => isolationOf(subject, catalog?.registered ?? [], options), describeStack));
+    subject && (await check('stack', () => isolationOf(subject, registered, options), describeStack));
   return { ok: checks.every(({ ok }) => ok), checks, isolation: isolation ?? [] };
 }
 
-async function describeEngine(operation: Operation): Promise<string> {
-  const [version, { remoteHost }] = await Promise.all([
-    engineVersion({}, operation),
-    currentEndpoint(operation),
-  ]);
+/** The engine that the sandbox remembers, or else the one that the shell selects. */
+async function describeEngine(sandbox: Sandbox | undefined, operation: Operation): Promise<string> {
+  const { engine = {}, remoteHost } = sandbox?.engine ? sandbox : await currentEndpoint(operation);
+  const version = await engineVersion(engine, operation);
   return remoteHost ? `${version} on ${remoteHost}: bind mounts and localhost URLs won't work` : version;
 }
 
-function describeRegistry(all: Sandbox[]): string {
+function describeRegistry({ all }: { all: Sandbox[] }): string {
   const gone = all.filter((sandbox) => !hasFolder(sandbox)).length;
-  return (
-    plural(all.length - gone, 'instance') +
-    (gone > 0 ? `, and ${gone} deleted that 'ktrdr sandbox prune' would clear` : '')
-  );
+  const toPrune = gone > 0 ? `, and ${gone} deleted that 'ktrdr sandbox prune' would clear` : '';
+  return `${all.length - gone} registered${toPrune}`;
+}
+
+function describeStack(findings: Finding[]): string {
+  const shared = findings.filter(({ kind }) => kind === 'shared').length;
+  return shared === 0 ? 'fully isolated' : `${plural(shared, 'thing')} can't be isolated`;
 }
 
 function describeProject({ name, settingsText, settings }: Project): string {
@@ -109,17 +106,11 @@ function imaginedSandbox({ name, repository }: Project): Sandbox | undefined {
 async function isolationOf(given: Sandbox, registered: Sandbox[], operation: Operation): Promise<Finding[]> {
   const settings = await settingsOf(given);
   const found = await withComposeFiles(given, settings);
-  const known = withVariables(
-    { ...found, preset: found.preset || usesPreset(found.composeFiles) },
-    settings,
-    given.variables,
-  );
-  const source = await readSource(known, operation);
-  const others = given.slot > 0 ? registered.filter(({ id }) => id !== given.id) : [];
-  const sandbox = await place(
-    known,
-    { settings, source, newSlot: given.slot > 0 ? undefined : 'any' },
-    others,
-  );
-  return buildOverlay({ model: source.model, sandbox, ...settings }).findings;
+  const known = { ...found, preset: found.preset || usesPreset(found.composeFiles) };
+  const source = await readSource(withVariables(known, settings), operation);
+  const isReal = given.slot > 0;
+  const others = isReal ? registered.filter(({ id }) => id !== given.id) : [];
+  const sandbox = await place(known, { settings, source, newSlot: isReal ? undefined : 'any' }, others);
+  const { model } = source.differsFor(sandbox) ? await source.again(sandbox) : source;
+  return buildOverlay({ model, sandbox, baseImages: baseImagesOf(model), ...settings }).findings;
 }

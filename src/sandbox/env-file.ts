@@ -1,8 +1,8 @@
-// The two files in a sandbox's folder that carry its variables: `.env.sandbox`, and a block at the end of `.env`.
+// The files in a sandbox's folder that carry its variables: `.env.sandbox`, and a block at the end of `.env`.
 import { readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { formatDotenv, parseDotenv, readDotenv, type Variables } from '../system/dotenv.ts';
-import { isRegularFile, readText, writeAtomic, writeIfChanged } from '../system/files.ts';
+import { isInside, isRegularFile, readText, realPath, writeAtomic, writeIfChanged } from '../system/files.ts';
 import { isSettable } from '../system/variables.ts';
 import { composeSelection } from './environment.ts';
 import { ENV_FILE, type Sandbox } from './sandbox.ts';
@@ -17,20 +17,36 @@ export function writeEnvFile(sandbox: Sandbox): void {
 }
 
 /** Holds only the variables that Compose needs: `env_file: .env` hands every one of them to the containers. */
-export function writeDotenvBlock(sandbox: Sandbox, isNeeded: (name: string) => boolean): void {
-  const needed = Object.fromEntries(Object.entries(sandbox.variables).filter(([name]) => isNeeded(name)));
+export function writeDotenvBlock(
+  sandbox: Sandbox,
+  files: readonly string[],
+  neededNames: ReadonlySet<string>,
+): void {
+  const needed = Object.fromEntries(
+    Object.entries(sandbox.variables).filter(([name]) => neededNames.has(name)),
+  );
   const variables = { ...needed, ...composeSelection(sandbox), COMPOSE_PROJECT_NAME: sandbox.id };
-  const lines = `${BEGIN}\n${formatDotenv(variables)}${END}\n`;
-  const block = Buffer.from(lines).toString('latin1');
-  editBytes(join(sandbox.path, '.env'), (text) => withoutBlock(text).replace(/[^\n]$/, '$&\n') + block);
+  const block = Buffer.from(`${BEGIN}\n${formatDotenv(variables)}${END}\n`).toString('latin1');
+  for (const file of files) editBytes(file, (text) => withoutBlock(text).replace(/[^\n]$/, '$&\n') + block);
 }
 
-export function removeSandboxFiles({ path }: Sandbox): void {
-  rmSync(join(path, ENV_FILE), { force: true });
-  const dotenv = join(path, '.env');
-  if (!readBytes(dotenv).includes(END)) return;
-  if (withoutBlock(readBytes(dotenv)) === '') rmSync(dotenv);
-  else editBytes(dotenv, withoutBlock);
+export function removeSandboxFiles(sandbox: Sandbox): void {
+  rmSync(join(sandbox.path, ENV_FILE), { force: true });
+  for (const file of dotenvPaths(sandbox)) {
+    if (!hasBlock(file) || !isInside(sandbox.path, realPath(file))) continue;
+    if (withoutBlock(readBytes(file)) === '') rmSync(file);
+    else editBytes(file, withoutBlock);
+  }
+}
+
+/** The `.env` files that Compose looks for: the root's, and the one beside a Compose file in a subfolder. */
+export function dotenvPaths({ path, composeFiles: [first] }: Sandbox): [string] | [string, string] {
+  const root = join(path, '.env');
+  return first && dirname(first) !== path ? [root, join(dirname(first), '.env')] : [root];
+}
+
+export function hasBlock(file: string): boolean {
+  return readBytes(file).includes(END);
 }
 
 /** What `.env.sandbox` holds, less the variables that a sandbox may not set. */

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { ComposeProject } from '../docker/compose.ts';
 import { withEngine } from '../docker/engine.ts';
 import { withoutGitLocation } from '../git/git.ts';
@@ -46,9 +47,11 @@ export function composeProjectOf(sandbox: Sandbox): ComposeProject {
     name: sandbox.id,
     engine: engineOf(sandbox),
     files: [...sandbox.composeFiles, overlayPath(sandbox)],
+    envFiles: sandbox.envFiles?.filter((file) => existsSync(file)),
     profiles: sandbox.profiles,
     folder: sandbox.path,
-    env: { ...callersEnvironment(), ...sandbox.variables },
+    // `${PWD}/data` must not lead to the folder that the command was typed in.
+    env: { ...callersEnvironment(), ...sandbox.variables, PWD: sandbox.path },
   };
 }
 

@@ -2,12 +2,12 @@ import { usesPreset } from '../project/preset.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import type { Project } from './identity.ts';
-import { hasFixedName, sharedVolumes } from './overlay/volumes.ts';
+import { ignoreComposeDotenv, warnOfPlainCompose } from './plain-compose.ts';
 import type { SlotChoice } from './ports/allocate.ts';
 import type { Sandbox } from './sandbox.ts';
 import { settingsOf } from './settings.ts';
 import { withComposeFiles } from './source.ts';
-import { prepareStack, prepareWithoutCompose, type Stack } from './stack.ts';
+import { prepareStack, prepareWithoutCompose } from './stack.ts';
 
 /** Gives a new checkout its slot, ports, variables and overlay. */
 export async function equip(
@@ -18,7 +18,9 @@ export async function equip(
 ): Promise<Sandbox> {
   const { composeFiles } = await withComposeFiles(checkout, await settingsOf(checkout));
   const preset = composeFiles.length === 0 ? !project.hasCompose : usesPreset(composeFiles);
-  return assignSlot({ ...checkout, composeFiles, preset }, newSlot, operation);
+  const sandbox = { ...checkout, composeFiles, preset };
+  await ignoreComposeDotenv(sandbox, operation);
+  return assignSlot(sandbox, newSlot, operation);
 }
 
 /** The preset knows its ports, so it needs neither Docker nor a valid Compose file. */
@@ -29,7 +31,7 @@ export async function assignSlot(
 ): Promise<Sandbox> {
   try {
     const stack = await prepareStack(sandbox, { ...operation, newSlot });
-    warnOfFixedVolumes(stack, operation);
+    warnOfPlainCompose({ ...stack, share: stack.settings.share }, operation);
     return stack.sandbox;
   } catch (error) {
     if (!sandbox.preset || !hasCode(error, 'no-compose-file', 'compose-failed', 'program-missing'))
@@ -37,18 +39,4 @@ export async function assignSlot(
     notice(operation, `The stack can't start yet. ${messageOf(error)}`);
     return prepareWithoutCompose(sandbox, { ...operation, newSlot });
   }
-}
-
-function warnOfFixedVolumes(stack: Stack, operation: Operation): void {
-  const shared = sharedVolumes({ ...stack, share: stack.settings.share });
-  const fixed = Object.entries(stack.model.volumes ?? {}).filter(
-    ([key, volume]) => !shared.has(key) && hasFixedName(volume, stack),
-  );
-  if (fixed.length === 0) return;
-  const names = fixed.map(([, { name }]) => name).join(', ');
-  notice(
-    operation,
-    `'docker compose' with -f, or from a subfolder, skips the overlay and would use the main checkout's volumes: ${names}`,
-    `Use 'ktrdr sandbox compose -- ARGS', or run eval "$(ktrdr sandbox env)" first and leave out -f.`,
-  );
 }

@@ -1,18 +1,25 @@
 import type { ComposeModel } from '../docker/model.ts';
 import { parseDotenv } from '../system/dotenv.ts';
 import { editCopiedDotenvs } from './copied-files.ts';
-import type { Finding } from './overlay/draft.ts';
+import type { Finding, Subject } from './overlay/draft.ts';
 import { followPorts, portMoves, portsInside } from './overlay/localhost.ts';
 import type { Sandbox, SandboxPort } from './sandbox.ts';
 
 const ASSIGNMENT = /^(\W*(?:export\s+)?([\w.]+)\s*=\s*["']?)(.*)/;
+
+export interface Followed {
+  sandbox: Sandbox;
+  findings: Finding[];
+  /** Whether a file changed, which Compose may read. */
+  edited: boolean;
+}
 
 /** Points the copied `.env` files at the sandbox's ports, for the tools that read them on the host. */
 export function followDotenvs(
   sandbox: Sandbox,
   previous: readonly SandboxPort[],
   model: ComposeModel | undefined,
-): { copied: Sandbox['copied']; findings: Finding[]; edited: boolean } {
+): Followed {
   const moves = portMoves(sandbox.ports, previous);
   const findings: Finding[] = [];
   let edited = false;
@@ -21,12 +28,12 @@ export function followDotenvs(
     if (/^\W*#/.test(line)) return line;
     const [, start = '', key, rest = line] = ASSIGNMENT.exec(line) ?? [];
     const port = sandbox.ports.find(({ variable }) => variable === key);
-    const moved = port && moves.get(Number.parseInt(rest, 10)) === port.published;
+    const moved = port && moves.get(Number.parseInt(rest, 10))?.variable === key;
     if (moved) return line.replace(start + rest, () => start + rest.replace(/^\d+/, String(port.published)));
 
     const value = key && parseDotenv(line.slice(line.indexOf(key)))[key];
     const ambiguous = (number: number) =>
-      Boolean(model && key && value && meansOwnPort(model, key, value, number));
+      Boolean(model && key && value && meansOwnPort({ model, sandbox }, key, value, number));
     const followed = followPorts(line, key ? `${key} in ${file}` : file, moves, ambiguous);
     findings.push(...followed.findings);
     return followed.text;
@@ -37,13 +44,18 @@ export function followDotenvs(
     edited ||= followed !== text;
     return followed;
   });
-  return { copied, findings, edited };
+  return { sandbox: { ...sandbox, copied }, findings, edited };
 }
 
 /** Whether the line ends up in a container that itself listens on that port. */
-function meansOwnPort(model: ComposeModel, key: string, value: string, port: number): boolean {
-  return Object.entries(model.services).some(([name, { environment = {} }]) => {
+function meansOwnPort(
+  stack: Pick<Subject, 'model' | 'sandbox'>,
+  key: string,
+  value: string,
+  port: number,
+): boolean {
+  return Object.entries(stack.model.services).some(([name, { environment = {} }]) => {
     const received = environment[key]?.includes(`:${port}`) || Object.values(environment).includes(value);
-    return received && portsInside(model, name).includes(port);
+    return received && portsInside(stack, name).includes(port);
   });
 }

@@ -8,13 +8,14 @@ import { activeServices, mayBeJob } from './model.ts';
 import { imageOf } from './overlay/images.ts';
 import { planSubnets } from './overlay/subnets.ts';
 import { keepSlot, type SlotChoice, takeSlot } from './ports/allocate.ts';
-import { hostPorts } from './ports/host-ports.ts';
+import { type HostPort, hostPorts } from './ports/host-ports.ts';
 import { presetStandIns } from './ports/preset-ports.ts';
 import { recoveredPorts } from './ports/promised.ts';
 import { saveRecord } from './records.ts';
 import { entryOf, othersIn, updateRegistry } from './registry.ts';
 import type { Sandbox } from './sandbox.ts';
 import type { Source } from './source.ts';
+import { withVariables } from './variables.ts';
 
 export interface Placing {
   settings: Settings;
@@ -25,14 +26,9 @@ export interface Placing {
 }
 
 /** Gives a sandbox what its stack needs of the machine, and records that before anyone else can ask. */
-export function reserve(
-  sandbox: Sandbox,
-  placing: Placing,
-  finish: (placed: Sandbox) => Sandbox,
-  operation: Operation,
-): Promise<Sandbox> {
+export function reserve(sandbox: Sandbox, placing: Placing, operation: Operation): Promise<Sandbox> {
   return updateRegistry(operation, async (instances) => {
-    const placed = saveRecord(finish(await place(sandbox, placing, othersIn(instances, sandbox))));
+    const placed = saveRecord(await place(sandbox, placing, othersIn(instances, sandbox)));
     instances[placed.id] = entryOf(placed);
     return placed;
   });
@@ -51,47 +47,50 @@ export function reserveSubnets(
   });
 }
 
-/** Works out a sandbox's slot, ports, subnets and services beside `others`. Nothing is recorded. */
+/** Works out a sandbox's slot, ports, subnets, services and variables beside `others`. Nothing is recorded. */
 export async function place(
   sandbox: Sandbox,
   placing: Placing,
   others: readonly Sandbox[],
 ): Promise<Sandbox> {
   const { settings, source, newSlot } = placing;
-  const recovered = recoveredPorts(sandbox);
-  const wanted = source
-    ? hostPorts(source.requests, {
-        previous: sandbox.ports,
-        usedNames: source.usedNames,
-        preset: sandbox.preset,
-      })
-    : [];
-  const allocation = {
-    sandbox,
-    hostPorts: wanted.map((port) => ({ ...port, current: recovered[port.variable] ?? port.current })),
-    settings: { slots: settings.slots, bind: settings.bind },
-    others,
-    isPortFree,
-  };
+  const allocation = { sandbox, hostPorts: portsWanted(sandbox, source), settings, others, isPortFree };
   const { slot, ports } = await (newSlot === undefined
     ? keepSlot(allocation)
     : takeSlot(allocation, newSlot));
-  if (!source)
-    return { ...sandbox, slot, ports: presetStandIns(slot, settings.bind), mainService: PRESET_MAIN_SERVICE };
+  const stack = source
+    ? {
+        ports,
+        subnets: planSubnets(sandbox, source.model, () => rangesInUse(others)),
+        ...servicesOf(sandbox, source.model, settings),
+      }
+    : { ports: presetStandIns(slot, settings.bind), mainService: PRESET_MAIN_SERVICE };
+  return withVariables({ ...sandbox, slot, ...stack }, settings);
+}
 
-  const { model } = source;
+function portsWanted(sandbox: Sandbox, source: Source | undefined): HostPort[] {
+  if (!source) return [];
+  const recovered = recoveredPorts(sandbox);
+  const context = { previous: sandbox.ports, usedNames: source.usedNames, preset: sandbox.preset };
+  return hostPorts(source.requests, context).map((port) => ({
+    ...port,
+    current: recovered[port.variable] ?? port.current,
+  }));
+}
+
+function servicesOf(
+  sandbox: Sandbox,
+  model: ComposeModel,
+  { shell }: Settings,
+): Pick<Sandbox, 'services' | 'mainService'> {
   const names = activeServices(model, sandbox.profiles);
   return {
-    ...sandbox,
-    slot,
-    ports,
-    subnets: planSubnets(sandbox, model, () => rangesInUse(others)),
     services: names.map((name) => ({
       name,
       mayBeJob: mayBeJob(model, name),
       image: imageOf(name, { model, sandbox }),
     })),
-    mainService: settings.shell ?? mainServiceOf(model, names),
+    mainService: shell ?? mainServiceOf(model, names),
   };
 }
 

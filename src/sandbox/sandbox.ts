@@ -36,6 +36,8 @@ export interface Sandbox {
   addedVariables: string[];
   /** Absolute paths, without the overlay. Empty while the sandbox has no usable Compose file. */
   composeFiles: string[];
+  /** The `.env` files that Compose must be told of, as it wouldn't find them from `composeFiles`. */
+  envFiles?: string[];
   profiles: string[];
   /** The services that `up` starts. */
   services: SandboxService[];
@@ -61,6 +63,8 @@ export interface SandboxPort {
   variable: string;
   /** The host port in the user's file. Absent where that is random. */
   original?: number;
+  /** Whether `variable` sets the container's port as well, as in `${PORT}:${PORT}`. */
+  bothSides?: boolean;
   /** The host address that it is published on. */
   address: string;
 }

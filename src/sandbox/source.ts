@@ -1,12 +1,13 @@
-import { dirname } from 'node:path';
+import { dirname, resolve as resolvePath } from 'node:path';
 import { type ComposeProject, readRawModel, resolveModel } from '../docker/compose.ts';
+import { type BaseImage, baseImages } from '../docker/dockerfile.ts';
 import type { ComposeModel } from '../docker/model.ts';
 import { findComposeFiles } from '../project/compose-files.ts';
-import { type Settings } from '../project/settings.ts';
+import type { Settings } from '../project/settings.ts';
 import { hasCode } from '../system/errors.ts';
-import { readText } from '../system/files.ts';
+import { isRegularFile, readText, realPath } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
-import { readUsersDotenv } from './env-file.ts';
+import { dotenvPaths, readUsersDotenv } from './env-file.ts';
 import { callersEnvironment, composeProjectOf } from './environment.ts';
 import { type PortRequest, portRequests } from './ports/requests.ts';
 import type { Sandbox } from './sandbox.ts';
@@ -21,21 +22,22 @@ export interface Source {
   usedNames: Set<string>;
   /** Every word in the files. A variable that isn't among them can't affect the model. */
   words: Set<string>;
+  /** Whether the sandbox's variables have changed in a way that could change the model. */
+  differsFor: (sandbox: Sandbox) => boolean;
   /** Resolves the same files again, with the variables that the sandbox has by then. */
   again: (sandbox: Sandbox) => Promise<Source>;
 }
 
 /** Finds the Compose files and profiles as they are now. */
 export async function withComposeFiles(sandbox: Sandbox, settings: Settings): Promise<Sandbox> {
-  const dotenv = readUsersDotenv(sandbox.path);
-  const listed = callersEnvironment().COMPOSE_PROFILES ?? dotenv.COMPOSE_PROFILES ?? '';
-  const profiles =
-    settings.profiles ??
-    listed
-      .split(',')
-      .map((name) => name.trim())
-      .filter(Boolean);
-  return { ...sandbox, profiles, composeFiles: await findComposeFiles(sandbox, settings, dotenv) };
+  const inRoot = readUsersDotenv(sandbox.path);
+  const composeFiles = await findComposeFiles(sandbox, settings, inRoot);
+  const [root, nested] = dotenvPaths({ ...sandbox, composeFiles });
+  // Compose reads the root's .env when it finds the files through it, and not when it is given them.
+  const envFiles = nested && inRoot.COMPOSE_FILE ? [nested, root] : undefined;
+  const variables = { ...(nested && readUsersDotenv(dirname(nested))), ...inRoot, ...callersEnvironment() };
+  const profiles = settings.profiles ?? variables.COMPOSE_PROFILES?.match(/[^,\s]+/g) ?? [];
+  return { ...sandbox, composeFiles, envFiles, profiles };
 }
 
 export async function readSource(sandbox: Sandbox, { signal }: Operation): Promise<Source> {
@@ -59,7 +61,7 @@ export async function readSource(sandbox: Sandbox, { signal }: Operation): Promi
   // Some files are valid only once interpolated. Their ports then count as literal, which isolates them as well.
   const asText = () => ({
     text: sandbox.composeFiles.map((file) => readText(file, 16)).join('\n'),
-    ports: {},
+    services: {},
   });
   const reading = inAllProfiles(readRawModel, sandbox).catch(asText);
 
@@ -70,7 +72,30 @@ export async function readSource(sandbox: Sandbox, { signal }: Operation): Promi
     const usedNames = new Set(
       [...words, ...Object.keys(dotenv), ...passed].filter((name) => !(name in current.variables)),
     );
-    return { model, requests: portRequests(model, raw.ports), usedNames, words, again: resolve };
+    const differsFor = ({ variables }: Sandbox) =>
+      Object.keys({ ...current.variables, ...variables }).some(
+        (name) => words.has(name) && current.variables[name] !== variables[name],
+      );
+    return {
+      model,
+      requests: portRequests(model, raw.services),
+      usedNames,
+      words,
+      differsFor,
+      again: resolve,
+    };
   };
   return resolve(sandbox);
+}
+
+/** What each built service's Dockerfile builds on. One that isn't on this machine, or isn't there yet, names nothing. */
+export function baseImagesOf({ services }: ComposeModel): Map<string, BaseImage[]> {
+  return new Map(
+    Object.entries(services).flatMap(([name, { build }]) => {
+      if (!build) return [];
+      const file = realPath(resolvePath(build.context ?? '', build.dockerfile ?? 'Dockerfile'));
+      const text = build.dockerfile_inline ?? (isRegularFile(file) ? readText(file, 16) : '');
+      return [[name, baseImages(text ?? '', build.args)]];
+    }),
+  );
 }

@@ -2,10 +2,11 @@ import { presetVariables } from '../project/preset.ts';
 import type { Settings } from '../project/settings.ts';
 import type { Variables } from '../system/dotenv.ts';
 import { homePath } from '../system/home.ts';
+import { readOwnVariables } from './env-file.ts';
 import type { Sandbox } from './sandbox.ts';
 
-/** Works out what `.env.sandbox` holds. `found` is what it holds now: the user's additions are kept. */
-export function withVariables(sandbox: Sandbox, settings: Settings, found: Variables): Sandbox {
+/** Works out what `.env.sandbox` holds. The user's additions are kept. */
+export function withVariables(sandbox: Sandbox, settings: Settings): Sandbox {
   const own: Variables = {
     ...(sandbox.preset && presetVariables(sandbox.slot)),
     ...Object.fromEntries(sandbox.ports.map(({ variable, published }) => [variable, String(published)])),
@@ -20,13 +21,20 @@ export function withVariables(sandbox: Sandbox, settings: Settings, found: Varia
     Object.entries(settings.env).map(([name, value]) => [name, expand(value, own)]),
   );
   const ours = { ...configured, ...own };
-  const wasOurs = (name: string) => name in sandbox.variables && !sandbox.addedVariables.includes(name);
-  const added = Object.entries(found).filter(([name]) => !(name in ours) && !wasOurs(name));
-  return {
-    ...sandbox,
-    variables: { ...Object.fromEntries(added), ...ours },
-    addedVariables: added.map(([name]) => name),
-  };
+  const addedVariables = sandbox.addedVariables.filter((name) => !(name in ours));
+  return { ...sandbox, variables: { ...pick(sandbox.variables, addedVariables), ...ours }, addedVariables };
+}
+
+/** Takes in what the user has added to `.env.sandbox`. A new sandbox takes nothing from one that came with its folder. */
+export function withAdditions(sandbox: Sandbox): Sandbox {
+  const found = sandbox.slot === 0 ? {} : readOwnVariables(sandbox.path);
+  const ours = Object.keys(sandbox.variables).filter((name) => !sandbox.addedVariables.includes(name));
+  const addedVariables = Object.keys(found).filter((name) => !ours.includes(name));
+  return { ...sandbox, variables: { ...found, ...pick(sandbox.variables, ours) }, addedVariables };
+}
+
+function pick(variables: Variables, names: readonly string[]): Variables {
+  return Object.fromEntries(Object.entries(variables).filter(([name]) => names.includes(name)));
 }
 
 /** Only the sandbox's own variables are filled in. The shell's may be secrets, and any other `$` is text. */

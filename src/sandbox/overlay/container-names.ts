@@ -9,8 +9,9 @@ export function isolateContainerNames(subject: Subject, draft: Draft): void {
   }
 }
 
+/** No id has an underscore, so `a` with `b-web` and `a-b` with `web` get different names. */
 function ownName(container: string, { sandbox }: Subject): string {
-  return isOwnName(container, sandbox) ? container : `${sandbox.id}-${container}`;
+  return isOwnName(container, sandbox) ? container : `${sandbox.id}_${container}`;
 }
 
 function rename(

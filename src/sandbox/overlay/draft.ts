@@ -1,3 +1,4 @@
+import type { BaseImage } from '../../docker/dockerfile.ts';
 import type { ComposeModel } from '../../docker/model.ts';
 import type { Sandbox } from '../sandbox.ts';
 
@@ -19,7 +20,7 @@ export class Override {
   }
 }
 
-export type Patch = Record<string, unknown>;
+type Patch = Record<string, unknown>;
 
 /** What each part of the overlay reads. */
 export interface Subject {
@@ -27,7 +28,20 @@ export interface Subject {
   sandbox: Sandbox;
   share: readonly string[];
   bind: string;
+  /** By service. */
+  baseImages: ReadonlyMap<string, BaseImage[]>;
 }
+
+/** Where in a service a piece of text stands. */
+export interface Place {
+  service: string;
+  section: string;
+  key: string;
+  /** The same, for people. */
+  where: string;
+}
+
+export type Rewrite = (value: string, place: Place) => string;
 
 /** What each part of the overlay writes to. */
 export class Draft {

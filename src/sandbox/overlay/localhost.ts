@@ -1,49 +1,35 @@
 // `localhost:5432` in a sandbox would reach the main checkout's database. These follow it to the sandbox's port.
-import type { ComposeModel } from '../../docker/model.ts';
 import { serviceNamed } from '../model.ts';
 import type { SandboxPort } from '../sandbox.ts';
-import type { Draft, Finding, Subject } from './draft.ts';
-import { shiftAddresses } from './networks.ts';
+import type { Draft, Finding, Rewrite, Subject } from './draft.ts';
 
+const FROM_CONTAINER = 'host.docker.internal';
 const HOST_AND_PORT = /(?<![\w-])(localhost|127\.0\.0\.1|\[::1\]|host\.docker\.internal):(\d+)(?!\w)/g;
 
-/** Each old host port with the sandbox's. */
-export type PortMoves = ReadonlyMap<number, number>;
+/** The sandbox's ports, by the host port that each replaces. */
+export type PortMoves = ReadonlyMap<number, SandboxPort>;
 
-export function portMoves(ports: readonly SandboxPort[], previous: readonly SandboxPort[] = []): PortMoves {
-  return new Map(
-    ports.flatMap(({ variable, original, published }) => {
-      const before = previous.find((port) => port.variable === variable)?.published;
-      return [original, before].flatMap((from) =>
-        from && from !== published ? [[from, published] as const] : [],
-      );
-    }),
-  );
+export function followLocalhost(subject: Subject, draft: Draft): Rewrite {
+  const moves = portMoves(subject.sandbox.ports);
+  return (value, { service, section, where }) => {
+    // In a health check, localhost can only be the container.
+    if (section === 'healthcheck') return value;
+    const ambiguous = (port: number) => section !== 'build' && portsInside(subject, service).includes(port);
+    const { text, findings } = followPorts(value, where, moves, ambiguous);
+    draft.findings.push(...findings);
+    return text;
+  };
 }
 
-export function followLocalhost(subject: Subject, draft: Draft): void {
-  const { model, sandbox } = subject;
-  const moves = portMoves(sandbox.ports);
-  for (const [name, { environment = {}, build }] of Object.entries(model.services)) {
-    const ownPorts = portsInside(model, name);
-    const follow = (
-      path: string[],
-      key: string,
-      value: string | null,
-      ambiguous: (port: number) => boolean,
-    ) => {
-      if (!value) return;
-      const { text, findings } = followPorts(value, `${key} of ${name}`, moves, ambiguous);
-      const followed = shiftAddresses(text, sandbox.subnets);
-      draft.findings.push(...findings);
-      if (followed !== value) draft.setInService(name, [...path, key], followed);
-    };
-    for (const [key, value] of Object.entries(environment))
-      follow(['environment'], key, value, (port) => ownPorts.includes(port));
-    for (const [key, value] of Object.entries(build?.args ?? {}))
-      follow(['build', 'args'], key, value, () => false);
-    followPortVariables(name, subject, draft);
+export function portMoves(ports: readonly SandboxPort[], previous: readonly SandboxPort[] = []): PortMoves {
+  const before = new Map(previous.map(({ variable, published }) => [variable, published]));
+  const moves = new Map<number, SandboxPort>();
+  for (const port of ports) {
+    for (const from of [port.original, before.get(port.variable)]) if (from) moves.set(from, port);
   }
+  // A branch may add a port whose number the sandbox has already. Text with that number has been followed once.
+  for (const { published } of ports) moves.delete(published);
+  return moves;
 }
 
 /** Rewrites the ports in one value. Findings name only `where` and the port, since the value may be a secret. */
@@ -54,58 +40,44 @@ export function followPorts(
   ambiguous: (port: number) => boolean,
 ): { text: string; findings: Finding[] } {
   const findings: Finding[] = [];
+  const note = (message: string, hint?: string) =>
+    findings.push({ kind: 'changed', message: `${where}: ${message}`, hint });
+
   const text = value.replace(HOST_AND_PORT, (written, host: string, digits: string) => {
     const port = moves.get(Number(digits));
-    if (port === undefined) return written;
-    if (host !== 'host.docker.internal' && ambiguous(Number(digits))) {
-      const message = `${where}: ${written} was left as it is, because it may mean the container's own port`;
-      findings.push({
-        kind: 'changed',
-        message,
-        hint: `If it means the host's port (${port} here), use that port's variable from .env.sandbox.`,
-      });
+    if (!port) return written;
+    if (host !== FROM_CONTAINER && ambiguous(Number(digits))) {
+      note(
+        `${written} was left as it is, because it may mean the container's own port`,
+        `If it means the host's port (${port.published} here), write \${${port.variable}:-${digits}} for the number.`,
+      );
       return written;
     }
-    findings.push({ kind: 'changed', message: `${where}: ${written} is now ${host}:${port}` });
-    return `${host}:${port}`;
+    const unreachable = host === FROM_CONTAINER && port.address === '127.0.0.1';
+    const hint =
+      "On Linux, a container can't reach 127.0.0.1 of the host. Use the service's name, or set 'bind' in ktrdr.yaml.";
+    note(`${written} is now ${host}:${port.published}`, unreachable ? hint : undefined);
+    return `${host}:${port.published}`;
   });
   return { text, findings };
 }
 
 /** The ports that `localhost` leads to inside a service: its own, and those of services that share its network. */
-export function portsInside(model: ComposeModel, name: string): number[] {
+export function portsInside({ model, sandbox }: Pick<Subject, 'model' | 'sandbox'>, name: string): number[] {
   const networkOwner = (service: string) => {
     const other = /^(?:service|container):(.+)/.exec(model.services[service]?.network_mode ?? '')?.[1];
     return other ? (serviceNamed(model, other) ?? other) : service;
   };
-  const neighbours = Object.entries(model.services).filter(
-    ([other]) => networkOwner(other) === networkOwner(name),
-  );
-  return neighbours.flatMap(([, { ports = [], expose = [] }]) => [
-    ...ports.map(({ target }) => Number(target)),
-    ...expose.map((port) => Number.parseInt(port, 10)),
-  ]);
-}
-
-function followPortVariables(name: string, { model, sandbox }: Subject, draft: Draft): void {
-  const environment = model.services[name]?.environment ?? {};
-  const values = Object.values(environment);
-  for (const { service, variable, target, published, original } of sandbox.ports) {
-    // With `${PORT}:${PORT}` the container's port moves too, but a tracked env_file still has the old number.
-    if (service === name && target === published && environment[variable] === String(original)) {
-      draft.setInService(name, ['environment', variable], String(published));
-    }
-    const asPair = environment[variable] === String(published) && values.includes(service);
-    if (
-      target !== published &&
-      (asPair || values.some((value) => value?.includes(`${service}:${published}`)))
-    ) {
-      const message = `${name} seems to reach ${service} on ${variable}, the host's port (${published}), but ${service} listens on ${target}`;
-      draft.note(
-        'changed',
-        message,
-        `Give ${name} the number ${target} itself, or use another variable in 'ports'.`,
-      );
-    }
-  }
+  return Object.entries(model.services)
+    .filter(([other]) => networkOwner(other) === networkOwner(name))
+    .flatMap(([other, { ports = [], expose = [], healthcheck }]) => {
+      // The model may be from before `${PORT}:${PORT}` had its new value.
+      const fixed = sandbox.ports.filter(({ service }) => service === other);
+      const probed = [...(healthcheck?.test ?? []).join(' ').matchAll(HOST_AND_PORT)];
+      return [
+        ...(fixed.length > 0 ? fixed : ports).map(({ target }) => Number(target)),
+        ...expose.map((port) => Number.parseInt(port, 10)),
+        ...probed.map(([, , port]) => Number(port)),
+      ];
+    });
 }

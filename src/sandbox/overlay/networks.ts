@@ -11,10 +11,17 @@ export function isolateNetworks(subject: Subject, draft: Draft): void {
     isolateNetwork(key, network, subject, draft);
   for (const [name, service] of Object.entries(subject.model.services)) {
     shiftServiceAddresses(name, service, subject.sandbox.subnets, draft);
-    if (service.network_mode === 'host') {
-      const message = `${name} uses network_mode: host, so its ports are the same in every sandbox`;
-      draft.note('shared', message, "Publish them with 'ports' instead, or run one sandbox at a time.");
-    }
+    noteNetworkMode(name, service, draft);
+  }
+}
+
+function noteNetworkMode(name: string, { network_mode: mode }: ComposeService, draft: Draft): void {
+  if (mode === 'host') {
+    const message = `${name} uses network_mode: host, so its ports are the same in every sandbox`;
+    draft.note('shared', message, "Publish them with 'ports' instead, or run one sandbox at a time.");
+  } else if (mode && !/^(none|bridge|default)$|^(service|container):/.test(mode)) {
+    const message = `${name} uses network_mode: ${mode}, a network that all sandboxes share`;
+    draft.note('shared', message, "Declare it under 'networks' to get one for each sandbox.");
   }
 }
 
@@ -40,7 +47,8 @@ function isolateNetwork(key: string, network: ComposeNetwork, { sandbox }: Subje
   const subnets = sandbox.subnets.filter((subnet) => subnet.network === key);
   const config = subnets.map(({ cidr, original }): ComposeSubnet => {
     if (!original) return { subnet: cidr };
-    draft.note('own', `subnet ${original} → ${cidr}`);
+    const hint = 'Addresses in the Compose file move with it. Those in other files do not.';
+    draft.note('changed', `subnet ${original} is ${cidr} here`, hint);
     const written = network.ipam?.config?.find(({ subnet }) => subnet === original);
     return { ...shiftDeep(written, subnets), subnet: cidr };
   });

@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path';
 import type { ComposeVolume } from '../../docker/model.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import { homePath } from '../../system/home.ts';
@@ -6,7 +7,8 @@ import { type Draft, isOwnName, Override, type Subject } from './draft.ts';
 export function isolateVolumes(subject: Subject, draft: Draft): void {
   const { model, sandbox } = subject;
   const shared = sharedVolumes(subject);
-  for (const [key, volume] of Object.entries(model.volumes ?? {})) {
+  const volumes = Object.entries(model.volumes ?? {});
+  for (const [key, volume] of volumes) {
     const sharedName = shared.get(key);
     if (sharedName) {
       // External, so that no `down -v` removes it.
@@ -15,7 +17,9 @@ export function isolateVolumes(subject: Subject, draft: Draft): void {
       continue;
     }
     if (hasFixedName(volume, subject)) {
-      const name = `${sandbox.id}_${key}`;
+      // Keys that name one volume go on doing so.
+      const [firstKey] = volumes.find(([, other]) => other.name === volume.name) ?? [key];
+      const name = `${sandbox.id}_${firstKey}`;
       draft.set(['volumes', key], new Override({ ...volume, name, external: undefined }));
       const hint = `It starts empty. To use the same one everywhere, put 'share: [${key}]' in ktrdr.yaml.`;
       if (volume.external)
@@ -23,6 +27,10 @@ export function isolateVolumes(subject: Subject, draft: Draft): void {
       else draft.note('own', `volume ${volume.name} → ${name}`);
     }
     noteDevice(key, volume, subject, draft);
+  }
+  for (const wanted of subject.share) {
+    if (volumes.some(([key, { name }]) => wanted === key || wanted === name)) continue;
+    draft.note('changed', `'share' lists ${wanted}, but this stack has no such volume`);
   }
   noteOutsideMounts(subject, draft);
 }
@@ -32,7 +40,11 @@ export function hasFixedName(volume: ComposeVolume, { sandbox }: Pick<Subject, '
 }
 
 /** The names of the volumes in `share:`, by their key in the Compose file. */
-export function sharedVolumes({ model, sandbox, share }: Omit<Subject, 'bind'>): Map<string, string> {
+export function sharedVolumes({
+  model,
+  sandbox,
+  share,
+}: Pick<Subject, 'model' | 'sandbox' | 'share'>): Map<string, string> {
   const listed = Object.entries(model.volumes ?? {}).filter(
     ([key, { name }]) => share.includes(key) || share.includes(name),
   );
@@ -48,7 +60,7 @@ function noteDevice(
   draft: Draft,
 ): void {
   const { device, type } = options ?? {};
-  if (!device || type === 'tmpfs' || isInside(sandbox.path, realPath(device))) return;
+  if (!device || type === 'tmpfs' || (isAbsolute(device) && isInside(sandbox.path, realPath(device)))) return;
   draft.note(
     'shared',
     `volume ${key} keeps its data in ${device}, which all sandboxes share`,
@@ -60,14 +72,25 @@ function noteOutsideMounts({ model, sandbox }: Subject, draft: Draft): void {
   const meantFor = [sandbox.path, realPath(homePath('shared'))];
   for (const [name, { volumes = [] }] of Object.entries(model.services)) {
     for (const { type, source = '', read_only } of volumes) {
-      if (type !== 'bind' || read_only || meantFor.some((folder) => isInside(folder, realPath(source))))
-        continue;
-      const message = `${name} can write to ${source}, which is outside the worktree, so all sandboxes share it`;
-      draft.note(
-        'shared',
-        message,
-        'Mount it read-only, move it into the repository, or use a named volume.',
-      );
+      if (type !== 'bind' || meantFor.some((folder) => isInside(folder, realPath(source)))) continue;
+      if (source.endsWith('/docker.sock')) {
+        const message = `${name} mounts ${source}, so it sees the containers of every sandbox`;
+        draft.note(
+          'shared',
+          message,
+          'If it finds containers by label, have it filter on com.docker.compose.project.',
+        );
+      } else if (!read_only) {
+        const message = `${name} can write to ${source}, which is outside the worktree, so all sandboxes share it`;
+        draft.note(
+          'shared',
+          message,
+          'Mount it read-only, move it into the repository, or use a named volume.',
+        );
+      } else if (sandbox.mainPath && isInside(sandbox.mainPath, realPath(source))) {
+        const message = `${name} mounts ${source}, which is the main checkout's and not this branch's`;
+        draft.note('shared', message, 'Write the path relative to the Compose file.');
+      }
     }
   }
 }

@@ -94,6 +94,8 @@ async function unavailableInTable(
   const busy: number[] = [];
   for (const port of tableOf(sandbox, slot)) {
     if (promised.has(port) || !(await isPortFree(port, 'tcp'))) busy.push(port);
+    // Far beyond ten slots, the table's own rows cross.
+    promised.add(port);
   }
   return busy;
 }

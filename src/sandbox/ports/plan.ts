@@ -52,13 +52,14 @@ export function planPorts({ hostPorts, slot, slots, preset, bind, unavailable }:
   const ports = hostPorts.flatMap((hostPort) => {
     const { variable, original, current, requests } = hostPort;
     const published = current ?? table[variable] ?? numberFor(hostPort);
-    return requests.map(({ service, target, protocol, address = bind }) => ({
+    return requests.map(({ service, target, protocol, bothSides, address = bind }) => ({
       service,
-      target,
+      target: bothSides ? published : target,
       published,
       protocol,
       variable,
       original,
+      bothSides,
       address,
     }));
   });

@@ -1,4 +1,4 @@
-import type { RawModel, RawPort } from '../../docker/compose.ts';
+import type { RawModel, RawPort, RawService } from '../../docker/compose.ts';
 import type { ComposeModel, ComposePort, ComposeService } from '../../docker/model.ts';
 import { isSettable } from '../../system/variables.ts';
 import { replicasOf } from '../model.ts';
@@ -12,29 +12,47 @@ export interface PortRequest {
   wanted?: number;
   /** The variable that the file takes the host port from. */
   variable?: string;
+  /** Whether that variable sets the container's port as well. */
+  bothSides?: boolean;
   /** The host address, if the file names one. */
   address?: string;
 }
 
 /** In the order of each service's `ports`. */
-export function portRequests(model: ComposeModel, raw: RawModel['ports']): PortRequest[] {
+export function portRequests(model: ComposeModel, raw: RawModel['services']): PortRequest[] {
   return Object.entries(model.services).flatMap(([service, definition]) => {
     const ports = takesFixedPorts(definition) ? (definition.ports ?? []) : [];
-    const variables = matchVariables(ports, (raw[service] ?? []).map(splitPort));
+    const variables = matchVariables(ports, (raw[service]?.ports ?? []).map(splitPort));
     return ports.map((port) => ({
       service,
       target: Number(port.target),
       protocol: port.protocol ?? 'tcp',
       wanted: Number.parseInt(port.published ?? '', 10) || undefined,
-      variable: variables.get(port),
+      ...usableVariable(variables.get(port), definition, raw[service]),
       address: port.host_ip,
     }));
   });
 }
 
+/** `${DB_PORT}:${DB_PORT}` would move the container's port too. If nothing tells the service so, the variable stays. */
+function usableVariable(
+  use: VariableUse | undefined,
+  resolved: ComposeService,
+  { environment, command, entrypoint }: RawService = {},
+): VariableUse | undefined {
+  if (!use?.bothSides) return use;
+  const told = JSON.stringify([Object.keys(resolved.environment ?? {}), environment, command, entrypoint]);
+  return told.split(/\W+/).includes(use.variable) ? use : undefined;
+}
+
 /** Replicas can't share one host port, and the host's network has no ports to publish. */
-export function takesFixedPorts(service: ComposeService): boolean {
+function takesFixedPorts(service: ComposeService): boolean {
   return replicasOf(service) <= 1 && service.network_mode !== 'host';
+}
+
+interface VariableUse {
+  variable: string;
+  bothSides?: boolean;
 }
 
 interface Written {
@@ -61,10 +79,10 @@ function splitPort(port: RawPort): Written {
  * Pairs resolved ports with the entries that they came from. Ranges and merging make positions useless, so the
  * most definite entries choose first: literal ones, then those with a literal target, then the rest in order.
  */
-function matchVariables(ports: ComposePort[], written: Written[]): Map<ComposePort, string> {
+function matchVariables(ports: ComposePort[], written: Written[]): Map<ComposePort, VariableUse> {
   const vagueness = ({ host, target }: Written) => Number(!isLiteral(host)) + 2 * Number(!isLiteral(target));
   const unclaimed = new Set(ports);
-  const variables = new Map<ComposePort, string>();
+  const variables = new Map<ComposePort, VariableUse>();
   for (const { host, target, protocol } of written.toSorted((a, b) => vagueness(a) - vagueness(b))) {
     const fitting = [...unclaimed].filter(
       (port) =>
@@ -76,7 +94,8 @@ function matchVariables(ports: ComposePort[], written: Written[]): Map<ComposePo
     const variable = isRange ? undefined : wholeVariable(host);
     for (const port of isRange ? fitting : fitting.slice(0, 1)) {
       unclaimed.delete(port);
-      if (variable) variables.set(port, variable);
+      if (variable)
+        variables.set(port, { variable, bothSides: wholeVariable(target) === variable || undefined });
     }
   }
   return variables;

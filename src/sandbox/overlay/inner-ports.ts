@@ -1,0 +1,66 @@
+// A port's variable holds the host's port. Projects often use it for the container's too, as the two were the same.
+import type { ComposeService } from '../../docker/model.ts';
+import type { SandboxPort } from '../sandbox.ts';
+import type { Draft, Rewrite, Subject } from './draft.ts';
+
+/** Keeps `db:${DB_PORT}`, `DB_HOST=db` with `DB_PORT`, and a service's own `PORT` at the port that is listened on. */
+export function keepInnerPorts({ model, sandbox }: Subject, draft: Draft): Rewrite {
+  const moved = sandbox.ports.filter(
+    ({ original, target, published }) => original === target && target !== published,
+  );
+  return (value, { service, key, where }) => {
+    const { environment = {} } = model.services[service] ?? {};
+    const keep = (text: string, port: SandboxPort): string => {
+      const hosts = hostNames(port.service, model.services[port.service]);
+      const isItsPort =
+        (port.service === service && key === 'PORT') || hosts.includes(hostBeside(key, environment));
+      const kept =
+        isItsPort && text === String(port.published)
+          ? String(port.target)
+          : inAddresses(text, hosts, port.published, port.target);
+      if (kept !== text) {
+        const message = `${where} keeps ${port.target}, where ${port.service} listens. ${port.variable} is the host's port`;
+        draft.note('changed', message);
+      }
+      return kept;
+    };
+    return moved.reduce(keep, value);
+  };
+}
+
+/** With `${PORT}:${PORT}` the container's port moves too, and a tracked env_file still has the old number. */
+export function followMovedTargets({ model, sandbox }: Subject, draft: Draft): Rewrite {
+  const moved = sandbox.ports.filter(({ bothSides }) => bothSides);
+  for (const { service, variable, published } of moved) {
+    draft.note(
+      'changed',
+      `${variable} sets both ports of ${service}, so it must listen on ${published} inside its container too`,
+      "If it listens on a fixed port, write that number after the colon in 'ports'.",
+    );
+  }
+  return (value, { service, key }) =>
+    moved.reduce((text, { original = 0, published, ...port }) => {
+      if (port.service === service && key === port.variable && text === String(original))
+        return String(published);
+      const hosts = hostNames(port.service, model.services[port.service]);
+      return inAddresses(text, hosts, original, published);
+    }, value);
+}
+
+function hostNames(name: string, service: ComposeService | undefined): string[] {
+  return [name, service?.container_name ?? name];
+}
+
+/** The value of `DB_HOST` for `DB_PORT`, or of `PGHOST` for `PGPORT`. */
+function hostBeside(key: string, environment: NonNullable<ComposeService['environment']>): string {
+  const keys = key.endsWith('PORT')
+    ? ['HOST', 'HOSTNAME', 'SERVER'].map((end) => key.replace(/PORT$/, end))
+    : [];
+  return keys.map((name) => environment[name]).find(Boolean) ?? '';
+}
+
+function inAddresses(text: string, hosts: string[], from: number, to: number): string {
+  return text.replace(/(?<![\w.-])([\w.-]+):(\d+)(?!\w)/g, (written, host: string, port: string) =>
+    hosts.includes(host) && Number(port) === from ? `${host}:${to}` : written,
+  );
+}

@@ -1,0 +1,69 @@
+// A plain `docker compose` finds the sandbox through a block in `.env`. This is where that works, and where it doesn't.
+import { lstatSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { excludeFromGit, isIgnored } from '../git/repository.ts';
+import { withRepository } from '../git/worktrees.ts';
+import { isInside, readText, realPath, unlessMissing } from '../system/files.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import { dotenvPaths, hasBlock, readUsersDotenv } from './env-file.ts';
+import { callersEnvironment } from './environment.ts';
+import type { Subject } from './overlay/draft.ts';
+import { hasFixedName, sharedVolumes } from './overlay/volumes.ts';
+import type { Sandbox } from './sandbox.ts';
+
+const SAFE_WAYS = `Use 'ktrdr sandbox compose -- ARGS', or run eval "$(ktrdr sandbox env)" first and leave out -f.`;
+
+/** Not one that is tracked, nor the user's symlink or a Python environment's folder. */
+export async function writableDotenvs(sandbox: Sandbox): Promise<string[]> {
+  const isOurs = (file: string) =>
+    (unlessMissing(() => lstatSync(file))?.isFile() ?? true) && isInside(sandbox.path, realPath(file));
+  const files = dotenvPaths(sandbox).filter(isOurs);
+  const ignored = await Promise.all(files.map((file) => isIgnored(sandbox, relative(sandbox.path, file))));
+  return files.filter((_, index) => ignored[index]);
+}
+
+/** Makes room for the block beside a Compose file in a subfolder, where people run Compose as often as in the root. */
+export async function ignoreComposeDotenv(sandbox: Sandbox, operation: Operation): Promise<void> {
+  const [, nested] = dotenvPaths(sandbox);
+  if (!nested) return;
+  const pattern = `/${relative(sandbox.path, nested).replace(/[\\*?[\n]/g, '\\$&')}`;
+  await withRepository(sandbox.commonDir, operation, () => excludeFromGit(sandbox.commonDir, [pattern]));
+}
+
+/** Says which calls of Compose would reach the main checkout's data. */
+export function warnOfPlainCompose(
+  stack: Pick<Subject, 'model' | 'sandbox' | 'share'>,
+  operation: Operation,
+): void {
+  const warn = (message: string) => notice(operation, message, SAFE_WAYS);
+  const cause = whyAnotherProject(stack.sandbox);
+  if (cause)
+    warn(`A plain 'docker compose' here may act on the main checkout's containers and volumes: ${cause}`);
+
+  const shared = sharedVolumes(stack);
+  const fixed = Object.entries(stack.model.volumes ?? {}).flatMap(([key, volume]) =>
+    !shared.has(key) && hasFixedName(volume, stack) ? [volume.name] : [],
+  );
+  if (fixed.length === 0) return;
+  const calls = hasBlock(join(stack.sandbox.path, '.env'))
+    ? "'docker compose' with -f, or from a subfolder,"
+    : "A plain 'docker compose'";
+  warn(`${calls} skips the overlay and would use the main checkout's volumes: ${fixed.join(', ')}`);
+}
+
+/** With nothing to name the project, Compose takes the folder's name, and the root's is the sandbox's own. */
+function whyAnotherProject(sandbox: Sandbox): string | undefined {
+  const inShell = callersEnvironment().COMPOSE_PROJECT_NAME;
+  if (inShell && inShell !== sandbox.id) return 'your shell sets COMPOSE_PROJECT_NAME';
+
+  const unmarked = dotenvPaths(sandbox).findLast((file) => !hasBlock(file));
+  if (!unmarked) return undefined;
+  const isNamed =
+    dirname(unmarked) !== sandbox.path ||
+    readUsersDotenv(sandbox.path).COMPOSE_PROJECT_NAME ||
+    sandbox.composeFiles.some((file) => /^["']?name["']?\s*:/m.test(readText(file, 16) ?? ''));
+  const file = relative(sandbox.path, unmarked);
+  return isNamed
+    ? `${file} is tracked or not a plain file, so it can't name the sandbox's project`
+    : undefined;
+}
