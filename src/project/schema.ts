@@ -52,6 +52,7 @@ export const settingsSchema = z.strictObject({
     .optional()
     .describe("The first part of each sandbox's id. Default: the main checkout's folder name."),
   compose: oneOrMany(insidePath, 'a path inside the repository')
+    .refine((files) => files.length > 0, 'needs at least one file')
     .optional()
     .describe('The Compose files, in order.'),
   profiles: z.array(text).optional().describe('The Compose profiles to start.'),
