@@ -1,0 +1,177 @@
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import type { ComposeModel, ComposeService } from '../../../src/docker/model.ts';
+import type { Subject } from '../../../src/sandbox/overlay/draft.ts';
+import { buildOverlay } from '../../../src/sandbox/overlay/overlay.ts';
+import type { SandboxPort } from '../../../src/sandbox/sandbox.ts';
+import { sandboxOf } from '../ports/fixtures.ts';
+
+function overlayOf(model: Omit<ComposeModel, 'name'>, more: Partial<Subject> = {}) {
+  const usual = { sandbox: sandboxOf('shop'), share: [], bind: '127.0.0.1', baseImages: new Map() };
+  const { yaml, findings } = buildOverlay({ model: { name: 'shop--a', ...model }, ...usual, ...more });
+  const said = (kind: string) =>
+    findings.filter((found) => found.kind === kind).map(({ message }) => message);
+  return { ...(parse(yaml, { logLevel: 'error' }) as ComposeModel), findings, said };
+}
+
+describe('container names', () => {
+  test('references follow, and a stranger gets a notice', () => {
+    const { services, said } = overlayOf({
+      services: {
+        db: { container_name: 'pg', networks: { default: null, proxy: null } },
+        tool: {
+          pid: 'container:pg',
+          ipc: 'container:other',
+          volumes_from: ['container:pg:ro'],
+          external_links: ['pg:sql'],
+        },
+      },
+      networks: { default: { name: 'shop--a_default' }, proxy: { name: 'proxy', external: true } },
+    });
+    expect(services).toEqual({
+      db: { container_name: 'shop--a_pg', networks: { default: { aliases: ['pg'] } } },
+      tool: { pid: 'service:db', volumes_from: ['db:ro'], external_links: ['shop--a_pg:sql'] },
+    });
+    expect(said('shared')).toContain('tool uses container other (ipc), which all sandboxes share');
+  });
+
+  test("one sandbox's name never runs into another's", () => {
+    const nameIn = (sandbox: string, container_name: string) =>
+      overlayOf({ services: { x: { container_name } } }, { sandbox: sandboxOf('shop', sandbox) }).services.x;
+    expect(nameIn('a', 'b-web')).not.toEqual(nameIn('a-b', 'web'));
+  });
+});
+
+describe('volumes', () => {
+  test('two keys for one volume still name one, and shared ones are external', () => {
+    const volumes = {
+      a: { name: 'one' },
+      b: { name: 'one' },
+      npm: { name: 'shop--a_npm' },
+      pip: { name: 'pip-cache' },
+    };
+    const overlay = overlayOf({ services: {}, volumes }, { share: ['npm', 'pip-cache', 'typo'] });
+    expect(overlay.volumes).toEqual({
+      a: { name: 'shop--a_a' },
+      b: { name: 'shop--a_a' },
+      npm: { name: 'shop_shared_npm', external: true },
+      pip: { name: 'pip-cache', external: true },
+    });
+    expect(overlay.said('changed')).toContain("'share' lists typo, but this stack has no such volume");
+  });
+
+  test.each([
+    ['/code/shop--a/data', false, undefined],
+    ['/code/shop--ab', false, 'can write to'],
+    ['/etc/localtime', true, undefined],
+    ['/code/shop/src', true, "the main checkout's"],
+    ['/var/run/docker.sock', true, 'sees the containers of every sandbox'],
+  ])('a mount of %s', (source, read_only, notice) => {
+    const { said } = overlayOf({
+      services: { app: { volumes: [{ type: 'bind', source, target: '/x', read_only }] } },
+    });
+    expect(said('shared')).toEqual(notice ? [expect.stringContaining(notice)] : []);
+  });
+
+  test('a volume on a device outside the worktree gets a notice', () => {
+    const on = (key: string, device: string) => ({
+      [key]: { name: `shop--a_${key}`, driver_opts: { device } },
+    });
+    const { said } = overlayOf({
+      services: {},
+      volumes: { ...on('nfs', ':/export'), ...on('own', '/code/shop--a/db') },
+    });
+    expect(said('shared')).toEqual([expect.stringContaining('volume nfs')]);
+  });
+});
+
+describe('images', () => {
+  test('every name of a built image leads to the own tag, and other images stay', () => {
+    const { services } = overlayOf({
+      services: {
+        api: { image: 'acme/api', build: { tags: ['api:dev'] } },
+        web: { build: { additional_contexts: { api: 'docker-image://acme/api:latest' } } },
+        byFullName: { image: 'docker.io/acme/api:latest' },
+        byTag: { image: 'api:dev' },
+        byDefaultName: { image: 'shop-web' },
+        released: { image: 'acme/api:1.0' },
+      },
+    });
+    expect(services).toMatchObject({
+      api: { image: 'shop--a_api', pull_policy: 'never', build: { tags: [] } },
+      web: { image: 'shop--a_web', build: { additional_contexts: { api: 'docker-image://shop--a_api' } } },
+      byFullName: { image: 'shop--a_api' },
+      byTag: { image: 'shop--a_api' },
+      byDefaultName: { image: 'shop--a_web' },
+    });
+    expect(services.released).toBeUndefined();
+  });
+
+  test('a service may build on the public image whose name it takes', () => {
+    const baseImages = new Map([['web', [{ image: 'nginx' }]]]);
+    expect(
+      overlayOf({ services: { web: { image: 'nginx', build: {} } } }, { baseImages }).said('shared'),
+    ).toEqual([]);
+  });
+});
+
+describe('ports and addresses in text', () => {
+  const port = (service: string, original: number, target: number): SandboxPort => ({
+    service,
+    original,
+    target,
+    published: original + 1,
+    protocol: 'tcp',
+    variable: `${service.toUpperCase()}_PORT`,
+    address: '127.0.0.1',
+  });
+  const sandbox = sandboxOf('shop', 'a', {
+    ports: [port('web', 8080, 80), port('api', 3000, 3000)],
+    subnets: [{ network: 'back', original: '172.28.0.0/16', cidr: '10.210.0.0/16' }],
+  });
+  const followed = (name: string, service: ComposeService) =>
+    overlayOf({ services: { web: {}, api: {}, [name]: service } }, { sandbox });
+
+  test.each([
+    ['http://localhost:8080/a,ws://127.0.0.1:3000', 'http://localhost:8081/a,ws://127.0.0.1:3001'],
+    ['[::1]:8080 app.localhost:8080', '[::1]:8081 app.localhost:8081'],
+    ['host.docker.internal:8080', 'host.docker.internal:8081'],
+    ['http://api:3001/', 'http://api:3000/'],
+    ['172.28.5.4:53 172.28.0.0/16', '10.210.5.4:53 10.210.0.0/16'],
+    ['localhost:80800 localhost:9 notlocalhost:8080 web:8080 my.api:3001 172.29.0.1 12:30:45', undefined],
+  ])('%s', (URL, expected) => {
+    expect(followed('other', { environment: { URL } }).services.other?.environment?.URL).toBe(expected);
+  });
+
+  test.each<[string, ComposeService]>([
+    ['exposes it', { expose: ['8080/tcp'] }],
+    ['probes it', { healthcheck: { test: ['CMD', 'curl', 'localhost:8080'] } }],
+  ])('localhost stays in a container that %s', (_, service) => {
+    const { services, said } = followed('other', { ...service, environment: { URL: 'localhost:8080' } });
+    expect(services.other).toBeUndefined();
+    expect(said('changed')).toEqual([expect.stringContaining("may mean the container's own port")]);
+  });
+
+  test("localhost stays for the port of a container whose network is joined, but a build argument is the browser's", () => {
+    const URL = 'http://localhost:3000';
+    const { services } = followed('other', {
+      network_mode: 'service:api',
+      environment: { URL },
+      build: { args: { URL } },
+    });
+    expect(services.other?.environment).toBeUndefined();
+    expect(services.other?.build?.args).toEqual({ URL: 'http://localhost:3001' });
+  });
+
+  test('a service that takes its own port from PORT goes on listening where it is published to', () => {
+    expect(
+      followed('api', { environment: { PORT: '3001', PUBLIC_PORT: '3001' } }).services.api?.environment,
+    ).toEqual({ PORT: '3000' });
+  });
+
+  test('no notice holds the rest of a value', () => {
+    const { findings } = followed('other', { environment: { URL: 'x://me:hunter2@localhost:8080' } });
+    expect(JSON.stringify(findings)).toContain('URL of other');
+    expect(JSON.stringify(findings)).not.toContain('hunter2');
+  });
+});
