@@ -98,9 +98,9 @@ export interface AgentResult {
   text: string;
   /** What the agent gave for `schema`. The caller validates it. */
   structured?: unknown;
-  /** As the agent reports it. Absent where it reported none, as when it had to be killed. */
+  /** As the agent reports it. Absent where it reported none, as when it ignored our interrupt and was killed. */
   costUsd?: number;
-  /** Counted as the run goes, so known for a run that was cut short too. Absent for `agent.command`. */
+  /** For a run that had to be killed, the count up to then. Absent for `agent.command`. */
   tokens?: AgentTokens;
   turns?: number;
   durationMs: number;

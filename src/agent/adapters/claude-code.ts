@@ -1,11 +1,11 @@
 import type { RunResult } from '../../system/process.ts';
-import type { AgentOutcome, AgentRunOptions, AgentTokens } from '../types.ts';
+import type { AgentOutcome, AgentRunOptions } from '../types.ts';
 import { type Adapter, clip, type Listener, type Report } from './adapter.ts';
 import { type AssistantEvent, parseEvent, type ResultEvent, type RetryEvent } from './claude-events.ts';
+import { fromUsage, NO_TOKENS, sum, tokensOf } from './claude-tokens.ts';
 
 type Emit = NonNullable<AgentRunOptions['onEvent']>;
 
-const NO_TOKENS: AgentTokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 /** The inputs that say most about a tool call, best first. */
 const TELLING_INPUTS = ['command', 'file_path', 'pattern', 'url', 'query', 'description'];
 
@@ -127,38 +127,4 @@ function outcomeOfStatus(status = 0): AgentOutcome {
   if (status >= 401 && status <= 403) return 'credential-rejected';
   if (status === 429) return 'rate-limited';
   return status >= 500 ? 'overloaded' : 'error';
-}
-
-/** `usage` leaves out subagents, and the last turn of a run that met its budget. */
-function tokensOf(result: ResultEvent | undefined): AgentTokens | undefined {
-  const models = Object.values(result?.modelUsage ?? {});
-  if (models.length === 0) return result?.usage && fromUsage(result.usage);
-  return sum(
-    models.map((model) => ({
-      input: model.inputTokens,
-      output: model.outputTokens,
-      cacheRead: model.cacheReadInputTokens,
-      cacheWrite: model.cacheCreationInputTokens,
-    })),
-  );
-}
-
-function fromUsage(usage: ResultEvent['usage']): AgentTokens {
-  if (!usage) return NO_TOKENS;
-  return {
-    input: usage.input_tokens,
-    output: usage.output_tokens,
-    cacheRead: usage.cache_read_input_tokens,
-    cacheWrite: usage.cache_creation_input_tokens,
-  };
-}
-
-function sum(all: AgentTokens[]): AgentTokens {
-  const total = (kind: keyof AgentTokens) => all.reduce((count, tokens) => count + tokens[kind], 0);
-  return {
-    input: total('input'),
-    output: total('output'),
-    cacheRead: total('cacheRead'),
-    cacheWrite: total('cacheWrite'),
-  };
 }

@@ -1,0 +1,64 @@
+import { rmSync } from 'node:fs';
+import { receivePack, setRef } from '../git/fast-forward.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
+import { ExitCode, KtrdrError } from '../system/errors.ts';
+import type { RunOptions } from '../system/process.ts';
+import { lines } from '../system/text.ts';
+import { agentPath, INSIDE } from './layout.ts';
+import type { Processes } from './processes.ts';
+import { Spool } from './spool.ts';
+
+const SCRIPT_TIMEOUT_MS = 10 * 60_000;
+
+/**
+ * Copies the agent's commits since `base` into `agentRef`, and gives the newest, if there is any.
+ * With a `message`, whatever is uncommitted is committed first.
+ */
+export async function collectCommits(
+  sandbox: Sandbox,
+  processes: Processes,
+  base: string,
+  message?: string,
+): Promise<string | undefined> {
+  const file = agentPath(sandbox, 'incoming.pack');
+  rmSync(file, { force: true });
+  const pack = new Spool(file);
+  try {
+    const verb = message === undefined ? 'export' : 'commit';
+    const tip = await gitScript(processes, verb, base, { input: message, onStdout: pack.write }).finally(
+      pack.close,
+    );
+    if (tip === base) return undefined;
+    await receivePack(sandbox.gitDir, file);
+    await setRef(sandbox.gitDir, agentRef(sandbox), tip);
+    return tip;
+  } finally {
+    rmSync(file, { force: true });
+  }
+}
+
+export function agentRef({ id }: Sandbox): string {
+  return `refs/ktrdr/agent/${id}`;
+}
+
+/** Runs a verb of git/private-folder.sh, and gives the object id that it reports. */
+export async function gitScript(
+  processes: Processes,
+  verb: 'reset' | 'tree' | 'commit' | 'export',
+  commit: string,
+  options: RunOptions = {},
+): Promise<string> {
+  const { status, stderr } = await processes.script([`${INSIDE.kit}/git.sh`, verb, commit], {
+    ...options,
+    timeoutMs: SCRIPT_TIMEOUT_MS,
+    // With this, only the end of the output is kept.
+    onLine: () => {},
+  });
+  const said = lines(stderr).slice(-10);
+  const id = said.at(-1) ?? '';
+  if (status === 0 && /^[\da-f]{40,64}$/.test(id)) return id;
+  throw new KtrdrError('agent-git-failed', `git failed in the agent's container: ${said.join('\n')}`, {
+    hint: "The agent's changes are in the sandbox's folder. 'ktrdr agent exec -- git status' shows what git sees there.",
+    exitCode: ExitCode.failed,
+  });
+}
