@@ -1,14 +1,16 @@
 // What the container sees of this machine.
-import { chmodSync, chownSync, mkdirSync, statSync } from 'node:fs';
+import { chmodSync, chownSync, lstatSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { BindMount } from '../docker/sealed.ts';
 import gitScript from '../git/private-folder.sh?raw';
 import { objectFolders } from '../git/private-seed.ts';
+import { claimedGitDir, excludeFromGit } from '../git/repository.ts';
 import { relinkWorktree } from '../git/worktrees.ts';
 import { type Sandbox, statePath } from '../sandbox/sandbox.ts';
 import { KtrdrError } from '../system/errors.ts';
-import { isInside, realPath, writeIfChanged } from '../system/files.ts';
+import { isInside, isRegularFile, realPath, writeIfChanged } from '../system/files.ts';
 import { homePath } from '../system/home.ts';
+import { timestamp } from '../system/text.ts';
 import prepareScript from './inside/prepare.sh?raw';
 import relay from './inside/relay.cjs?raw';
 import stack from './inside/stack.cjs?raw';
@@ -57,7 +59,15 @@ export async function prepareMounts(sandbox: Sandbox): Promise<BindMount[]> {
 
 /** A service that mounts the folder may have changed a worktree's `.git` file. */
 export function restoreDotGit(sandbox: Sandbox): void {
-  if (sandbox.gitDir !== sandbox.commonDir) relinkWorktree(sandbox);
+  const { gitDir, commonDir, path } = sandbox;
+  const dotGit = join(path, '.git');
+  if (gitDir === commonDir || (isRegularFile(dotGit) && claimedGitDir(path) === gitDir)) return;
+  // A repository in its place may hold somebody's work.
+  if (lstatSync(dotGit, { throwIfNoEntry: false })?.isDirectory()) {
+    excludeFromGit(commonDir, ['/.git.set-aside-*']);
+    renameSync(dotGit, `${dotGit}.set-aside-${timestamp()}`);
+  }
+  relinkWorktree(sandbox);
 }
 
 function refuseToExpose(sandbox: Sandbox, guarded: string[]): void {

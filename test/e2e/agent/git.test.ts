@@ -184,7 +184,10 @@ test('a new container carries on from waiting commits, mends .git, and outlives 
   expect(sandbox.read('.git')).toBe(dotGit);
   await second.git.advance();
   await inside(second, 'rm -rf /git/*');
+  rmSync(`${sandbox.path}/.git`);
+  await sandbox.git('init', '--quiet');
   await second.stop();
+  expect(sandbox.read('.git')).toBe(dotGit);
 
   expect(await inside(await agentFor(sandbox), 'git status --porcelain; git log -1 --format=%s')).toBe(
     'Waiting',
