@@ -71,7 +71,7 @@ describe('it can use its stack', () => {
     const flood = `(async () => {
       for (let round = 0; round < 30; round++) {
         await Promise.all(Array.from({ length: 50 }, async () => {
-          const socket = net.connect(new URL(process.env.KTRDR_STACK_URL).port);
+          const socket = net.connect(new URL(process.env.KTRDR_STACK_URL).port, '127.0.0.1');
           socket.write('POST /?arg=help HTTP/1.1\\r\\nHost: x\\r\\n\\r\\n');
           await events.once(socket, 'data');
           socket.resetAndDestroy();
