@@ -5,10 +5,11 @@ import { create, destroy } from './lifecycle.js';
 import { memory } from './memory.js';
 import { orchestrator } from './orchestrator.js';
 import { scale } from './scale.js';
+import { snapshot } from './snapshot.js';
 import { up } from './up.js';
 import { views } from './views.js';
 
-const BENCHMARKS = { up, views, create, destroy, scale, orchestrator, memory };
+const BENCHMARKS = { up, views, create, destroy, scale, snapshot, orchestrator, memory };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const unknown = chosen.find((name) => !Object.hasOwn(BENCHMARKS, name));
