@@ -64,7 +64,12 @@ export async function listServiceContainers(
     signal,
     timeoutMs,
   });
-  return lines(output).map(parseRow);
+  const containers = lines(output).map(parseRow);
+  const suspects = containers.filter(({ health }) => health === 'unhealthy').map(({ id }) => id);
+  const cleared = (await inspectContainers(engine, suspects, { signal })).filter((one) => !isUnhealthy(one));
+  return containers.map((one) =>
+    cleared.some(({ Id }) => Id === one.id) ? { ...one, health: undefined } : one,
+  );
 }
 
 function parseRow(row: string): ServiceContainer {

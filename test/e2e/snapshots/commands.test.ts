@@ -39,6 +39,7 @@ describe('snapshots of one stack, in turn', () => {
       commit: await a.git('rev-parse', 'HEAD'),
     });
     expect(stderr).toMatch(/Not covered: db:\/cache \(shared volume .*db:\/uploads \(bind mount/);
+    expect((await a.ktrdrOk(['sandbox', 'status'])).stdout).not.toContain('unhealthy');
     expect((await a.ktrdr(snapshot('save', 'first'))).stderr).toContain('already a snapshot named first');
   });
 
