@@ -2,6 +2,7 @@ import type { Operation } from '../system/operation.ts';
 import { lines } from '../system/text.ts';
 import { inspectContainers } from './containers.ts';
 import { docker, dockerFailure, type Engine, tryDocker } from './engine.ts';
+import { isAnonymous } from './volumes.ts';
 
 export type ResourceKind = 'container' | 'network' | 'volume' | 'image';
 
@@ -50,5 +51,5 @@ export async function anonymousVolumesOf(
   operation: Operation,
 ): Promise<string[]> {
   const mounts = (await inspectContainers(engine, containers, operation)).flatMap(({ Mounts }) => Mounts);
-  return mounts.flatMap(({ Name = '' }) => (/^[0-9a-f]{64}$/.test(Name) ? [Name] : []));
+  return mounts.flatMap(({ Name = '' }) => (isAnonymous(Name) ? [Name] : []));
 }

@@ -6,6 +6,7 @@ import { withSandbox } from './lock.ts';
 import { saveRecord } from './records.ts';
 import type { Sandbox } from './sandbox.ts';
 import { rememberMounts } from './snapshots/survey.ts';
+import { forgetRebuild } from './snapshots/unfinished.ts';
 
 export interface DownOptions extends Operation {
   /** Also removes the sandbox's own volumes, and so its data. */
@@ -27,6 +28,7 @@ export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandb
     }
     if (!options.volumes) return stopped;
     await removeVolumes(stopped, belongings, options);
+    forgetRebuild(stopped);
     return saveRecord({ ...stopped, anonymousVolumes: [] });
   });
 }

@@ -1,4 +1,4 @@
-import { heldNote } from '../../sandbox/snapshots/report.ts';
+import { heldNote, volumeList } from '../../sandbox/snapshots/report.ts';
 import { restoreSnapshot } from '../../sandbox/snapshots/restore.ts';
 import { requireSnapshot } from '../../sandbox/snapshots/store.ts';
 import { byteSize } from '../../system/bytes.ts';
@@ -15,13 +15,13 @@ export async function run(terminal: Terminal, name: string, { force }: { force?:
     terminal.log(
       `Snapshot ${name}: ${byteSize(snapshot.sizeBytes)}, ${origin}, saved ${localTime(snapshot.createdAt)}`,
     );
-    const volumes = snapshot.volumes.map(({ key }) => key).join(', ');
+    const volumes = volumeList(snapshot.volumes.map(({ key }) => key));
     await terminal.confirm(
       `Replace what sandbox '${sandbox.name}' has in ${volumes}? This cannot be undone.`,
     );
   }
   const restored = await restoreSnapshot(sandbox, { name, ...terminal.operation });
   terminal.result(restored, () => [
-    `${paint('green', `Restored snapshot ${name}:`)} ${restored.copied.join(', ')}${heldNote(restored)}`,
+    `${paint('green', `Restored snapshot ${name}:`)} ${volumeList(restored.copied)}${heldNote(restored)}`,
   ]);
 }

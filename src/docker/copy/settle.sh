@@ -3,7 +3,8 @@
 set -e
 stage=$1
 
-# A copy may still be running in this container.
+# A copy may still be running in this container. Anywhere else, the first line stops us.
+cd /to/0
 kill -9 -1 2>/dev/null || true
 
 if [ -d "/to/0/$stage/committed" ]; then

@@ -8,7 +8,7 @@ import { readRecord, saveRecord } from '../records.ts';
 import { engineOf, type Sandbox } from '../sandbox.ts';
 import { prepareStack } from '../stack.ts';
 import { assertPresent, fill } from './fill.ts';
-import { heldNote, reportGaps } from './report.ts';
+import { heldNote, reportGaps, volumeList } from './report.ts';
 import { type DataSource, findSource, type SourceQuery } from './sources.ts';
 import { surveyTarget } from './survey.ts';
 import { chooseTools } from './tools.ts';
@@ -45,7 +45,7 @@ export async function forkData(created: Sandbox, source: DataSource, operation: 
       return fill(sandbox, { supply, target, tools }, operation);
     });
     reportGaps(report, title, operation);
-    step(operation, `Copied ${report.copied.join(', ')} from ${title}${heldNote(report)}`);
+    step(operation, `Copied ${volumeList(report.copied)} from ${title}${heldNote(report)}`);
     return sandbox;
   } catch (error) {
     // A sandbox that had an engine before may have taken over data, which isn't ours to drop. Should this

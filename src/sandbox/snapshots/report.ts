@@ -22,3 +22,8 @@ export function reportGaps(report: CopyReport, source: string, operation: Operat
 export function heldNote({ held }: CopyReport): string {
   return held.length > 0 ? ` (held meanwhile: ${held.join(', ')})` : ' (no service was held)';
 }
+
+/** `volume data`, or `volumes data, uploads`. */
+export function volumeList(keys: readonly string[]): string {
+  return `${keys.length === 1 ? 'volume' : 'volumes'} ${keys.join(', ')}`;
+}

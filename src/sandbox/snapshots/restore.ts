@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import { listServiceContainers } from '../../docker/containers.ts';
 import type { Operation } from '../../system/operation.ts';
 import { applyStack } from '../apply.ts';
@@ -15,7 +14,7 @@ import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
 import { requireSnapshot, snapshotId, withSnapshot } from './store.ts';
 import { surveyTarget } from './survey.ts';
 import { chooseTools } from './tools.ts';
-import { assertNoCopyLeft, rebuildPath } from './unfinished.ts';
+import { assertNoCopyLeft, forgetRebuild } from './unfinished.ts';
 
 export interface RestoreOptions extends SnapshotName, Operation {
   /** As for `up`. It is called only if containers must be made, as they must for a sandbox that is down. */
@@ -29,7 +28,7 @@ export function restoreSnapshot(sandbox: Sandbox, options: RestoreOptions): Prom
       const snapshot = requireSnapshot(current, options);
       assertNoCopyLeft(current);
       const report = await restore(await withEngineChosen(current, options), snapshot, options);
-      rmSync(rebuildPath(current), { force: true });
+      forgetRebuild(current);
       reportGaps(report, `snapshot ${snapshot.name}`, options);
       return { ...snapshot, ...report };
     }),

@@ -1,13 +1,14 @@
 // Every command comes through here, and nearly always there is nothing to do, so the code that does it loads lazily.
+import { rmSync } from 'node:fs';
 import { listJournals } from '../../docker/copy/journal.ts';
 import { KtrdrError, messageOf } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { readState } from '../../system/state-file.ts';
+import { readState, writeState } from '../../system/state-file.ts';
 import { type Sandbox, statePath } from '../sandbox.ts';
 import { doubtsFolder } from './snapshot.ts';
 
-export const REBUILD_FORMAT_VERSION = 1;
+const REBUILD_FORMAT_VERSION = 1;
 
 /** On record while a restore has no tools, and so must overwrite the volumes. */
 export interface Rebuild {
@@ -59,6 +60,15 @@ export function readRebuild(sandbox: Sandbox): Rebuild | undefined {
   return readState<Rebuild>(rebuildPath(sandbox), REBUILD_FORMAT_VERSION);
 }
 
-export function rebuildPath({ id }: Sandbox): string {
+export function recordRebuild(sandbox: Sandbox, rebuild: Rebuild): void {
+  writeState(rebuildPath(sandbox), REBUILD_FORMAT_VERSION, rebuild);
+}
+
+/** For when the data is whole again, or gone. */
+export function forgetRebuild(sandbox: Sandbox): void {
+  rmSync(rebuildPath(sandbox), { force: true });
+}
+
+function rebuildPath({ id }: Sandbox): string {
   return statePath(id, 'rebuild.json');
 }
