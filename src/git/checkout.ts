@@ -1,4 +1,5 @@
 // Moving a checkout that an agent has worked in. As in work.ts, git must never start inside a nested repository.
+import { withoutFilters } from './filters.ts';
 import { git } from './git.ts';
 import { currentBranch } from './refs.ts';
 import { linkedWorktrees, type Worktree } from './worktrees.ts';
@@ -23,7 +24,12 @@ export async function checkedOutBranches(repository: {
 
 /** Checks out `branch` at `commit`, making or moving it. Git refuses where that would overwrite uncommitted work. */
 export async function switchBranch(checkout: Worktree, branch: string, commit: string): Promise<void> {
-  await git(checkout, ['checkout', '--quiet', '--no-recurse-submodules', '--no-track', '-B', branch, commit]);
+  const env = await withoutFilters(checkout);
+  await git(
+    checkout,
+    ['checkout', '--quiet', '--no-recurse-submodules', '--no-track', '-B', branch, commit],
+    { env },
+  );
 }
 
 /** The command that lists the files in which two trees differ, each followed by a NUL, for a container to run. */
@@ -37,16 +43,13 @@ export async function dropRescuedWork(
   rescued: string,
   keep: readonly string[],
 ): Promise<void> {
-  await git(checkout, ['read-tree', '--reset', '--no-recurse-submodules', rescued]);
+  const env = await withoutFilters(checkout);
+  await git(checkout, ['read-tree', '--reset', '--no-recurse-submodules', rescued], { env });
   const paths = ['.', ...keep.map((file) => `:(exclude,literal)${file}`)];
-  await git(checkout, [
-    'restore',
-    '--source=HEAD',
-    '--staged',
-    '--worktree',
-    '--no-recurse-submodules',
-    '--',
-    ...paths,
-  ]);
-  await git(checkout, ['read-tree', '--reset', '--no-recurse-submodules', 'HEAD']);
+  await git(
+    checkout,
+    ['restore', '--source=HEAD', '--staged', '--worktree', '--no-recurse-submodules', '--', ...paths],
+    { env },
+  );
+  await git(checkout, ['read-tree', '--reset', '--no-recurse-submodules', 'HEAD'], { env });
 }
