@@ -39,6 +39,15 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** For tidying up, whose failure must not hide the result or the first error. */
+export function bestEffort(work: () => void): void {
+  try {
+    work();
+  } catch {
+    // What stays behind does no harm.
+  }
+}
+
 /** Gives anything thrown a code and a next step, for a front end to show. */
 export function explain(error: unknown): KtrdrError {
   if (error instanceof KtrdrError) return error;

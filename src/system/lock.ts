@@ -1,16 +1,30 @@
 // A lock is a folder that holds one file, named after its owner. Renaming a folder succeeds onto an empty one
 // and fails onto a full one, so taking a lock is atomic. Freeing a dead owner's lock deletes that owner's own
 // file, which can never be a later owner's. No time-out is involved: a slow owner is never robbed.
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+// The file lists the programs that the owner has started, as those outlive a `kill -9`.
+import {
+  appendFileSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasCode } from './errors.ts';
-import { listFolder, uniqueSuffix } from './files.ts';
+import { bestEffort, hasCode } from './errors.ts';
+import { listFolder, uniqueSuffix, unlessMissing } from './files.ts';
 import { homePath } from './home.ts';
 import { type Operation, progress } from './operation.ts';
+import { endTree, isAlive, startTime } from './process-tree.ts';
+import { lines } from './text.ts';
 
 const RETRY_MS = 20;
 const QUIET_WAIT_MS = 2000;
+
+/** Our own files in the locks that we hold. */
+const held = new Set<string>();
 
 /** Runs `work` while no other process or call holds the lock `name`. Not re-entrant. */
 export async function withLock<T>(
@@ -18,18 +32,18 @@ export async function withLock<T>(
   operation: Operation,
   work: () => T | Promise<T>,
 ): Promise<T> {
-  let release = tryLock(name);
-  for (let waited = 0; !release; waited += RETRY_MS) {
+  let unlock = tryLock(name);
+  for (let waited = 0; !unlock; waited += RETRY_MS) {
     if (waited === QUIET_WAIT_MS) {
       progress(operation, `Waiting for another ktrdr command (process ${lockHolder(name) ?? 'ending'})...`);
     }
     await sleep(RETRY_MS, undefined, { signal: operation.signal });
-    release = tryLock(name);
+    unlock = tryLock(name);
   }
   try {
     return await work();
   } finally {
-    release();
+    unlock();
   }
 }
 
@@ -43,7 +57,8 @@ export function tryLock(name: string): (() => void) | undefined {
     mkdirSync(draft, { recursive: true });
     writeFileSync(join(draft, owner), '');
     renameSync(draft, lock);
-    return () => rmSync(join(lock, owner), { force: true });
+    held.add(join(lock, owner));
+    return () => release(join(lock, owner));
   } catch (error) {
     rmSync(draft, { recursive: true, force: true });
     if (hasCode(error, 'ENOTEMPTY', 'EEXIST')) return undefined;
@@ -57,27 +72,27 @@ export function lockHolder(name: string): number | undefined {
   for (const owner of listFolder(lock)) {
     const [pid, started] = owner.split('.');
     if (isAlive(Number(pid), started)) return Number(pid);
+    endOrphans(join(lock, owner));
     rmSync(join(lock, owner), { force: true });
   }
   return undefined;
 }
 
-export function isAlive(pid: number, started: string | undefined): boolean {
-  if (started) return startTime(pid) === started;
-  try {
-    return pid > 0 && process.kill(pid, 0);
-  } catch (error) {
-    return hasCode(error, 'EPERM');
+/** Notes a program that we have started, so that it can't work on beside the next holder if we are killed. */
+export function noteChild(pid: number): void {
+  for (const file of held) bestEffort(() => appendFileSync(file, `${pid}.${startTime(pid) ?? ''}\n`));
+}
+
+function endOrphans(ownerFile: string): void {
+  for (const child of lines(unlessMissing(() => readFileSync(ownerFile, 'utf8')) ?? '')) {
+    const [pid, started] = child.split('.');
+    endTree(Number(pid), started);
   }
 }
 
-/** Tells a process from a later one with the same id. Undefined for a zombie, and where there is no /proc. */
-export function startTime(pid: number): string | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return state === 'Z' ? undefined : fields[18];
-  } catch {
-    return undefined;
-  }
+function release(ownerFile: string): void {
+  held.delete(ownerFile);
+  rmSync(ownerFile, { force: true });
+  // This fails when the next owner is in already.
+  bestEffort(() => rmdirSync(dirname(ownerFile)));
 }

@@ -1,7 +1,10 @@
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { Readable } from 'node:stream';
 import { hasCode, KtrdrError } from './errors.ts';
+import { noteChild } from './lock.ts';
+import { signalTree } from './process-tree.ts';
 
 /** A program and its arguments. No shell ever reads them. */
 export interface Command {
@@ -33,7 +36,7 @@ export interface RunResult {
 }
 
 const TAIL_CHARS = 64 * 1024;
-const KILL_GRACE_MS = 2000;
+const GRACE_MS = 2000;
 
 /** Runs a program to its end. A non-zero status is a result, not an error; an abort throws once it has ended. */
 export async function run(command: Command, options: RunOptions = {}): Promise<RunResult> {
@@ -48,26 +51,41 @@ export async function run(command: Command, options: RunOptions = {}): Promise<R
   const stdout = collect(onStdout ? null : child.stdout, onLine && ((line) => onLine(line, 'stdout')));
   const stderr = collect(child.stderr, onLine && ((line) => onLine(line, 'stderr')));
 
-  const kill = () => {
-    child.kill('SIGKILL');
-    // Its own children may hold the pipes open.
-    child.stdout?.destroy();
-    child.stderr?.destroy();
-  };
-  const timers = timeoutMs === undefined ? [] : [setTimeout(kill, timeoutMs)];
-  const stop = () => {
-    child.kill('SIGTERM');
-    timers.push(setTimeout(kill, KILL_GRACE_MS));
-  };
-  signal?.addEventListener('abort', stop);
+  const unwatch = watch(child, { signal, timeoutMs });
   try {
     const status = await exitStatus(child);
     signal?.throwIfAborted();
     return { status, stdout: stdout(), stderr: stderr() };
+  } catch (error) {
+    // Node reports a missing folder as a missing program.
+    if (!hasCode(error, 'program-missing') || existsSync(command.cwd ?? '/')) throw error;
+    throw new KtrdrError('folder-missing', `${command.cwd} does not exist`, {
+      hint: "If it was deleted, 'ktrdr sandbox prune' removes what its sandbox left.",
+    });
   } finally {
+    unwatch();
+  }
+}
+
+/** Sees to it that the program ends when it must, and that we never wait for more than the program. */
+function watch(child: ChildProcess, { signal, timeoutMs }: RunOptions): () => void {
+  const timers: NodeJS.Timeout[] = [];
+  const after = (ms: number, act: () => void) => timers.push(setTimeout(act, ms));
+  const end = (name: NodeJS.Signals) => {
+    const running = child.exitCode === null && child.signalCode === null;
+    if (running && child.pid) after(GRACE_MS, signalTree(child.pid, name).kill);
+  };
+  const stop = () => end('SIGTERM');
+  const closePipes = () => [child.stdout, child.stderr].forEach((pipe) => pipe?.destroy());
+
+  signal?.addEventListener('abort', stop);
+  if (timeoutMs !== undefined) after(timeoutMs, () => end('SIGKILL'));
+  // Something that it left in the background may hold the pipes open. The extra turn reads what is still in them.
+  child.once('exit', () => after(GRACE_MS, () => setImmediate(closePipes)));
+  return () => {
     signal?.removeEventListener('abort', stop);
     timers.forEach(clearTimeout);
-  }
+  };
 }
 
 /** Starts a program for a caller that handles its streams. Await `exitStatus` to see a failure to start. */
@@ -75,7 +93,9 @@ export function start(
   { program, args, env, cwd = '/', detached }: Command,
   stdio: StdioOptions,
 ): ChildProcess {
-  return spawn(program, args, { env, cwd, stdio, detached });
+  const child = spawn(program, args, { env, cwd, stdio, detached });
+  if (child.pid && !detached) noteChild(child.pid);
+  return child;
 }
 
 export function exitStatus(child: ChildProcess): Promise<number> {

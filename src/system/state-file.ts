@@ -8,10 +8,7 @@ export function readState<T extends object>(path: string, version: number): T | 
   const text = readText(path, LIMIT_MIB);
   if (text === undefined) return undefined;
   const parsed = parseObject(text);
-  if (typeof parsed?.version !== 'number') {
-    const hint = 'Restore it from a backup, or move it away.';
-    throw new KtrdrError('state-damaged', `${path} is damaged`, { hint });
-  }
+  if (typeof parsed?.version !== 'number') throw damaged(path);
   const { version: found, ...state } = parsed;
   if (found > version) throw newerFormat(path, found, version);
   return state as T;
@@ -19,6 +16,10 @@ export function readState<T extends object>(path: string, version: number): T | 
 
 export function writeState(path: string, version: number, state: object): void {
   writeAtomic(path, `${JSON.stringify({ version, ...state }, null, 2)}\n`);
+}
+
+export function damaged(path: string, hint = 'Restore it from a backup, or move it away.'): KtrdrError {
+  return new KtrdrError('state-damaged', `${path} is damaged`, { hint });
 }
 
 export function newerFormat(path: string, found: number, known: number): KtrdrError {
