@@ -32,7 +32,21 @@ export async function git(target: GitTarget, args: readonly string[], options?: 
 /** Like `git`, for a caller that reads the status itself. */
 export function tryGit(target: GitTarget, args: readonly string[], options?: GitOptions): Promise<RunResult> {
   const location = [`--git-dir=${target.gitDir}`, ...(target.path ? [`--work-tree=${target.path}`] : [])];
-  return run(gitCommand([...location, ...args], target.path, options?.env), options);
+  return runGit(gitCommand([...location, ...args], target.path, options?.env), options);
+}
+
+/** A git that was killed has not said no. Taking it for a no would, say, rescue work without its HEAD. */
+export async function runGit(command: Command, options?: RunOptions): Promise<RunResult> {
+  const result = await run(command, options);
+  if (result.status === ExitCode.interrupted) throw new DOMException('Interrupted', 'AbortError');
+  // 128, 129 and 255 are git's own.
+  if (result.status > 129 && result.status < 255 && options?.timeoutMs === undefined) {
+    throw new KtrdrError('git-failed', `git was killed (status ${result.status})`, {
+      hint: 'Repeat the command.',
+      exitCode: ExitCode.failed,
+    });
+  }
+  return result;
 }
 
 export function gitCommand(args: readonly string[], cwd?: string, env?: NodeJS.ProcessEnv): Command {

@@ -43,9 +43,3 @@ export async function tryFetchBranch(
   const args = ['fetch', '--no-tags', '--no-recurse-submodules', '--', remote, refspec];
   await tryGit(repository, args, { signal, timeoutMs: FETCH_TIMEOUT_MS });
 }
-
-/** Deletes a branch only while it still points at `commit`, so no later commit is lost. */
-export async function deleteUnusedBranch(repository: GitTarget, name: string, commit: string): Promise<void> {
-  const { status } = await tryGit(repository, ['update-ref', '-d', `refs/heads/${name}`, commit]);
-  if (status === 0) await tryGit(repository, ['config', '--remove-section', `branch.${name}`]);
-}

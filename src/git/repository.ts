@@ -2,8 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { ExitCode, KtrdrError } from '../system/errors.ts';
 import { isRegularFile, readText, realPath, writeAtomic } from '../system/files.ts';
-import { run } from '../system/process.ts';
-import { type GitTarget, git, gitCommand, tryGit } from './git.ts';
+import { type GitTarget, git, gitCommand, runGit, tryGit } from './git.ts';
 
 /** A place in a repository: a checkout, or a bare repository's own folder, which has no `path`. */
 export interface Repository extends GitTarget {
@@ -16,7 +15,7 @@ export interface Repository extends GitTarget {
 export async function discoverRepository(folder: string): Promise<Repository> {
   const args = ['-C', folder, 'rev-parse', '--path-format=absolute', '--git-dir', '--git-common-dir'];
   // Without a work tree the last question fails, after the others are answered.
-  const { stdout, stderr } = await run(gitCommand([...args, '--show-toplevel']));
+  const { stdout, stderr } = await runGit(gitCommand([...args, '--show-toplevel']));
   const [gitDir, commonDir, path] = stdout.split('\n').filter(Boolean).map(realPath);
   if (!gitDir || !commonDir) {
     throw new KtrdrError(

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { readText } from '../system/files.ts';
 import { timestamp } from '../system/text.ts';
 import { git } from './git.ts';
 import { inspectWork } from './work.ts';
@@ -11,24 +13,32 @@ const AUTHOR = {
   GIT_COMMITTER_EMAIL: 'ktrdr@localhost',
 };
 
+// Changes that a stopped rebase or merge has put aside. Only these files know of them.
+const AUTOSTASHES = ['rebase-merge/autostash', 'rebase-apply/autostash', 'MERGE_AUTOSTASH'];
+
 /**
  * Saves uncommitted, untracked and detached-HEAD work under `refs/ktrdr/rescue/LABEL/`, and gives the ref,
  * or undefined when there is none. The checkout is left as it is. The commit has the shape of a stash:
- * its tree is the files, its first parent HEAD, and its second what was staged.
+ * its tree is the files, its first parent HEAD, and its second what was staged, with any autostash behind that.
  */
 export async function rescueWork(checkout: Worktree, label: string): Promise<string | undefined> {
   const { head, indexTree, filesTree, changed, detached } = await inspectWork(checkout);
-  if (changed.length === 0 && !detached) return undefined;
+  const autostashes = AUTOSTASHES.map((file) => readText(join(checkout.gitDir, file))?.trim()).filter(
+    Boolean,
+  );
+  if (changed.length + autostashes.length === 0 && !detached) return undefined;
 
+  // The folder may be gone.
+  const repository = { gitDir: checkout.gitDir };
   const commit = (tree: string, parents: (string | undefined)[], message: string) => {
     const parentArgs = parents.flatMap((parent) => (parent ? ['-p', parent] : []));
-    return git(checkout, ['commit-tree', '--no-gpg-sign', ...parentArgs, '-m', message, tree], {
+    return git(repository, ['commit-tree', '--no-gpg-sign', ...parentArgs, '-m', message, tree], {
       env: AUTHOR,
     });
   };
-  const staged = await commit(indexTree, [head], `Staged in ${label}`);
+  const staged = await commit(indexTree, [head, ...autostashes], `Staged in ${label}`);
   const rescued = await commit(filesTree, [head, staged], `Work rescued from ${label}`);
   const ref = `refs/ktrdr/rescue/${label}/${timestamp()}`;
-  await git(checkout, ['update-ref', ref, rescued, '']);
+  await git(repository, ['update-ref', ref, rescued, '']);
   return ref;
 }

@@ -1,13 +1,12 @@
 // What a checkout holds beyond its branches. `git status` and `git add` would start git inside nested
 // repositories, under whatever config was left there, so only plumbing that stays outside them is used.
-import { existsSync, lstatSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { isInside, listFolder, realPath, uniqueSuffix, unlessMissing } from '../system/files.ts';
+import { uniqueSuffix } from '../system/files.ts';
 import { lines } from '../system/text.ts';
 import { withoutFilters } from './filters.ts';
-import { type GitTarget, git, tryGit } from './git.ts';
+import { type GitOptions, type GitTarget, git } from './git.ts';
 import { resolveCommit } from './refs.ts';
-import { claimedGitDir, ignoredFiles, listFiles } from './repository.ts';
 import type { Worktree } from './worktrees.ts';
 
 export interface Work {
@@ -21,100 +20,91 @@ export interface Work {
   detached: boolean;
 }
 
-const GITLINK = '160000';
+/** Runs git on a copy of the checkout's index. */
+type OnIndex = (args: string[], options?: GitOptions) => Promise<string>;
 
 export async function inspectWork(worktree: Worktree): Promise<Work> {
   // A deleted folder leaves its HEAD and its index behind.
-  const checkout = existsSync(worktree.path) ? worktree : { gitDir: worktree.gitDir };
+  const checkout: GitTarget = existsSync(worktree.path) ? worktree : { gitDir: worktree.gitDir };
   const head = await resolveCommit(checkout, 'HEAD');
-  const headTree = head ?? (await git(checkout, ['mktree'], { input: '' }));
-  const env = await withoutFilters(checkout);
-  // An index with conflicts has no tree. Both sides of each conflict are in the files.
-  const indexTree = (await tryGit(checkout, ['write-tree'], { env })).stdout.trim() || `${headTree}^{tree}`;
-  const filesTree = checkout === worktree ? await treeOfFiles(worktree, indexTree, env) : indexTree;
-  const differences = (tree: string) => git(checkout, ['diff-tree', '-r', '--name-only', headTree, tree]);
-  const changed = [...new Set((await Promise.all([indexTree, filesTree].map(differences))).flatMap(lines))];
-  const detached =
-    head !== undefined && (await hasCommits(checkout, [head, '--not', '--branches', '--tags', '--remotes']));
+  const headTree = head ? `${head}^{tree}` : await git(checkout, ['mktree'], { input: '' });
+  const [[indexTree, filesTree], detached] = await Promise.all([
+    withIndexCopy(checkout, headTree, async (onIndex) => {
+      const entries = await pathsFrom(onIndex, ['ls-files', '-v', '-z']);
+      // An index with conflicts has no tree. Both sides of each conflict are in the files.
+      const staged = entries.some((entry) => /^m/i.test(entry)) ? headTree : await onIndex(['write-tree']);
+      return [staged, checkout.path ? await treeOfFiles(onIndex, entries) : staged] as const;
+    }),
+    head !== undefined && hasCommits(checkout, [head, '--not', '--branches', '--tags', '--remotes']),
+  ]);
+  const differences = [...new Set([indexTree, filesTree])].map((tree) =>
+    git(checkout, ['diff-tree', '-r', '--name-only', headTree, tree]),
+  );
+  const changed = [...new Set((await Promise.all(differences)).flatMap(lines))];
   return { head, indexTree, filesTree, changed, detached };
 }
 
-/** A new index is used, so that edits which `--assume-unchanged` or `--skip-worktree` hide are seen too. */
-async function treeOfFiles(
-  checkout: Worktree,
-  start: string,
-  unfiltered: NodeJS.ProcessEnv,
-): Promise<string> {
-  const env = { ...unfiltered, GIT_INDEX_FILE: join(checkout.gitDir, `ktrdr-index-${uniqueSuffix()}`) };
-  const update = (options: string[], files: string[]) =>
-    git(checkout, ['update-index', ...options, '-z', '--stdin'], {
-      env,
-      input: files.map((file) => `${file}\0`).join(''),
-    });
-  try {
-    await git(checkout, ['read-tree', start], { env });
-    const gitlinks = await submodulePaths(checkout);
-    const tracked = await listFiles(checkout, ['--cached'], env);
-    const gone = new Set(
-      tracked.filter((file) => !gitlinks.includes(file) && !isStorable(checkout.path, file)),
-    );
-    await update(['--force-remove'], [...gone]);
-    const files = await listFiles(checkout, ['--cached', '--others', '--exclude-standard'], env);
-    await update(
-      ['--add', '--remove', '--replace'],
-      files.filter((file) => !file.endsWith('/')),
-    );
-    return await git(checkout, ['write-tree'], { env });
-  } finally {
-    rmSync(env.GIT_INDEX_FILE, { force: true });
-  }
-}
-
-/** False once a tracked file has become a folder, or a folder above it a symlink. */
-function isStorable(root: string, file: string): boolean {
-  const stats = unlessMissing(() => lstatSync(join(root, file)));
-  const folder = join(root, file, '..');
-  return stats !== undefined && (stats.isFile() || stats.isSymbolicLink()) && realPath(folder) === folder;
-}
-
-/** Folders whose work no commit of this repository can hold, each with the reason. */
-export async function unrescuableFolders(checkout: Worktree): Promise<string[]> {
-  const [untracked, ignored, submodules] = await Promise.all([
-    listFiles(checkout, ['--others', '--exclude-standard']),
-    ignoredFiles(checkout),
-    submodulePaths(checkout),
-  ]);
-  const folders = [...untracked, ...ignored].filter((entry) => entry.endsWith('/'));
-  const nested = folders.filter((folder) => existsSync(join(checkout.path, folder, '.git')));
-  const reasons = nested.map((folder) => `${join(checkout.path, folder)} is a nested repository`);
-  for (const submodule of submodules)
-    reasons.push(...(await submoduleWork(checkout, join(checkout.path, submodule))));
-  return reasons;
-}
-
-async function submoduleWork(parent: Worktree, path: string): Promise<string[]> {
-  const gitDir = claimedGitDir(path);
-  if (!gitDir)
-    return listFolder(path).length > 0
-      ? [`${path} is a submodule's folder with files that git doesn't see`]
-      : [];
-  if (!isInside(parent.gitDir, gitDir)) return [`${path} is a nested repository`];
-  const submodule = { gitDir, path };
-  if ((await inspectWork(submodule)).changed.length > 0)
-    return [`${path} is a submodule with uncommitted changes`];
-  if (await hasCommits(submodule, ['--all', '--not', '--remotes', '--tags'])) {
-    return [`${path} is a submodule with commits that no remote has`];
-  }
-  return unrescuableFolders(submodule);
-}
-
-async function submodulePaths(checkout: Worktree): Promise<string[]> {
-  const entries = await listFiles(checkout, ['--stage']);
-  return entries
-    .filter((entry) => entry.startsWith(GITLINK))
-    .map((entry) => entry.slice(entry.indexOf('\t') + 1));
-}
-
-async function hasCommits(checkout: GitTarget, range: string[]): Promise<boolean> {
+export async function hasCommits(checkout: GitTarget, range: string[]): Promise<boolean> {
   return (await git(checkout, ['rev-list', '--max-count=1', ...range])) !== '';
+}
+
+/** A copy leaves the user's index alone, needs no `index.lock`, and spares reading the files that haven't changed. */
+async function withIndexCopy<T>(
+  checkout: GitTarget,
+  fallbackTree: string,
+  work: (onIndex: OnIndex) => Promise<T>,
+): Promise<T> {
+  const index = join(checkout.gitDir, 'index');
+  const copy = join(checkout.gitDir, `ktrdr-index-${uniqueSuffix()}`);
+  const env = { ...(await withoutFilters(checkout)), GIT_INDEX_FILE: copy };
+  const onIndex: OnIndex = (args, options) => git(checkout, args, { ...options, env });
+  try {
+    if (existsSync(index)) {
+      // git distrusts the entries that are as new as the index, so the copy must be no newer.
+      const seconds = Math.floor(statSync(index).mtimeMs / 1000);
+      copyFileSync(index, copy);
+      utimesSync(copy, seconds, seconds);
+    } else await onIndex(['read-tree', fallbackTree]);
+    return await work(onIndex);
+  } finally {
+    rmSync(copy, { force: true });
+  }
+}
+
+/** `entries` are those of `ls-files -v`: a letter, a space and a path. */
+async function treeOfFiles(onIndex: OnIndex, entries: string[]): Promise<string> {
+  const update = async (options: string[], paths: string[]) => {
+    const input = Buffer.from(paths.map((path) => `${path}\0`).join(''), 'latin1');
+    if (paths.length > 0) await onIndex(['update-index', ...options, '-z', '--stdin'], { input });
+  };
+  const tagged = (tag: RegExp) => entries.filter((entry) => tag.test(entry)).map((entry) => entry.slice(2));
+  const differing = (filter: string) =>
+    pathsFrom(onIndex, [
+      'diff-files',
+      '--name-only',
+      '-z',
+      '--ignore-submodules=dirty',
+      `--diff-filter=${filter}`,
+    ]);
+
+  // These two flags hide edits from git. A sparse checkout has the second on the files that it leaves out.
+  const skipped = new Set(tagged(/^s/i));
+  await update(['--no-assume-unchanged'], tagged(/^[hs]/));
+  await update(['--no-skip-worktree'], [...skipped]);
+  const [deleted, edited] = await Promise.all([differing('D'), differing('d')]);
+  await update(
+    ['--force-remove'],
+    deleted.filter((path) => !skipped.has(path)),
+  );
+  const untracked = await pathsFrom(onIndex, ['ls-files', '--others', '--exclude-standard', '-z']);
+  const files = untracked.filter((path) => !path.endsWith('/'));
+  await update(['--add', '--remove', '--replace'], [...edited, ...files]);
+  return onIndex(['write-tree']);
+}
+
+/** One character a byte, since a file's name need not be UTF-8. */
+async function pathsFrom(onIndex: OnIndex, args: string[]): Promise<string[]> {
+  let text = '';
+  await onIndex(args, { onStdout: (chunk) => (text += chunk.toString('latin1')) });
+  return text.split('\0').filter(Boolean);
 }

@@ -1,10 +1,13 @@
 import { existsSync, rmSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { listFolder, readText, writeIfChanged } from '../system/files.ts';
+import { basename, dirname, join, resolve } from 'node:path';
+import { bestEffort } from '../system/errors.ts';
+import { listFolder, readText, realPath, writeIfChanged } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import type { Operation } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
-import { git } from './git.ts';
+import { git, tryGit } from './git.ts';
+import { currentBranch } from './refs.ts';
+import { claimedGitDir } from './repository.ts';
 
 export interface Worktree {
   gitDir: string;
@@ -30,36 +33,62 @@ export function linkedWorktrees(commonDir: string): Worktree[] {
 /** Undefined for a main checkout, and for a worktree that git has forgotten. */
 export function worktreePath(gitDir: string): string | undefined {
   const dotGit = readText(join(gitDir, 'gitdir'))?.trim();
-  return dotGit ? dirname(resolve(gitDir, dotGit)) : undefined;
+  return dotGit ? realPath(dirname(resolve(gitDir, dotGit))) : undefined;
 }
 
-/** git holds this lock from the start of `worktree add` until every file is checked out. */
-export function isHalfMade({ gitDir }: Worktree): boolean {
+export function worktreeAt(commonDir: string, path: string): Worktree | undefined {
+  return linkedWorktrees(commonDir).find((worktree) => worktree.path === path);
+}
+
+/** `git worktree lock` keeps a worktree from removal, for one on a drive that isn't always mounted. */
+export function isLocked({ gitDir }: Worktree): boolean {
   return existsSync(join(gitDir, 'locked'));
 }
 
+/** Adds a worktree without files. `checkOut` is the slow part, and needs no lock. */
 export function addWorktree(
   commonDir: string,
   { path, branch, from }: NewWorktree,
   operation: Operation,
-): Promise<string> {
+): Promise<Worktree> {
   const track = from?.startsWith('refs/remotes/') ? '--track' : '--no-track';
   const what = from ? [track, '-b', branch, '--', path, from] : ['--', path, branch];
-  return withRepository(commonDir, operation, () =>
-    git({ gitDir: commonDir }, ['worktree', 'add', ...what], { signal: operation.signal }),
-  );
+  const { signal } = operation;
+  return withRepository(commonDir, operation, async () => {
+    await git({ gitDir: commonDir }, ['worktree', 'add', '--no-checkout', ...what], { signal });
+    return { gitDir: claimedGitDir(path) ?? join(commonDir, 'worktrees', basename(path)), path };
+  });
+}
+
+export async function checkOut(worktree: Worktree, { signal }: Operation): Promise<void> {
+  await git(worktree, ['read-tree', '--reset', '-u', '--no-recurse-submodules', 'HEAD'], { signal });
 }
 
 /**
  * Drops git's entry for a worktree whose folder is gone. `git worktree prune` would also drop the
  * user's other entries, such as those on a drive that isn't mounted.
  */
-export function forgetWorktree(commonDir: string, path: string): Promise<void> {
-  return withRepository(commonDir, {}, () => {
-    const stale = linkedWorktrees(commonDir).filter(
-      (worktree) => worktree.path === path && !existsSync(path),
-    );
-    for (const { gitDir } of stale) rmSync(gitDir, { recursive: true, force: true });
+export async function forgetWorktree(commonDir: string, path: string): Promise<void> {
+  await withRepository(commonDir, {}, () => {
+    const named = join(commonDir, 'worktrees', basename(path));
+    // A git that was killed while it made the entry, or we while we dropped it, leaves one without a path.
+    const gitDir = worktreeAt(commonDir, path)?.gitDir ?? (worktreePath(named) ? undefined : named);
+    if (!gitDir || existsSync(path)) return;
+    rmSync(join(gitDir, 'gitdir'), { force: true });
+    rmSync(gitDir, { recursive: true, force: true });
+  });
+}
+
+/** Takes back a branch that `addWorktree` made, unless it has new commits or another checkout has taken it up. */
+export function dropNewBranch(commonDir: string, name: string, commit: string): Promise<void> {
+  const repository = { gitDir: commonDir };
+  return withRepository(commonDir, {}, async () => {
+    const inUse = await Promise.all([repository, ...linkedWorktrees(commonDir)].map(currentBranch));
+    if (inUse.includes(name)) return;
+    // A git that was killed while it made the branch leaves this, and it would refuse every later attempt.
+    bestEffort(() => rmSync(join(commonDir, 'refs', 'heads', `${name}.lock`)));
+    const { status } = await tryGit(repository, ['update-ref', '-d', `refs/heads/${name}`, commit]);
+    if (status === 0) await tryGit(repository, ['config', '--remove-section', `branch.${name}`]);
   });
 }
 

@@ -57,6 +57,19 @@ export async function recordAnonymousVolumes(sandbox: Sandbox, operation: Operat
   return saveRecord({ ...sandbox, anonymousVolumes: await anonymousVolumes(sandbox, containers, operation) });
 }
 
+/** Call it once the containers are gone. */
+export async function removeAllButContainers(
+  sandbox: Sandbox,
+  belongings: Belongings,
+  operation: Operation,
+): Promise<void> {
+  await Promise.all([
+    removeVolumes(sandbox, belongings, operation),
+    removeResources(engineOf(sandbox), 'network', belongings.networks, operation),
+    removeUnlessInUse(sandbox, 'image', belongings.images, operation),
+  ]);
+}
+
 export async function removeVolumes(
   sandbox: Sandbox,
   belongings: Belongings,

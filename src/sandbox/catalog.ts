@@ -25,7 +25,13 @@ export async function loadCatalog(operation: Operation): Promise<Catalog> {
     if (sandbox) all.push(sandbox);
   }
   all.sort((a, b) => (a.id < b.id ? -1 : 1));
-  return { all, registered: all.filter(({ id }) => Object.hasOwn(instances, id)) };
+
+  // The Python tool wipes a registry that it can't read, and a folder that `list` gave up on may come back.
+  const isLive = (sandbox: Sandbox) => sandbox.slot > 0 && !sandbox.pending && hasFolder(sandbox);
+  const leftOut = all.filter((sandbox) => !Object.hasOwn(instances, sandbox.id) && isLive(sandbox));
+  const entries =
+    leftOut.length === 0 ? instances : await (await import('./rebuild.ts')).enterAgain(leftOut, operation);
+  return { all, registered: all.filter(({ id }) => Object.hasOwn(entries, id)) };
 }
 
 async function soundRegistry(operation: Operation): Promise<Registry> {

@@ -1,6 +1,6 @@
 // Ignored files that a new worktree gets from the main checkout, and what becomes of them.
 import { createHash } from 'node:crypto';
-import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, statSync } from 'node:fs';
+import { chmodSync, constants, copyFileSync, existsSync, lstatSync, mkdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ignoredFiles } from '../git/repository.ts';
 import type { Worktree } from '../git/worktrees.ts';
@@ -9,7 +9,7 @@ import { isInside, isRegularFile, realPath, unlessMissing, writeAtomic } from '.
 import { homePath } from '../system/home.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { timestamp } from '../system/text.ts';
-import { editBytes, readBytes, withoutBlock } from './env-file.ts';
+import { editBytes, readBytes, readOwnVariables, withoutBlock } from './env-file.ts';
 import { ENV_FILE, type Sandbox } from './sandbox.ts';
 
 export function isDotenvFile(file: string): boolean {
@@ -29,10 +29,9 @@ export async function copyIgnoredFiles(
     globs.length > 0 ? ignoredFiles(source, globs) : [],
   ]);
   const usual = ignored.filter((file) => isDotenvFile(file) || isOverrideFile(basename(file)));
-  const copied = { ...sandbox.copied };
-  for (const file of new Set(
-    [...usual, ...matched].filter((entry) => !entry.endsWith('/') && entry !== ENV_FILE),
-  )) {
+  const files = [...usual, ...matched].filter((entry) => !entry.endsWith('/') && entry !== ENV_FILE);
+  const copied: Sandbox['copied'] = {};
+  for (const file of new Set(files)) {
     const from = realPath(join(source.path, file));
     const to = join(sandbox.path, file);
     if (unlessMissing(() => lstatSync(to))) continue;
@@ -77,14 +76,25 @@ export async function editedIgnoredFiles(sandbox: Sandbox): Promise<string[]> {
   const files = [...new Set([...Object.keys(sandbox.copied), ...dotenvs])].filter((file) =>
     isOwnFile(sandbox, file),
   );
-  return files.filter((file) => digestOf(join(sandbox.path, file)) !== (sandbox.copied[file] ?? digest('')));
+  const isEdited = (file: string) =>
+    digestOf(join(sandbox.path, file)) !== (sandbox.copied[file] ?? digest(''));
+  return [...files.filter(isEdited), ...(hasOwnVariables(sandbox) ? [ENV_FILE] : [])];
+}
+
+/** Whether the user has added a variable to `.env.sandbox`. A record made from that file counts them all as added. */
+export function hasOwnVariables({ path, variables, addedVariables }: Sandbox): boolean {
+  const added = addedVariables.includes('INSTANCE_ID') ? [] : addedVariables;
+  return Object.keys(readOwnVariables(path)).some((name) => !(name in variables) || added.includes(name));
 }
 
 /** Keeps files outside git, since they may hold secrets. Gives the folder. */
 export function keepFiles(sandbox: Sandbox, files: readonly string[]): string {
   const folder = homePath('rescue', sandbox.id, timestamp());
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  for (const file of files) copyFile(join(sandbox.path, file), join(folder, file), isDotenvFile(file));
+  for (const file of files) {
+    copyFile(join(sandbox.path, file), join(folder, file), isDotenvFile(file));
+    chmodSync(join(folder, file), 0o600);
+  }
   return folder;
 }
 

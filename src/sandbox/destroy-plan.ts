@@ -1,12 +1,12 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { currentBranch } from '../git/refs.ts';
-import { inspectWork, unrescuableFolders } from '../git/work.ts';
+import { inspectWork } from '../git/work.ts';
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { type Belongings, belongingsOf } from './belongings.ts';
 import { hasFolder } from './catalog.ts';
+import { editedIgnoredFiles } from './copied-files.ts';
 import { ownsFolder } from './ownership.ts';
+import { assertRemovable, worktreeToSave } from './rescue.ts';
 import type { Sandbox } from './sandbox.ts';
 
 export interface DestroyOptions extends Operation {
@@ -22,45 +22,40 @@ export interface DestroyPlan {
   branch?: string;
 }
 
+export interface WorkToRescue {
+  changed: string[];
+  detached: boolean;
+  /** Ignored files, which are kept outside git. */
+  edited: string[];
+}
+
 /** Throws, with nothing changed, when the sandbox can't be destroyed without losing work or losing track. */
 export async function planDestroy(sandbox: Sandbox, options: DestroyOptions = {}): Promise<DestroyPlan> {
-  const folder = !hasFolder(sandbox)
-    ? 'gone'
-    : ownsFolder(sandbox) && !options.keepWorktree
-      ? 'remove'
-      : 'keep';
+  const folder = fateOfFolder(sandbox, options);
   const [docker, branch] = await Promise.all([
     belongingsOf(sandbox, options).catch((error: unknown) => {
       throw hasCode(error, 'docker-unreachable', 'program-missing') ? engineNeeded(sandbox, error) : error;
     }),
     currentBranch(sandbox),
-    folder === 'remove' && assertRescuable(sandbox),
+    folder !== 'keep' && assertRemovable(sandbox),
   ]);
   return { sandbox, docker, folder, branch };
 }
 
-/** The work that would be rescued first. */
-export async function workToRescue({
-  sandbox,
-  folder,
-}: DestroyPlan): Promise<{ changed: string[]; detached: boolean }> {
+export async function workToRescue({ sandbox, folder }: DestroyPlan): Promise<WorkToRescue> {
   const nothing = { changed: [], detached: false };
-  const applies =
-    folder !== 'keep' && sandbox.origin === 'created' && existsSync(join(sandbox.gitDir, 'HEAD'));
+  const worktree = folder === 'keep' ? undefined : worktreeToSave(sandbox);
   // Files that only root can read are handed back to us later, before the rescue itself.
-  return applies ? inspectWork(sandbox).catch(() => nothing) : nothing;
+  const [{ changed, detached }, edited] = await Promise.all([
+    worktree ? inspectWork(worktree).catch(() => nothing) : nothing,
+    worktree && folder === 'remove' ? editedIgnoredFiles(sandbox).catch(() => []) : [],
+  ]);
+  return { changed, detached, edited };
 }
 
-export async function assertRescuable(sandbox: Sandbox): Promise<void> {
-  const reasons = await unrescuableFolders(sandbox);
-  if (reasons.length === 0) return;
-  throw new KtrdrError(
-    'unrescuable-work',
-    ['The sandbox holds work that cannot be rescued:', ...reasons].join('\n  '),
-    {
-      hint: 'Push it, move it away or delete it, then repeat the command. With --keep-worktree the folder stays.',
-    },
-  );
+function fateOfFolder(sandbox: Sandbox, { keepWorktree }: DestroyOptions): DestroyPlan['folder'] {
+  if (!hasFolder(sandbox)) return 'gone';
+  return !keepWorktree && ownsFolder(sandbox) ? 'remove' : 'keep';
 }
 
 function engineNeeded({ id, name }: Sandbox, cause: unknown): KtrdrError {

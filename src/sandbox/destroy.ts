@@ -1,29 +1,33 @@
-import { existsSync, renameSync } from 'node:fs';
 import { removeResources } from '../docker/resources.ts';
-import { forgetWorktree } from '../git/worktrees.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
-import { removeTree } from '../system/remove-tree.ts';
-import { removeUnlessInUse, removeVolumes } from './belongings.ts';
-import { editedIgnoredFiles, keepFiles } from './copied-files.ts';
-import { assertRescuable, type DestroyOptions, type DestroyPlan, planDestroy } from './destroy-plan.ts';
+import { removeAllButContainers } from './belongings.ts';
+import { hasFolder } from './catalog.ts';
+import { hasOwnVariables, keepFiles } from './copied-files.ts';
+import { type DestroyOptions, type DestroyPlan, planDestroy } from './destroy-plan.ts';
 import { removeSandboxFiles } from './env-file.ts';
 import { runHooks } from './hooks.ts';
 import { withSandboxLock } from './lock.ts';
-import { claimedId, trashPath, unmark } from './ownership.ts';
+import { claimedId, unmark } from './ownership.ts';
 import { readRecord, removeRecord, saveRecord } from './records.ts';
 import { unregister } from './registry.ts';
-import { type Rescued, reclaimFolder, rescueAndSay } from './rescue.ts';
-import { engineOf, type Sandbox } from './sandbox.ts';
+import { removeFolder } from './remove-folder.ts';
+import { reportSaved, saveWork } from './rescue.ts';
+import { ENV_FILE, engineOf, type Sandbox, type Saved } from './sandbox.ts';
 
-export interface Destroyed {
+export interface Destroyed extends Saved {
   id: string;
   name: string;
   folderKept: boolean;
-  rescued?: Rescued;
-  /** Where edited ignored files, such as `.env`, were put. */
-  keptFiles?: string;
 }
+
+const HOOK_CANNOT_RUN = [
+  'config-invalid',
+  'service-not-running',
+  'unknown-service',
+  'no-compose-file',
+  'docker-unreachable',
+];
 
 /**
  * Removes what the sandbox made, and nothing else. Work is rescued before any data goes, the branch is kept,
@@ -34,86 +38,75 @@ export function destroy(given: Sandbox, options: DestroyOptions = {}): Promise<D
   return withSandboxLock(id, options, async () => {
     const current = readRecord(id);
     // While we waited, another command may have destroyed it, or even made a new one of the same name.
-    if (current?.createdAt !== given.createdAt) return { id, name, folderKept: existsSync(given.path) };
-    const plan = await planDestroy(current, options);
-    const { docker, folder } = plan;
+    if (current?.createdAt !== given.createdAt) return { id, name, folderKept: hasFolder(given) };
+    let plan = await planDestroy(current, options);
     step(options, `Destroying instance: ${name}`);
-    if (!current.pending && folder !== 'gone') await runDestroyHooks(current, options);
+    // A hook may have started containers of its own.
+    if (await runDestroyHooks(plan, options)) plan = await planDestroy(current, options);
 
-    const sandbox = saveRecord({ ...current, anonymousVolumes: docker.anonymousVolumes });
-    // Nothing is gained by a graceful stop when the data goes too. They go first, so nothing writes during the rescue.
-    await removeResources(engineOf(sandbox), 'container', docker.containers, options);
-    step(options, '  ✓ Containers stopped');
-    const saved = await saveWork(plan, options);
-
-    saveRecord({ ...sandbox, pending: { verb: 'destroy' } });
-    await Promise.all([
-      removeVolumes(sandbox, docker, options),
-      removeResources(engineOf(sandbox), 'network', docker.networks, options),
-      removeUnlessInUse(sandbox, 'image', docker.images, options),
-    ]);
+    const saved = await stopAndSave(plan, options);
+    await removeAllButContainers(current, plan.docker, options);
     step(options, '  ✓ Volumes removed');
-
-    if (folder === 'keep') leaveFolder(sandbox, options);
-    else await removeFolder(plan, options);
+    options.signal?.throwIfAborted();
+    if (plan.folder === 'keep') leaveFolder(current, options);
+    else {
+      await removeFolder(current, plan.folder === 'remove');
+      step(options, '  ✓ Worktree removed');
+    }
     await unregister(id);
     removeRecord(id);
     step(options, '  ✓ Registry updated');
-    return { id, name, folderKept: folder === 'keep', ...saved };
+    return { id, name, folderKept: plan.folder === 'keep', ...saved };
   });
 }
 
-/** A hook that fails stops us, as it may have been the backup. One that can't even be tried doesn't. */
-async function runDestroyHooks(sandbox: Sandbox, operation: Operation): Promise<void> {
+/** Whether any ran. A hook that fails stops us, as it may have been the backup. One that can't even be tried doesn't. */
+async function runDestroyHooks({ sandbox, folder }: DestroyPlan, operation: Operation): Promise<boolean> {
+  if (sandbox.pending || folder === 'gone') return false;
   try {
-    await runHooks(sandbox, 'destroy', operation);
+    return (await runHooks(sandbox, 'destroy', operation)) > 0;
   } catch (error) {
-    if (
-      !hasCode(
-        error,
-        'config-invalid',
-        'service-not-running',
-        'unknown-service',
-        'no-compose-file',
-        'docker-unreachable',
-      )
-    )
-      throw error;
+    if (!hasCode(error, ...HOOK_CANNOT_RUN)) throw error;
     notice(operation, `Any further destroy hook was skipped. ${messageOf(error)}`);
+    return true;
   }
 }
 
-async function saveWork(
-  { sandbox, folder }: DestroyPlan,
-  operation: Operation,
-): Promise<Pick<Destroyed, 'rescued' | 'keptFiles'>> {
-  if (folder === 'keep' || sandbox.origin === 'adopted') return {};
-  // A folder deleted by hand leaves its HEAD and index in git. If we deleted it, they are saved already.
-  if (folder === 'gone') return sandbox.pending ? {} : { rescued: await rescueAndSay(sandbox, operation) };
-
-  await reclaimFolder(sandbox, sandbox.path, operation);
-  const [edited] = await Promise.all([editedIgnoredFiles(sandbox), assertRescuable(sandbox)]);
-  const rescued = await rescueAndSay(sandbox, operation);
-  if (edited.length === 0) return { rescued };
-  const keptFiles = keepFiles(sandbox, edited);
-  step(operation, `  ✓ Edited ${edited.join(', ')} kept in ${keptFiles}`);
-  return { rescued, keptFiles };
+/** The containers go first, so that nothing writes during the rescue. With the data going too, a graceful stop gains nothing. */
+async function stopAndSave(plan: DestroyPlan, operation: Operation): Promise<Saved> {
+  const before = { ...plan.sandbox, anonymousVolumes: plan.docker.anonymousVolumes };
+  const earlier = before.pending?.verb === 'destroy' ? before.pending.saved : undefined;
+  // From here on a repeat skips the hooks. A backup hook would find no containers, and might overwrite its backup.
+  saveRecord({ ...before, pending: before.pending ?? { verb: 'destroy' } });
+  try {
+    await removeResources(engineOf(before), 'container', plan.docker.containers, operation);
+    step(operation, '  ✓ Containers stopped');
+    const saved = await save(plan, earlier, operation);
+    saveRecord({ ...before, pending: { verb: 'destroy', saved } });
+    return saved;
+  } catch (error) {
+    // No data has gone, so the sandbox can be used to deal with what stopped us.
+    if (hasCode(error, 'unrescuable-work', 'foreign-files')) saveRecord(before);
+    throw error;
+  }
 }
 
-async function removeFolder({ sandbox, folder }: DestroyPlan, operation: Operation): Promise<void> {
-  const trash = trashPath(sandbox);
-  await removeTree(trash);
-  if (folder === 'remove') renameSync(sandbox.path, trash);
-  await removeTree(trash);
-  if (sandbox.origin === 'created') await forgetWorktree(sandbox.commonDir, sandbox.path);
-  step(operation, '  ✓ Worktree removed');
+async function save(
+  { sandbox, folder }: DestroyPlan,
+  earlier: Saved | undefined,
+  operation: Operation,
+): Promise<Saved> {
+  if (folder === 'remove' || (folder === 'gone' && !earlier)) return saveWork(sandbox, operation);
+  // A folder that stays loses only its `.env.sandbox`.
+  const keptFiles = folder === 'keep' && hasOwnVariables(sandbox) && keepFiles(sandbox, [ENV_FILE]);
+  const saved = { ...earlier, ...(keptFiles && { keptFiles }) };
+  reportSaved(saved, operation);
+  return saved;
 }
 
 function leaveFolder(sandbox: Sandbox, options: DestroyOptions): void {
   if (claimedId(sandbox.path) === sandbox.id) removeSandboxFiles(sandbox);
-  unmark(sandbox.gitDir);
-  step(
-    options,
-    `  ✓ Folder kept${options.keepWorktree ? '' : ", as 'create' did not make it"}: ${sandbox.path}`,
-  );
+  unmark(sandbox);
+  const reason = options.keepWorktree ? '' : ", as 'create' did not make it";
+  step(options, `  ✓ Folder kept${reason}: ${sandbox.path}`);
 }

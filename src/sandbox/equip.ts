@@ -13,7 +13,7 @@ import { prepareStack, prepareWithoutCompose } from './stack.ts';
 export async function equip(
   checkout: Sandbox,
   project: Project,
-  newSlot: SlotChoice,
+  newSlot: SlotChoice | undefined,
   operation: Operation,
 ): Promise<Sandbox> {
   const { composeFiles } = await withComposeFiles(checkout, await settingsOf(checkout));

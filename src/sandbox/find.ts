@@ -6,8 +6,7 @@ import { ancestors, isInside } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
 import { hasFolder, loadCatalog } from './catalog.ts';
-import { trashPath } from './ownership.ts';
-import { ENV_FILE, type Sandbox } from './sandbox.ts';
+import { ENV_FILE, type Sandbox, trashPath } from './sandbox.ts';
 
 export interface FindOptions extends Operation {
   /** Default: the current folder. */

@@ -2,9 +2,10 @@ import { execCommand } from '../docker/exec.ts';
 import type { Hook, HookName } from '../project/settings.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { forwardOutput, notice, type Operation, progress } from '../system/operation.ts';
-import { type Command, run } from '../system/process.ts';
+import { type Command, type RunResult, run } from '../system/process.ts';
 import { hostEnvironment } from './environment.ts';
 import { runningContainer } from './exec.ts';
+import { HOOK_CALLER } from './lock.ts';
 import { engineOf, type Sandbox } from './sandbox.ts';
 import { trustedSettingsOf } from './settings.ts';
 
@@ -15,10 +16,13 @@ export interface HookOptions extends Operation {
   hostHooks?: boolean;
 }
 
-/** Runs the hooks of one name in order, and throws at the first that fails. */
-export async function runHooks(sandbox: Sandbox, name: HookName, options: HookOptions): Promise<void> {
+const LINES_SHOWN = 20;
+
+/** Runs the hooks of one name in order, and throws at the first that fails. Gives how many there are. */
+export async function runHooks(sandbox: Sandbox, name: HookName, options: HookOptions): Promise<number> {
   const { input, signal, hostHooks = true } = options;
-  for (const hook of (await trustedSettingsOf(sandbox)).hooks[name] ?? []) {
+  const hooks = (await trustedSettingsOf(sandbox)).hooks[name] ?? [];
+  for (const hook of hooks) {
     if (!hook.service && !hostHooks) {
       notice(
         options,
@@ -29,17 +33,10 @@ export async function runHooks(sandbox: Sandbox, name: HookName, options: HookOp
     }
     progress(options, `Running the ${name} hook: ${hook.run}`);
     const command = await commandOf(hook, name, sandbox, options);
-    const { status, stdout, stderr } = await run(command, { input, signal, onLine: forwardOutput(options) });
-    if (status === 0) continue;
-    const lastLines = `${stdout}${stderr}`.trimEnd().split('\n').slice(-20).join('\n');
-    throw new KtrdrError(
-      'hook-failed',
-      `The ${name} hook '${hook.run}' exited with ${status}\n${lastLines}`.trimEnd(),
-      {
-        hint: "Mend it, or take it out of the main checkout's ktrdr.yaml. Then repeat the command.",
-      },
-    );
+    const result = await run(command, { input, signal, onLine: forwardOutput(options) });
+    if (result.status !== 0) throw hookFailed(hook, name, result);
   }
+  return hooks.length;
 }
 
 async function commandOf(
@@ -61,6 +58,13 @@ async function commandOf(
     program: 'sh',
     args: argv,
     cwd: name === 'notify' ? outside : sandbox.path,
-    env: hostEnvironment(sandbox),
+    env: { ...hostEnvironment(sandbox), [HOOK_CALLER]: String(process.pid) },
   };
+}
+
+function hookFailed(hook: Hook, name: HookName, { status, stdout, stderr }: RunResult): KtrdrError {
+  const lastLines = `${stdout}${stderr}`.trimEnd().split('\n').slice(-LINES_SHOWN);
+  const message = [`The ${name} hook '${hook.run}' exited with ${status}`, ...lastLines].join('\n').trimEnd();
+  const hint = "Mend it, or take it out of the main checkout's ktrdr.yaml. Then repeat the command.";
+  return new KtrdrError('hook-failed', message, { hint });
 }

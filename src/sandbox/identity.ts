@@ -71,3 +71,8 @@ export function idFor({ name: project, repository }: Project, name: string, know
   if (own || !known.some(({ id }) => id === plain)) return own?.id ?? plain;
   return `${project}-${createHash('sha256').update(repository.commonDir).digest('hex').slice(0, 6)}--${name}`;
 }
+
+/** What `create` calls the folder and the default branch: the id, unless that is the Python tool's, with one dash. */
+export function folderName(project: Project, { id, name }: Pick<Sandbox, 'id' | 'name'>): string {
+  return id.includes('--') ? id : `${project.name}--${name}`;
+}

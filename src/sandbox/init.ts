@@ -6,14 +6,16 @@ import { settingsFrom } from '../project/read-settings.ts';
 import { SETTINGS_FILE } from '../project/settings.ts';
 import { workingFolder } from '../system/cwd.ts';
 import { hasCode, KtrdrError } from '../system/errors.ts';
-import { ancestors, readText, realPath } from '../system/files.ts';
+import { ancestors, readText } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
-import { loadCatalog } from './catalog.ts';
+import { hasFolder, loadCatalog } from './catalog.ts';
+import { removeSandboxFiles } from './env-file.ts';
 import { assignSlot, equip } from './equip.ts';
 import { findSandbox } from './find.ts';
 import { idFor, projectOf, sandboxName } from './identity.ts';
 import { withSandbox, withSandboxLock } from './lock.ts';
-import { readRecord, removeRecord, saveRecord } from './records.ts';
+import { claimedId } from './ownership.ts';
+import { allRecords, readRecord, removeRecord, saveRecord } from './records.ts';
 import { unregister } from './registry.ts';
 import { blankSandbox, type Sandbox } from './sandbox.ts';
 import { keepTrustedCopy } from './settings.ts';
@@ -35,6 +37,7 @@ export interface Initialized {
 export async function initSandbox(options: InitOptions = {}): Promise<Initialized> {
   const cwd = workingFolder(options.cwd);
   const root = ancestors(cwd).find((folder) => existsSync(join(folder, '.git')));
+  if (root) await undoInterruptedInit(root, options);
   const existing = await findSandbox({ ...options, cwd, name: undefined }).catch((error: unknown) => {
     if (!hasCode(error, 'not-in-sandbox', 'copied-sandbox')) throw error;
   });
@@ -71,30 +74,55 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
   const id = idFor(project, name, all);
 
   return withSandboxLock(id, options, async () => {
-    const holder = readRecord(id);
-    if (holder)
-      throw new KtrdrError('name-taken', `The name ${name} is taken by ${holder.path}`, {
-        hint: 'Choose another with --name.',
-      });
-    const blank = blankSandbox({
-      ...repository,
-      path,
-      id,
-      name,
-      project: project.name,
-      origin: 'adopted',
-      preset: false,
+    const identity = { ...repository, path, id, name, project: project.name };
+    const blank: Sandbox = {
+      ...blankSandbox({ ...identity, origin: 'adopted', preset: false }),
+      pending: { verb: 'init' },
+    };
+    // The repository's lock keeps two names from being given to one folder at once.
+    await withRepository(blank.commonDir, options, () => {
+      assertUnclaimed(blank);
+      keepOutOfGit(blank.commonDir);
+      saveRecord(blank);
     });
     try {
       await trustOwnSettings(blank);
-      await withRepository(blank.commonDir, options, () => keepOutOfGit(blank.commonDir));
-      return await equip(saveRecord(blank), project, options.slot ?? 'any', options);
+      return saveRecord({
+        ...(await equip(blank, project, options.slot ?? 'any', options)),
+        pending: undefined,
+      });
     } catch (error) {
-      await unregister(id);
-      removeRecord(id);
+      await undoInit(blank);
       throw error;
     }
   });
+}
+
+function assertUnclaimed({ id, name, path }: Sandbox): void {
+  const holder = allRecords().find((other) => other.id === id || other.path === path);
+  if (holder?.path === path) {
+    const hint = `Use it as it is, or run 'ktrdr sandbox destroy ${holder.id} --keep-worktree' first.`;
+    throw new KtrdrError('already-a-sandbox', `This folder is on record as sandbox ${holder.name}`, { hint });
+  }
+  if (holder) {
+    const hint = `Choose another with --name${hasFolder(holder) ? '' : ", or free it with 'ktrdr sandbox prune'"}.`;
+    throw new KtrdrError('name-taken', `The name ${name} is taken by ${holder.path}`, { hint });
+  }
+}
+
+async function undoInterruptedInit(path: string, operation: Operation): Promise<void> {
+  const found = (await loadCatalog(operation)).all.find((sandbox) => sandbox.path === path);
+  if (found?.pending?.verb !== 'init') return;
+  // It may only be slow.
+  await withSandboxLock(found.id, operation, async () => {
+    if (readRecord(found.id)?.pending?.verb === 'init') await undoInit(found);
+  });
+}
+
+async function undoInit(sandbox: Sandbox): Promise<void> {
+  if (claimedId(sandbox.path) === sandbox.id) removeSandboxFiles(sandbox);
+  await unregister(sandbox.id);
+  removeRecord(sandbox.id);
 }
 
 function checkoutOf({ path, gitDir, commonDir }: Repository): string {
@@ -103,7 +131,7 @@ function checkoutOf({ path, gitDir, commonDir }: Repository): string {
     throw new KtrdrError('not-a-checkout', `${gitDir} is a repository without a checkout`, { hint });
   }
   const original = gitDir === commonDir ? undefined : worktreePath(gitDir);
-  if (original && realPath(original) !== path && claimedGitDir(original) === gitDir) {
+  if (original && original !== path && claimedGitDir(original) === gitDir) {
     const hint = "The two would share one branch and index. Use 'ktrdr sandbox create <name>' instead.";
     throw new KtrdrError('copied-sandbox', `${path} is a copy of the worktree ${original}`, { hint });
   }

@@ -1,5 +1,6 @@
 import { notice, type Operation, step } from '../system/operation.ts';
 import { hasFolder, loadCatalog } from './catalog.ts';
+import { isBusy } from './lock.ts';
 import { updateRegistry } from './registry.ts';
 import { engineOf, type Sandbox } from './sandbox.ts';
 import { describeSandbox, lookAt, type SandboxStatus, type Sighting } from './status.ts';
@@ -32,11 +33,13 @@ export async function describeSandboxes(
 async function withoutStale(registered: Sandbox[], operation: Operation): Promise<Sandbox[]> {
   const { followMove } = await import('./mend.ts');
   const followed: Sandbox[] = [];
-  for (const sandbox of registered)
-    followed.push(hasFolder(sandbox) ? sandbox : await followMove(sandbox, operation));
+  for (const sandbox of registered) followed.push(await followMove(sandbox, operation));
 
   const stale = await updateRegistry(operation, (instances) => {
-    const gone = followed.filter((sandbox) => !hasFolder(sandbox));
+    // `create` and `destroy` see to their own entries.
+    const gone = followed.filter(
+      (sandbox) => Object.hasOwn(instances, sandbox.id) && !hasFolder(sandbox) && !isBusy(sandbox.id),
+    );
     for (const { id } of gone) delete instances[id];
     return gone;
   });
@@ -49,5 +52,5 @@ async function withoutStale(registered: Sandbox[], operation: Operation): Promis
       "If you moved one, run a sandbox command in it. 'ktrdr sandbox prune' removes what they left.",
     );
   }
-  return followed.filter((sandbox) => !stale.includes(sandbox));
+  return followed.filter(hasFolder);
 }

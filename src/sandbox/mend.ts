@@ -1,26 +1,28 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { claimedGitDir } from '../git/repository.ts';
+import { claimedGitDir, discoverRepository, type Repository } from '../git/repository.ts';
 import { relinkWorktree, worktreePath } from '../git/worktrees.ts';
-import { KtrdrError } from '../system/errors.ts';
+import { hasCode, KtrdrError } from '../system/errors.ts';
 import { realPath } from '../system/files.ts';
 import { notice, type Operation } from '../system/operation.ts';
+import { shellWord } from '../system/text.ts';
 import { hasFolder } from './catalog.ts';
 import { writeEnvFile } from './env-file.ts';
-import { assertUsable, withSandboxLock } from './lock.ts';
-import { claimedId, isStillThere } from './ownership.ts';
-import { clashes } from './ports/promised.ts';
+import { isLockedByCaller, withSandbox, withSandboxLock } from './lock.ts';
+import { claimedId, isStillThere, renamedFolder } from './ownership.ts';
+import { enterIfFree } from './rebuild.ts';
 import { readRecord, saveRecord } from './records.ts';
 import { sandboxFromFolder } from './recover.ts';
-import { entryOf, othersIn, updateRegistry } from './registry.ts';
+import { updateRegistry } from './registry.ts';
 import { ENV_FILE, type Sandbox } from './sandbox.ts';
 
 /** Makes a sandbox that we have a record of usable again, or says why it can't be. */
 export async function mend(found: Sandbox, operation: Operation): Promise<Sandbox> {
-  if (!hasFolder(found)) await followMove(found, operation);
-  return withSandboxLock(found.id, operation, async () => {
-    const sandbox = assertUsable(readRecord(found.id), found);
-    if (!isStillThere(sandbox) && !existsSync(join(sandbox.path, '.git'))) throw folderGone(sandbox);
+  // A `create` hook may use the sandbox that it is finishing.
+  if (isLockedByCaller(found.id)) return found;
+  await followMove(found, operation);
+  return withSandbox(found, operation, (sandbox) => {
+    if (!isStillThere(sandbox)) throw folderGone(sandbox);
     if (!existsSync(join(sandbox.path, ENV_FILE))) {
       writeEnvFile(sandbox);
       notice(operation, `${ENV_FILE} was missing, and was written again with the same ports`);
@@ -29,11 +31,12 @@ export async function mend(found: Sandbox, operation: Operation): Promise<Sandbo
   });
 }
 
-/** `git worktree move` leaves the new path in git's own entry. */
+/** Looks for a folder that is gone. `git worktree move` leaves the new path in git's own entry. */
 export async function followMove(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
-  const path = worktreePath(sandbox.gitDir);
-  const moved = path !== undefined && !sandbox.pending && claimedId(path) === sandbox.id;
-  return moved ? relocate(sandbox, realPath(path), operation) : sandbox;
+  if (hasFolder(sandbox) || sandbox.pending) return sandbox;
+  const known = worktreePath(sandbox.gitDir);
+  const path = known !== undefined && claimedId(known) === sandbox.id ? known : renamedFolder(sandbox);
+  return path ? relocate(sandbox, path, operation) : sandbox;
 }
 
 /** Decides what a folder with a `.env.sandbox` is, when no record has its path: moved, forgotten, or a copy. */
@@ -43,53 +46,75 @@ export async function claimFolder(folder: string, operation: Operation): Promise
   if (!id)
     throw new KtrdrError('not-in-sandbox', `${join(folder, ENV_FILE)} has no valid INSTANCE_ID`, { hint });
 
-  const known = readRecord(id);
-  if (!known) {
-    const sandbox = saveRecord(await sandboxFromFolder(folder, id));
-    notice(operation, `Sandbox ${sandbox.name} was not on record, and was added from its ${ENV_FILE}`);
-    return enrol(sandbox, operation);
-  }
-  const original = hasFolder(known) ? known : await followMove(known, operation);
-  if (original.path === folder) return original;
-  const isClone = known.gitDir === known.commonDir;
-  if (!hasFolder(original) && !known.pending && (isClone || claimedGitDir(folder) === known.gitDir)) {
+  const known = await followMove(readRecord(id) ?? (await recordFolder(folder, id, operation)), operation);
+  if (known.path === folder) return known;
+  // A symlink may stand in its old place.
+  const hasLeft = !known.pending && (!hasFolder(known) || realPath(known.path) === folder);
+  if (hasLeft && (claimedGitDir(folder) === known.gitDir || !existsSync(known.gitDir))) {
     return relocate(known, folder, operation);
   }
+  const isClone = known.gitDir === known.commonDir;
   throw new KtrdrError(
     'copied-sandbox',
-    `${folder} is a copy of sandbox ${known.name}, which is in ${original.path}`,
+    `${folder} is a copy of sandbox ${known.name}, which is in ${known.path}`,
     {
       hint: isClone ? hint : "Work in the original, or make another with 'ktrdr sandbox create <name>'.",
     },
   );
 }
 
-async function relocate(sandbox: Sandbox, path: string, operation: Operation): Promise<Sandbox> {
-  const composeFiles = sandbox.composeFiles.map((file) => join(path, relative(sandbox.path, file)));
-  const isClone = sandbox.gitDir === sandbox.commonDir;
-  const repository = isClone && { gitDir: join(path, '.git'), commonDir: join(path, '.git'), mainPath: path };
-  const moved = saveRecord({ ...sandbox, path, composeFiles, ...repository });
-  if (!isClone && existsSync(moved.gitDir)) relinkWorktree(moved);
-  notice(
-    operation,
-    `Sandbox ${moved.name} has moved to ${path}`,
-    "Run 'ktrdr sandbox up' to point its mounts there.",
+function recordFolder(folder: string, id: string, operation: Operation): Promise<Sandbox> {
+  return withSandboxLock(id, operation, async () => {
+    const meanwhile = readRecord(id);
+    if (meanwhile) return meanwhile;
+    const sandbox = await sandboxFromFolder(folder, id);
+    const original = worktreePath(sandbox.gitDir) ?? folder;
+    // With no record to go by, git's entry tells a copy from its original.
+    const recorded = saveRecord(
+      claimedId(original) === id && original !== folder ? await sandboxFromFolder(original, id) : sandbox,
+    );
+    notice(operation, `Sandbox ${recorded.name} was not on record, and was added from its ${ENV_FILE}`);
+    return enrol(recorded, operation);
+  });
+}
+
+function relocate(given: Sandbox, path: string, operation: Operation): Promise<Sandbox> {
+  return withSandbox(given, operation, async (sandbox) => {
+    if (sandbox.path === path) return sandbox;
+    const composeFiles = sandbox.composeFiles.map((file) => join(path, relative(sandbox.path, file)));
+    const moved = { ...sandbox, ...(await repositoryAfterMove(sandbox, path)), path, composeFiles };
+    if (moved.gitDir !== moved.commonDir) relinkWorktree(moved);
+    saveRecord(moved);
+    notice(
+      operation,
+      `Sandbox ${moved.name} has moved to ${path}`,
+      "Run 'ktrdr sandbox up' to point its mounts there.",
+    );
+    return enrol(moved, operation);
+  });
+}
+
+/** A clone takes its repository along, and a worktree's may have moved too. */
+async function repositoryAfterMove(sandbox: Sandbox, path: string): Promise<Repository> {
+  if (sandbox.gitDir !== sandbox.commonDir && existsSync(sandbox.gitDir)) return sandbox;
+  const found = await discoverRepository(path).catch((error: unknown) => {
+    if (!hasCode(error, 'not-a-repository')) throw error;
+  });
+  if (found?.path === path) return found;
+  throw new KtrdrError(
+    'repository-lost',
+    `${path} has lost the link to its repository, which was ${sandbox.commonDir}`,
+    {
+      hint: `If that has moved, run there: git worktree repair ${shellWord(path)}`,
+    },
   );
-  return enrol(moved, operation);
 }
 
 /** Puts a sandbox back in the registry. If its slot or ports were given away meanwhile, it gets new ones. */
 async function enrol(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
-  const enrolled = await updateRegistry(operation, (instances) => {
-    const others = othersIn(instances, sandbox);
-    const fits =
-      sandbox.id in instances || (sandbox.slot > 0 && !others.some((other) => clashes(sandbox, other)));
-    if (fits) instances[sandbox.id] = entryOf(sandbox);
-    return fits;
-  });
-  if (enrolled) return sandbox;
-  const { prepareStack } = await import('./stack.ts');
-  const moved = (await prepareStack(sandbox, { ...operation, newSlot: 'any' })).sandbox;
+  if (await updateRegistry(operation, (instances) => enterIfFree(instances, sandbox))) return sandbox;
+  const { assignSlot } = await import('./equip.ts');
+  const moved = await assignSlot(sandbox, 'any', operation);
   notice(
     operation,
     `Slot ${sandbox.slot} was given to another sandbox, so ${sandbox.name} now has slot ${moved.slot}`,

@@ -1,25 +1,26 @@
-import { hasCode, messageOf } from '../system/errors.ts';
-import { lockHolder } from '../system/lock.ts';
+import { hasCode, KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { hasFolder, loadCatalog } from './catalog.ts';
 import { type Destroyed, destroy } from './destroy.ts';
 import { type DestroyPlan, planDestroy } from './destroy-plan.ts';
-import { lockName } from './lock.ts';
+import { isBusy } from './lock.ts';
 import { followMove } from './mend.ts';
 import { readRecord } from './records.ts';
+
+const OBSTACLES = ['docker-unreachable', 'worktree-locked', 'unrescuable-work'];
 
 /** What sandboxes whose folder is gone have left in Docker and git. */
 export async function planPrune(operation: Operation = {}): Promise<DestroyPlan[]> {
   const plans: DestroyPlan[] = [];
   for (const recorded of (await loadCatalog(operation)).all) {
     // One that is being made has no folder yet.
-    if (hasFolder(recorded) || lockHolder(lockName(recorded.id)) !== undefined) continue;
+    if (hasFolder(recorded) || isBusy(recorded.id)) continue;
     const sandbox = await followMove(recorded, operation);
     try {
       if (!hasFolder(sandbox)) plans.push(await planDestroy(sandbox, operation));
     } catch (error) {
-      if (!hasCode(error, 'docker-unreachable')) throw error;
-      notice(operation, messageOf(error), 'Start Docker, then prune again.');
+      if (!(error instanceof KtrdrError && hasCode(error, ...OBSTACLES))) throw error;
+      notice(operation, `Skipping ${sandbox.id}. ${error.message}`, error.hint);
     }
   }
   return plans;
@@ -30,8 +31,9 @@ export async function prune(plans: readonly DestroyPlan[], operation: Operation 
   for (const { sandbox } of plans) {
     // It may have been found again, or made anew, while the user read the plan.
     const current = readRecord(sandbox.id);
-    if (current?.createdAt === sandbox.createdAt && !hasFolder(current))
-      pruned.push(await destroy(current, operation));
+    if (current?.createdAt === sandbox.createdAt && !hasFolder(current)) {
+      pruned.push(await destroy(current, { ...operation, keepWorktree: true }));
+    }
   }
   return pruned;
 }

@@ -2,19 +2,23 @@ import { copyFileSync, renameSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { workingFolder } from '../system/cwd.ts';
 import { hasCode } from '../system/errors.ts';
-import { listFolder } from '../system/files.ts';
+import { listFolder, unlessMissing } from '../system/files.ts';
 import { homePath } from '../system/home.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { plural, timestamp } from '../system/text.ts';
-import { claimedId, isNamedAfter } from './ownership.ts';
+import { hasFolder } from './catalog.ts';
+import { claimedId, isNamedAfter, isStillThere } from './ownership.ts';
+import { clashes } from './ports/promised.ts';
 import { readRecord, recordedIds, recordPath, saveRecord } from './records.ts';
 import { sandboxFromFolder } from './recover.ts';
 import {
   entryOf,
+  othersIn,
   parseRegistry,
   type Registry,
   readRegistryText,
   registryPath,
+  updateRegistry,
   withRegistryLock,
   writeRegistry,
 } from './registry.ts';
@@ -27,13 +31,15 @@ export function rebuildRegistry(operation: Operation): Promise<Registry> {
     const mendedMeanwhile = text && parseRegistry(text);
     if (mendedMeanwhile) return mendedMeanwhile;
 
-    const sandboxes = readableRecords(operation).filter(({ slot }) => slot > 0);
+    const records = readableRecords(operation);
     for (const folder of text === undefined ? [] : likelyFolders(text)) {
       const id = claimedId(folder);
-      if (!id || sandboxes.some((known) => known.id === id)) continue;
+      if (!id || records.some((known) => known.id === id)) continue;
       const sandbox = await sandboxFromFolder(folder, id);
-      if (sandbox.slot > 0) sandboxes.push(saveRecord(sandbox));
+      if (sandbox.slot > 0) records.push(saveRecord(sandbox));
     }
+    // The slot of one whose folder was deleted may be another's by now.
+    const sandboxes = records.filter((sandbox) => sandbox.slot > 0 && hasFolder(sandbox));
 
     const aside = `${registryPath()}.corrupt-${timestamp()}`;
     if (text !== undefined) copyFileSync(registryPath(), aside);
@@ -55,9 +61,33 @@ export function rebuildRegistry(operation: Operation): Promise<Registry> {
   });
 }
 
+/** Gives sandboxes that the registry has lost their entries back. Gives all the entries. */
+export function enterAgain(leftOut: Sandbox[], operation: Operation): Promise<Registry['instances']> {
+  return updateRegistry(operation, (instances) => {
+    for (const { id } of leftOut.filter((sandbox) => !Object.hasOwn(instances, sandbox.id))) {
+      // `destroy` may have begun since the record was read.
+      const sandbox = readRecord(id);
+      if (sandbox && !sandbox.pending && isStillThere(sandbox) && enterIfFree(instances, sandbox)) {
+        notice(operation, `Sandbox ${sandbox.name} was missing from the registry, and was put back`);
+      }
+    }
+    return instances;
+  });
+}
+
+/** Writes a sandbox's entry, unless it has none and its slot or ports were given away meanwhile. */
+export function enterIfFree(instances: Registry['instances'], sandbox: Sandbox): boolean {
+  const isFree = () =>
+    sandbox.slot > 0 && !othersIn(instances, sandbox).some((other) => clashes(sandbox, other));
+  const fits = Object.hasOwn(instances, sandbox.id) || isFree();
+  if (fits) instances[sandbox.id] = entryOf(sandbox);
+  return fits;
+}
+
 export function setRecordAside(id: string, operation: Operation): void {
   const aside = homePath('sandbox', `${id}.json.corrupt-${timestamp()}`);
-  renameSync(recordPath(id), aside);
+  // Another command may have done it just now.
+  unlessMissing(() => renameSync(recordPath(id), aside));
   notice(
     operation,
     `The record of ${id} was corrupt. It is rebuilt from the sandbox's own files`,

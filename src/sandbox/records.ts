@@ -1,7 +1,9 @@
-import { rmSync } from 'node:fs';
-import { listFolder } from '../system/files.ts';
+import { mkdirSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { bestEffort } from '../system/errors.ts';
+import { listFolder, uniqueSuffix, unlessMissing } from '../system/files.ts';
 import { homePath } from '../system/home.ts';
-import { readState, writeState } from '../system/state-file.ts';
+import { damaged, readState, writeState } from '../system/state-file.ts';
 import { type Sandbox, statePath } from './sandbox.ts';
 
 const FORMAT_VERSION = 1;
@@ -11,11 +13,13 @@ export function recordPath(id: string): string {
 }
 
 export function readRecord(id: string): Sandbox | undefined {
-  return readState<Sandbox>(recordPath(id), FORMAT_VERSION);
+  const record = readState<Sandbox>(recordPath(id), FORMAT_VERSION);
+  if (record && !isWhole(record, id)) throw damaged(recordPath(id));
+  return record;
 }
 
 export function recordedIds(): string[] {
-  return listFolder(homePath('sandbox', 'state'));
+  return listFolder(homePath('sandbox', 'state')).filter(isValidId);
 }
 
 /** Every record, also those of sandboxes whose folder is gone. */
@@ -30,11 +34,22 @@ export function saveRecord(sandbox: Sandbox): Sandbox {
   return sandbox;
 }
 
+/** The rename makes it one step, so a later sandbox of this id never inherits half of this one's state. */
 export function removeRecord(id: string): void {
-  rmSync(statePath(id), { recursive: true, force: true });
+  const trash = homePath('sandbox', 'trash');
+  mkdirSync(trash, { recursive: true });
+  unlessMissing(() => renameSync(statePath(id), join(trash, uniqueSuffix())));
+  for (const name of listFolder(trash))
+    bestEffort(() => rmSync(join(trash, name), { recursive: true, force: true }));
 }
 
 /** An id becomes a folder's name and a Compose project's, so one read from a file is checked first. */
 export function isValidId(id: unknown): id is string {
   return typeof id === 'string' && /^[a-z0-9][a-z0-9_-]{0,199}$/.test(id);
+}
+
+function isWhole(record: Sandbox, id: string): boolean {
+  const paths = [record.path, record.gitDir, record.commonDir];
+  const lists = [record.ports, record.services, record.subnets, record.composeFiles];
+  return record.id === id && paths.every((path) => typeof path === 'string') && lists.every(Array.isArray);
 }

@@ -1,13 +1,15 @@
 // Makes a record for a sandbox that has none: the Python tool made it, or our state was lost.
+import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { claimedGitDir, discoverRepository, type Repository } from '../git/repository.ts';
 import { findComposeFiles } from '../project/compose-files.ts';
 import { PRESET_MAIN_SERVICE, PRESET_PROJECT, presetVariables, usesPreset } from '../project/preset.ts';
 import { DEFAULT_SETTINGS } from '../project/settings.ts';
+import { hasCode } from '../system/errors.ts';
 import { realPath } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { readOwnVariables } from './env-file.ts';
-import { claimedId, isMarked, isNamedAfter, markAsCreated } from './ownership.ts';
+import { claimedId, isNamedAfter, markAsCreated, markOf } from './ownership.ts';
 import { presetStandIns } from './ports/preset-ports.ts';
 import { readRecord, saveRecord } from './records.ts';
 import { type RegistryEntry, updateRegistry } from './registry.ts';
@@ -33,8 +35,10 @@ export async function sandboxFromFolder(path: string, id: string, entry?: Regist
     usesPreset(composeFiles) ||
     Object.keys(presetVariables(slot)).some((name) => name in variables);
 
-  if (entry && gitDir !== commonDir && isPythonWorktree(path, id, entry)) markAsCreated(gitDir);
-  const origin = isMarked(gitDir) ? 'created' : 'adopted';
+  const isUnmarkedWorktree =
+    gitDir !== commonDir && claimedGitDir(path) === gitDir && existsSync(gitDir) && !markOf(gitDir);
+  if (entry && isUnmarkedWorktree && isPythonWorktree(path, id, entry)) markAsCreated({ id, gitDir, path });
+  const origin = markOf(gitDir)?.id === id ? 'created' : 'adopted';
   const [project = PRESET_PROJECT, name = id] =
     /^(.+?)--(.+)$/.exec(isNamedAfter(path, id) ? basename(path) : id)?.slice(1) ?? [];
   const sandbox = blankSandbox({ id, name, project, path, origin, gitDir, commonDir, mainPath, preset });
@@ -58,7 +62,10 @@ export async function sandboxFromFolder(path: string, id: string, entry?: Regist
 }
 
 async function repositoryAt(path: string, entry?: RegistryEntry): Promise<Repository> {
-  const discover = (folder: string) => discoverRepository(folder).catch(() => undefined);
+  const discover = (folder: string) =>
+    discoverRepository(folder).catch((error: unknown) => {
+      if (!hasCode(error, 'not-a-repository')) throw error;
+    });
   const own = await discover(path);
   if (own?.path === path) return own;
   const parent = typeof entry?.parent_repo === 'string' ? await discover(entry.parent_repo) : undefined;
@@ -70,5 +77,5 @@ async function repositoryAt(path: string, entry?: RegistryEntry): Promise<Reposi
 function isPythonWorktree(path: string, id: string, { is_worktree, parent_repo }: RegistryEntry): boolean {
   const beside = typeof parent_repo === 'string' && dirname(realPath(parent_repo)) === dirname(path);
   const named = basename(path).startsWith(`${PRESET_PROJECT}--`) && isNamedAfter(path, id);
-  return is_worktree && beside && named && claimedId(path) === id && claimedGitDir(path) !== undefined;
+  return is_worktree && beside && named && claimedId(path) === id;
 }

@@ -1,12 +1,11 @@
 // `instances.json` is shared with the Python tool, which wipes the file when an entry has a field that it
 // doesn't know. So an entry has exactly these six fields, and whatever else the file holds is kept as found.
 import { isAbsolute } from 'node:path';
-import { KtrdrError } from '../system/errors.ts';
 import { readText, writeIfChanged } from '../system/files.ts';
 import { homePath } from '../system/home.ts';
 import { withLock } from '../system/lock.ts';
 import type { Operation } from '../system/operation.ts';
-import { isObject, newerFormat, parseObject } from '../system/state-file.ts';
+import { damaged, isObject, newerFormat, parseObject } from '../system/state-file.ts';
 import { isValidId, readRecord } from './records.ts';
 import type { Sandbox } from './sandbox.ts';
 
@@ -71,14 +70,15 @@ export function updateRegistry<T>(
 ): Promise<T> {
   return withRegistryLock(operation, async () => {
     const registry = parseRegistry(readRegistryText() ?? '{}');
-    if (!registry) {
-      const hint = 'Repeat the command, which rebuilds it.';
-      throw new KtrdrError('state-damaged', `${registryPath()} is damaged`, { hint });
-    }
+    if (!registry) throw damaged(registryPath(), 'Repeat the command, which rebuilds it.');
     const result = await change(registry.instances);
     writeRegistry(registry);
     return result;
   });
+}
+
+export function isRegistered({ id, slot }: Sandbox): boolean {
+  return parseRegistry(readRegistryText() ?? '{}')?.instances[id]?.slot === slot;
 }
 
 /** The registered sandboxes, but for one. */

@@ -1,63 +1,71 @@
-import { existsSync, lstatSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { reclaimFiles } from '../docker/reclaim.ts';
+// Saves the work that only a sandbox's checkout has, before that goes.
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { nestedWork } from '../git/nested-work.ts';
 import { rescueWork } from '../git/rescue.ts';
+import { isLocked, type Worktree, worktreeAt } from '../git/worktrees.ts';
 import { KtrdrError } from '../system/errors.ts';
-import { unlessMissing } from '../system/files.ts';
 import { type Operation, step } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
-import { engineOf, type Sandbox, statePath } from './sandbox.ts';
+import { hasFolder } from './catalog.ts';
+import { editedIgnoredFiles, keepFiles } from './copied-files.ts';
+import { isStillEmpty } from './ownership.ts';
+import { reclaimFolder } from './remove-folder.ts';
+import { isHalfMade, type Rescued, type Sandbox, type Saved } from './sandbox.ts';
 
-export interface Rescued {
-  ref: string;
-  /** Brings the work back, as a new worktree. */
-  command: string;
+/** Says at once how to get the work back, since a later step may fail. A deleted folder has left its HEAD and index in git. */
+export async function saveWork(sandbox: Sandbox, operation: Operation): Promise<Saved> {
+  const worktree = worktreeToSave(sandbox);
+  if (!worktree) return {};
+  await reclaimFolder(sandbox, operation);
+  const [edited] = await Promise.all([
+    hasFolder(sandbox) ? editedIgnoredFiles(sandbox) : [],
+    assertRemovable(sandbox),
+  ]);
+  const ref = await rescueWork(worktree, sandbox.id);
+  const saved = {
+    rescued: ref === undefined ? undefined : rescuedAs(ref, sandbox),
+    keptFiles: edited.length > 0 ? keepFiles(sandbox, edited) : undefined,
+  };
+  reportSaved(saved, operation);
+  return saved;
 }
 
-/** Saves the work that only this checkout has, and says at once how to get it back: a later step may fail. */
-export async function rescueAndSay(sandbox: Sandbox, operation: Operation): Promise<Rescued | undefined> {
-  const ref = existsSync(join(sandbox.gitDir, 'HEAD')) ? await rescueWork(sandbox, sandbox.id) : undefined;
-  if (!ref) return undefined;
-  const words = [
-    'git',
-    '-C',
-    sandbox.mainPath ?? sandbox.commonDir,
-    'worktree',
-    'add',
-    '--detach',
-    `${sandbox.path}-rescued`,
-    ref,
-  ];
-  const command = words.map(shellWord).join(' ');
-  step(operation, `  ✓ Work saved as ${ref}\n    Bring it back with: ${command}`);
-  return { ref, command };
+export function reportSaved({ rescued, keptFiles }: Saved, operation: Operation): void {
+  if (rescued)
+    step(operation, `  ✓ Work saved as ${rescued.ref}\n    Bring it back with: ${rescued.command}`);
+  if (keptFiles) step(operation, `  ✓ Edited ignored files kept in ${keptFiles}`);
 }
 
-/** Containers leave files that belong to root. An ordinary user can neither rescue nor delete those. */
-export async function reclaimFolder(sandbox: Sandbox, folder: string, operation: Operation): Promise<void> {
-  if (!firstForeignPath(folder)) return;
-  const images = [...new Set([...sandbox.services.flatMap(({ image }) => image ?? []), 'busybox'])];
-  await reclaimFiles(engineOf(sandbox), { folder, ownedFolder: statePath(sandbox.id), images }, operation);
-  const left = firstForeignPath(folder);
-  if (!left) return;
-  throw new KtrdrError(
-    'foreign-files',
-    `${left} belongs to another user, and no container could hand it back`,
-    {
-      hint: `Run: sudo chown -R "$(id -u)" ${shellWord(folder)}, then repeat the command.`,
-    },
-  );
+/** Undefined when git has forgotten the worktree, or `create` never put a file in it. */
+export function worktreeToSave(sandbox: Sandbox): Worktree | undefined {
+  const worktree = isStillEmpty(sandbox) ? undefined : worktreeAt(sandbox.commonDir, sandbox.path);
+  return worktree && existsSync(join(worktree.gitDir, 'HEAD')) ? worktree : undefined;
 }
 
-function firstForeignPath(path: string): string | undefined {
-  const user = process.getuid?.();
-  const stats = user ? unlessMissing(() => lstatSync(path)) : undefined;
-  if (!stats) return undefined;
-  // Deleting a file needs only its folder, so one that we can read is no obstacle.
-  if (stats.uid !== user && (stats.isDirectory() || !(stats.mode & 0o004))) return path;
-  for (const name of stats.isDirectory() ? readdirSync(path) : []) {
-    const found = firstForeignPath(join(path, name));
-    if (found) return found;
+/** Throws when removing the worktree would go against the user's lock, or lose work that no rescue can hold. */
+export async function assertRemovable(sandbox: Sandbox): Promise<void> {
+  const worktree = worktreeToSave(sandbox);
+  if (!worktree) return;
+  if (isLocked(worktree)) {
+    const unlock = gitLine(sandbox, 'worktree', 'unlock', sandbox.path);
+    const hint = `Unlock it, then repeat the command: ${unlock}`;
+    throw new KtrdrError('worktree-locked', `The worktree ${sandbox.path} is locked`, { hint });
   }
-  return undefined;
+  // A half-cloned submodule looks like one with changes.
+  const reasons = isHalfMade(sandbox) ? [] : await nestedWork(worktree);
+  if (reasons.length === 0) return;
+  const message = [`Sandbox ${sandbox.name} holds work that cannot be rescued:`, ...reasons].join('\n  ');
+  const hint =
+    "Push it, move it away or delete it, then repeat the command. 'destroy --keep-worktree' leaves the folder.";
+  throw new KtrdrError('unrescuable-work', message, { hint });
+}
+
+function rescuedAs(ref: string, sandbox: Sandbox): Rescued {
+  const folder = `${sandbox.path}-rescued-${basename(ref)}`;
+  return { ref, command: gitLine(sandbox, 'worktree', 'add', '--detach', folder, ref) };
+}
+
+function gitLine({ mainPath, commonDir }: Sandbox, ...args: string[]): string {
+  return ['git', '-C', mainPath ?? commonDir, ...args].map(shellWord).join(' ');
 }

@@ -1,3 +1,4 @@
+import { dirname, join } from 'node:path';
 import type { Engine } from '../docker/engine.ts';
 import { homePath } from '../system/home.ts';
 
@@ -15,7 +16,7 @@ export interface Sandbox {
   createdAt: string;
   /** Only a folder that `create` made is ever deleted. */
   origin: 'created' | 'adopted';
-  /** Set while `create` or `destroy` is under way, so that repeating the command can finish it. */
+  /** Set while `create`, `init` or `destroy` is under way, so that repeating the command can finish it. */
   pending?: Pending;
   /** This checkout's own git folder. */
   gitDir: string;
@@ -49,8 +50,28 @@ export interface Sandbox {
   copied: Record<string, string>;
 }
 
-export type Pending =
-  { verb: 'create'; newBranch?: { name: string; commit: string }; dataFrom?: string } | { verb: 'destroy' };
+export type Pending = PendingCreate | { verb: 'init' } | { verb: 'destroy'; saved?: Saved };
+
+export interface PendingCreate {
+  verb: 'create';
+  newBranch?: { name: string; commit: string };
+  dataFrom?: string;
+  /** Set once the folder has all its files. */
+  filled?: boolean;
+}
+
+/** Where the work of a removed folder is. */
+export interface Saved {
+  rescued?: Rescued;
+  /** The folder that has its edited ignored files, such as `.env`. */
+  keptFiles?: string;
+}
+
+export interface Rescued {
+  ref: string;
+  /** Brings the work back, as a new worktree. */
+  command: string;
+}
 
 export interface SandboxPort {
   service: string;
@@ -111,6 +132,16 @@ export function blankSandbox(identity: Identity): Sandbox {
 /** A path in the sandbox's private folder. `destroy` removes that folder. */
 export function statePath(id: string, ...parts: string[]): string {
   return homePath('sandbox', 'state', id, ...parts);
+}
+
+/** A folder is moved here to be deleted, so that a half-deleted one is never taken for work. */
+export function trashPath({ id, path }: Sandbox): string {
+  return join(dirname(path), `.${id}.ktrdr-trash`);
+}
+
+/** Whether `create` has yet to fill the folder. */
+export function isHalfMade({ pending }: Sandbox): boolean {
+  return pending?.verb === 'create' && !pending.filled;
 }
 
 export function engineOf(sandbox: Sandbox): Engine {

@@ -6,7 +6,7 @@ const NAMES_SHOWN = 8;
 /** What will go, what is rescued first, and what stays. */
 export async function describePlan(plan: DestroyPlan): Promise<string[]> {
   const { sandbox, docker, folder, branch } = plan;
-  const { changed, detached } = await workToRescue(plan);
+  const { changed, detached, edited } = await workToRescue(plan);
   const row = (label: string, names: string[]) => (names.length > 0 ? [`  ${label}: ${some(names)}`] : []);
   const anonymous = docker.anonymousVolumes.length > 0 ? [`${docker.anonymousVolumes.length} anonymous`] : [];
   const folders = {
@@ -26,6 +26,7 @@ export async function describePlan(plan: DestroyPlan): Promise<string[]> {
       ? [`Rescued first: ${plural(changed.length, 'uncommitted file')} (${some(changed)})`]
       : []),
     ...(detached ? ['Rescued first: commits on a detached HEAD'] : []),
+    ...(edited.length > 0 ? [`Kept outside git: ${some(edited)}`] : []),
     ...(folder === 'keep' ? [`Kept: ${sandbox.path}`] : []),
     ...(branch ? [`Kept: branch ${branch}`] : []),
   ];

@@ -3,7 +3,7 @@ import { removeResources } from '../../docker/resources.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';
 import { applyStack } from '../apply.ts';
-import { belongingsOf, removeUnlessInUse, removeVolumes } from '../belongings.ts';
+import { belongingsOf, removeAllButContainers } from '../belongings.ts';
 import { readRecord, saveRecord } from '../records.ts';
 import { engineOf, type Sandbox } from '../sandbox.ts';
 import { prepareStack } from '../stack.ts';
@@ -58,8 +58,6 @@ export async function forkData(created: Sandbox, source: DataSource, operation: 
 async function takeBack(sandbox: Sandbox): Promise<void> {
   const belongings = await belongingsOf(sandbox, {});
   await removeResources(engineOf(sandbox), 'container', belongings.containers);
-  await removeVolumes(sandbox, belongings, {});
-  await removeResources(engineOf(sandbox), 'network', belongings.networks);
-  await removeUnlessInUse(sandbox, 'image', belongings.images, {});
+  await removeAllButContainers(sandbox, belongings, {});
   saveRecord({ ...sandbox, engine: undefined });
 }

@@ -1,0 +1,95 @@
+// Work that no commit of a checkout's own repository can hold: that in submodules and nested repositories.
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { hasCode } from '../system/errors.ts';
+import { isInside, listFolder } from '../system/files.ts';
+import { claimedGitDir, ignoredFiles, listFiles } from './repository.ts';
+import { hasCommits, inspectWork } from './work.ts';
+import type { Worktree } from './worktrees.ts';
+
+const GITLINK = '160000';
+
+/** Reaches `vendor/tool` and `.venv/src/tool`, without reading all of `node_modules`. */
+const IGNORED_DEPTH = 2;
+
+/** A sentence for each place with such work. The checkout's folder may be gone. */
+export async function nestedWork(checkout: Worktree): Promise<string[]> {
+  const inFiles = existsSync(checkout.path) ? inFolder(checkout) : [];
+  return (await Promise.all([inFiles, unpushedSubmodules(checkout.gitDir)])).flat();
+}
+
+async function inFolder(checkout: Worktree): Promise<string[]> {
+  const [entries, untracked, ignored] = await Promise.all([
+    listFiles(checkout, ['--stage']),
+    listFiles(checkout, ['--others', '--exclude-standard']),
+    ignoredFiles(checkout),
+  ]);
+  const pathOf = (entry: string) => join(checkout.path, entry.slice(entry.indexOf('\t') + 1));
+  const foldersIn = (files: string[]) =>
+    files.filter((file) => file.endsWith('/')).map((file) => join(checkout.path, file.slice(0, -1)));
+  const folders = new Set([
+    ...entries.map((entry) => dirname(pathOf(entry))),
+    ...foldersIn(untracked),
+    ...foldersIn(ignored).flatMap((folder) => withSubfolders(folder, IGNORED_DEPTH)),
+  ]);
+  folders.delete(checkout.path);
+
+  const nested = [...folders].filter((folder) => existsSync(join(folder, '.git')));
+  if (existsSync(join(checkout.path, '.git', 'HEAD'))) nested.push(join(checkout.path, '.git'));
+  const reasons = nested.map((folder) => `${folder} is a nested repository`);
+  for (const entry of entries.filter((line) => line.startsWith(GITLINK))) {
+    reasons.push(...(await inSubmodule(checkout, pathOf(entry))));
+  }
+  return reasons;
+}
+
+async function inSubmodule(parent: Worktree, path: string): Promise<string[]> {
+  const gitDir = claimedGitDir(path);
+  if (!gitDir) {
+    return listFolder(path).length > 0
+      ? [`${path} is a submodule's folder with files that git doesn't see`]
+      : [];
+  }
+  if (!isInside(parent.gitDir, gitDir)) return [`${path} is a nested repository`];
+  const { changed } = await inspectWork({ gitDir, path });
+  return changed.length > 0
+    ? [`${path} is a submodule with uncommitted changes`]
+    : inFolder({ gitDir, path });
+}
+
+/** A worktree has its own clone of each submodule, which goes with it. One may be there with no folder to show it. */
+async function unpushedSubmodules(gitDir: string): Promise<string[]> {
+  const reasons: string[] = [];
+  for (const clone of clonesIn(join(gitDir, 'modules'))) {
+    // Without a work tree named, git would look for the submodule's folder.
+    if (await hasCommits({ gitDir: clone, path: clone }, ['--all', '--not', '--remotes', '--tags'])) {
+      reasons.push(
+        `submodule ${relative(join(gitDir, 'modules'), clone)} has commits that no remote has, in ${clone}`,
+      );
+    }
+  }
+  return reasons;
+}
+
+function clonesIn(folder: string): string[] {
+  const isClone = ['HEAD', 'objects', 'refs'].every((name) => existsSync(join(folder, name)));
+  return isClone ? [folder, ...clonesIn(join(folder, 'modules'))] : subfolders(folder).flatMap(clonesIn);
+}
+
+function withSubfolders(folder: string, depth: number): string[] {
+  return [
+    folder,
+    ...(depth === 0 ? [] : subfolders(folder).flatMap((sub) => withSubfolders(sub, depth - 1))),
+  ];
+}
+
+function subfolders(folder: string): string[] {
+  try {
+    const entries = readdirSync(folder, { withFileTypes: true });
+    return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
+  } catch (error) {
+    // A database's folder may be closed to us until it is reclaimed. The check is repeated then.
+    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) return [];
+    throw error;
+  }
+}
