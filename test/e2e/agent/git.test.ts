@@ -1,6 +1,9 @@
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { CodingAgentContainer } from '../../../src/agent/container.ts';
+import { dropRescuedWork, switchBranch } from '../../../src/git/checkout.ts';
+import { rescueWork } from '../../../src/git/rescue.ts';
+import { findSandbox } from '../../../src/sandbox/find.ts';
 import {
   eventually,
   type Folder,
@@ -135,6 +138,7 @@ test('no git command of ours on the host runs what the agent wrote', async () =>
   const sandbox = await risky.createSandbox('one');
   // Settings that a user may well have, and that name programs in the work tree.
   await risky.git('config', 'filter.tidy.clean', `${sandbox.path}/trap`);
+  await risky.git('config', 'filter.tidy.smudge', `${sandbox.path}/trap`);
   await risky.git('config', 'core.hooksPath', `${sandbox.path}/hooks`);
   const agent = await agentFor(sandbox);
   const trap = `${sandbox.path}/trap`;
@@ -164,6 +168,10 @@ test('no git command of ours on the host runs what the agent wrote', async () =>
   rmSync(`${world.path}/sprung`);
 
   await sandbox.ktrdrOk(['agent', 'exec', '--', 'sh', '-c', 'echo uncommitted >>index.html']);
+  const record = await findSandbox({ cwd: sandbox.path });
+  await dropRescuedWork(record, (await rescueWork(record, 'test')) ?? '', []);
+  await switchBranch(record, 'other', await sandbox.git('rev-parse', 'HEAD'));
+  expect([sandbox.read('index.html'), world.has('sprung')]).toEqual(['Hello', false]);
   for (const args of [['status'], ['list'], ['destroy', '--force']]) {
     await sandbox.ktrdrOk(['sandbox', ...args]);
     expect(world.has('sprung'), `after ${args[0]}`).toBe(false);
