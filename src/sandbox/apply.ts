@@ -8,7 +8,7 @@ import { forwardOutput, type Operation } from '../system/operation.ts';
 import { recordAnonymousVolumes } from './belongings.ts';
 import { withEngineChosen } from './engine.ts';
 import { composeProjectOf } from './environment.ts';
-import { sharedVolumes } from './overlay/volumes.ts';
+import { sharedVolumesToMake } from './overlay/volumes.ts';
 import { reserveSubnets } from './place.ts';
 import { engineOf } from './sandbox.ts';
 import { type Stack, writeOverlay } from './stack.ts';
@@ -32,7 +32,7 @@ export async function applyStack(given: Stack, options: ApplyOptions): Promise<S
   const { signal } = options;
   // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
   stack.sandbox = await recordAnonymousVolumes(stack.sandbox, options);
-  for (const name of sharedVolumes({ ...stack, share: stack.settings.share }).values()) {
+  for (const name of sharedVolumesToMake({ ...stack, share: stack.settings.share })) {
     await docker(engineOf(stack.sandbox), ['volume', 'create', '--', name], { signal });
   }
 

@@ -79,7 +79,7 @@ function describeRegistry({ all }: { all: Sandbox[] }): string {
 
 function describeStack(findings: Finding[]): string {
   const shared = findings.filter(({ kind }) => kind === 'shared').length;
-  return shared === 0 ? 'fully isolated' : `${plural(shared, 'thing')} can't be isolated`;
+  return shared === 0 ? 'all of it can be isolated' : `${plural(shared, 'thing')} can't be isolated`;
 }
 
 function describeProject({ name, settingsText, settings }: Project): string {

@@ -53,8 +53,10 @@ export function warnOfPlainCompose(
 
 /** With nothing to name the project, Compose takes the folder's name, and the root's is the sandbox's own. */
 function whyAnotherProject(sandbox: Sandbox): string | undefined {
-  const inShell = callersEnvironment().COMPOSE_PROJECT_NAME;
-  if (inShell && inShell !== sandbox.id) return 'your shell sets COMPOSE_PROJECT_NAME';
+  // The shell's variables win over the block's.
+  const shell = callersEnvironment();
+  const inShell = ['COMPOSE_PROJECT_NAME', 'COMPOSE_FILE'].find((name) => shell[name]);
+  if (inShell) return `your shell sets ${inShell}`;
 
   const unmarked = dotenvPaths(sandbox).findLast((file) => !hasBlock(file));
   if (!unmarked) return undefined;

@@ -1,31 +1,37 @@
 // A port's variable holds the host's port. Projects often use it for the container's too, as the two were the same.
 import type { ComposeService } from '../../docker/model.ts';
 import type { SandboxPort } from '../sandbox.ts';
-import type { Draft, Rewrite, Subject } from './draft.ts';
+import type { Draft, Place, Rewrite, Subject } from './draft.ts';
 
 /** Keeps `db:${DB_PORT}`, `DB_HOST=db` with `DB_PORT`, and a service's own `PORT` at the port that is listened on. */
 export function keepInnerPorts({ model, sandbox }: Subject, draft: Draft): Rewrite {
-  const moved = sandbox.ports.filter(
+  const parted = sandbox.ports.filter(
     ({ original, target, published }) => original === target && target !== published,
   );
-  return (value, { service, key, where }) => {
-    const { environment = {} } = model.services[service] ?? {};
-    const keep = (text: string, port: SandboxPort): string => {
-      const hosts = hostNames(port.service, model.services[port.service]);
-      const isItsPort =
-        (port.service === service && key === 'PORT') || hosts.includes(hostBeside(key, environment));
-      const kept =
-        isItsPort && text === String(port.published)
-          ? String(port.target)
-          : inAddresses(text, hosts, port.published, port.target);
-      if (kept !== text) {
-        const message = `${where} keeps ${port.target}, where ${port.service} listens. ${port.variable} is the host's port`;
-        draft.note('changed', message);
-      }
-      return kept;
-    };
-    return moved.reduce(keep, value);
+
+  const keep = (text: string, port: SandboxPort, { service, key, where }: Place): string => {
+    const { target, published, variable } = port;
+    const hosts = hostNames(port.service, model.services[port.service]);
+    const isOwn = port.service === service;
+    const meansInner = (isOwn && key === 'PORT') || hosts.includes(hostBeside(key, model.services[service]));
+    const kept =
+      meansInner && text === String(published) ? String(target) : inAddresses(text, hosts, published, target);
+    if (kept !== text) {
+      draft.note(
+        'changed',
+        `${where} keeps ${target}, where ${port.service} listens. ${variable} is the host's port`,
+      );
+    } else if (isOwn && text === String(published)) {
+      const message = `${where} is the host's port, ${published}, which leads to ${target} in the container`;
+      draft.note(
+        'changed',
+        message,
+        `If ${service} listens on that value, write \${${variable}} on both sides in 'ports'.`,
+      );
+    }
+    return kept;
   };
+  return (value, place) => parted.reduce((text, port) => keep(text, port, place), value);
 }
 
 /** With `${PORT}:${PORT}` the container's port moves too, and a tracked env_file still has the old number. */
@@ -52,7 +58,7 @@ function hostNames(name: string, service: ComposeService | undefined): string[] 
 }
 
 /** The value of `DB_HOST` for `DB_PORT`, or of `PGHOST` for `PGPORT`. */
-function hostBeside(key: string, environment: NonNullable<ComposeService['environment']>): string {
+function hostBeside(key: string, { environment = {} }: ComposeService = {}): string {
   const keys = key.endsWith('PORT')
     ? ['HOST', 'HOSTNAME', 'SERVER'].map((end) => key.replace(/PORT$/, end))
     : [];

@@ -13,7 +13,10 @@ export function isolateVolumes(subject: Subject, draft: Draft): void {
     if (sharedName) {
       // External, so that no `down -v` removes it.
       draft.set(['volumes', key], new Override({ name: sharedName, external: true }));
-      draft.note('changed', `volume ${sharedName} is shared by all sandboxes, as 'share' asks`);
+      const hint = isPlain(volume)
+        ? undefined
+        : "It has driver options, so make it first with 'docker volume create'.";
+      draft.note('changed', `volume ${sharedName} is shared by all sandboxes, as 'share' asks`, hint);
       continue;
     }
     if (hasFixedName(volume, subject)) {
@@ -51,6 +54,17 @@ export function sharedVolumes({
   const nameOf = (key: string, { name }: ComposeVolume) =>
     isOwnName(name, sandbox) ? `${sandbox.project}_shared_${key}` : name;
   return new Map(listed.map(([key, volume]) => [key, nameOf(key, volume)]));
+}
+
+/** The shared volumes that we may make. One made without its driver options would mislead the main checkout too. */
+export function sharedVolumesToMake(subject: Pick<Subject, 'model' | 'sandbox' | 'share'>): string[] {
+  return [...sharedVolumes(subject)].flatMap(([key, name]) =>
+    isPlain(subject.model.volumes?.[key]) ? [name] : [],
+  );
+}
+
+function isPlain({ driver = 'local', driver_opts }: Partial<ComposeVolume> = {}): boolean {
+  return driver === 'local' && !driver_opts;
 }
 
 function noteDevice(

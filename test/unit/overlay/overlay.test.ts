@@ -3,6 +3,7 @@ import { parse } from 'yaml';
 import type { ComposeModel, ComposeService } from '../../../src/docker/model.ts';
 import type { Subject } from '../../../src/sandbox/overlay/draft.ts';
 import { buildOverlay } from '../../../src/sandbox/overlay/overlay.ts';
+import { sharedVolumesToMake } from '../../../src/sandbox/overlay/volumes.ts';
 import type { SandboxPort } from '../../../src/sandbox/sandbox.ts';
 import { sandboxOf } from '../ports/fixtures.ts';
 
@@ -58,6 +59,14 @@ describe('volumes', () => {
       pip: { name: 'pip-cache', external: true },
     });
     expect(overlay.said('changed')).toContain("'share' lists typo, but this stack has no such volume");
+  });
+
+  test('a shared volume with driver options is left for the user to make', () => {
+    const volumes = { plain: { name: 'plain' }, nfs: { name: 'nfs', driver_opts: { type: 'nfs' } } };
+    const model = { name: 'shop--a', services: {}, volumes };
+    expect(sharedVolumesToMake({ model, sandbox: sandboxOf('shop'), share: ['plain', 'nfs'] })).toEqual([
+      'plain',
+    ]);
   });
 
   test.each([
@@ -167,6 +176,12 @@ describe('ports and addresses in text', () => {
     expect(
       followed('api', { environment: { PORT: '3001', PUBLIC_PORT: '3001' } }).services.api?.environment,
     ).toEqual({ PORT: '3000' });
+  });
+
+  test("another value that holds the host's port follows, with a word of caution", () => {
+    const { services, said } = followed('api', { command: ['serve', '--port', '3001'] });
+    expect(services.api?.command).toBeUndefined();
+    expect(said('changed')).toEqual([expect.stringContaining("command of api is the host's port")]);
   });
 
   test('no notice holds the rest of a value', () => {
