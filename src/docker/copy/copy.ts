@@ -1,9 +1,9 @@
-import { KtrdrError } from '../../system/errors.ts';
+import { KtrdrError, messageOf } from '../../system/errors.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { containersUsing } from '../volumes.ts';
 import { guarded } from './guard.ts';
-import { escaped, involved, namesOf, planHold } from './hold.ts';
+import { escaped, involved, isMoving, namesOf, planHold } from './hold.ts';
 import type { CopyPlan } from './plan.ts';
 import { transfer } from './transfer.ts';
 
@@ -15,11 +15,25 @@ export interface CopyResult {
   held: string[];
 }
 
+// A job may end, or a service crash, between our look at it and the pause. Nothing has been copied by then.
+const NOT_HELD = /cannot pause|container [0-9a-f]{64} is (not running|restarting)/i;
+const ATTEMPTS = 5;
+
 /**
  * Copies volumes as they are at one instant. Existing targets get all of the new data or none of it, and the
  * containers that use them are restarted. Where there are no tools, the data is only written over theirs.
  */
 export async function copyVolumes(request: CopyRequest, operation: Operation): Promise<CopyResult> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await holdAndCopy(request, operation);
+    } catch (error) {
+      if (attempt === ATTEMPTS || !NOT_HELD.test(messageOf(error))) throw error;
+    }
+  }
+}
+
+async function holdAndCopy(request: CopyRequest, operation: Operation): Promise<CopyResult> {
   const { engine, pairs } = request;
   const helper = `ktrdr-copy-${uniqueSuffix()}`;
   const look = async () => {
@@ -35,9 +49,17 @@ export async function copyVolumes(request: CopyRequest, operation: Operation): P
   const held = namesOf(before.filter(({ Id }) => plan.pause.includes(Id) || plan.stop.includes(Id)));
 
   const bytes = await guarded(plan, async () => {
+    const still = await look();
+    const moving = namesOf(still.filter(isMoving));
+    if (moving.length > 0) {
+      const hint = 'Wait until it runs steadily, or stop it. Then repeat the command.';
+      throw new KtrdrError('copy-disturbed', `Cannot pause ${moving.join(', ')}, which keeps restarting`, {
+        hint,
+      });
+    }
     if (held.length > 0) progress(operation, `Holding ${held.join(', ')} while the data is copied...`);
     const copied = await transfer(plan, operation);
-    const loose = namesOf(escaped(before, await look()));
+    const loose = namesOf(escaped(still, await look()));
     if (loose.length === 0) return copied;
     throw new KtrdrError(
       'copy-disturbed',

@@ -27,18 +27,20 @@ export function planHold(containers: readonly ContainerDetails[], pairs: readonl
   };
 }
 
-/** The containers that someone released or started during the copy. `before` and `after` are the involved ones. */
+export function isMoving({ State }: ContainerDetails): boolean {
+  return State.Status === 'running' || State.Status === 'restarting';
+}
+
+/** The containers that someone released or started during the copy. `held` is how they stood as it began. */
 export function escaped(
-  before: readonly ContainerDetails[],
+  held: readonly ContainerDetails[],
   after: readonly ContainerDetails[],
 ): ContainerDetails[] {
   return after.filter(({ Id, State }) => {
-    if (['running', 'restarting'].includes(State.Status)) return true;
-    const earlier = before.find((container) => container.Id === Id)?.State;
-    // One in a restart loop may have come round once more before we stopped it.
-    if (State.Status === 'created' || earlier?.Status === 'restarting') return false;
+    const earlier = held.find((container) => container.Id === Id)?.State;
     return (
-      earlier?.StartedAt !== State.StartedAt || (earlier.Status === 'running' && State.Status !== 'paused')
+      State.Status !== 'created' &&
+      (earlier?.Status !== State.Status || earlier.StartedAt !== State.StartedAt)
     );
   });
 }

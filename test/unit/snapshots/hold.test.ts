@@ -40,10 +40,10 @@ test("a target's readers restart too, in the order in which they started", () =>
 });
 
 test.each([
-  ['stayed paused', container('db', 'running'), container('db', 'paused'), false],
+  ['stayed paused', container('db', 'paused'), container('db', 'paused'), false],
   ['stayed stopped', container('db', 'exited'), container('db', 'exited'), false],
-  ['was released', container('db', 'running'), container('db', 'running'), true],
-  ['was stopped', container('db', 'running'), container('db', 'exited'), true],
+  ['was released', container('db', 'paused'), container('db', 'running'), true],
+  ['was stopped', container('db', 'paused'), container('db', 'exited'), true],
   ['ran and ended', container('db', 'exited'), container('db', 'exited', { second: 5 }), true],
   ['is new', container('other', 'exited'), container('db', 'exited'), true],
 ])('whether a writer that %s spoils the copy', (_, before, after, spoils) => {
