@@ -19,9 +19,10 @@ export async function settle(
   operation: Operation,
 ): Promise<RunSummary> {
   if (run.status !== 'interrupted') run.step = undefined;
+  // The report goes first, as a run that is saved as finished never comes here again.
+  writeAtomic(summarize(run).report, renderReport(summarize(run)));
   saveRun(run);
   const summary = summarize(run);
-  writeAtomic(summary.report, renderReport(summary));
 
   const tolerate = (what: string) => (error: unknown) => notice(operation, `${what}: ${messageOf(error)}`);
   if (isFinished(run))
