@@ -28,7 +28,8 @@ export class ApprovalNeeded extends Error {
 /** Brings the stack up from the files as they are, which `tree` holds, once its definition is approved. */
 export async function applyFiles(context: Context, tree: string, operation: Operation): Promise<void> {
   const { run, sandbox } = context;
-  const changed = await changedFiles(context, tree);
+  // This runs while Compose reads its files.
+  const changed = changedFiles(context, tree).catch(() => undefined);
   context.appliedTree = undefined;
   context.sandbox = await up(sandbox, {
     ...operation,
@@ -38,9 +39,9 @@ export async function applyFiles(context: Context, tree: string, operation: Oper
     build: true,
     async approve(stack) {
       requireApproval(context, stack);
-      await stopServices(stack, staleServices(stack, changed), operation);
+      await stopServices(stack, staleServices(stack, await changed), operation);
     },
-  });
+  }).finally(() => changed);
   context.appliedTree = tree;
   if (JSON.stringify(context.sandbox.ports) === JSON.stringify(sandbox.ports)) return;
   // The container's way to each port is laid when it starts.

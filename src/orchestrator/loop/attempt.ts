@@ -18,7 +18,7 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   const prompt = promptFor({ plan, run, task, role, agent });
   if (!task.start) {
     await saveCheckpoint(context, task);
-    task.start = { commit: agent.git.base, tree: await agent.git.tree() };
+    task.start = { commit: agent.git.base, tree: context.committedTree ?? (await agent.git.tree()) };
   }
 
   const startedAt = new Date().toISOString();

@@ -1,3 +1,4 @@
+import { treeOf } from '../../git/checkout.ts';
 import { hasCode } from '../../system/errors.ts';
 import { requireBranch } from '../place/branch.ts';
 import { type Attempt, nameOf, type Run, type Task } from '../runs/run.ts';
@@ -5,10 +6,12 @@ import type { Context } from './context.ts';
 
 /** Puts verified work on the branch. Gives no commit when there was nothing to add. */
 export async function commitWork(
-  { run, sandbox, agent: { git } }: Context,
+  context: Context,
   task: Task,
   attempt: Attempt,
 ): Promise<string | undefined> {
+  const { run, sandbox } = context;
+  const { git } = context.agent;
   const message = messageFor(run, task, attempt);
   try {
     await git.commit(message);
@@ -19,6 +22,7 @@ export async function commitWork(
     await git.sync();
     await git.commit(message);
   }
+  context.committedTree = await treeOf(sandbox, git.base);
   // This also finds the commit of a process that was killed before it could record it.
   return git.base === task.start?.commit ? undefined : git.base;
 }

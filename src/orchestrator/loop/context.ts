@@ -18,6 +18,8 @@ export interface Context {
   agent: CodingAgent;
   /** The tree of the files that the stack last started with. Undefined while we don't know what it runs. */
   appliedTree?: string;
+  /** The tree of the commit just made, which saves the next task from reading the files again. */
+  committedTree?: string;
 }
 
 const DEFAULT_TASK_SECONDS = 3600;

@@ -25,5 +25,6 @@ export async function discardWork(context: Context, task: Task): Promise<void> {
   if (task.discard === 'skip') task.status = 'skipped';
   Object.assign(task, { discard: undefined, start: undefined } satisfies Partial<Task>);
   context.appliedTree = undefined;
+  context.committedTree = undefined;
   await openStack(context);
 }

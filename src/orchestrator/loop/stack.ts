@@ -12,6 +12,7 @@ const CAUSED_BY_FILES = [
   'compose-failed',
   'docker-failed',
   'hook-failed',
+  'service-not-running',
   'config-invalid',
   'no-compose-file',
   'compose-ambiguous',
@@ -24,7 +25,8 @@ const OUTPUT_LINES = 100;
 export async function openStack(context: Context): Promise<void> {
   const { run, operation } = context;
   const task = currentTask(run);
-  if (task?.discard || task?.attempts.at(-1)?.outcome === 'claimed') return;
+  // Those steps bring the stack up themselves.
+  if (!task || task.discard || task.attempts.at(-1)?.outcome === 'claimed') return;
   begin(context, 'Starting the stack');
   const tree = await context.agent.git.tree();
   if (allAttempts(run).length === 0) return applyFiles(context, tree, operation);
@@ -32,7 +34,7 @@ export async function openStack(context: Context): Promise<void> {
     const failure = await refreshStack(context, tree);
     if (failure) notice(operation, `The stack is not ready: ${firstLine(failure.output)}`);
   } catch (error) {
-    if (!(error instanceof ApprovalNeeded) || !task?.start) throw error;
+    if (!(error instanceof ApprovalNeeded) || !task.start) throw error;
     notice(operation, 'The stack stays as it is, since the unfinished work changes its definition');
   }
 }
