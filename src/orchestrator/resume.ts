@@ -1,22 +1,19 @@
 import { findSandbox } from '../sandbox/find.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
-import { hasCode, KtrdrError } from '../system/errors.ts';
-import { realPath } from '../system/files.ts';
-import { notice, type Operation } from '../system/operation.ts';
+import { KtrdrError } from '../system/errors.ts';
+import type { Operation } from '../system/operation.ts';
 import { withAnswer } from './decide/answer.ts';
 import { nextStep } from './decide/next.ts';
 import type { RunEvent } from './loop/context.ts';
 import { drive } from './loop/drive.ts';
 import { settle } from './loop/settle.ts';
 import { requireBranch } from './place/branch.ts';
-import { loadPlan } from './plan/load.ts';
-import type { LoadedPlan } from './plan/plan.ts';
+import { reloadPlan } from './plan/reload.ts';
 import { chooseRun, type RunChoice, sandboxOf } from './runs/choose.ts';
 import { allAttempts } from './runs/cost.ts';
-import { describeEdits, tasksFollowing } from './runs/follow-plan.ts';
 import { withOptions } from './runs/options.ts';
 import { currentTask, isFinished, type Run, type RunOptions } from './runs/run.ts';
-import { lockRun, readSavedPlan, readSavedRun, savePlan, saveRun } from './runs/store.ts';
+import { lockRun, readSavedRun, saveRun } from './runs/store.ts';
 import { type RunSummary, summarize } from './runs/summary.ts';
 
 export interface AnswerOptions extends Operation {
@@ -39,7 +36,7 @@ export async function resumeRun(options: ResumeOptions = {}): Promise<RunSummary
 
     const sandbox = await usableSandbox(answered, operation);
     const run = { ...answered, options: withOptions(answered.options, options) };
-    const plan = followPlan(run, options);
+    const plan = reloadPlan(run, options);
     if (stillWaits(run)) {
       saveRun(run);
       return summarize(run);
@@ -103,26 +100,4 @@ async function usableSandbox(run: Run, operation: Operation): Promise<Sandbox> {
   const sandbox = await findSandbox({ name: run.sandbox.id, ...operation });
   await requireBranch(run, sandbox);
   return sandbox;
-}
-
-/** Reads the plan again, and fits the run's tasks to it. */
-function followPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan {
-  const saved = readSavedPlan(run.id);
-  const plan = planOnDisk(saved, options) ?? saved;
-  const edits = describeEdits(saved, plan, run.tasks);
-  if (edits.length > 0) notice(options, `The plan was edited: ${edits.join('; ')}`);
-  run.tasks = tasksFollowing(plan, run.tasks);
-  savePlan(run.id, plan);
-  return plan;
-}
-
-function planOnDisk({ path }: LoadedPlan, options: Operation & { cwd?: string }): LoadedPlan | undefined {
-  try {
-    // An agent may have put a link to some other file in its place.
-    if (realPath(path) === path) return loadPlan(path, options);
-  } catch (error) {
-    if (!hasCode(error, 'plan-missing')) throw error;
-  }
-  notice(options, `The plan is no longer at ${path}, so the run goes on with its own copy`);
-  return undefined;
 }

@@ -71,7 +71,9 @@ test('in a sandbox: uncommitted work, Ctrl-C, an edited plan, a prompt on the te
     stderr: expect.stringContaining('orchestrator resume'),
   });
 
-  sandbox.write({ 'plan.md': planOf('exit 1', 'touch two', 'true') + scenario });
+  sandbox.write({
+    'plan.md': planOf('exit 1', 'touch two', 'true').replace('Task 2', '✅ Task 2') + scenario,
+  });
   const second = sandbox.terminal(['orchestrator', 'resume']);
   await second.waitFor('Your answer', 120_000);
   expect(second.output).toMatch(
