@@ -1,4 +1,4 @@
-import { type Escalation, SCENARIO } from '../../orchestrator/runs/run.ts';
+import { type Escalation, isFinished, SCENARIO } from '../../orchestrator/runs/run.ts';
 import type { RunSummary, TaskSummary } from '../../orchestrator/runs/summary.ts';
 import { dollars, duration, firstLine, shortCommit, shorten } from '../../orchestrator/words.ts';
 import { type Colour, paint, printable, table } from '../format.ts';
@@ -31,7 +31,7 @@ export function runLines(run: RunSummary): string[] {
       `${run.costEstimated ? 'about ' : ''}${dollars(run.costUsd)}${budget}, in ${duration(run.durationMs)}`,
     ],
     ['Checks', run.checks.join('; ') || 'none in ktrdr.yaml, so only the gate verifies a task'],
-    ['Report', run.status === 'running' ? null : run.report],
+    ['Report', isFinished(run) || run.escalation ? run.report : null],
   ];
   const tasks = [...run.tasks, ...(run.e2e ? [run.e2e] : [])];
   return [

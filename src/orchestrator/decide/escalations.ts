@@ -59,13 +59,14 @@ export function aboutFailure(task: Task, failure: Failure, reason: string): Ask 
 
 export function aboutBudget(run: Run, task: Task): Ask {
   const [spent, budget] = [costOf(allAttempts(run)), run.options.budgetUsd ?? 0];
-  const raised = dollars(Math.max(spent + budget, spent + 0.01));
+  // Without a dollar sign, which a shell would expand.
+  const raised = (spent + Math.max(budget, 0.01)).toFixed(2);
   return {
     kind: 'budget',
     taskId: task.id,
     question: `The run has spent ${dollars(spent)} of its budget of ${dollars(budget)}. ${nameOf(task)} is not done.`,
     options: [
-      { answer: raised, description: 'Raise the budget to this. Any other amount with a $ does too.' },
+      { answer: raised, description: 'Raise the budget to this many dollars, or give another amount.' },
       STOP,
     ],
     recommendation: `${raised}, if the commits so far are worth their cost.`,

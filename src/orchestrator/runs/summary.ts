@@ -100,7 +100,7 @@ export function summarizeTask({ id, title, status, attempts, rescued }: Task): T
     commit: attempts.findLast((attempt) => attempt.commit)?.commit ?? null,
     costUsd: costOf(attempts),
     durationMs: durationOf(attempts),
-    summary: attempts.findLast((attempt) => attempt.outcome === 'passed')?.summary ?? null,
+    summary: attempts.findLast((attempt) => attempt.outcome === 'passed')?.summary || null,
     failures: attempts.flatMap((attempt) => attempt.failure?.headline ?? []),
     rescued,
   };

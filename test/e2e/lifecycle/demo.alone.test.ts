@@ -10,6 +10,7 @@ test('the demo runs to its end and leaves nothing behind', async () => {
   expect(status, stdout + stderr).toBe(0);
   expect(stdout).toContain('{"greeting":"Everything must go"}');
   expect(stdout).toContain('"status":"shipped"');
+  expect(stdout).toMatch(/SCRIPTED[^]*Bulk orders: completed/);
 
   const [, path = '', project = ''] = /copy is in (.*)\/(.*)/.exec(stdout) ?? [];
   expect(world.at(path).has()).toBe(false);
