@@ -178,16 +178,18 @@ describe('properties', () => {
 
   test('a written plan reads back as its tasks, in order', () => {
     fc.assert(
-      fc.property(plans, ({ tasks, markdown }) => expect(parse(markdown).tasks).toEqual(tasks)),
+      fc.property(plans, ({ tasks, markdown }) => {
+        expect(parse(markdown).tasks).toEqual(tasks);
+      }),
       seeded,
     );
   });
 
   test('CRLF and a BOM change nothing', () => {
     fc.assert(
-      fc.property(plans, ({ markdown }) =>
-        expect(parse(`\uFEFF${markdown.replaceAll('\n', '\r\n')}`)).toEqual(parse(markdown)),
-      ),
+      fc.property(plans, ({ markdown }) => {
+        expect(parse(`\uFEFF${markdown.replaceAll('\n', '\r\n')}`)).toEqual(parse(markdown));
+      }),
       seeded,
     );
   });
