@@ -1,3 +1,4 @@
+import { inspectContainers, listServiceContainers } from '../../docker/containers.ts';
 import { portHolders } from '../../docker/port-holders.ts';
 import { ExitCode, KtrdrError } from '../../system/errors.ts';
 import { isPortFree } from '../../system/network.ts';
@@ -7,18 +8,33 @@ import { engineOf, type Sandbox } from '../sandbox.ts';
 
 /** Throws, naming the holder, when something other than the sandbox itself has one of its ports. */
 export async function assertPortsFree(sandbox: Sandbox, operation: Operation): Promise<void> {
+  if (!(await firstConflict(sandbox, operation))) return;
+  // The engine may still be starting a container for an `up` that was killed. It binds the port before it lists it,
+  // and answers an inspection only once the start is over.
+  const own = await listServiceContainers(engineOf(sandbox), sandbox.id, operation);
+  await inspectContainers(
+    engineOf(sandbox),
+    own.map(({ id }) => id),
+    operation,
+  );
+  const conflict = await firstConflict(sandbox, operation);
+  if (!conflict) return;
+  throw new KtrdrError('port-held', conflict, {
+    hint: `Stop it, or move this sandbox: ktrdr sandbox init --slot ${firstUnusedSlot(sandbox)}`,
+    exitCode: ExitCode.occupied,
+  });
+}
+
+async function firstConflict(sandbox: Sandbox, operation: Operation): Promise<string | undefined> {
   const holders = await portHolders(engineOf(sandbox), operation);
   const needed = sandbox.ports.filter(({ service }) => sandbox.services.some(({ name }) => name === service));
   for (const { published, protocol, address, service } of needed) {
     const holder = holders.find(({ holds }) => holds(published, protocol));
     if (holder?.project === sandbox.id) continue;
     if (!holder && (sandbox.remoteHost || (await isPortFree(published, protocol, address)))) continue;
-    const who = holder ? `container "${holder.container}"` : 'another program';
-    throw new KtrdrError('port-held', `port ${published} (${service}) is held by ${who}`, {
-      hint: `Stop it, or move this sandbox: ktrdr sandbox init --slot ${firstUnusedSlot(sandbox)}`,
-      exitCode: ExitCode.occupied,
-    });
+    return `port ${published} (${service}) is held by ${holder ? `container "${holder.container}"` : 'another program'}`;
   }
+  return undefined;
 }
 
 function firstUnusedSlot(sandbox: Sandbox): number {
