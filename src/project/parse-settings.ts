@@ -22,7 +22,15 @@ export function parseSettings(text: string, file: string): Settings {
   // Pretty errors quote the line, which may hold a secret.
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const [syntaxError] = document.errors;
-  if (syntaxError) throw invalid(syntaxError.pos[0], syntaxError.message);
+  if (syntaxError) {
+    const [offset] = syntaxError.pos;
+    const line = text.split('\n')[lineCounter.linePos(offset).line - 1] ?? '';
+    throw invalid(
+      offset,
+      line.includes('\u00a0') ? 'a no-break space stands where a plain one must' : syntaxError.message,
+    );
+  }
+  retypeScalars(document);
 
   let data: unknown;
   try {
@@ -47,6 +55,16 @@ export function parseSettings(text: string, file: string): Settings {
     `unknown key "${key}"`,
     suggestion(key, issue.path),
   );
+}
+
+/** A variable is text as typed, so `1.10` and `007` keep their zeros. `slots` is a number, quoted or not. */
+function retypeScalars(document: Document): void {
+  const env = document.get('env');
+  for (const { value } of isMap(env) ? env.items : []) {
+    if (isScalar(value) && typeof value.value === 'number') value.value = value.source;
+  }
+  const slots = document.get('slots');
+  if (typeof slots === 'string' && /^\d+$/.test(slots)) document.set('slots', Number(slots));
 }
 
 /** Where the key at `path` starts, or else the nearest thing around it. */

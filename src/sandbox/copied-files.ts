@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { ignoredFiles } from '../git/repository.ts';
 import type { Worktree } from '../git/worktrees.ts';
 import { isOverrideFile } from '../project/compose-files.ts';
-import { isInside, isRegularFile, realPath, unlessMissing, writeAtomic } from '../system/files.ts';
+import { isInside, isRegularFile, readText, realPath, unlessMissing, writeAtomic } from '../system/files.ts';
 import { homePath } from '../system/home.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { timestamp } from '../system/text.ts';
@@ -50,9 +50,16 @@ export async function copyIgnoredFiles(
 }
 
 function copyFile(from: string, to: string, secret: boolean): void {
-  if (secret) return writeAtomic(to, Buffer.from(withoutBlock(readBytes(from)), 'latin1'));
+  if (secret) return writeAtomic(to, dotenvContent(from));
   mkdirSync(dirname(to), { recursive: true });
   copyFileSync(from, to, constants.COPYFILE_FICLONE);
+}
+
+/** Byte for byte, but for the two forms that Compose can't read: UTF-16, and lines that end in CR alone. */
+function dotenvContent(file: string): string | Buffer {
+  const bytes = readBytes(file);
+  const isUnreadable = /^(\xff\xfe|\xfe\xff)|\r(?!\n)/.test(bytes);
+  return isUnreadable ? withoutBlock(readText(file) ?? '') : Buffer.from(withoutBlock(bytes), 'latin1');
 }
 
 /** Edits the copied `.env` files. Our own edit doesn't make a file count as edited. Gives the new `copied`. */

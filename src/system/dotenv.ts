@@ -1,15 +1,30 @@
-import { parse } from 'dotenv';
 import { readText } from './files.ts';
 import { shellWord } from './text.ts';
 
 export type Variables = Record<string, string>;
 
+const ASSIGNMENT =
+  /^[^\S\n]*(?:export[ \t]+)?([\w.-]+)[ \t]*[=:](?:[ \t]*"((?:\\[^]|[^"\\])*)"|[ \t]*'((?:\\[^]|[^'\\])*)'|(.*))/gm;
+const ESCAPES: Variables = { n: '\n', r: '\r', t: '\t' };
+
 export function readDotenv(path: string): Variables {
   return parseDotenv(readText(path) ?? '');
 }
 
+/**
+ * Reads values as Compose does, but leaves `$NAME` as text. The dotenv package differs in ways that spoil
+ * passwords: it cuts `a#b` at the hash, and keeps the backslash of `"a\"b"`.
+ */
 export function parseDotenv(text: string): Variables {
-  return parse(text);
+  const assignments = [...text.replace(/\r\n?/g, '\n').matchAll(ASSIGNMENT)];
+  return Object.fromEntries(
+    assignments.map(([, name = '', double, single, bare = '']) => [
+      name,
+      double?.replace(/\\([nrt"\\$])/g, (_, char: string) => ESCAPES[char] ?? char) ??
+        single?.replaceAll("\\'", "'") ??
+        bare.replace(/\s#.*/, '').trim(),
+    ]),
+  );
 }
 
 /** Sorted lines that Compose and a shell both read back as the same text. */

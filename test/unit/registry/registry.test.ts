@@ -86,6 +86,13 @@ describe('entries', () => {
     expect([Object.keys(entriesOf(world)), readRecord(gone.id)]).toEqual([['shop--b'], gone]);
   });
 
+  test('a BOM and CRLF change nothing', async () => {
+    const { world, add, registered, messages } = setUp();
+    const sandbox = await add('a');
+    world.write({ [REGISTRY]: `\uFEFF${world.read(REGISTRY).replaceAll('\n', '\r\n')}` });
+    expect([await registered(), messages]).toEqual([[sandbox], []]);
+  });
+
   test("the Python tool's later keys are kept", async () => {
     const { world, add } = setUp();
     const later = { version: 2, local_prod: { path: '/prod' }, slots: { 1: 'x' } };
@@ -99,6 +106,7 @@ describe('damage', () => {
   test.each<[string, (text: string) => string]>([
     ['truncated', (text) => text.slice(0, 90)],
     ['empty', () => ''],
+    ['JSON with a comment', (text) => `// mine\n${text}`],
     ['not an object', () => '[]'],
     ['with a bad entry', (text) => text.replace('"slot": 1', '"slot": "one"')],
     ['with an id that is a path', (text) => text.replace('"shop--a"', '"../a"')],

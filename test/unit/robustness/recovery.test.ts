@@ -72,6 +72,15 @@ describe('a moved worktree', () => {
   });
 });
 
+test('init follows a repository that has moved without its sandbox', async () => {
+  const { world, project, sandbox } = await setUp();
+  await world.sh(`mv ${project.name} moved`);
+  await world.at('moved').git('worktree', 'repair', sandbox.path);
+  await sandbox.ktrdrOk(['sandbox', 'init']);
+  await sandbox.ktrdrOk(DESTROY);
+  expect(tracesOf(world, world.at('moved'))).toEqual([]);
+});
+
 test("a copy doesn't act on the original, nor stand in for it once that is deleted", async () => {
   const { world, project, sandbox } = await setUp();
   await world.sh(`cp -r ${sandbox.id} copy`);
