@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
+import { agentLockName, agentProcess } from '../sandbox/agent.ts';
 import { withEngineChosen } from '../sandbox/engine.ts';
 import { withSandbox } from '../sandbox/lock.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
-import { KtrdrError, messageOf } from '../system/errors.ts';
-import { lockHolder, tryLock } from '../system/lock.ts';
+import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
+import { tryLock } from '../system/lock.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
 import { restoreDotGit } from './layout.ts';
@@ -44,10 +45,9 @@ export class CodingAgentContainer implements CodingAgent {
 
   /** A sandbox has one at a time. It ends with `stop`, or else with this process. */
   static async start(sandbox: Sandbox, options: AgentStartOptions = {}): Promise<CodingAgentContainer> {
-    const lock = `agent-${sandbox.id}`;
-    const release = tryLock(lock);
+    const release = tryLock(agentLockName(sandbox.id));
     if (!release) {
-      const message = `An agent is already running in ${sandbox.name} (process ${lockHolder(lock) ?? 'ending'})`;
+      const message = `An agent is already running in ${sandbox.name} (process ${agentProcess(sandbox.id) ?? 'ending'})`;
       const hint = 'Wait for it or stop it, or give this one a sandbox of its own: ktrdr sandbox create NAME';
       throw new KtrdrError('agent-running', message, { hint });
     }
@@ -92,6 +92,8 @@ export class CodingAgentContainer implements CodingAgent {
     const isThere = () => existsSync(this.#sandbox.path) && existsSync(this.#sandbox.gitDir);
     if (isThere()) {
       await this.#parts.git.collect().catch((error: unknown) => {
+        // Whatever ran when the container went has said so.
+        if (hasCode(error, 'agent-container-lost')) return;
         const message = `The agent's commits weren't collected: ${messageOf(error)}`;
         notice(this.#operation, message, "The next 'ktrdr agent' command in this sandbox tries again.");
       });

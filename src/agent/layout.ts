@@ -6,7 +6,8 @@ import gitScript from '../git/private-folder.sh?raw';
 import { objectFolders } from '../git/private-seed.ts';
 import { claimedGitDir, excludeFromGit } from '../git/repository.ts';
 import { relinkWorktree } from '../git/worktrees.ts';
-import { type Sandbox, statePath } from '../sandbox/sandbox.ts';
+import { agentFolder } from '../sandbox/agent.ts';
+import type { Sandbox } from '../sandbox/sandbox.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { isInside, isRegularFile, realPath, writeIfChanged } from '../system/files.ts';
 import { homePath } from '../system/home.ts';
@@ -27,7 +28,7 @@ export const INSIDE = {
 
 /** Of these, the agent can write `git`. So the host never opens a file there, nor points git at it. */
 export function agentPath(sandbox: Sandbox, part: 'kit' | 'git' | 'base.json' | 'incoming.pack'): string {
-  return statePath(sandbox.id, 'agent', part);
+  return join(agentFolder(sandbox.id), part);
 }
 
 /** Writes the files that the container needs, and gives its mounts. */

@@ -81,7 +81,7 @@ export class Processes {
     if (await this.#signalAll(signal)) return;
     await this.close();
     throw new KtrdrError('agent-container-lost', `The container ${this.#target.container} has ended`, {
-      hint: 'It was removed, or ran out of memory or processes. Repeat the command: its commits are kept.',
+      hint: 'It was removed, or ran out of memory or processes. Unless the sandbox was destroyed, repeat the command: its commits are kept.',
     });
   }
 

@@ -1,3 +1,4 @@
+import { agentProcess } from '../../sandbox/agent.ts';
 import { type DestroyPlan, workToRescue } from '../../sandbox/destroy-plan.ts';
 import { plural } from '../../system/text.ts';
 
@@ -7,6 +8,7 @@ const NAMES_SHOWN = 8;
 export async function describePlan(plan: DestroyPlan): Promise<string[]> {
   const { sandbox, docker, folder, branch } = plan;
   const { changed, detached, edited } = await workToRescue(plan);
+  const agent = agentProcess(sandbox.id);
   const row = (label: string, names: string[]) => (names.length > 0 ? [`  ${label}: ${some(names)}`] : []);
   const anonymous = docker.anonymousVolumes.length > 0 ? [`${docker.anonymousVolumes.length} anonymous`] : [];
   const folders = {
@@ -16,6 +18,7 @@ export async function describePlan(plan: DestroyPlan): Promise<string[]> {
   };
   return [
     `${sandbox.id} will lose:`,
+    ...(agent ? [`  A coding agent that is running now (process ${agent})`] : []),
     ...row('Containers', docker.containers),
     ...row('Volumes, with their data', [...docker.volumes, ...anonymous]),
     ...row('Networks', docker.networks),
