@@ -8,6 +8,7 @@ import { withEngineChosen } from './engine.ts';
 import { planChecks } from './gate/checks.ts';
 import { passGate } from './gate/gate.ts';
 import { runHooks } from './hooks.ts';
+import { admitLinks } from './links.ts';
 import { withSandbox } from './lock.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
 import type { Sandbox } from './sandbox.ts';
@@ -23,7 +24,9 @@ export interface UpOptions extends Operation {
   timeoutSeconds?: number;
   /** False skips the `up` hooks that run on the host. */
   hostHooks?: boolean;
-  /** Sees the resolved stack before anything in Docker changes. Throw to stop there. */
+  /** Follows symlinks out of the sandbox's folder that an agent may have made. */
+  trustLinks?: boolean;
+  /** Sees the resolved stack before anything in Docker changes, and answers for its symlinks. Throw to stop there. */
   approve?: (stack: Stack) => Promise<void>;
 }
 
@@ -39,6 +42,7 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
     const prepared = await prepareStack(current, options);
     const checks = planChecks(prepared);
     await options.approve?.(prepared);
+    admitLinks(prepared, Boolean(options.trustLinks || options.approve));
     prepared.sandbox = await withEngineChosen(prepared.sandbox, options);
     warnIfRemote(prepared.sandbox, options);
     await assertPortsFree(prepared.sandbox, options);

@@ -1,6 +1,5 @@
 // What `stack` does for the agent. It acts on the containers that exist, and never reads a Compose file.
 import { createServer, type Server } from 'node:http';
-import { join, relative } from 'node:path';
 import { parseArgs } from 'node:util';
 import {
   inspectContainers,
@@ -9,9 +8,9 @@ import {
   type ServiceContainer,
 } from '../../docker/containers.ts';
 import { bindSources, restartContainers } from '../../docker/restart.ts';
+import { unknownLinks } from '../../sandbox/links.ts';
 import { engineOf, type Sandbox } from '../../sandbox/sandbox.ts';
 import { messageOf } from '../../system/errors.ts';
-import { isInside, realPath } from '../../system/files.ts';
 
 const MAX_LOG_LINES = 2000;
 const USAGE = `Usage:
@@ -80,14 +79,9 @@ async function logs(sandbox: Sandbox, containers: ServiceContainer[], tail: stri
 
 async function restart(sandbox: Sandbox, containers: ServiceContainer[]): Promise<string[]> {
   const ids = containers.map(({ id }) => id);
-  // A mounted folder that has become a symlink would hand the service any folder of the host.
   const sources = (await inspectContainers(engineOf(sandbox), ids)).flatMap(bindSources);
-  const moved = sources.find((source) => isInside(sandbox.path, source) && realPath(source) !== join(source));
-  if (moved) {
-    throw new Error(
-      `Not restarted: the service mounts ${relative(sandbox.path, moved)}, which leads through a symlink.`,
-    );
-  }
+  const [link] = Object.keys(unknownLinks(sandbox, sources));
+  if (link) throw new Error(`Not restarted: the mount ${link} leads through a symlink out of /workspace.`);
   await restartContainers(engineOf(sandbox), ids);
   return containers.map(({ service }) => `Restarted ${service}`);
 }

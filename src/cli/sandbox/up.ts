@@ -9,14 +9,15 @@ import { addresses } from './render.ts';
 interface Options {
   wait: boolean;
   build?: boolean;
+  trustLinks?: boolean;
   timeout?: number;
 }
 
-export async function run(terminal: Terminal, { wait, build, timeout }: Options): Promise<void> {
+export async function run(terminal: Terminal, { wait, build, trustLinks, timeout }: Options): Promise<void> {
   await startAndReport(
     terminal,
     await currentSandbox(terminal),
-    { wait, build, timeoutSeconds: timeout },
+    { wait, build, trustLinks, timeoutSeconds: timeout },
     addresses,
   );
 }

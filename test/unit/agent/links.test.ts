@@ -1,0 +1,68 @@
+import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import type { ComposeModel } from '../../../src/docker/model.ts';
+import { agentFolder } from '../../../src/sandbox/agent.ts';
+import { admitLinks } from '../../../src/sandbox/links.ts';
+import type { Sandbox } from '../../../src/sandbox/sandbox.ts';
+import { testWorld } from '../../support/index.ts';
+
+/** An adopted clone whose `data` can be pointed anywhere. */
+function setUp() {
+  const world = testWorld().enter();
+  world.write({ 'app/.git/config': '', 'app/own/file': '', 'outside/file': '', 'private/file': '' });
+  const path = join(world.path, 'app');
+  const sandbox = { id: 'app--a', name: 'a', path, commonDir: join(path, '.git') } as Sandbox;
+  const data = join(path, 'data');
+  return {
+    data,
+    runAgent: () => mkdirSync(agentFolder(sandbox.id), { recursive: true }),
+    link: (target: string) => {
+      rmSync(data, { force: true });
+      symlinkSync(target, data);
+    },
+    admit: (model: Partial<ComposeModel>, trusted = false) =>
+      admitLinks({ sandbox, model: { name: 'app', services: {}, ...model } }, trusted),
+  };
+}
+
+const mounting = (source: string) => ({
+  services: { web: { volumes: [{ type: 'bind', source, target: '/www', read_only: true }] } },
+});
+
+test('a link from before the agent stays trusted, until it leads somewhere else', () => {
+  const { data, runAgent, link, admit } = setUp();
+  link('../outside');
+  admit(mounting(data));
+  runAgent();
+  admit(mounting(data));
+
+  link('../private');
+  expect(() => admit(mounting(data))).toThrow(/data → .*private/);
+  admit(mounting(data), true);
+  admit(mounting(data));
+});
+
+test("a link within the folder is fine, unless it leads to git's own", () => {
+  const { data, runAgent, link, admit } = setUp();
+  runAgent();
+  link('own');
+  admit(mounting(data));
+  admit(mounting(join(data, '../.git')));
+  link('.git');
+  expect(() => admit(mounting(data))).toThrow(/data → .*\.git/);
+});
+
+test.each<[string, (data: string) => Partial<ComposeModel>]>([
+  ['a mount below it', (data) => mounting(`${data}/file`)],
+  ['a build context', (context) => ({ services: { web: { build: { context } } } })],
+  ['a further context', (data) => ({ services: { web: { build: { additional_contexts: { data } } } } })],
+  ['a secret', (data) => ({ secrets: { key: { file: `${data}/file` } } })],
+  ['a config', (data) => ({ configs: { key: { file: `${data}/file` } } })],
+  ["a volume's device", (device) => ({ volumes: { data: { name: 'data', driver_opts: { device } } } })],
+])('a new link is refused for %s', (_, modelWith) => {
+  const { data, runAgent, link, admit } = setUp();
+  runAgent();
+  link('../private');
+  expect(() => admit(modelWith(data))).toThrow(/an agent may have made it/);
+});
