@@ -43,8 +43,9 @@ export function ownVariables(
     KTRDR_STACK_URL: `http://127.0.0.1:${ports.stack}`,
     ANTHROPIC_BASE_URL: `http://127.0.0.1:${ports.model}`,
     ...(credentialVariable && { [credentialVariable]: PLACEHOLDER }),
-    // Looking for updates would only be refused, with a notice each time.
+    // Looking for updates and plugins would only be refused, with a notice each time.
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
     NPM_CONFIG_UPDATE_NOTIFIER: 'false',
     PIP_DISABLE_PIP_VERSION_CHECK: '1',
     // Without it Claude Code won't skip its permission prompts as root, which is who we are under rootless Docker.

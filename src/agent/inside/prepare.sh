@@ -6,7 +6,13 @@ done
 mkdir -p "$HOME"
 printf '[safe]\ndirectory = *\n' >"$HOME/.gitconfig"
 # Spares an interactive Claude Code its first-run questions, as this home is new every time.
-echo '{"hasCompletedOnboarding":true,"customApiKeyResponses":{"approved":["'"$ANTHROPIC_API_KEY"'"]}}' >"$HOME/.claude.json"
+cat >"$HOME/.claude.json" <<EOF
+{
+  "hasCompletedOnboarding": true,
+  "projects": { "/workspace": { "hasTrustDialogAccepted": true } },
+  "customApiKeyResponses": { "approved": ["$ANTHROPIC_API_KEY"] }
+}
+EOF
 
 # Some Docker Desktop releases drop a mount that lies inside another, which would lay the real .git open.
 if [ ! -w /workspace ] || ! touch /git/ktrdr-probe; then

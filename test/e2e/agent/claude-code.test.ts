@@ -84,6 +84,17 @@ describe('ktrdr agent run', () => {
   });
 });
 
+test('on a terminal, Claude Code is ready with no questions, and asks for no outside host', async () => {
+  api.script = inTurn({ text: 'Greetings.' });
+  const claude = shop.terminal(['agent', 'exec', '--', 'claude', 'Hello'], { env: api.env });
+  await claude.waitFor('Greetings.');
+  claude.type('/exit');
+  await claude.waitFor('/exit');
+  claude.type('\r');
+  const { status, stdout } = await claude.result;
+  expect([status, stdout.includes('was refused')]).toEqual([0, false]);
+});
+
 describe('CodingAgentContainer.run', () => {
   let agent: CodingAgentContainer;
 
@@ -92,6 +103,12 @@ describe('CodingAgentContainer.run', () => {
     for (const [name, value] of Object.entries(api.env)) vi.stubEnv(name, value);
     agent = await CodingAgentContainer.start(await findSandbox({ cwd: shop.path }), { requireAgent: true });
     return () => agent.stop();
+  });
+
+  test("the key is nowhere in the container's definition", async () => {
+    const definition = await world.docker('inspect', `ktrdr-coding-agent-${shop.id}`);
+    expect(definition).toContain('ANTHROPIC_API_KEY=');
+    expect(definition).not.toContain(DUMMY_API_KEY);
   });
 
   test('a schema gives a structured answer, from the model asked for, with a transcript', async () => {
