@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { Duplex } from 'node:stream';
-import type { Engine } from '../docker/engine.ts';
-import { dockerFailure } from '../docker/engine.ts';
+import { dockerFailure, type Engine } from '../docker/engine.ts';
 import { removeSealed, type SealedContainer, sealedRunCommand } from '../docker/sealed.ts';
 import { engineOf, type Sandbox } from '../sandbox/sandbox.ts';
+import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { exitStatus, start } from '../system/process.ts';
 import { unfitImage } from './image.ts';
@@ -38,7 +38,7 @@ export async function launch(
     user: RELAY_USER,
     mounts: await prepareMounts(sandbox),
     env: { ...env, KTRDR_RELAY_PORTS: [...routes.keys()].join(',') },
-    memory: process.env.KTRDR_AGENT_MEMORY || DEFAULT_MEMORY,
+    memory: memoryLimit(process.env.KTRDR_AGENT_MEMORY || DEFAULT_MEMORY),
     processes: MAX_PROCESSES,
   };
   // That of a ktrdr which was killed a moment ago may still be on its way out.
@@ -56,6 +56,15 @@ export async function launch(
   } finally {
     operation.signal?.removeEventListener('abort', cancel);
   }
+}
+
+/** Docker would take a bare number for bytes, and 0 for no limit at all. */
+function memoryLimit(size: string): string {
+  if (/^\d+(\.\d+)?[mg]b?$/i.test(size) && Number.parseFloat(size) > 0) return size;
+  const message = `KTRDR_AGENT_MEMORY is ${JSON.stringify(size)}, which is not a memory limit`;
+  throw new KtrdrError('bad-memory-limit', message, {
+    hint: 'Give it a size such as 16g or 512m, or unset it.',
+  });
 }
 
 /** Docker Desktop shows a shared folder as owned by whoever looks. Any user will do there, except the relay's. */

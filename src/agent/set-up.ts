@@ -1,5 +1,5 @@
 import { connectAddress, engineOf, type Sandbox } from '../sandbox/sandbox.ts';
-import { settingsOf } from '../sandbox/settings.ts';
+import { trustedSettingsOf } from '../sandbox/settings.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { lines } from '../system/text.ts';
@@ -34,7 +34,7 @@ export interface Parts {
 
 /** Starts the container, connects it to all that it may reach, and checks it from inside. */
 export async function setUp(sandbox: Sandbox, options: AgentStartOptions): Promise<Parts> {
-  const { image = DEFAULT_IMAGE, allow, command } = (await settingsOf(sandbox)).agent;
+  const { image = DEFAULT_IMAGE, allow, command } = (await trustedSettingsOf(sandbox)).agent;
   const access = modelAccess(process.env);
   if (options.requireAgent && !command && !access.credential) throw missingCredential();
 

@@ -1,10 +1,10 @@
 import type { ProgressEvent } from '../../system/operation.ts';
-import { attach } from '../attach.ts';
+import { attach, hasTerminal } from '../attach.ts';
 import type { Terminal } from '../terminal.ts';
 import { withAgent } from './with-agent.ts';
 
 export async function run(terminal: Terminal, command: string[]): Promise<void> {
-  const tty = Boolean(process.stdin.isTTY && process.stdout.isTTY);
+  const tty = hasTerminal();
   // While a program has the terminal, a notice would garble its screen.
   let postponed: ProgressEvent[] | undefined;
   const onEvent = (event: ProgressEvent) => (postponed ? postponed.push(event) : terminal.show(event));

@@ -1,5 +1,5 @@
-import { type Command, InvalidArgumentError } from 'commander';
-import { define, positiveNumber, wholeNumber } from '../define.ts';
+import type { Command } from 'commander';
+import { define, positiveNumber, positiveWholeNumber } from '../define.ts';
 
 export function registerAgent(program: Command): void {
   const agent = program
@@ -16,7 +16,7 @@ export function registerAgent(program: Command): void {
     load: () => import('./run.ts'),
   })
     .option('--model <name>', "the model (default: Claude Code's own)")
-    .option('--max-turns <n>', 'stop after this many turns', turnCount)
+    .option('--max-turns <n>', 'stop after this many turns', positiveWholeNumber)
     .option('--budget <usd>', 'stop after spending this much', positiveNumber)
     .option('--timeout <seconds>', 'stop after this long', positiveNumber)
     .option('--idle-timeout <seconds>', 'stop after this long with no sign of life', positiveNumber);
@@ -46,9 +46,4 @@ export function registerAgent(program: Command): void {
     .option('--tag <name>', 'give it another name, to use as agent.image')
     .option('--claude-code-version <version>', 'install this release (default: the latest)')
     .option('--no-cache', 'fetch everything again, to update Claude Code');
-}
-
-function turnCount(text: string): number {
-  if (wholeNumber(text) < 1) throw new InvalidArgumentError('Give a number above 0.');
-  return Number(text);
 }

@@ -1,8 +1,10 @@
 import { text } from 'node:stream/consumers';
 import { CREDENTIAL_HINT } from '../../agent/relay/model-access.ts';
 import type { AgentEvent, AgentOutcome, AgentResult } from '../../agent/types.ts';
+import { listServiceContainers } from '../../docker/containers.ts';
+import { engineOf, type Sandbox } from '../../sandbox/sandbox.ts';
 import { ExitCode, KtrdrError } from '../../system/errors.ts';
-import type { ProgressEvent } from '../../system/operation.ts';
+import { notice, type Operation, type ProgressEvent } from '../../system/operation.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { withAgent } from './with-agent.ts';
@@ -42,8 +44,10 @@ export async function run(terminal: Terminal, argument: string, options: Options
     });
   }
   let said = '';
-  const { result, commit } = await withAgent(terminal, { requireAgent: true }, (agent) =>
-    agent.run(prompt, {
+  const { result, commit } = await withAgent(terminal, { requireAgent: true }, async (agent, sandbox) => {
+    if (agent.adapter === 'command') warnOfIgnored(options, terminal.operation);
+    await warnIfDown(sandbox, terminal.operation);
+    return agent.run(prompt, {
       model: options.model,
       maxTurns: options.maxTurns,
       budgetUsd: options.budget,
@@ -54,8 +58,8 @@ export async function run(terminal: Terminal, argument: string, options: Options
         if (event.type === 'agent-text') said = `${said}\n${event.text}`.slice(-REMEMBERED_CHARS);
         show(terminal, event);
       },
-    }),
-  );
+    });
+  });
   terminal.log(spending(result), 'dim');
   const { outcome } = result;
   if (outcome !== 'success') {
@@ -67,6 +71,20 @@ export async function run(terminal: Terminal, argument: string, options: Options
   terminal.result({ ...result, commit: commit ?? null }, () =>
     result.text && !onScreen ? [printable(result.text)] : [],
   );
+}
+
+function warnOfIgnored({ model, maxTurns, budget }: Options, operation: Operation): void {
+  const flags = { '--model': model, '--max-turns': maxTurns, '--budget': budget };
+  for (const [flag, value] of Object.entries(flags)) {
+    if (value !== undefined) notice(operation, `${flag} has no effect on agent.command`);
+  }
+}
+
+async function warnIfDown(sandbox: Sandbox, operation: Operation): Promise<void> {
+  const containers = await listServiceContainers(engineOf(sandbox), sandbox.id, operation);
+  if (containers.some(({ state }) => state === 'running')) return;
+  const hint = `To start it: ktrdr sandbox up --sandbox ${sandbox.name}`;
+  notice(operation, "The stack isn't running, so the agent can't try its changes", hint);
 }
 
 function show(terminal: Terminal, event: ProgressEvent | AgentEvent): void {

@@ -1,5 +1,6 @@
 import { CodingAgentContainer } from '../../agent/container.ts';
 import type { AgentStartOptions } from '../../agent/types.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { currentSandbox } from '../sandbox/current.ts';
 import type { Terminal } from '../terminal.ts';
@@ -8,12 +9,12 @@ import type { Terminal } from '../terminal.ts';
 export async function withAgent<T>(
   terminal: Terminal,
   options: AgentStartOptions,
-  work: (agent: CodingAgentContainer) => Promise<T>,
+  work: (agent: CodingAgentContainer, sandbox: Sandbox) => Promise<T>,
 ): Promise<{ result: T; commit: string | undefined }> {
   const sandbox = await currentSandbox(terminal);
   const agent = await CodingAgentContainer.start(sandbox, { ...terminal.operation, ...options });
   try {
-    const result = await work(agent);
+    const result = await work(agent, sandbox);
     return { result, commit: await advance(terminal, agent) };
   } finally {
     await agent.stop();

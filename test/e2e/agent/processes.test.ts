@@ -103,6 +103,21 @@ describe('the CLI', () => {
     expect(await sandbox.git('log', '-1', '--format=%s')).toBe('Early');
   });
 
+  test('a time-out leaves no container, and what a run lacks is pointed out', async () => {
+    const { status, json, stderr } = await sandbox.ktrdr([
+      'agent',
+      'run',
+      'sleep 600',
+      '--timeout=1',
+      '--budget=5',
+      '--json',
+    ]);
+    expect([status, json]).toMatchObject([2, { error: { code: 'agent-timeout' } }]);
+    expect(stderr).toContain('--budget has no effect on agent.command');
+    expect(stderr).toContain("The stack isn't running");
+    expect(await agentContainers(world, sandbox.id)).toBe('');
+  });
+
   test('kill -9 leaves no container, and the commits reach the branch the next time', async () => {
     const run = sandbox.spawnKtrdr(['agent', 'run', 'git commit -q --allow-empty -m Survivor; sleep 600']);
     const collected = () => sandbox.git('log', '-1', '--format=%s', `refs/ktrdr/agent/${sandbox.id}`);
@@ -111,6 +126,13 @@ describe('the CLI', () => {
     await eventually(async () => expect(await agentContainers(world, sandbox.id)).toBe(''));
     await sandbox.ktrdrOk(['agent', 'exec', '--', 'true']);
     expect(await sandbox.git('log', '-1', '--format=%s')).toBe('Survivor');
+  });
+
+  test('a memory limit that would be none is refused', async () => {
+    const { status, stderr } = await sandbox.ktrdr(['agent', 'exec', 'true'], {
+      env: { KTRDR_AGENT_MEMORY: '0' },
+    });
+    expect([status, stderr]).toEqual([1, expect.stringContaining('KTRDR_AGENT_MEMORY is "0"')]);
   });
 
   test.each([
