@@ -8,6 +8,8 @@ import type { ProgressEvent } from '../../../src/system/operation.ts';
 import {
   basePort,
   eventually,
+  httpText,
+  NODE,
   type Project,
   type SandboxFolder,
   sharedWorld,
@@ -33,12 +35,27 @@ async function hostListener() {
   return listener;
 }
 
+// Serves /www. On a WebSocket it speaks first, and then repeats each short message.
+const WEB_SERVER = `
+  const frame = (text) => Buffer.from([0x81, text.length, ...Buffer.from(text)]);
+  http
+    .createServer(({ url }, response) => response.end(fs.readFileSync('/www' + (url === '/' ? '/index.html' : url))))
+    .on('upgrade', ({ headers }, socket) => {
+      const key = headers['sec-websocket-key'] + '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
+      const accept = 'Sec-WebSocket-Accept: ' + require('node:crypto').hash('sha1', key, 'base64');
+      socket.write(['HTTP/1.1 101 OK', 'Upgrade: websocket', 'Connection: Upgrade', accept, '', ''].join('\\r\\n'));
+      socket.on('error', () => {}).write(frame('welcome'));
+      socket.on('data', (bytes) => socket.write(frame(bytes.subarray(6).map((byte, i) => byte ^ bytes[2 + (i % 4)]))));
+    })
+    .listen(80, () => console.log('listening'));`;
+
 const throughProxy = (port: number, flags = '') =>
   `curl -sS --noproxy "" --proxytunnel --proxy "$HTTPS_PROXY" ${flags} http://127.0.0.1:${port}`;
 
 beforeAll(async () => {
   const web = webService(basePort(), {
-    command: ['sh', '-c', 'echo listening; exec httpd -f -p 80 -h /www'],
+    image: NODE,
+    command: ['node', '-e', WEB_SERVER],
     volumes: ['./public:/www:ro'],
   });
   const files = { 'compose.yaml': { services: { web } }, 'public/index.html': 'Hello' };
@@ -65,6 +82,25 @@ describe('it can use its stack', () => {
   test('over plain TCP, with many connections at once', async () => {
     const ask = `exec 3<>/dev/tcp/127.0.0.1/$WEB_PORT; printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3; tail -n 1 <&3`;
     expect(await inside(agent, `seq 40 | xargs -P 8 -n 1 bash -c '${ask}'`)).toBe('Hello'.repeat(40));
+  });
+
+  test('over a WebSocket, in both directions', async () => {
+    const talk = `(async () => {
+      for (const host of ['localhost', 'host.docker.internal']) {
+        const socket = new WebSocket('ws://' + host + ':' + process.env.WEB_PORT);
+        const hear = async () => console.log((await events.once(socket, 'message'))[0].data);
+        await hear();
+        socket.send(host);
+        await hear();
+      }
+      process.exit();
+    })()`;
+    expect(await agent.exec(['node', '--no-warnings', '--experimental-websocket', '-e', talk])).toMatchObject(
+      {
+        status: 0,
+        output: 'welcome\nlocalhost\nwelcome\nhost.docker.internal\n',
+      },
+    );
   });
 
   test('after 1500 connections were reset, as a load test does', async () => {
@@ -100,15 +136,6 @@ describe('it can use its stack', () => {
     const result = await agent.exec(['stack', 'restart', await theirs.container('web')]);
     expect(result).toMatchObject({ status: 1, output: expect.stringContaining('There are: web') });
   });
-
-  test('`stack` will not restart a service whose mount has become a symlink', async () => {
-    world.write({ 'private/index.html': 'Private' });
-    const { status, output } = await agent.exec(
-      `mv public was; ln -s ${world.path}/private public; stack restart web`,
-    );
-    await inside(agent, 'rm public; mv was public');
-    expect([status, output]).toEqual([1, expect.stringContaining('leads through a symlink')]);
-  });
 });
 
 describe('it is contained', () => {
@@ -116,6 +143,7 @@ describe('it is contained', () => {
     const status = await inside(agent, 'cat /proc/self/status');
     expect(status).toMatch(/CapPrm:\s+0+\nCapEff:\s+0+\nCapBnd:\s+0+\n/);
     expect(status).toMatch(/NoNewPrivs:\s+1/);
+    expect(await inside(agent, 'tail -n +2 /proc/net/route'), 'routes').toBe('');
     expect(await inside(agent, 'find /run /var/run -type s')).toBe('');
     const [{ HostConfig, Mounts }] = JSON.parse(
       await world.docker('inspect', `ktrdr-coding-agent-${mine.id}`),
@@ -128,6 +156,7 @@ describe('it is contained', () => {
   });
 
   test('from another sandbox and from other ports of the host', async () => {
+    expect(await httpText(theirs.url('web'))).toBe('Hello');
     for (const port of [theirs.port('web'), other.port, allowed.port]) {
       for (const host of ['localhost', 'host.docker.internal']) {
         expect((await agent.exec(`curl -sS ${host}:${port}`)).status).toBe(7);
@@ -176,9 +205,40 @@ describe('it is contained', () => {
     expect(other.connections).toBe(0);
   });
 
+  test("a ktrdr.yaml that it has broken doesn't keep the next agent from mending it", async () => {
+    theirs.write({ 'ktrdr.yaml': 'agent: [' });
+    await theirs.ktrdrOk(['agent', 'exec', '--', 'git', 'checkout', 'ktrdr.yaml']);
+    expect(theirs.read('ktrdr.yaml')).toBe(project.read('ktrdr.yaml'));
+  });
+
   test('a sandbox has one agent at a time', async () => {
     const { status, stderr } = await mine.ktrdr(['agent', 'exec', '--', 'true']);
     expect([status, stderr]).toEqual([1, expect.stringContaining('already running in mine')]);
     expect(await inside(agent, 'echo unharmed')).toBe('unharmed');
+  });
+
+  test('`destroy` says that it would end the agent', async () => {
+    const { stderr } = await mine.ktrdr(['sandbox', 'destroy'], { input: 'n\n' });
+    expect(stderr).toContain(`A coding agent that is running now (process ${process.pid})`);
+  });
+
+  test('a mount that it has made a symlink is followed only once the user says so', async () => {
+    world.write({ 'private/index.html': 'Private' });
+    expect(
+      await agent.exec(`mv public was; ln -s ${world.path}/private public; stack restart web`),
+    ).toMatchObject({
+      status: 1,
+      output: expect.stringContaining('the mount public leads through a symlink'),
+    });
+    const refused = await mine.ktrdr(['sandbox', 'up']);
+    expect([refused.status, refused.stderr]).toEqual([
+      1,
+      expect.stringContaining(`public → ${world.path}/private`),
+    ]);
+    expect(await httpText(mine.url('web'))).toBe('Hello');
+
+    await mine.ktrdrOk(['sandbox', 'up', '--trust-links']);
+    await inside(agent, 'stack restart web');
+    await eventually(async () => expect(await httpText(mine.url('web'))).toBe('Private'));
   });
 });

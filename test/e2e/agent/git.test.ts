@@ -5,6 +5,7 @@ import { dropRescuedWork, switchBranch } from '../../../src/git/checkout.ts';
 import { rescueWork } from '../../../src/git/rescue.ts';
 import { findSandbox } from '../../../src/sandbox/find.ts';
 import {
+  BUSYBOX,
   eventually,
   type Folder,
   type Project,
@@ -172,7 +173,17 @@ test('no git command of ours on the host runs what the agent wrote', async () =>
   await dropRescuedWork(record, (await rescueWork(record, 'test')) ?? '', []);
   await switchBranch(record, 'other', await sandbox.git('rev-parse', 'HEAD'));
   expect([sandbox.read('index.html'), world.has('sprung')]).toEqual(['Hello', false]);
-  for (const args of [['status'], ['list'], ['destroy', '--force']]) {
+
+  const refused = await sandbox.ktrdr(['sandbox', 'destroy', '--force']);
+  expect([refused.stderr, world.has('sprung')]).toEqual([
+    expect.stringContaining('nested repository'),
+    false,
+  ]);
+  for (const nested of ['linked', 'un tracked', 'linked/ünder']) {
+    rmSync(`${sandbox.path}/${nested}/.git`, { recursive: true });
+  }
+  sandbox.write({ 'index.html': 'To be rescued' });
+  for (const args of [['up'], ['status'], ['list'], ['destroy', '--force']]) {
     await sandbox.ktrdrOk(['sandbox', ...args]);
     expect(world.has('sprung'), `after ${args[0]}`).toBe(false);
   }
@@ -222,9 +233,11 @@ test('in an adopted shallow clone with a submodule, owned by an ordinary user', 
   await world.git('config', '--global', 'safe.directory', '*');
   await world.run('chown', ['-R', `${owner}`, clone.path]);
   const config = clone.read('.git/config');
+  // A clone has no main checkout beside it. Its trusted settings are those that `init` saw.
+  clone.write({ 'ktrdr.yaml': { agent: { image: BUSYBOX } } });
 
   const script =
-    'git status --porcelain; git config x.y z; echo new >new.txt; git add -A; git commit -qm Cloned; git log --format=%s; whoami';
+    'git checkout -q ktrdr.yaml; git status --porcelain; git config x.y z; echo new >new.txt; git add -A; git commit -qm Cloned; git log --format=%s; whoami';
   const { stdout } = await clone.ktrdrOk(['agent', 'exec', '--', 'sh', '-ec', script]);
   expect(stdout).toMatch(/^Cloned\nAdd a submodule\n(agent|root)\n$/);
   expect(statSync(`${clone.path}/new.txt`).uid).toBe(owner);
