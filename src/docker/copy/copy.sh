@@ -1,4 +1,4 @@
-# Runs in the helper: copies each /from/N into /to/N$2, all at once. $1 is the kind of cp.
+# Runs in the helper: copies each /from/N into /to/N$2, which is new, all at once. $1 is the kind of cp.
 # Prints "total KIB" once and "copied KIB" now and then.
 kind=$1 into=$2
 
@@ -65,5 +65,5 @@ status=0
 for copy in $copies; do wait "$copy" || status=1; done
 kill "$reporter"
 # On a full disk, the held services need the room back before they go on.
-[ $status -eq 0 ] || [ -z "$into" ] || rm -rf /to/*"$into"
+[ $status -eq 0 ] || rm -rf /to/*"$into" 2>/dev/null
 exit $status

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import COPY from '../../../src/docker/copy/copy.sh?raw';
 import { copyVolumes } from '../../../src/docker/copy/copy.ts';
 import { findTools, type Tools } from '../../../src/docker/copy/tools.ts';
 import { BUSYBOX, NODE, sharedWorld } from '../../support/index.ts';
@@ -60,6 +61,25 @@ describe('a copy between volumes', () => {
       expect(kib).toBeLessThan(200);
     },
   );
+
+  test('gives a full disk its room back while the services are still held', async () => {
+    const mounts = ['--tmpfs=/from/0', '--tmpfs=/to/0:size=1m'];
+    const script =
+      'head -c 2000000 /dev/urandom > /from/0/big; sh -c "$0" copy busybox 2>&1; echo "left: [$(ls -A /to/0)]"';
+    const output = await world.docker(
+      'run',
+      '--rm',
+      '--network=none',
+      ...mounts,
+      BUSYBOX,
+      'sh',
+      '-c',
+      script,
+      COPY,
+    );
+    expect(output).toContain('No space left');
+    expect(output).toContain('left: []');
+  });
 
   test('keeps owners, modes and links through the engine alone', async () => {
     const to = `${world.tag}-engine`;
