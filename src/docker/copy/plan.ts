@@ -38,17 +38,9 @@ export interface Steps {
 export function stepsOf(plan: CopyPlan): Steps {
   const { helper, pause, stop, restart } = plan;
   const stage = stageOf(plan);
-  const script = (...commands: (string | undefined)[]) => commands.filter(Boolean).join('\n');
-  const onEach = (command: string, ids: string[]) =>
-    ids.length > 0 ? `docker ${command} ${ids.join(' ')}` : '';
-  // A container may have been removed or released meanwhile.
-  const ifPossible = (command: string) => command && `${command} 2>/dev/null || true`;
   return {
     begin: script(makeHelpers(plan), onEach('stop -t 0', stop), onEach('pause', pause)),
-    commit: script(
-      onEach('stop -t 0', restart),
-      stage && docker('exec', helper, 'mkdir', `/to/0/${stage}/committed`),
-    ),
+    commit: script(onEach('stop -t 0', restart), stage && docker('exec', helper, 'mkdir', commitMark(stage))),
     end: script(
       ifPossible(onEach('unpause', pause)),
       stage && settle(plan, stage),
@@ -63,12 +55,27 @@ export function stageOf({ newVolumeLabels, tools, helper }: CopyPlan): string | 
   return newVolumeLabels || tools.kind === 'none' ? undefined : `.${helper}`;
 }
 
-/** After a restart of the engine the helper has stopped, and it may have been pruned since. */
+/**
+ * After a restart of the engine the helper has stopped, and may have been pruned since. Services with
+ * `restart: always` are running again by then, and their files must not be swapped under them.
+ */
 function settle(plan: CopyPlan, stage: string): string {
   const attempt = docker('exec', plan.helper, 'sh', '-c', SETTLE, 'settle', stage);
   const targetsRemain = docker('volume', 'inspect', ...plan.pairs.map(({ to }) => to));
-  const again = [removeHelpers(plan), startHelper(plan, targetsOf(plan)), attempt].join('; ');
-  return `if ! ${attempt} 2>/dev/null && ${targetsRemain}; then ${again}; fi`;
+  const isCommitted = docker('exec', plan.helper, 'stat', commitMark(stage));
+  const stopAgain = onEach('stop -t 0', plan.restart);
+  return script(
+    `if ! ${attempt} 2>/dev/null && ${targetsRemain}; then`,
+    removeHelpers(plan),
+    startHelper(plan, targetsOf(plan)),
+    ifPossible(stopAgain && `${isCommitted} 2>/dev/null && ${stopAgain}`),
+    attempt,
+    'fi',
+  );
+}
+
+function commitMark(stage: string): string {
+  return `/to/0/${stage}/committed`;
 }
 
 /** A container can take part in only one `docker cp` at a time, so the engine's copying reads from a second. */
@@ -113,6 +120,19 @@ function targetsOf({ pairs, newVolumeLabels = {} }: CopyPlan): string[] {
     .map(([key, value]) => `,volume-label=${key}=${value}`)
     .join('');
   return pairs.map(({ to }, index) => `--mount=source=${to},target=/to/${index},volume-nocopy${labels}`);
+}
+
+function script(...commands: (string | undefined)[]): string {
+  return commands.filter(Boolean).join('\n');
+}
+
+function onEach(command: string, ids: string[]): string {
+  return ids.length > 0 ? `docker ${command} ${ids.join(' ')}` : '';
+}
+
+/** A container may have been removed or released meanwhile. */
+function ifPossible(command: string): string {
+  return command && `${command} 2>/dev/null || true`;
 }
 
 function docker(...args: string[]): string {

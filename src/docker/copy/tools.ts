@@ -20,6 +20,8 @@ export const BARE_SHELL = [
   '--no-healthcheck',
   '--log-driver=none',
   '--pull=never',
+  // An engine may add an init by default, and the shell must be process 1 to outlast settle.sh's `kill`.
+  '--init=false',
   // An image that Compose built would make the container one of that project's.
   `--label=${COMPOSE_PROJECT}=`,
 ];

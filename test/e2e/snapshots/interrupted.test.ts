@@ -73,7 +73,7 @@ describe('a copy that is cut short', () => {
     expect(await content()).toEqual(['live', 'live', 'file']);
   });
 
-  test('up completes a restore that was committed, before anything starts', async () => {
+  test('up completes a restore that was committed, and not under a running service', async () => {
     const restoring = await stallAfter(world, a, COMMITTING, restore);
     process.kill(restoring.child.pid as number, 'SIGSTOP');
     killGuard();
@@ -82,7 +82,12 @@ describe('a copy that is cut short', () => {
     const { plan } = JSON.parse(world.read(`home/.ktrdr/copies/${journals()[0]}`));
     await world.docker('rm', '--force', plan.helper);
     expect(await state()).toBe('exited');
+    // As `restart: always` does when the engine comes back.
+    const db = await world.docker('start', await a.container('db'));
+    const startedAt = () => world.docker('inspect', '--format={{.State.StartedAt}}', db);
+    const onOldData = await startedAt();
     await a.ktrdrOk(['sandbox', 'up']);
+    expect(await startedAt()).not.toBe(onOldData);
     expect(await inDb('cat /data/file; ls -A /data')).toBe('saved\nfile');
     expect(journals()).toEqual([]);
   });
