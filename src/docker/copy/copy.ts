@@ -46,7 +46,8 @@ async function holdAndCopy(request: CopyRequest, operation: Operation): Promise<
   };
   const before = await look();
   const plan = { ...request, helper, ...planHold(before, pairs) };
-  const held = namesOf(before.filter(({ Id }) => plan.pause.includes(Id) || plan.stop.includes(Id)));
+  const touched = [...plan.pause, ...plan.stop, ...plan.restart];
+  const held = namesOf(before.filter(({ Id }) => touched.includes(Id)));
 
   const bytes = await guarded(plan, async () => {
     const still = await look();

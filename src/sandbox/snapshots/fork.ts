@@ -8,7 +8,8 @@ import { readRecord, saveRecord } from '../records.ts';
 import { engineOf, type Sandbox } from '../sandbox.ts';
 import { prepareStack } from '../stack.ts';
 import { assertPresent, fill } from './fill.ts';
-import { heldNote, reportGaps, volumeList } from './report.ts';
+import { remake } from './rebuild.ts';
+import { heldNote, reportGaps, reportNotCovered, volumeList } from './report.ts';
 import { type DataSource, findSource, type SourceQuery } from './sources.ts';
 import { surveyTarget } from './survey.ts';
 import { chooseTools } from './tools.ts';
@@ -18,8 +19,9 @@ import { assertNoCopyLeft } from './unfinished.ts';
 export async function checkSource(query: SourceQuery, operation: Operation): Promise<DataSource> {
   const source = await findSource(query, operation);
   const { title } = source;
-  await source.use(async ({ volumes }) => {
+  await source.use(async ({ volumes, notCovered }) => {
     if (volumes.length > 0) return assertPresent({}, { title, volumes }, operation);
+    reportNotCovered({ notCovered }, operation);
     throw new KtrdrError('no-data', `There are no volumes to copy from ${title}`, {
       hint: 'Start its stack once, or leave out --data-from. Bind mounts and shared volumes are not covered.',
     });
@@ -33,20 +35,23 @@ export async function forkData(created: Sandbox, source: DataSource, operation: 
   assertNoCopyLeft(created);
   try {
     // `create` has given this stack's notices already.
-    const { sandbox } = await applyStack(
-      await prepareStack(created, { signal: operation.signal }),
-      operation,
-    );
+    const stack = await applyStack(await prepareStack(created, { signal: operation.signal }), operation);
+    const { sandbox } = stack;
     const target = await surveyTarget(sandbox, operation);
     const tools = await chooseTools(engineOf(sandbox), target.images, operation);
-    const report = await source.use(async ({ volumes }) => {
+    const report = await source.use(async ({ volumes, notCovered }) => {
       const supply = { title, volumes };
       await assertPresent(engineOf(sandbox), supply, operation);
-      return fill(sandbox, { supply, target, tools }, operation);
+      // The engine alone would mix the copy with what a killed `create` or a deleted sandbox has left.
+      const filled = await (tools.kind === 'none' && created.engine
+        ? remake(stack, supply, tools, operation)
+        : fill(sandbox, { supply, target, tools }, operation));
+      // The source's mounts are where the data that wasn't copied can be found.
+      return notCovered.length > 0 ? { ...filled, notCovered } : filled;
     });
     reportGaps(report, title, operation);
     step(operation, `Copied ${volumeList(report.copied)} from ${title}${heldNote(report)}`);
-    return sandbox;
+    return readRecord(sandbox.id) ?? sandbox;
   } catch (error) {
     // A sandbox that had an engine before may have taken over data, which isn't ours to drop. Should this
     // fail, the record keeps its engine, and `prune` finds what is left.

@@ -2,17 +2,17 @@
 // made anew, and the old data waits in a snapshot of its own until the new data is whole.
 import { compose } from '../../docker/compose.ts';
 import type { Tools } from '../../docker/copy/tools.ts';
-import { removeResources } from '../../docker/resources.ts';
+import { COMPOSE_PROJECT } from '../../docker/labels.ts';
+import { listResources, removeResources } from '../../docker/resources.ts';
 import type { Operation } from '../../system/operation.ts';
 import { timestamp } from '../../system/text.ts';
 import { applyStack } from '../apply.ts';
-import { belongingsOf } from '../belongings.ts';
 import { labelledProjectOf } from '../environment.ts';
 import { engineOf } from '../sandbox.ts';
 import type { Stack } from '../stack.ts';
 import { deleteSnapshot } from './delete.ts';
 import { assertPresent, fill, requireMatch, type Supply } from './fill.ts';
-import type { Layout } from './layout.ts';
+import { type Layout, matchVolumes } from './layout.ts';
 import { saveLocked } from './save.ts';
 import { serve } from './serve.ts';
 import type { CopyReport } from './snapshot.ts';
@@ -67,16 +67,24 @@ async function replaceData(stack: Stack, { supply, tools }: Job, operation: Oper
   }
 }
 
-async function remake(stack: Stack, supply: Supply, tools: Tools, operation: Operation): Promise<void> {
+/** Like `fill`, but into volumes that are made anew. The old data is gone, whatever happens next. */
+export async function remake(
+  stack: Stack,
+  supply: Supply,
+  tools: Tools,
+  operation: Operation,
+): Promise<CopyReport> {
   const engine = engineOf(stack.sandbox);
   await assertPresent(engine, supply, operation);
-  const { volumes } = await surveyTarget(stack.sandbox, operation);
-  await removeResources(engine, 'container', (await belongingsOf(stack.sandbox, operation)).containers);
+  const { pairs } = matchVolumes(supply.volumes, (await surveyTarget(stack.sandbox, operation)).volumes);
+  // Only Compose's: an agent may be at work in another of the sandbox's containers.
+  const ofStack = [`label=${COMPOSE_PROJECT}=${stack.sandbox.id}`];
+  await removeResources(engine, 'container', await listResources(engine, 'container', ofStack, operation));
   await removeResources(
     engine,
     'volume',
-    volumes.map(({ volume }) => volume),
+    pairs.map(({ to }) => to),
   );
   const { sandbox } = await applyStack(stack, operation);
-  await fill(sandbox, { supply, target: await surveyTarget(sandbox, operation), tools }, operation);
+  return fill(sandbox, { supply, target: await surveyTarget(sandbox, operation), tools }, operation);
 }

@@ -9,13 +9,12 @@ export function reportGaps(report: CopyReport, source: string, operation: Operat
   for (const key of report.onlyInSandbox) {
     notice(operation, `Volume ${key} is missing from ${source}, and was left as it is`);
   }
-  if (report.notCovered.length > 0) {
-    notice(
-      operation,
-      `Not covered: ${report.notCovered.join(', ')}`,
-      "Only a stack's own volumes are copied.",
-    );
-  }
+  reportNotCovered(report, operation);
+}
+
+export function reportNotCovered({ notCovered }: Pick<CopyReport, 'notCovered'>, operation: Operation): void {
+  if (notCovered.length === 0) return;
+  notice(operation, `Not covered: ${notCovered.join(', ')}`, "Only a stack's own volumes are copied.");
 }
 
 /** The end of a sentence about a copy. */

@@ -7,7 +7,7 @@ import type { Operation } from '../../system/operation.ts';
 import { withEngineChosen } from '../engine.ts';
 import { withSandbox } from '../lock.ts';
 import { engineOf, type Sandbox } from '../sandbox.ts';
-import { reportGaps } from './report.ts';
+import { reportNotCovered } from './report.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
 import { doubtVolumes, readSnapshot, replaceRecord, snapshotId, withSnapshot } from './store.ts';
 import { surveySource } from './survey.ts';
@@ -24,11 +24,9 @@ const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._/-]{0,99}$/u;
 /** Saves all of a sandbox's own volumes. Throws 'no-data' when it has none, and 'snapshot-exists'. */
 export async function saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
   if (options.group === undefined) checkName(options.name);
-  const saved = await withSandbox(sandbox, options, async (current) =>
+  return withSandbox(sandbox, options, async (current) =>
     saveLocked(await withEngineChosen(current, options), options),
   );
-  reportGaps(saved, `sandbox ${sandbox.name}`, options);
-  return saved;
 }
 
 /** For a caller that holds the sandbox's lock. */
@@ -43,6 +41,7 @@ export function saveLocked(sandbox: Sandbox, options: SaveOptions): Promise<Snap
       surveySource(sandbox, options),
       resolveCommit({ gitDir: sandbox.gitDir }, 'HEAD'),
     ]);
+    reportNotCovered(layout, options);
     if (layout.volumes.length === 0) throw noData(sandbox);
     const tools = await chooseTools(engine, layout.images, options);
 

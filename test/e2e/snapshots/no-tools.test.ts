@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { BUSYBOX, testWorld } from '../../support/index.ts';
 import { readyService, stallAfter, wrapDocker } from './support.ts';
 
-test('a stack with no sh is saved and restored through the engine, and never starts half restored', async () => {
+test('a stack with no sh is copied through the engine, and never starts on half a copy', async () => {
   const world = testWorld();
   wrapDocker(world);
   const db = readyService({ image: undefined, build: '.', volumes: ['data:/data', '/anonymous'] });
@@ -29,6 +29,16 @@ test('a stack with no sh is saved and restored through the engine, and never sta
   await a.ktrdrOk(['sandbox', 'up']);
   expect(await content()).toBe('live\nlive\nlive');
 
+  const agent = await world.docker('create', `--label=dev.ktrdr.sandbox=${a.id}`, BUSYBOX);
   await a.ktrdrOk(restore('good'));
+  expect(await world.docker('rm', agent)).toBe(agent);
   expect(await content()).toBe('saved\nsaved');
+
+  // A fork that is repeated keeps nothing of its first attempt.
+  await (
+    await stallAfter(world, project, 'cp - *', ['sandbox', 'create', 'b', '--data-from', 'a'])
+  ).killGroup();
+  await inDb('mv /data/a /data/renamed');
+  const b = await project.createSandbox('b', '--up');
+  expect(await world.docker('exec', await b.container('db'), 'ls', '/data')).toBe('renamed');
 });
