@@ -36,5 +36,5 @@ export function registerSnapshot(sandbox: Command): void {
     examples: ['ktrdr sandbox snapshot delete before-migration'],
     onSandbox: true,
     load: () => import('./delete.ts'),
-  }).option('-f, --force', 'succeed also when there is none of that name');
+  }).option('-f, --force', "don't ask, and succeed also when there is none of that name");
 }

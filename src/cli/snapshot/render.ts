@@ -1,3 +1,12 @@
+import type { Snapshot } from '../../sandbox/snapshots/snapshot.ts';
+import { byteSize } from '../../system/bytes.ts';
+
+/** What a person should know of a snapshot before answering a question about it. */
+export function summary({ name, sizeBytes, sandbox, commit, createdAt }: Snapshot): string {
+  const origin = `from sandbox ${sandbox} at ${shortCommit(commit)}`;
+  return `Snapshot ${name}: ${byteSize(sizeBytes)}, ${origin}, saved ${localTime(createdAt)}`;
+}
+
 export function shortCommit(commit: string | null): string {
   return commit?.slice(0, 7) ?? 'no commit';
 }

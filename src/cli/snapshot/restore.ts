@@ -1,20 +1,16 @@
 import { heldNote, volumeList } from '../../sandbox/snapshots/report.ts';
 import { restoreSnapshot } from '../../sandbox/snapshots/restore.ts';
 import { requireSnapshot } from '../../sandbox/snapshots/store.ts';
-import { byteSize } from '../../system/bytes.ts';
 import { paint } from '../format.ts';
 import { currentSandbox } from '../sandbox/current.ts';
 import type { Terminal } from '../terminal.ts';
-import { localTime, shortCommit } from './render.ts';
+import { summary } from './render.ts';
 
 export async function run(terminal: Terminal, name: string, { force }: { force?: boolean }): Promise<void> {
   const sandbox = await currentSandbox(terminal);
   if (!force) {
     const snapshot = requireSnapshot(sandbox, { name });
-    const origin = `from sandbox ${snapshot.sandbox} at ${shortCommit(snapshot.commit)}`;
-    terminal.log(
-      `Snapshot ${name}: ${byteSize(snapshot.sizeBytes)}, ${origin}, saved ${localTime(snapshot.createdAt)}`,
-    );
+    terminal.log(summary(snapshot));
     const volumes = volumeList(snapshot.volumes.map(({ key }) => key));
     await terminal.confirm(
       `Replace what sandbox '${sandbox.name}' has in ${volumes}? This cannot be undone.`,

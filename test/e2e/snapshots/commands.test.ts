@@ -52,6 +52,7 @@ describe('snapshots of one stack, in turn', () => {
     });
     expect(await read(a.id)).toEqual(['two', 'later', 'two', 'two']);
 
+    await world.docker('pause', await a.container('reader'));
     const { stdout } = await a.ktrdrOk(snapshot('restore', 'first'), { input: 'y\n' });
     expect(stdout).toContain('held meanwhile: db, reader');
     expect(await read(a.id)).toEqual(['one', 'one', 'two']);
@@ -85,7 +86,7 @@ describe('snapshots of one stack, in turn', () => {
       /first .* kB +a +[0-9a-f]{7} +data, db:\/anonymous/,
     );
 
-    const db = readyService({ volumes: ['data:/data', 'extra:/extra', '/other'] });
+    const db = readyService({ volumes: ['data:/data', 'extra:/extra', '/other', './uploads:/uploads'] });
     await project.commit({ 'compose.yaml': { services: { db }, volumes: { data: {}, extra: {} } } });
     const { stderr } = await project.ktrdrOk(['sandbox', 'create', 'b', '--data-from', 'first', '--up']);
     expect(stderr).toContain('Volume db:/anonymous of snapshot first was left out');
@@ -102,18 +103,21 @@ describe('snapshots of one stack, in turn', () => {
 
     await project.docker('compose', 'up', '--detach');
     await inService(world, name, 'db', 'echo main | tee /data/file /other/file');
-    const c = await project.createSandbox('c', '--data-from', 'main', '--up');
-    expect(await inService(world, c.id, 'db', 'cat /data/file /other/file; rm /data/file')).toBe(
-      'main\nmain',
-    );
+    const { stderr } = await project.ktrdrOk(['sandbox', 'create', 'c', '--data-from', 'main', '--up']);
+    expect(stderr).toContain(`Not covered: db:/uploads (bind mount of ${project.path}/uploads)`);
+    expect(
+      await inService(world, `${project.name}--c`, 'db', 'cat /data/file /other/file; rm /data/file'),
+    ).toBe('main\nmain');
     expect(await inService(world, name, 'db', 'cat /data/file')).toBe('main');
   });
 
-  test('a snapshot that has lost a volume is refused, and can be deleted', async () => {
+  test('a snapshot that has lost a volume is refused, and delete asks first', async () => {
     await world.docker('volume', 'rm', ...(await snapshotVolumes(world)).slice(0, 1));
     const { json } = await project.ktrdr(snapshot('restore', 'first', '--force', '--sandbox', 'b', '--json'));
     expect(json).toMatchObject({ error: { code: 'data-missing' } });
-    await project.ktrdrOk(snapshot('delete', 'first'));
+    expect((await project.ktrdr(snapshot('delete', 'first'))).stderr).toContain('nothing was changed');
+    expect(await snapshotVolumes(world)).toHaveLength(1);
+    await project.ktrdrOk(snapshot('delete', 'first'), { input: 'y\n' });
     expect(await snapshotVolumes(world)).toEqual([]);
   });
 });
