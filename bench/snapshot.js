@@ -19,7 +19,8 @@ const stack = {
 
 /** A running stack's volume of 1,000 files of 1 MB, against `cp -a` of it in a container of the same image. */
 export async function snapshot(lab, rounds = 5) {
-  const sandbox = await lab.sandbox(await lab.project({ 'compose.yaml': stack }), 'a', '--up');
+  const project = await lab.project({ 'compose.yaml': stack });
+  const sandbox = await lab.sandbox(project, 'a', '--up');
   const [data, scratch] = ['data', 'scratch'].map((key) => `${basename(sandbox)}_${key}`);
   const docker = (...args) => lab.run(sandbox, 'docker', ...args);
   const withVolumes = (...command) =>
@@ -49,6 +50,11 @@ export async function snapshot(lab, rounds = 5) {
       },
       save: { before, run: verb('save') },
       restore: { before, run: verb('restore'), after: verb('delete') },
+      fork: {
+        before,
+        run: (round) => lab.sandbox(project, `fork-${round}`, '--data-from', 'a'),
+        after: (round) => lab.ktrdr(project, 'sandbox', 'destroy', `fork-${round}`, '--force'),
+      },
     });
     return [
       within(1.5, '`snapshot save`, 1 GB', times.save, '`cp -a`', times.cp),
@@ -56,6 +62,13 @@ export async function snapshot(lab, rounds = 5) {
         1.5,
         '`snapshot restore`, 1 GB, until the service is ready again',
         times.restore,
+        '`cp -a`',
+        times.cp,
+      ),
+      within(
+        1.5,
+        '`create --data-from`, 1 GB, with its worktree and container',
+        times.fork,
         '`cp -a`',
         times.cp,
       ),
