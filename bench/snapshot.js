@@ -37,6 +37,12 @@ export async function snapshot(lab, rounds = 5) {
   const verb = (name) => () => lab.ktrdr(sandbox, ...command(name));
   // What one copy left for the disk to write must not slow the next.
   const before = () => withVolumes('sync', '--file-system', '/from');
+  const restoreByHand = async () => {
+    const db = `${basename(sandbox)}-db-1`;
+    await docker('stop', '-t', '0', db);
+    await withVolumes('sh', '-c', 'rm -rf /from/* && cp -a /to/. /from');
+    await docker('start', db);
+  };
 
   try {
     await withVolumes('sh', '-c', 'head -c 1GB /dev/urandom | split -b 1MB -a 3 - /from/');
@@ -46,8 +52,8 @@ export async function snapshot(lab, rounds = 5) {
       cp: {
         before,
         run: () => withVolumes('cp', '-a', '/from/.', '/to'),
-        after: () => docker('volume', 'rm', scratch),
       },
+      byHand: { before, run: restoreByHand, after: () => docker('volume', 'rm', scratch) },
       save: { before, run: verb('save') },
       restore: { before, run: verb('restore'), after: verb('delete') },
       fork: {
@@ -65,6 +71,7 @@ export async function snapshot(lab, rounds = 5) {
         '`cp -a`',
         times.cp,
       ),
+      within(1.5, 'the same restore', times.restore, 'stop, `rm`, `cp -a`, start', times.byHand),
       within(
         1.5,
         '`create --data-from`, 1 GB, with its worktree and container',
