@@ -31,7 +31,7 @@ export function readSavedRun(id: string): Run | undefined {
 
 export function readRun(id: string): Run | undefined {
   const run = readSavedRun(id);
-  if (run?.status !== 'running' || lockHolder(lockName(id)) !== undefined) return run;
+  if (run?.status !== 'running' || runHolder(id) !== undefined) return run;
   // Its process may have ended in good order since we read it.
   const latest = readSavedRun(id);
   return latest?.status === 'running' ? { ...latest, status: 'interrupted' } : latest;
@@ -58,13 +58,14 @@ export function allRuns(operation: Operation = {}): Run[] {
 export function lockRun(id: string): () => void {
   const release = tryLock(lockName(id));
   if (release) return release;
-  throw new KtrdrError(
-    'run-active',
-    `Run ${id} is under way, in process ${lockHolder(lockName(id)) ?? 'unknown'}`,
-    {
-      hint: `Follow it with 'ktrdr orchestrator status ${id}', or stop it with Ctrl-C where it runs.`,
-    },
-  );
+  throw new KtrdrError('run-active', `Run ${id} is under way, in process ${runHolder(id) ?? 'unknown'}`, {
+    hint: `Follow it with 'ktrdr orchestrator status ${id}', or stop it with Ctrl-C where it runs.`,
+  });
+}
+
+/** The id of the process that holds the run's lock. */
+export function runHolder(id: string): number | undefined {
+  return lockHolder(lockName(id));
 }
 
 function lockName(id: string): string {

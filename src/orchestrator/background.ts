@@ -1,0 +1,62 @@
+// A run in the background is `ktrdr orchestrator resume` with no terminal, so it outlives whatever started it.
+import { closeSync, openSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { KtrdrError } from '../system/errors.ts';
+import { readText } from '../system/files.ts';
+import { homePath } from '../system/home.ts';
+import { type Command, exitStatus, start } from '../system/process.ts';
+import { isObject, parseObject, readState, writeState } from '../system/state-file.ts';
+import { chooseRun } from './runs/choose.ts';
+import { lockRun, readRun, runHolder, runPath } from './runs/store.ts';
+
+const VERSION = 1;
+const POLL_MS = 50;
+
+/** Returns once the run is under way, or has stopped again. What keeps it from starting is thrown. */
+export async function resumeInBackground(name: string, ktrdr: Command): Promise<void> {
+  const { id, updatedAt } = await chooseRun({ run: name }, 'latest');
+  // Refuses a run that is under way, before its files are touched.
+  lockRun(id)();
+
+  const result = openSync(runPath(id, 'background.out'), 'w', 0o600);
+  const log = openSync(runPath(id, 'background.log'), 'a', 0o600);
+  const args = [...ktrdr.args, 'orchestrator', 'resume', id, '--json'];
+  const env = { ...process.env, KTRDR_HOME: homePath() };
+  const child = start({ ...ktrdr, args, env, detached: true }, ['ignore', result, log]);
+  for (const file of [result, log]) closeSync(file);
+  child.unref();
+
+  const ended = exitStatus(child);
+  // Its first save comes after the checks that can refuse it.
+  while (runHolder(id) !== child.pid || readRun(id)?.updatedAt === updatedAt) {
+    if ((await Promise.race([ended, sleep(POLL_MS)])) !== undefined) return assertEndedWell(id);
+  }
+  writeState(runPath(id, 'background.json'), VERSION, { pid: child.pid });
+}
+
+/** The process that drives the run, if `resumeInBackground` started it. */
+export function backgroundProcess(id: string): number | undefined {
+  const pid = readState<{ pid: number }>(runPath(id, 'background.json'), VERSION)?.pid;
+  return pid === runHolder(id) ? pid : undefined;
+}
+
+/** Ctrl-C for a run in the background. Any other may share its process with further runs, or with the user's program. */
+export async function pauseRun(name: string): Promise<void> {
+  const { id } = await chooseRun({ run: name }, 'latest');
+  const pid = backgroundProcess(id);
+  if (pid === undefined) {
+    const hint = 'If it is under way, stop it with Ctrl-C where it runs.';
+    throw new KtrdrError('run-not-in-background', `Run ${id} is not running in the background`, { hint });
+  }
+  process.kill(pid, 'SIGINT');
+  while (runHolder(id) === pid) await sleep(POLL_MS);
+}
+
+function assertEndedWell(id: string): void {
+  const { error, status } = parseObject(readText(runPath(id, 'background.out')) ?? '') ?? {};
+  if (status !== undefined) return;
+  if (isObject(error))
+    throw new KtrdrError(String(error.code), String(error.message), { hint: String(error.hint) });
+  const hint = `See ${runPath(id, 'background.log')}, or try 'ktrdr orchestrator resume ${id}'.`;
+  throw new KtrdrError('resume-failed', `Run ${id} did not start`, { hint });
+}
