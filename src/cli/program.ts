@@ -3,7 +3,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
 import { registerAgent } from './agent/index.ts';
 import { registerCompletion } from './completion/index.ts';
-import { define, examples } from './define.ts';
+import { define, examples, wholeNumber } from './define.ts';
 import { registerOrchestrator } from './orchestrator/index.ts';
 import { registerSandbox } from './sandbox/index.ts';
 import { Terminal } from './terminal.ts';
@@ -24,6 +24,11 @@ export function buildProgram(): Command {
     examples: ['ktrdr doctor'],
     load: () => import('./doctor.ts'),
   });
+  define(program, 'dashboard', {
+    description: 'Serve one local page with every sandbox and run',
+    examples: ['ktrdr dashboard', 'ktrdr dashboard --port 8080'],
+    load: () => import('./dashboard.ts'),
+  }).option('--port <number>', 'the port on 127.0.0.1; 0 takes any free one (default: 7373)', wholeNumber);
   define(program, 'mcp', {
     description: 'Serve sandboxes to an AI agent, as an MCP server on stdin and stdout',
     examples: ['claude mcp add ktrdr -- ktrdr mcp'],

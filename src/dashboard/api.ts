@@ -1,0 +1,63 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { backgroundProcess, pauseRun, resumeInBackground } from '../orchestrator/background.ts';
+import { answerRun } from '../orchestrator/resume.ts';
+import { isFinished } from '../orchestrator/runs/run.ts';
+import { listRuns } from '../orchestrator/status.ts';
+import { findSandbox } from '../sandbox/find.ts';
+import type { Command } from '../system/process.ts';
+import { badRequest, noSuchPage, readObject, send } from './http.ts';
+import { sendLogs } from './logs.ts';
+import type { RunView } from './protocol.ts';
+import type { SandboxBoard } from './sandboxes.ts';
+
+export type Api = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
+
+interface Call {
+  /** What stood in the place of `:id`. */
+  id: string;
+  query: URLSearchParams;
+  request: IncomingMessage;
+  response: ServerResponse;
+}
+
+/** A route's result is sent as JSON, unless it has answered by itself. */
+export function createApi(board: SandboxBoard, ktrdr: Command): Api {
+  const sandbox = (id: string) => findSandbox({ name: id, cwd: '/' });
+  const routes: Record<string, (call: Call) => unknown> = {
+    'GET sandboxes': () => board.list(),
+    'POST sandboxes/:id/up': async ({ id }) => board.start('up', await sandbox(id)),
+    'POST sandboxes/:id/down': async ({ id }) => board.start('down', await sandbox(id)),
+    'POST sandboxes/:id/dismiss': ({ id }) => board.dismiss(id),
+    'GET sandboxes/:id/logs': async ({ id, query, response }) =>
+      sendLogs(await sandbox(id), query.getAll('service'), response),
+    'GET runs': runViews,
+    'POST runs/:id/answer': (call) => answer(call, ktrdr),
+    'POST runs/:id/resume': ({ id }) => resumeInBackground(id, ktrdr),
+    'POST runs/:id/pause': ({ id }) => pauseRun(id),
+  };
+
+  return async (request, response) => {
+    const { pathname, searchParams: query } = new URL(request.url ?? '', 'http://localhost');
+    const [, kind, id, verb] = /^\/api\/(\w+)(?:\/([\w-]+)\/(\w+))?$/.exec(pathname) ?? [];
+    const route = routes[`${request.method} ${kind}${id ? `/:id/${verb}` : ''}`];
+    if (!route) throw noSuchPage();
+    const result = await route({ id: id ?? '', query, request, response });
+    if (!response.headersSent) send(response, 200, 'application/json', JSON.stringify(result ?? {}));
+  };
+}
+
+function runViews(): RunView[] {
+  return listRuns().map((run) => ({
+    ...run,
+    inBackground: run.status === 'running' && backgroundProcess(run.id) !== undefined,
+  }));
+}
+
+/** The answer is saved first, so it is kept even if the run then can't go on. */
+async function answer({ id, request }: Call, ktrdr: Command): Promise<void> {
+  const { answer: text, escalationId } = await readObject(request);
+  if (typeof text !== 'string' || (escalationId !== undefined && typeof escalationId !== 'string')) {
+    throw badRequest('"answer" and "escalationId" must be text');
+  }
+  if (!isFinished(await answerRun(id, text, { escalationId }))) await resumeInBackground(id, ktrdr);
+}

@@ -1,0 +1,46 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { isFinished } from '../../orchestrator/runs/run.ts';
+import { plural } from '../../system/text.ts';
+import type { RunView } from '../protocol.ts';
+import { Empty } from './parts.tsx';
+import { RunCard } from './run.tsx';
+
+const RECENT = 3;
+const RANKS = { waiting: 0, running: 1, interrupted: 2, completed: 3, failed: 3 };
+
+/** Those that wait for a person come first. One list, so that a card keeps its state as its run moves on. */
+export function RunList({ runs, refresh }: { runs: RunView[]; refresh: () => Promise<void> }): JSX.Element {
+  const [showsAll, setShowsAll] = useState(false);
+  const older = showsAll ? 0 : Math.max(0, runs.filter(isFinished).length - RECENT);
+  const shown = runs.toSorted(byUrgency).slice(0, runs.length - older);
+  const waiting = runs.filter(({ status }) => status === 'waiting').length;
+
+  return (
+    <section class={runs.every(isFinished) ? 'runs quiet' : 'runs'} aria-labelledby="runs">
+      <h2>
+        <span id="runs">Runs</span>
+        <span role="status" class="attention">
+          {waiting > 0 && `${waiting} waiting for you`}
+        </span>
+      </h2>
+      {runs.length === 0 && (
+        <Empty what="No runs yet. Give an agent a plan:" command="ktrdr orchestrator run plan.md" />
+      )}
+      {shown.map((run) => (
+        <RunCard key={run.id} run={run} refresh={refresh} />
+      ))}
+      {older > 0 && (
+        <button type="button" onClick={() => setShowsAll(true)}>
+          Show {plural(older, 'older run')}
+        </button>
+      )}
+    </section>
+  );
+}
+
+/** A new question goes below the others, so that none moves while it is being answered. */
+function byUrgency(a: RunView, b: RunView): number {
+  if (a.status === 'waiting' && b.status === 'waiting') return a.updatedAt.localeCompare(b.updatedAt);
+  return RANKS[a.status] - RANKS[b.status];
+}

@@ -1,0 +1,104 @@
+import type { JSX } from 'preact';
+import { useRef } from 'preact/hooks';
+import { isFinished, SCENARIO } from '../../orchestrator/runs/run.ts';
+import { dollars, duration, shortCommit } from '../../orchestrator/words.ts';
+import type { RunView, TaskSummary } from '../protocol.ts';
+import { useActions } from './hooks.ts';
+import { ago, runLook } from './looks.ts';
+import { Badge, Note } from './parts.tsx';
+import { Question } from './question.tsx';
+
+const MARKS = { pending: '○', running: '●', completed: '✓', skipped: '–', failed: '✕' };
+
+export function RunCard({ run, refresh }: { run: RunView; refresh: () => Promise<void> }): JSX.Element {
+  const { id, title, status, escalation } = run;
+  const actions = useActions(`runs/${id}`, refresh);
+  const card = useRef<HTMLElement>(null);
+  const tasks = run.e2e ? [...run.tasks, run.e2e] : run.tasks;
+  const done = run.tasks.filter((task) => task.status === 'completed').length;
+
+  const act = async (verb: string, body?: object) => {
+    await actions.send(verb, body);
+    // The control that had the focus may be gone.
+    if (document.activeElement === document.body) card.current?.focus({ preventScroll: true });
+  };
+  const answer = (text: string) => {
+    if (text === 'stop' && !confirm(`Give "${title}" up for good? Its commits and files stay.`)) return;
+    void act('answer', { answer: text, escalationId: escalation?.id });
+  };
+  const button = (label: string, onClick: () => unknown) => (
+    <button type="button" aria-disabled={actions.busy} onClick={onClick}>
+      {label}
+    </button>
+  );
+
+  return (
+    <article class={`card run ${status}`} aria-label={`Run ${title}`} tabIndex={-1} ref={card}>
+      <header>
+        <div class="title">
+          <h3 title={id}>{title}</h3>
+          <Badge {...runLook(run)} />
+          <p class="facts">
+            <span title={`In ${run.sandboxId}, on ${run.branch}`}>{run.sandbox}</span>
+            <span>{ago(run.updatedAt, Date.now())}</span>
+          </p>
+        </div>
+        <div class="buttons">
+          <span class="cost" title={run.costEstimated ? 'Cost, partly estimated from tokens' : 'Cost'}>
+            {run.costEstimated && '≈'}
+            {dollars(run.costUsd)}
+            {run.budgetUsd !== null && <small> of {dollars(run.budgetUsd)}</small>}
+          </span>
+          {run.inBackground && button('Pause', () => act('pause'))}
+          {status === 'interrupted' && button('Resume', () => act('resume'))}
+          {(status === 'interrupted' || status === 'waiting') && button('Give up', () => answer('stop'))}
+        </div>
+      </header>
+      {status === 'waiting' && escalation && (
+        <Question key={escalation.id} escalation={escalation} busy={actions.busy} onAnswer={answer} />
+      )}
+      {status === 'running' && run.step && <p class="step">{run.step}</p>}
+      <Note problem={actions.problem} onDismiss={actions.dismiss} />
+      <Note
+        problem={run.error && run.error !== actions.problem?.message ? { message: run.error } : undefined}
+      />
+      <details open={!isFinished(run) && status !== 'waiting'}>
+        <summary>
+          {done} of {run.tasks.length} done
+          <span class="segments" aria-hidden="true">
+            {tasks.map((task) => (
+              <span key={task.id} class={task.status} />
+            ))}
+          </span>
+          {duration(run.durationMs)}
+        </summary>
+        <ol class="tasks">{tasks.map(taskRow)}</ol>
+      </details>
+    </article>
+  );
+}
+
+function taskRow({
+  id,
+  title,
+  status,
+  attempts,
+  commit,
+  costUsd,
+  summary,
+  failures,
+}: TaskSummary): JSX.Element {
+  return (
+    <li key={id} class={status}>
+      <span class="mark" role="img" aria-label={status} title={status}>
+        {MARKS[status]}
+      </span>
+      <span title={summary ?? undefined}>{id === SCENARIO ? 'E2E scenario' : `${id}. ${title}`}</span>
+      <span class="facts">
+        {attempts > 1 && <span title={failures.join('\n')}>{attempts} attempts</span>}
+        {commit && <span class="mono">{shortCommit(commit)}</span>}
+        {costUsd > 0 && <span>{dollars(costUsd)}</span>}
+      </span>
+    </li>
+  );
+}

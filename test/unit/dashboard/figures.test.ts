@@ -1,0 +1,42 @@
+import { expect, test } from 'vitest';
+import { ago, memoryOf, serviceLook } from '../../../src/dashboard/page/looks.ts';
+import { parseMemory } from '../../../src/docker/memory.ts';
+
+test("Docker's memory figures become bytes, and those that it lacks are left out", () => {
+  const output = 'a 1.5GiB / 8GiB\nb 512KiB / 8GiB\nc 0B / 0B\nd -- / --\ne 12.25MiB / 1GiB\n';
+  expect(Object.fromEntries(parseMemory(output))).toEqual({ a: 1610612736, b: 524288, e: 12845056 });
+});
+
+test('memory is added up, in a unit that suits it', () => {
+  const total = (...mib: number[]) =>
+    memoryOf(
+      mib.map((amount) => ({ name: 'a', state: 'running', links: [], memoryBytes: amount * 2 ** 20 })),
+    );
+  expect([total(), total(0.5), total(40, 2.2), total(1024, 512)]).toEqual([
+    '',
+    '0.5 MiB',
+    '42 MiB',
+    '1.5 GiB',
+  ]);
+});
+
+test('a service that is unhealthy or has died stands out, and a finished job does not', () => {
+  const service = { name: 'a', links: [] };
+  expect(serviceLook({ ...service, state: 'running', health: 'unhealthy' })).toEqual({
+    label: 'unhealthy',
+    tone: 'bad',
+  });
+  expect(serviceLook({ ...service, state: 'exited', exitCode: 137 })).toEqual({
+    label: 'exited (137)',
+    tone: 'bad',
+  });
+  expect(serviceLook({ ...service, state: 'completed', exitCode: 0 })).toEqual({
+    label: 'completed',
+    tone: 'idle',
+  });
+});
+
+test('ages are rounded down', () => {
+  const after = (minutes: number) => ago(new Date(0).toISOString(), minutes * 60_000);
+  expect([0.9, 59, 61, 3000].map(after)).toEqual(['just now', '59 min ago', '1 h ago', '2 days ago']);
+});
