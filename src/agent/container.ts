@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { agentLockName, agentProcess } from '../sandbox/agent.ts';
-import { withEngineChosen } from '../sandbox/engine.ts';
-import { withSandbox } from '../sandbox/lock.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
+import { withEngineChosen } from '../sandbox/stack/engine.ts';
+import { withSandbox } from '../sandbox/state/lock.ts';
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { tryLock } from '../system/lock.ts';
 import { notice, type Operation } from '../system/operation.ts';

@@ -1,8 +1,8 @@
-import { hasFolder, loadCatalog } from '../sandbox/catalog.ts';
 import { down } from '../sandbox/down.ts';
 import { describeSandboxes } from '../sandbox/list.ts';
 import { MemoryGauge } from '../sandbox/memory.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
+import { hasFolder, loadCatalog } from '../sandbox/state/catalog.ts';
 import type { SandboxStatus } from '../sandbox/status.ts';
 import { up } from '../sandbox/up.ts';
 import type { ProgressEvent } from '../system/operation.ts';

@@ -1,8 +1,8 @@
 import { basename, extname } from 'node:path';
 import { findSandbox, sandboxHolding } from '../sandbox/find.ts';
-import { allRecords } from '../sandbox/records.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/settings.ts';
+import { allRecords } from '../sandbox/state/records.ts';
 import { workingFolder } from '../system/cwd.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';

@@ -9,8 +9,8 @@ import {
 import { hasCode, messageOf } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { isOwnName } from './overlay/draft.ts';
-import { saveRecord } from './records.ts';
 import { engineOf, type Sandbox } from './sandbox.ts';
+import { saveRecord } from './state/records.ts';
 
 export interface Belongings {
   containers: string[];

@@ -3,11 +3,11 @@ import { hasCode } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
 import { recordAnonymousVolumes } from './belongings.ts';
-import { withEngineChosen } from './engine.ts';
 import { composeProjectOf } from './environment.ts';
-import { withSandbox } from './lock.ts';
 import type { Sandbox } from './sandbox.ts';
-import { prepareStack } from './stack.ts';
+import { withEngineChosen } from './stack/engine.ts';
+import { prepareStack } from './stack/stack.ts';
+import { withSandbox } from './state/lock.ts';
 
 /** A `docker compose` command for this sandbox, with an overlay that matches its files as they are now. */
 export function composeIn(given: Sandbox, args: readonly string[], operation: Operation): Promise<Command> {

@@ -3,11 +3,11 @@ import { inspectWork } from '../git/work.ts';
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { type Belongings, belongingsOf } from './belongings.ts';
-import { hasFolder } from './catalog.ts';
-import { editedIgnoredFiles } from './copied-files.ts';
-import { ownsFolder } from './ownership.ts';
-import { assertRemovable, worktreeToSave } from './rescue.ts';
+import { editedIgnoredFiles } from './checkout/copied-files.ts';
+import { assertRemovable, worktreeToSave } from './checkout/rescue.ts';
 import type { Sandbox } from './sandbox.ts';
+import { hasFolder } from './state/catalog.ts';
+import { ownsFolder } from './state/ownership.ts';
 
 export interface DestroyOptions extends Operation {
   keepWorktree?: boolean;

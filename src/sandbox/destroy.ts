@@ -2,18 +2,18 @@ import { removeResources } from '../docker/resources.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { removeAllButContainers } from './belongings.ts';
-import { hasFolder } from './catalog.ts';
-import { hasOwnVariables, keepFiles } from './copied-files.ts';
+import { hasOwnVariables, keepFiles } from './checkout/copied-files.ts';
+import { removeFolder } from './checkout/remove-folder.ts';
+import { reportSaved, saveWork } from './checkout/rescue.ts';
 import { type DestroyOptions, type DestroyPlan, planDestroy } from './destroy-plan.ts';
-import { removeSandboxFiles } from './env-file.ts';
 import { runHooks } from './hooks.ts';
-import { withSandboxLock } from './lock.ts';
-import { claimedId, unmark } from './ownership.ts';
-import { readRecord, removeRecord, saveRecord } from './records.ts';
-import { unregister } from './registry.ts';
-import { removeFolder } from './remove-folder.ts';
-import { reportSaved, saveWork } from './rescue.ts';
 import { ENV_FILE, engineOf, type Sandbox, type Saved } from './sandbox.ts';
+import { removeSandboxFiles } from './stack/env-file.ts';
+import { hasFolder } from './state/catalog.ts';
+import { withSandboxLock } from './state/lock.ts';
+import { claimedId, unmark } from './state/ownership.ts';
+import { readRecord, removeRecord, saveRecord } from './state/records.ts';
+import { unregister } from './state/registry.ts';
 
 export interface Destroyed extends Saved {
   id: string;

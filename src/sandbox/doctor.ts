@@ -6,16 +6,16 @@ import { workingFolder } from '../system/cwd.ts';
 import { explain, hasCode } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { plural } from '../system/text.ts';
-import { hasFolder, loadCatalog } from './catalog.ts';
+import { type Project, projectAt } from './checkout/identity.ts';
 import { sandboxHolding } from './find.ts';
-import { type Project, projectAt } from './identity.ts';
 import type { Finding } from './overlay/draft.ts';
 import { buildOverlay } from './overlay/overlay.ts';
-import { place } from './place.ts';
 import { blankSandbox, type Sandbox } from './sandbox.ts';
 import { settingsOf } from './settings.ts';
-import { baseImagesOf, readSource, withComposeFiles } from './source.ts';
-import { withVariables } from './variables.ts';
+import { place } from './stack/place.ts';
+import { baseImagesOf, readSource, withComposeFiles } from './stack/source.ts';
+import { withVariables } from './stack/variables.ts';
+import { hasFolder, loadCatalog } from './state/catalog.ts';
 
 export interface DoctorCheck {
   name: string;

@@ -2,11 +2,11 @@ import { compose } from '../docker/compose.ts';
 import { forwardOutput, type Operation, step } from '../system/operation.ts';
 import { belongingsOf, removeVolumes } from './belongings.ts';
 import { labelledProjectOf } from './environment.ts';
-import { withSandbox } from './lock.ts';
-import { saveRecord } from './records.ts';
 import type { Sandbox } from './sandbox.ts';
 import { rememberMounts } from './snapshots/survey.ts';
 import { forgetRebuild } from './snapshots/unfinished.ts';
+import { withSandbox } from './state/lock.ts';
+import { saveRecord } from './state/records.ts';
 
 export interface DownOptions extends Operation {
   /** Also removes the sandbox's own volumes, and so its data. */

@@ -3,8 +3,8 @@ import type { ComposeProject } from '../docker/compose.ts';
 import { withEngine } from '../docker/engine.ts';
 import { withoutGitLocation } from '../git/git.ts';
 import type { Variables } from '../system/dotenv.ts';
-import { isValidId, readRecord } from './records.ts';
 import { engineOf, type Sandbox, statePath } from './sandbox.ts';
+import { isValidId, readRecord } from './state/records.ts';
 
 export function overlayPath(sandbox: Sandbox): string {
   return statePath(sandbox.id, 'overlay.yaml');

@@ -5,8 +5,8 @@ import { KtrdrError } from '../system/errors.ts';
 import { ancestors, isInside } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
-import { hasFolder, loadCatalog } from './catalog.ts';
 import { ENV_FILE, type Sandbox, trashPath } from './sandbox.ts';
+import { hasFolder, loadCatalog } from './state/catalog.ts';
 
 export interface FindOptions extends Operation {
   /** Default: the current folder. */
@@ -20,13 +20,13 @@ export async function findSandbox(options: FindOptions = {}): Promise<Sandbox> {
   const { all, registered } = await loadCatalog(options);
   const sandbox = await locate(all, options);
   const intact = registered.includes(sandbox) && existsSync(join(sandbox.path, ENV_FILE));
-  return intact && !sandbox.pending ? sandbox : (await import('./mend.ts')).mend(sandbox, options);
+  return intact && !sandbox.pending ? sandbox : (await import('./state/mend.ts')).mend(sandbox, options);
 }
 
 /** Finds a sandbox in any state, also one that is half made or whose folder is gone. */
 export async function findRecord(options: FindOptions = {}): Promise<Sandbox> {
   const sandbox = await locate((await loadCatalog(options)).all, options);
-  return hasFolder(sandbox) ? sandbox : (await import('./mend.ts')).followMove(sandbox, options);
+  return hasFolder(sandbox) ? sandbox : (await import('./state/mend.ts')).followMove(sandbox, options);
 }
 
 async function locate(all: Sandbox[], options: FindOptions): Promise<Sandbox> {
@@ -35,7 +35,7 @@ async function locate(all: Sandbox[], options: FindOptions): Promise<Sandbox> {
   const holder = sandboxHolding(all, cwd);
   if (holder) return holder;
   const folder = ancestors(cwd).find((candidate) => existsSync(join(candidate, ENV_FILE)));
-  if (folder) return (await import('./mend.ts')).claimFolder(folder, options);
+  if (folder) return (await import('./state/mend.ts')).claimFolder(folder, options);
   throw new KtrdrError('not-in-sandbox', `Not in a sandbox directory (${ENV_FILE} not found)`, {
     hint: "Run 'ktrdr sandbox create <name>' to create one, or 'ktrdr sandbox init' to initialize this directory. From elsewhere, add --sandbox <name>.",
   });

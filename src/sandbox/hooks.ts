@@ -5,9 +5,9 @@ import { forwardOutput, notice, type Operation, progress } from '../system/opera
 import { type Command, type RunResult, run } from '../system/process.ts';
 import { hostEnvironment } from './environment.ts';
 import { runningContainer } from './exec.ts';
-import { HOOK_CALLER } from './lock.ts';
 import { engineOf, type Sandbox } from './sandbox.ts';
 import { trustedSettingsOf } from './settings.ts';
+import { HOOK_CALLER } from './state/lock.ts';
 
 export interface HookOptions extends Operation {
   /** Given to each hook on stdin. */

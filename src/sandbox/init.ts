@@ -8,18 +8,18 @@ import { workingFolder } from '../system/cwd.ts';
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { ancestors, readText } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
-import { hasFolder, loadCatalog } from './catalog.ts';
-import { removeSandboxFiles } from './env-file.ts';
-import { assignSlot, equip } from './equip.ts';
+import { idFor, projectOf, sandboxName } from './checkout/identity.ts';
 import { findSandbox } from './find.ts';
-import { idFor, projectOf, sandboxName } from './identity.ts';
-import { withSandbox, withSandboxLock } from './lock.ts';
-import { claimedId } from './ownership.ts';
-import { allRecords, readRecord, removeRecord, saveRecord } from './records.ts';
-import { unregister } from './registry.ts';
 import { blankSandbox, type Sandbox } from './sandbox.ts';
 import { keepTrustedCopy } from './settings.ts';
-import { keepOutOfGit } from './stack.ts';
+import { removeSandboxFiles } from './stack/env-file.ts';
+import { assignSlot, equip } from './stack/equip.ts';
+import { keepOutOfGit } from './stack/stack.ts';
+import { hasFolder, loadCatalog } from './state/catalog.ts';
+import { withSandbox, withSandboxLock } from './state/lock.ts';
+import { claimedId } from './state/ownership.ts';
+import { allRecords, readRecord, removeRecord, saveRecord } from './state/records.ts';
+import { unregister } from './state/registry.ts';
 
 export interface InitOptions extends Operation {
   cwd?: string;

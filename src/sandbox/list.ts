@@ -1,8 +1,8 @@
 import { notice, type Operation, step } from '../system/operation.ts';
-import { hasFolder, loadCatalog } from './catalog.ts';
-import { isBusy } from './lock.ts';
-import { updateRegistry } from './registry.ts';
 import { engineOf, type Sandbox } from './sandbox.ts';
+import { hasFolder, loadCatalog } from './state/catalog.ts';
+import { isBusy } from './state/lock.ts';
+import { updateRegistry } from './state/registry.ts';
 import { describeSandbox, lookAt, type SandboxStatus, type Sighting } from './status.ts';
 
 /** Every project's sandboxes, with one question to each engine. Entries whose folder is gone are dropped first. */
@@ -31,7 +31,7 @@ export async function describeSandboxes(
 
 /** Their records stay, so that `prune` can find what they left. */
 async function withoutStale(registered: Sandbox[], operation: Operation): Promise<Sandbox[]> {
-  const { followMove } = await import('./mend.ts');
+  const { followMove } = await import('./state/mend.ts');
   const followed: Sandbox[] = [];
   for (const sandbox of registered) followed.push(await followMove(sandbox, operation));
 

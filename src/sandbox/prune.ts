@@ -1,11 +1,11 @@
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
-import { hasFolder, loadCatalog } from './catalog.ts';
 import { type Destroyed, destroy } from './destroy.ts';
 import { type DestroyPlan, planDestroy } from './destroy-plan.ts';
-import { isBusy } from './lock.ts';
-import { followMove } from './mend.ts';
-import { readRecord } from './records.ts';
+import { hasFolder, loadCatalog } from './state/catalog.ts';
+import { isBusy } from './state/lock.ts';
+import { followMove } from './state/mend.ts';
+import { readRecord } from './state/records.ts';
 
 const OBSTACLES = ['docker-unreachable', 'worktree-locked', 'unrescuable-work'];
 

@@ -4,8 +4,8 @@ import { readSettings, settingsFrom } from '../project/read-settings.ts';
 import { SETTINGS_FILE, type Settings } from '../project/settings.ts';
 import { readText } from '../system/files.ts';
 import { readState, writeState } from '../system/state-file.ts';
-import { allRecords } from './records.ts';
 import { type Sandbox, statePath } from './sandbox.ts';
+import { allRecords } from './state/records.ts';
 
 const FORMAT_VERSION = 1;
 

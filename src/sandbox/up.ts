@@ -3,17 +3,17 @@ import type { ComposeModel } from '../docker/model.ts';
 import { messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
-import { applyStack, upArguments } from './apply.ts';
-import { withEngineChosen } from './engine.ts';
 import { planChecks } from './gate/checks.ts';
 import { passGate } from './gate/gate.ts';
 import { runHooks } from './hooks.ts';
-import { admitLinks } from './links.ts';
-import { withSandbox } from './lock.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
 import type { Sandbox } from './sandbox.ts';
 import { assertWhole } from './snapshots/unfinished.ts';
-import { prepareStack, type Stack } from './stack.ts';
+import { applyStack, upArguments } from './stack/apply.ts';
+import { withEngineChosen } from './stack/engine.ts';
+import { admitLinks } from './stack/links.ts';
+import { prepareStack, type Stack } from './stack/stack.ts';
+import { withSandbox } from './state/lock.ts';
 
 export interface UpOptions extends Operation {
   /** Rebuilds images. Missing ones are always built. */

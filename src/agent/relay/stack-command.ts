@@ -8,8 +8,8 @@ import {
   type ServiceContainer,
 } from '../../docker/containers.ts';
 import { bindSources, restartContainers } from '../../docker/restart.ts';
-import { unknownLinks } from '../../sandbox/links.ts';
 import { engineOf, type Sandbox } from '../../sandbox/sandbox.ts';
+import { unknownLinks } from '../../sandbox/stack/links.ts';
 import { messageOf } from '../../system/errors.ts';
 
 const MAX_LOG_LINES = 2000;

@@ -1,7 +1,7 @@
 import { discoverRepository } from '../../git/repository.ts';
-import { hasFolder, loadCatalog } from '../../sandbox/catalog.ts';
 import { findRecord, sandboxHolding } from '../../sandbox/find.ts';
 import type { SnapshotOwner } from '../../sandbox/snapshots/snapshot.ts';
+import { hasFolder, loadCatalog } from '../../sandbox/state/catalog.ts';
 import { workingFolder } from '../../system/cwd.ts';
 import type { Terminal } from '../terminal.ts';
 

@@ -3,7 +3,7 @@ import { listServiceContainers } from '../../docker/containers.ts';
 import { stopContainers } from '../../docker/stop.ts';
 import { diffTreesCommand } from '../../git/checkout.ts';
 import { engineOf } from '../../sandbox/sandbox.ts';
-import type { Stack } from '../../sandbox/stack.ts';
+import type { Stack } from '../../sandbox/stack/stack.ts';
 import { up } from '../../sandbox/up.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { type Ask, aboutStackChange } from '../decide/escalations.ts';

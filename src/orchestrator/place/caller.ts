@@ -1,8 +1,8 @@
 import { resolveCommit } from '../../git/refs.ts';
 import { discoverRepository, type Repository } from '../../git/repository.ts';
 import { sandboxHolding } from '../../sandbox/find.ts';
-import { allRecords } from '../../sandbox/records.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { allRecords } from '../../sandbox/state/records.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 
 /** The checkout that a run was started from. */

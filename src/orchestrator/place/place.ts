@@ -1,10 +1,10 @@
 import { switchBranch } from '../../git/checkout.ts';
 import { inspectWork } from '../../git/work.ts';
-import { hasFolder } from '../../sandbox/catalog.ts';
 import { createSandbox } from '../../sandbox/create.ts';
 import { findSandbox } from '../../sandbox/find.ts';
-import { allRecords } from '../../sandbox/records.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { hasFolder } from '../../sandbox/state/catalog.ts';
+import { allRecords } from '../../sandbox/state/records.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { planFilesIn } from '../plan/load.ts';

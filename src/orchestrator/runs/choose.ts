@@ -1,7 +1,7 @@
 import { discoverRepository } from '../../git/repository.ts';
 import { findRecord, sandboxHolding } from '../../sandbox/find.ts';
-import { allRecords, readRecord } from '../../sandbox/records.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { allRecords, readRecord } from '../../sandbox/state/records.ts';
 import { workingFolder } from '../../system/cwd.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';

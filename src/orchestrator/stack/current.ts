@@ -1,5 +1,5 @@
-import { readUsersDotenv } from '../../sandbox/env-file.ts';
-import type { Stack } from '../../sandbox/stack.ts';
+import { readUsersDotenv } from '../../sandbox/stack/env-file.ts';
+import type { Stack } from '../../sandbox/stack/stack.ts';
 import { realPath } from '../../system/files.ts';
 import { type StackFacts, stackFacts } from './facts.ts';
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Stack } from '../../sandbox/stack.ts';
+import type { Stack } from '../../sandbox/stack/stack.ts';
 import { isInside } from '../../system/files.ts';
 
 /** The services that mount a changed file. With no list of `changed` files, any file of the sandbox may have. */

@@ -3,7 +3,7 @@ import { presetChecks } from '../../project/preset.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { portOf, type SandboxPort } from '../sandbox.ts';
-import type { Stack } from '../stack.ts';
+import type { Stack } from '../stack/stack.ts';
 
 /** Something besides its own health command that a service must pass. */
 export type Check = { service: string; exec: string } | (HttpCheck & { port: SandboxPort });

@@ -5,7 +5,7 @@ import { inspectContainers, listServiceContainers } from '../../docker/container
 import { tryDocker } from '../../docker/engine.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf } from '../sandbox.ts';
-import type { Stack } from '../stack.ts';
+import type { Stack } from '../stack/stack.ts';
 import type { Check } from './checks.ts';
 import { type Failure, gateFailure } from './failure.ts';
 import { dependenciesAmong, hopeless, isMet, isServing } from './order.ts';

@@ -1,5 +1,5 @@
 import type { ComposeService } from '../../docker/model.ts';
-import { serviceNamed } from '../model.ts';
+import { serviceNamed } from '../stack/model.ts';
 import { type Draft, isOwnName, Override, type Subject } from './draft.ts';
 
 export function isolateContainerNames(subject: Subject, draft: Draft): void {

@@ -1,6 +1,7 @@
 // `localhost:5432` in a sandbox would reach the main checkout's database. These follow it to the sandbox's port.
-import { serviceNamed } from '../model.ts';
+
 import type { SandboxPort } from '../sandbox.ts';
+import { serviceNamed } from '../stack/model.ts';
 import type { Draft, Finding, Rewrite, Subject } from './draft.ts';
 
 const FROM_CONTAINER = 'host.docker.internal';

@@ -3,8 +3,8 @@ import { portHolders } from '../../docker/port-holders.ts';
 import { ExitCode, KtrdrError } from '../../system/errors.ts';
 import { isPortFree } from '../../system/network.ts';
 import type { Operation } from '../../system/operation.ts';
-import { allRecords } from '../records.ts';
 import { engineOf, type Sandbox } from '../sandbox.ts';
+import { allRecords } from '../state/records.ts';
 
 /** Throws, naming the holder, when something other than the sandbox itself has one of its ports. */
 export async function assertPortsFree(sandbox: Sandbox, operation: Operation): Promise<void> {

@@ -2,11 +2,11 @@
 import { removeResources } from '../../docker/resources.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';
-import { applyStack } from '../apply.ts';
 import { belongingsOf, removeAllButContainers } from '../belongings.ts';
-import { readRecord, saveRecord } from '../records.ts';
 import { engineOf, type Sandbox } from '../sandbox.ts';
-import { prepareStack } from '../stack.ts';
+import { applyStack } from '../stack/apply.ts';
+import { prepareStack } from '../stack/stack.ts';
+import { readRecord, saveRecord } from '../state/records.ts';
 import { assertPresent, fill } from './fill.ts';
 import { remake } from './rebuild.ts';
 import { heldNote, reportGaps, reportNotCovered, volumeList } from './report.ts';

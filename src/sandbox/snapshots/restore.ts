@@ -1,10 +1,10 @@
 import { listServiceContainers } from '../../docker/containers.ts';
 import type { Operation } from '../../system/operation.ts';
-import { applyStack } from '../apply.ts';
-import { withEngineChosen } from '../engine.ts';
-import { withSandbox } from '../lock.ts';
 import { engineOf, type Sandbox } from '../sandbox.ts';
-import { prepareStack, type Stack } from '../stack.ts';
+import { applyStack } from '../stack/apply.ts';
+import { withEngineChosen } from '../stack/engine.ts';
+import { prepareStack, type Stack } from '../stack/stack.ts';
+import { withSandbox } from '../state/lock.ts';
 import { assertPresent, fill } from './fill.ts';
 import { matchVolumes } from './layout.ts';
 import { rebuild } from './rebuild.ts';

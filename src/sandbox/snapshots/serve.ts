@@ -2,9 +2,9 @@ import { messageOf } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { planChecks } from '../gate/checks.ts';
 import { passGate } from '../gate/gate.ts';
-import { readRecord } from '../records.ts';
 import type { Sandbox } from '../sandbox.ts';
-import { prepareStack } from '../stack.ts';
+import { prepareStack } from '../stack/stack.ts';
+import { readRecord } from '../state/records.ts';
 
 const TIMEOUT_SECONDS = 120;
 

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { ComposeModel } from '../../../src/docker/model.ts';
 import { agentFolder } from '../../../src/sandbox/agent.ts';
-import { admitLinks } from '../../../src/sandbox/links.ts';
 import type { Sandbox } from '../../../src/sandbox/sandbox.ts';
+import { admitLinks } from '../../../src/sandbox/stack/links.ts';
 import { testWorld } from '../../support/index.ts';
 
 /** An adopted clone whose `data` can be pointed anywhere. */

@@ -1,5 +1,5 @@
 // Questions about a resolved Compose model.
-import type { ComposeDependency, ComposeModel, ComposeService } from '../docker/model.ts';
+import type { ComposeDependency, ComposeModel, ComposeService } from '../../docker/model.ts';
 
 /** The services that these profiles enable. */
 export function activeServices(model: ComposeModel, profiles: readonly string[]): string[] {

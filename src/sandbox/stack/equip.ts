@@ -1,11 +1,11 @@
-import { usesPreset } from '../project/preset.ts';
-import { hasCode, messageOf } from '../system/errors.ts';
-import { notice, type Operation } from '../system/operation.ts';
-import type { Project } from './identity.ts';
+import { usesPreset } from '../../project/preset.ts';
+import { hasCode, messageOf } from '../../system/errors.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import type { Project } from '../checkout/identity.ts';
+import type { SlotChoice } from '../ports/allocate.ts';
+import type { Sandbox } from '../sandbox.ts';
+import { settingsOf } from '../settings.ts';
 import { ignoreComposeDotenv, warnOfPlainCompose } from './plain-compose.ts';
-import type { SlotChoice } from './ports/allocate.ts';
-import type { Sandbox } from './sandbox.ts';
-import { settingsOf } from './settings.ts';
 import { withComposeFiles } from './source.ts';
 import { prepareStack, prepareWithoutCompose } from './stack.ts';
 

@@ -1,8 +1,8 @@
-import { currentEndpoint } from '../docker/endpoint.ts';
-import { engineVersion } from '../docker/versions.ts';
-import { type Operation } from '../system/operation.ts';
-import { saveRecord } from './records.ts';
-import type { Sandbox } from './sandbox.ts';
+import { currentEndpoint } from '../../docker/endpoint.ts';
+import { engineVersion } from '../../docker/versions.ts';
+import { type Operation } from '../../system/operation.ts';
+import type { Sandbox } from '../sandbox.ts';
+import { saveRecord } from '../state/records.ts';
 
 /** Ties a sandbox to the engine that the shell selects, the first time that it uses one. Call it under the sandbox's lock. */
 export async function withEngineChosen(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {

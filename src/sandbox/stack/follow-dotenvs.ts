@@ -1,9 +1,9 @@
-import type { ComposeModel } from '../docker/model.ts';
-import { parseDotenv } from '../system/dotenv.ts';
-import { editCopiedDotenvs } from './copied-files.ts';
-import type { Finding, Subject } from './overlay/draft.ts';
-import { followPorts, portMoves, portsInside } from './overlay/localhost.ts';
-import type { Sandbox, SandboxPort } from './sandbox.ts';
+import type { ComposeModel } from '../../docker/model.ts';
+import { parseDotenv } from '../../system/dotenv.ts';
+import { editCopiedDotenvs } from '../checkout/copied-files.ts';
+import type { Finding, Subject } from '../overlay/draft.ts';
+import { followPorts, portMoves, portsInside } from '../overlay/localhost.ts';
+import type { Sandbox, SandboxPort } from '../sandbox.ts';
 
 const ASSIGNMENT = /^(\W*(?:export\s+)?([\w.]+)\s*=\s*["']?)(.*)/;
 

@@ -1,16 +1,16 @@
 // Where a new sandbox goes, and what an earlier one of its name has left there.
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { forgetWorktree, worktreeAt } from '../git/worktrees.ts';
-import { ExitCode, KtrdrError } from '../system/errors.ts';
-import { unlessMissing } from '../system/files.ts';
-import { notice, type Operation } from '../system/operation.ts';
-import { hasFolder } from './catalog.ts';
+import { forgetWorktree, worktreeAt } from '../../git/worktrees.ts';
+import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import { unlessMissing } from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { blankSandbox, type Sandbox } from '../sandbox.ts';
+import { hasFolder } from '../state/catalog.ts';
+import { readRecord } from '../state/records.ts';
+import { unregister } from '../state/registry.ts';
 import { folderName, type Project } from './identity.ts';
-import { readRecord } from './records.ts';
-import { unregister } from './registry.ts';
 import { saveWork } from './rescue.ts';
-import { blankSandbox, type Sandbox } from './sandbox.ts';
 
 interface Wanted {
   id: string;

@@ -1,13 +1,13 @@
 import { lstatSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { reclaimFiles } from '../docker/reclaim.ts';
-import { forgetWorktree } from '../git/worktrees.ts';
-import { KtrdrError } from '../system/errors.ts';
-import { unlessMissing } from '../system/files.ts';
-import type { Operation } from '../system/operation.ts';
-import { removeTree } from '../system/remove-tree.ts';
-import { shellWord } from '../system/text.ts';
-import { engineOf, type Sandbox, statePath, trashPath } from './sandbox.ts';
+import { reclaimFiles } from '../../docker/reclaim.ts';
+import { forgetWorktree } from '../../git/worktrees.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { unlessMissing } from '../../system/files.ts';
+import type { Operation } from '../../system/operation.ts';
+import { removeTree } from '../../system/remove-tree.ts';
+import { shellWord } from '../../system/text.ts';
+import { engineOf, type Sandbox, statePath, trashPath } from '../sandbox.ts';
 
 const READ_BY_ALL = 0o004;
 

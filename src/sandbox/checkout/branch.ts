@@ -1,7 +1,7 @@
-import { findBranch, isValidBranchName, resolveCommit, tryFetchBranch } from '../git/refs.ts';
-import type { Repository } from '../git/repository.ts';
-import { ExitCode, KtrdrError } from '../system/errors.ts';
-import { notice, type Operation } from '../system/operation.ts';
+import { findBranch, isValidBranchName, resolveCommit, tryFetchBranch } from '../../git/refs.ts';
+import type { Repository } from '../../git/repository.ts';
+import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import { notice, type Operation } from '../../system/operation.ts';
 
 export interface BranchChoice {
   name: string;

@@ -1,13 +1,13 @@
 // `instances.json` is shared with the Python tool, which wipes the file when an entry has a field that it
 // doesn't know. So an entry has exactly these six fields, and whatever else the file holds is kept as found.
 import { isAbsolute } from 'node:path';
-import { readText, writeIfChanged } from '../system/files.ts';
-import { homePath } from '../system/home.ts';
-import { withLock } from '../system/lock.ts';
-import type { Operation } from '../system/operation.ts';
-import { damaged, isObject, newerFormat, parseObject } from '../system/state-file.ts';
+import { readText, writeIfChanged } from '../../system/files.ts';
+import { homePath } from '../../system/home.ts';
+import { withLock } from '../../system/lock.ts';
+import type { Operation } from '../../system/operation.ts';
+import { damaged, isObject, newerFormat, parseObject } from '../../system/state-file.ts';
+import type { Sandbox } from '../sandbox.ts';
 import { isValidId, readRecord } from './records.ts';
-import type { Sandbox } from './sandbox.ts';
 
 export interface RegistryEntry {
   instance_id: string;

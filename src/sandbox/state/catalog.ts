@@ -1,11 +1,11 @@
 // Keeps the registry and the records in agreement. Mending either is rare, so that code loads lazily.
 import { existsSync } from 'node:fs';
-import { hasCode } from '../system/errors.ts';
-import type { Operation } from '../system/operation.ts';
+import { hasCode } from '../../system/errors.ts';
+import type { Operation } from '../../system/operation.ts';
+import type { Sandbox } from '../sandbox.ts';
+import { finishInterruptedCopies } from '../snapshots/unfinished.ts';
 import { readRecord, recordedIds } from './records.ts';
 import { parseRegistry, type Registry, readRegistryText } from './registry.ts';
-import type { Sandbox } from './sandbox.ts';
-import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 
 export interface Catalog {
   /** The sandboxes in the registry. A folder may have gone since. */

@@ -1,10 +1,10 @@
 import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { bestEffort } from '../system/errors.ts';
-import { listFolder, uniqueSuffix, unlessMissing } from '../system/files.ts';
-import { homePath } from '../system/home.ts';
-import { damaged, readState, writeState } from '../system/state-file.ts';
-import { type Sandbox, statePath } from './sandbox.ts';
+import { bestEffort } from '../../system/errors.ts';
+import { listFolder, uniqueSuffix, unlessMissing } from '../../system/files.ts';
+import { homePath } from '../../system/home.ts';
+import { damaged, readState, writeState } from '../../system/state-file.ts';
+import { type Sandbox, statePath } from '../sandbox.ts';
 
 const FORMAT_VERSION = 1;
 

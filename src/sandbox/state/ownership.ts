@@ -2,14 +2,14 @@
 // so the proof is a mark in the worktree's git folder, which only `create` leaves.
 import { lstatSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { claimedGitDir } from '../git/repository.ts';
-import { worktreePath } from '../git/worktrees.ts';
-import { readDotenv } from '../system/dotenv.ts';
-import { isRegularFile, listFolder, readText, unlessMissing } from '../system/files.ts';
-import { parseObject, writeState } from '../system/state-file.ts';
-import { slugify } from '../system/text.ts';
+import { claimedGitDir } from '../../git/repository.ts';
+import { worktreePath } from '../../git/worktrees.ts';
+import { readDotenv } from '../../system/dotenv.ts';
+import { isRegularFile, listFolder, readText, unlessMissing } from '../../system/files.ts';
+import { parseObject, writeState } from '../../system/state-file.ts';
+import { slugify } from '../../system/text.ts';
+import { ENV_FILE, isHalfMade, type Sandbox } from '../sandbox.ts';
 import { isValidId } from './records.ts';
-import { ENV_FILE, isHalfMade, type Sandbox } from './sandbox.ts';
 
 const MARK = 'ktrdr-created';
 const FORMAT_VERSION = 1;

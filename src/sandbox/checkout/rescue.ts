@@ -1,17 +1,17 @@
 // Saves the work that only a sandbox's checkout has, before that goes.
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { nestedWork } from '../git/nested-work.ts';
-import { rescueWork } from '../git/rescue.ts';
-import { isLocked, type Worktree, worktreeAt } from '../git/worktrees.ts';
-import { KtrdrError } from '../system/errors.ts';
-import { type Operation, step } from '../system/operation.ts';
-import { shellWord } from '../system/text.ts';
-import { hasFolder } from './catalog.ts';
+import { nestedWork } from '../../git/nested-work.ts';
+import { rescueWork } from '../../git/rescue.ts';
+import { isLocked, type Worktree, worktreeAt } from '../../git/worktrees.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { type Operation, step } from '../../system/operation.ts';
+import { shellWord } from '../../system/text.ts';
+import { isHalfMade, type Rescued, type Sandbox, type Saved } from '../sandbox.ts';
+import { hasFolder } from '../state/catalog.ts';
+import { isStillEmpty } from '../state/ownership.ts';
 import { editedIgnoredFiles, keepFiles } from './copied-files.ts';
-import { isStillEmpty } from './ownership.ts';
 import { reclaimFolder } from './remove-folder.ts';
-import { isHalfMade, type Rescued, type Sandbox, type Saved } from './sandbox.ts';
 
 /** Says at once how to get the work back, since a later step may fail. A deleted folder has left its HEAD and index in git. */
 export async function saveWork(sandbox: Sandbox, operation: Operation): Promise<Saved> {

@@ -1,19 +1,19 @@
 // Makes a record for a sandbox that has none: the Python tool made it, or our state was lost.
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { claimedGitDir, discoverRepository, type Repository } from '../git/repository.ts';
-import { findComposeFiles } from '../project/compose-files.ts';
-import { PRESET_MAIN_SERVICE, PRESET_PROJECT, presetVariables, usesPreset } from '../project/preset.ts';
-import { DEFAULT_SETTINGS } from '../project/settings.ts';
-import { hasCode } from '../system/errors.ts';
-import { realPath } from '../system/files.ts';
-import type { Operation } from '../system/operation.ts';
-import { readOwnVariables } from './env-file.ts';
+import { claimedGitDir, discoverRepository, type Repository } from '../../git/repository.ts';
+import { findComposeFiles } from '../../project/compose-files.ts';
+import { PRESET_MAIN_SERVICE, PRESET_PROJECT, presetVariables, usesPreset } from '../../project/preset.ts';
+import { DEFAULT_SETTINGS } from '../../project/settings.ts';
+import { hasCode } from '../../system/errors.ts';
+import { realPath } from '../../system/files.ts';
+import type { Operation } from '../../system/operation.ts';
+import { presetStandIns } from '../ports/preset-ports.ts';
+import { blankSandbox, type Sandbox } from '../sandbox.ts';
+import { readOwnVariables } from '../stack/env-file.ts';
 import { claimedId, isNamedAfter, markAsCreated, markOf } from './ownership.ts';
-import { presetStandIns } from './ports/preset-ports.ts';
 import { readRecord, saveRecord } from './records.ts';
 import { type RegistryEntry, updateRegistry } from './registry.ts';
-import { blankSandbox, type Sandbox } from './sandbox.ts';
 
 /** Reads the entry again under the lock: `destroy` may have removed it, and its record, a moment ago. */
 export function recoverEntry(id: string, operation: Operation): Promise<Sandbox | undefined> {

@@ -1,15 +1,15 @@
 // A plain `docker compose` finds the sandbox through a block in `.env`. This is where that works, and where it doesn't.
 import { lstatSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { excludeFromGit, isIgnored } from '../git/repository.ts';
-import { withRepository } from '../git/worktrees.ts';
-import { isInside, readText, realPath, unlessMissing } from '../system/files.ts';
-import { notice, type Operation } from '../system/operation.ts';
+import { excludeFromGit, isIgnored } from '../../git/repository.ts';
+import { withRepository } from '../../git/worktrees.ts';
+import { isInside, readText, realPath, unlessMissing } from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { callersEnvironment } from '../environment.ts';
+import type { Subject } from '../overlay/draft.ts';
+import { hasFixedName, sharedVolumes } from '../overlay/volumes.ts';
+import type { Sandbox } from '../sandbox.ts';
 import { dotenvPaths, hasBlock, readUsersDotenv } from './env-file.ts';
-import { callersEnvironment } from './environment.ts';
-import type { Subject } from './overlay/draft.ts';
-import { hasFixedName, sharedVolumes } from './overlay/volumes.ts';
-import type { Sandbox } from './sandbox.ts';
 
 const SAFE_WAYS = `Use 'ktrdr sandbox compose -- ARGS', or run eval "$(ktrdr sandbox env)" first and leave out -f.`;
 

@@ -1,17 +1,17 @@
 import { createHash } from 'node:crypto';
-import { discoverRepository, type Repository } from '../git/repository.ts';
-import { findComposeFiles } from '../project/compose-files.ts';
-import { projectName } from '../project/name.ts';
-import { usesPreset } from '../project/preset.ts';
-import { settingsFrom } from '../project/read-settings.ts';
-import type { Settings } from '../project/settings.ts';
-import { KtrdrError } from '../system/errors.ts';
-import { slugify } from '../system/text.ts';
-import { hasFolder } from './catalog.ts';
-import { readUsersDotenv } from './env-file.ts';
-import { sandboxHolding } from './find.ts';
-import type { Sandbox } from './sandbox.ts';
-import { projectSettingsText } from './settings.ts';
+import { discoverRepository, type Repository } from '../../git/repository.ts';
+import { findComposeFiles } from '../../project/compose-files.ts';
+import { projectName } from '../../project/name.ts';
+import { usesPreset } from '../../project/preset.ts';
+import { settingsFrom } from '../../project/read-settings.ts';
+import type { Settings } from '../../project/settings.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { slugify } from '../../system/text.ts';
+import { sandboxHolding } from '../find.ts';
+import type { Sandbox } from '../sandbox.ts';
+import { projectSettingsText } from '../settings.ts';
+import { readUsersDotenv } from '../stack/env-file.ts';
+import { hasFolder } from '../state/catalog.ts';
 
 /** A repository with a Compose stack, as seen from one place in it. */
 export interface Project {

@@ -1,11 +1,18 @@
 // The files in a sandbox's folder that carry its variables: `.env.sandbox`, and a block at the end of `.env`.
 import { readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { formatDotenv, parseDotenv, readDotenv, type Variables } from '../system/dotenv.ts';
-import { isInside, isRegularFile, readText, realPath, writeAtomic, writeIfChanged } from '../system/files.ts';
-import { isSettable } from '../system/variables.ts';
-import { composeSelection } from './environment.ts';
-import { ENV_FILE, type Sandbox } from './sandbox.ts';
+import { formatDotenv, parseDotenv, readDotenv, type Variables } from '../../system/dotenv.ts';
+import {
+  isInside,
+  isRegularFile,
+  readText,
+  realPath,
+  writeAtomic,
+  writeIfChanged,
+} from '../../system/files.ts';
+import { isSettable } from '../../system/variables.ts';
+import { composeSelection } from '../environment.ts';
+import { ENV_FILE, type Sandbox } from '../sandbox.ts';
 
 const BEGIN =
   '# >>> ktrdr: points plain docker compose at this sandbox. Edits between these marks are replaced.';

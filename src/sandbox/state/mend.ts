@@ -1,20 +1,20 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { claimedGitDir, discoverRepository, type Repository } from '../git/repository.ts';
-import { relinkWorktree, worktreePath } from '../git/worktrees.ts';
-import { hasCode, KtrdrError } from '../system/errors.ts';
-import { realPath } from '../system/files.ts';
-import { notice, type Operation } from '../system/operation.ts';
-import { shellWord } from '../system/text.ts';
+import { claimedGitDir, discoverRepository, type Repository } from '../../git/repository.ts';
+import { relinkWorktree, worktreePath } from '../../git/worktrees.ts';
+import { hasCode, KtrdrError } from '../../system/errors.ts';
+import { realPath } from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { shellWord } from '../../system/text.ts';
+import { ENV_FILE, type Sandbox } from '../sandbox.ts';
+import { writeEnvFile } from '../stack/env-file.ts';
 import { hasFolder } from './catalog.ts';
-import { writeEnvFile } from './env-file.ts';
 import { isLockedByCaller, withSandbox, withSandboxLock } from './lock.ts';
 import { claimedId, isStillThere, renamedFolder } from './ownership.ts';
 import { enterIfFree } from './rebuild.ts';
 import { readRecord, saveRecord } from './records.ts';
 import { sandboxFromFolder } from './recover.ts';
 import { updateRegistry } from './registry.ts';
-import { ENV_FILE, type Sandbox } from './sandbox.ts';
 
 /** Makes a sandbox that we have a record of usable again, or says why it can't be. */
 export async function mend(found: Sandbox, operation: Operation): Promise<Sandbox> {
@@ -113,7 +113,7 @@ async function repositoryAfterMove(sandbox: Sandbox, path: string): Promise<Repo
 /** Puts a sandbox back in the registry. If its slot or ports were given away meanwhile, it gets new ones. */
 async function enrol(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
   if (await updateRegistry(operation, (instances) => enterIfFree(instances, sandbox))) return sandbox;
-  const { assignSlot } = await import('./equip.ts');
+  const { assignSlot } = await import('../stack/equip.ts');
   const moved = await assignSlot(sandbox, 'any', operation);
   notice(
     operation,

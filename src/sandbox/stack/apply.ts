@@ -1,16 +1,16 @@
-import { compose } from '../docker/compose.ts';
-import { unpauseAll } from '../docker/containers.ts';
-import { docker } from '../docker/engine.ts';
-import { subnetsOutside } from '../docker/networks.ts';
-import { overlaps, parseBlock } from '../system/cidr.ts';
-import { hasCode, messageOf } from '../system/errors.ts';
-import { forwardOutput, type Operation } from '../system/operation.ts';
-import { recordAnonymousVolumes } from './belongings.ts';
+import { compose } from '../../docker/compose.ts';
+import { unpauseAll } from '../../docker/containers.ts';
+import { docker } from '../../docker/engine.ts';
+import { subnetsOutside } from '../../docker/networks.ts';
+import { overlaps, parseBlock } from '../../system/cidr.ts';
+import { hasCode, messageOf } from '../../system/errors.ts';
+import { forwardOutput, type Operation } from '../../system/operation.ts';
+import { recordAnonymousVolumes } from '../belongings.ts';
+import { composeProjectOf } from '../environment.ts';
+import { sharedVolumesToMake } from '../overlay/volumes.ts';
+import { engineOf } from '../sandbox.ts';
 import { withEngineChosen } from './engine.ts';
-import { composeProjectOf } from './environment.ts';
-import { sharedVolumesToMake } from './overlay/volumes.ts';
 import { reserveSubnets } from './place.ts';
-import { engineOf } from './sandbox.ts';
 import { type Stack, writeOverlay } from './stack.ts';
 
 export interface ApplyOptions extends Operation {

@@ -1,20 +1,20 @@
 // The git side of `create`: a new sandbox's folder and all the files in it, and taking that back.
-import { initSubmodules } from '../git/submodules.ts';
-import { addWorktree, checkOut, dropNewBranch, withRepository } from '../git/worktrees.ts';
-import { type Operation, progress } from '../system/operation.ts';
-import { belongingsOf } from './belongings.ts';
+import { initSubmodules } from '../../git/submodules.ts';
+import { addWorktree, checkOut, dropNewBranch, withRepository } from '../../git/worktrees.ts';
+import { type Operation, progress } from '../../system/operation.ts';
+import { belongingsOf } from '../belongings.ts';
+import type { Sandbox } from '../sandbox.ts';
+import { keepTrustedCopy } from '../settings.ts';
+import { keepOutOfGit } from '../stack/stack.ts';
+import { hasFolder } from '../state/catalog.ts';
+import { markAsCreated, ownsFolder } from '../state/ownership.ts';
+import { removeRecord, saveRecord } from '../state/records.ts';
+import { unregister } from '../state/registry.ts';
 import type { BranchChoice } from './branch.ts';
-import { hasFolder } from './catalog.ts';
 import { copyIgnoredFiles } from './copied-files.ts';
 import type { Project } from './identity.ts';
-import { markAsCreated, ownsFolder } from './ownership.ts';
-import { removeRecord, saveRecord } from './records.ts';
-import { unregister } from './registry.ts';
 import { removeFolder } from './remove-folder.ts';
 import { saveWork } from './rescue.ts';
-import type { Sandbox } from './sandbox.ts';
-import { keepTrustedCopy } from './settings.ts';
-import { keepOutOfGit } from './stack.ts';
 
 /** These steps can't be picked up halfway. After a kill they are undone, and made again. */
 export async function makeCheckout(

@@ -1,14 +1,15 @@
 import { copyFileSync, renameSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { workingFolder } from '../system/cwd.ts';
-import { hasCode } from '../system/errors.ts';
-import { listFolder, unlessMissing } from '../system/files.ts';
-import { homePath } from '../system/home.ts';
-import { notice, type Operation } from '../system/operation.ts';
-import { plural, timestamp } from '../system/text.ts';
+import { workingFolder } from '../../system/cwd.ts';
+import { hasCode } from '../../system/errors.ts';
+import { listFolder, unlessMissing } from '../../system/files.ts';
+import { homePath } from '../../system/home.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { plural, timestamp } from '../../system/text.ts';
+import { clashes } from '../ports/promised.ts';
+import type { Sandbox } from '../sandbox.ts';
 import { hasFolder } from './catalog.ts';
 import { claimedId, isNamedAfter, isStillThere } from './ownership.ts';
-import { clashes } from './ports/promised.ts';
 import { readRecord, recordedIds, recordPath, saveRecord } from './records.ts';
 import { sandboxFromFolder } from './recover.ts';
 import {
@@ -22,7 +23,6 @@ import {
   withRegistryLock,
   writeRegistry,
 } from './registry.ts';
-import type { Sandbox } from './sandbox.ts';
 
 /** Writes a lost or corrupt registry anew, from the records and the sandboxes' own `.env.sandbox` files. */
 export function rebuildRegistry(operation: Operation): Promise<Registry> {

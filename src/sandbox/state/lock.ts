@@ -1,9 +1,9 @@
-import { KtrdrError } from '../system/errors.ts';
-import { lockHolder, withLock } from '../system/lock.ts';
-import type { Operation } from '../system/operation.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { lockHolder, withLock } from '../../system/lock.ts';
+import type { Operation } from '../../system/operation.ts';
+import type { Sandbox } from '../sandbox.ts';
+import { finishInterruptedCopies } from '../snapshots/unfinished.ts';
 import { readRecord } from './records.ts';
-import type { Sandbox } from './sandbox.ts';
-import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 
 /** Tells a hook the id of the process that runs it. */
 export const HOOK_CALLER = 'KTRDR_HOOK_CALLER';

@@ -1,17 +1,17 @@
 import { dirname, resolve as resolvePath } from 'node:path';
-import { type ComposeProject, readRawModel, resolveModel } from '../docker/compose.ts';
-import { type BaseImage, baseImages } from '../docker/dockerfile.ts';
-import type { ComposeModel } from '../docker/model.ts';
-import { findComposeFiles } from '../project/compose-files.ts';
-import type { Settings } from '../project/settings.ts';
-import { hasCode } from '../system/errors.ts';
-import { isRegularFile, readText, realPath } from '../system/files.ts';
-import type { Operation } from '../system/operation.ts';
+import { type ComposeProject, readRawModel, resolveModel } from '../../docker/compose.ts';
+import { type BaseImage, baseImages } from '../../docker/dockerfile.ts';
+import type { ComposeModel } from '../../docker/model.ts';
+import { findComposeFiles } from '../../project/compose-files.ts';
+import type { Settings } from '../../project/settings.ts';
+import { hasCode } from '../../system/errors.ts';
+import { isRegularFile, readText, realPath } from '../../system/files.ts';
+import type { Operation } from '../../system/operation.ts';
+import { callersEnvironment, composeProjectOf } from '../environment.ts';
+import { type PortRequest, portRequests } from '../ports/requests.ts';
+import type { Sandbox } from '../sandbox.ts';
+import { noComposeFile } from '../service-errors.ts';
 import { dotenvPaths, readUsersDotenv } from './env-file.ts';
-import { callersEnvironment, composeProjectOf } from './environment.ts';
-import { type PortRequest, portRequests } from './ports/requests.ts';
-import type { Sandbox } from './sandbox.ts';
-import { noComposeFile } from './service-errors.ts';
 
 /** What Compose makes of the user's own files, without the overlay. */
 export interface Source {

@@ -1,12 +1,12 @@
 // Docker follows symlinks on the host. An agent that swaps a mounted folder for one would hand its own
 // code any folder of the user's, and where git ignores that folder, no diff shows it.
 import { relative, resolve } from 'node:path';
-import type { ComposeModel } from '../docker/model.ts';
-import { KtrdrError } from '../system/errors.ts';
-import { isInside, realPath } from '../system/files.ts';
-import { readState, writeState } from '../system/state-file.ts';
-import { hasHadAgent } from './agent.ts';
-import { type Sandbox, statePath } from './sandbox.ts';
+import type { ComposeModel } from '../../docker/model.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { isInside, realPath } from '../../system/files.ts';
+import { readState, writeState } from '../../system/state-file.ts';
+import { hasHadAgent } from '../agent.ts';
+import { type Sandbox, statePath } from '../sandbox.ts';
 import type { Stack } from './stack.ts';
 
 const FORMAT_VERSION = 1;

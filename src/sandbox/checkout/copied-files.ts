@@ -2,15 +2,22 @@
 import { createHash } from 'node:crypto';
 import { chmodSync, constants, copyFileSync, existsSync, lstatSync, mkdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { ignoredFiles } from '../git/repository.ts';
-import type { Worktree } from '../git/worktrees.ts';
-import { isOverrideFile } from '../project/compose-files.ts';
-import { isInside, isRegularFile, readText, realPath, unlessMissing, writeAtomic } from '../system/files.ts';
-import { homePath } from '../system/home.ts';
-import { notice, type Operation } from '../system/operation.ts';
-import { timestamp } from '../system/text.ts';
-import { editBytes, readBytes, readOwnVariables, withoutBlock } from './env-file.ts';
-import { ENV_FILE, type Sandbox } from './sandbox.ts';
+import { ignoredFiles } from '../../git/repository.ts';
+import type { Worktree } from '../../git/worktrees.ts';
+import { isOverrideFile } from '../../project/compose-files.ts';
+import {
+  isInside,
+  isRegularFile,
+  readText,
+  realPath,
+  unlessMissing,
+  writeAtomic,
+} from '../../system/files.ts';
+import { homePath } from '../../system/home.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { timestamp } from '../../system/text.ts';
+import { ENV_FILE, type Sandbox } from '../sandbox.ts';
+import { editBytes, readBytes, readOwnVariables, withoutBlock } from '../stack/env-file.ts';
 
 export function isDotenvFile(file: string): boolean {
   return /^\.env(\..+)?$|\.env$/.test(basename(file)) && basename(file) !== ENV_FILE;
