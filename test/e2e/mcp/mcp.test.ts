@@ -1,0 +1,98 @@
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { basePort, httpText, sharedWorld, webService } from '../../support/index.ts';
+import { CLI } from '../../support/paths.ts';
+
+const world = sharedWorld();
+const client = new Client({ name: 'test', version: '1' });
+let project;
+
+const call = (name, input = {}, options?) => client.callTool({ name, arguments: input }, options);
+
+async function succeeds(name, input = {}, options?) {
+  const result = await call(name, input, options);
+  expect(result.isError, JSON.stringify(result.content)).toBeFalsy();
+  return result.structuredContent;
+}
+
+const inWeb = (...command) => succeeds('exec', { sandbox: 'a', service: 'web', command });
+
+beforeAll(async () => {
+  const web = webService(basePort());
+  project = await world.project({
+    'compose.yaml': {
+      services: { web: { ...web, volumes: [...web.volumes, 'data:/data'] } },
+      volumes: { data: {} },
+    },
+    'index.html': 'hello',
+  });
+  const server = { command: process.execPath, args: [CLI, 'mcp'], cwd: project.path, env: world.env };
+  await client.connect(new StdioClientTransport(server));
+});
+
+afterAll(() => client.close());
+
+test('the tools that can lose data are marked', async () => {
+  const { tools } = await client.listTools();
+  const named = (hint) =>
+    tools
+      .filter((tool) => tool.annotations[hint])
+      .map((tool) => tool.name)
+      .sort();
+  expect(named('destructiveHint')).toEqual(['destroy', 'exec', 'snapshot']);
+  expect(named('readOnlyHint')).toEqual(['list', 'logs', 'status']);
+  expect(tools).toHaveLength(9);
+});
+
+test('a client takes a sandbox through its whole life', async () => {
+  expect(await succeeds('create', { name: 'a' })).toMatchObject({ name: 'a', status: 'stopped' });
+
+  const progress = [];
+  const started = await succeeds(
+    'up',
+    { sandbox: 'a' },
+    { onprogress: ({ message }) => progress.push(message) },
+  );
+  expect(progress).toContain('web: ready');
+  expect(await httpText(started.services[0].url)).toBe('hello');
+  expect((await succeeds('list')).sandboxes).toMatchObject([{ name: 'a', status: 'running' }]);
+
+  expect(await inWeb('echo', '$(id)', '--help')).toMatchObject({ status: 0, stdout: '$(id) --help\n' });
+  expect(await inWeb('sh', '-c', 'echo logged > /proc/1/fd/1; exit 7')).toMatchObject({ status: 7 });
+  await expect
+    .poll(async () => (await succeeds('logs', { sandbox: 'a' })).logs, { timeout: 30_000 })
+    .toContain('web-1 | logged');
+  expect((await inWeb('seq', '500000')).stdout).toMatch(/^\[earlier output left out\]\n[\d\n]{20000}$/);
+
+  await inWeb('sh', '-c', 'echo before > /data/file');
+  await succeeds('snapshot', { sandbox: 'a', action: 'save', name: 'first' });
+  await inWeb('sh', '-c', 'echo after > /data/file');
+  await succeeds('snapshot', { sandbox: 'a', action: 'restore', name: 'first' });
+  expect((await inWeb('cat', '/data/file')).stdout).toBe('before\n');
+  expect((await succeeds('snapshot', { sandbox: 'a', action: 'list' })).snapshots).toMatchObject([
+    { name: 'first' },
+  ]);
+  await succeeds('snapshot', { sandbox: 'a', action: 'delete', name: 'first' });
+
+  await succeeds('down', { sandbox: 'a' });
+  expect(await succeeds('status', { sandbox: 'a' })).toMatchObject({ status: 'stopped' });
+
+  world.at(started.path).write({ 'draft.txt': 'unsaved' });
+  const { rescued } = await succeeds('destroy', { sandbox: 'a' });
+  expect(await project.git('show', `${rescued.ref}:draft.txt`)).toBe('unsaved');
+  expect((await succeeds('list')).sandboxes).toEqual([]);
+});
+
+test('a failure has a code and a next step, and the server goes on', async () => {
+  expect(await call('status', { sandbox: 'nowhere' })).toMatchObject({
+    isError: true,
+    structuredContent: { error: { code: 'sandbox-not-found', hint: expect.stringContaining('list') } },
+  });
+  expect((await call('destroy')).isError).toBe(true);
+  expect((await succeeds('list')).sandboxes).toEqual([]);
+});
+
+test('the server ends with its input', async () => {
+  expect(await project.ktrdr(['mcp'])).toMatchObject({ status: 0, stdout: '' });
+});
