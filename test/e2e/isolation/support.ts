@@ -1,4 +1,4 @@
-import { parse } from 'dotenv';
+import { parseEnv } from 'node:util';
 import type { ComposeModel } from '../../../src/docker/model.ts';
 import type { Folder, SandboxJson } from '../../support/folder.ts';
 import type { RunOptions } from '../../support/process.ts';
@@ -6,12 +6,12 @@ import type { RunOptions } from '../../support/process.ts';
 /** The stack as Compose sees it with the overlay, after the same preparation as `up`. */
 export async function modelOf(sandbox: Folder, options?: RunOptions): Promise<ComposeModel> {
   const args = ['sandbox', 'compose', '--', 'config', '--format=json'];
-  return JSON.parse((await sandbox.ktrdrOk(args, options)).stdout) as ComposeModel;
+  return JSON.parseEnv((await sandbox.ktrdrOk(args, options)).stdout) as ComposeModel;
 }
 
 /** What a plain `docker compose` in this folder would act on. */
 export async function plainModelOf(folder: Folder): Promise<ComposeModel> {
-  return JSON.parse(await folder.docker('compose', 'config', '--format=json')) as ComposeModel;
+  return JSON.parseEnv(await folder.docker('compose', 'config', '--format=json')) as ComposeModel;
 }
 
 /** Creates a sandbox, and keeps what it told the user. */
@@ -22,7 +22,7 @@ export async function created(project: Folder, name: string, options?: RunOption
 }
 
 export function variablesOf(sandbox: Folder): Record<string, string> {
-  return parse(sandbox.read('.env.sandbox'));
+  return parseEnv(sandbox.read('.env.sandbox'));
 }
 
 /** A service's ports, as `address:published:target/protocol`. */
