@@ -6,7 +6,7 @@ import { join } from 'node:path';
 const run = (program, ...args) => execFileSync(program, args, { stdio: ['ignore', 2, 2] });
 
 // A global install from git passes --global on to the install in the clone, so that one installs no tools here.
-if (!existsSync('node_modules/.bin/esbuild')) {
+if (!existsSync('node_modules/.bin/rolldown')) {
   run('npm', 'ci', '--global=false', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
 }
 run(process.execPath, 'scripts/build.js');

@@ -1,13 +1,7 @@
 // Writes ktrdr.schema.json, which gives editors completion and checks for ktrdr.yaml.
 import { writeFileSync } from 'node:fs';
-import { build } from 'esbuild';
+import { build } from 'rolldown';
 
-const { outputFiles } = await build({
-  entryPoints: ['src/project/json-schema.ts'],
-  bundle: true,
-  format: 'esm',
-  platform: 'node',
-  write: false,
-});
-const { jsonSchema } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+const { output } = await build({ input: 'src/project/json-schema.ts', platform: 'node', write: false });
+const { jsonSchema } = await import(`data:text/javascript,${encodeURIComponent(output[0].code)}`);
 writeFileSync('ktrdr.schema.json', `${JSON.stringify(jsonSchema(), null, 2)}\n`);

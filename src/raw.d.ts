@@ -4,7 +4,7 @@ declare module '*?raw' {
   export default text;
 }
 
-/** A script or a style sheet with its imports, bundled for a browser and embedded likewise. */
+/** A script with its imports, bundled for a browser and embedded likewise. */
 declare module '*?browser' {
   const script: string;
   export default script;

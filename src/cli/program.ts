@@ -6,7 +6,6 @@ import { registerCompletion } from './completion/index.ts';
 import { define, examples, wholeNumber } from './define.ts';
 import { registerOrchestrator } from './orchestrator/index.ts';
 import { registerSandbox } from './sandbox/index.ts';
-import { Terminal } from './terminal.ts';
 
 export function buildProgram(): Command {
   const program = new Command('ktrdr')
@@ -43,11 +42,8 @@ export async function runProgram(args: string[]): Promise<void> {
   try {
     await buildProgram().parseAsync(args, { from: 'user' });
   } catch (error) {
-    if (error instanceof CommanderError && (error.exitCode === 0 || error.code === 'commander.help')) return;
-    const own = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
-    new Terminal({ json: own.includes('--json') }).fail(
-      error instanceof CommanderError ? misuse(error) : error,
-    );
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode !== 0 && error.code !== 'commander.help') throw misuse(error);
   }
 }
 

@@ -4,7 +4,7 @@ import icon from './page/icon.svg?raw';
 import html from './page/index.html?raw';
 // oxlint-disable-next-line import/default -- the bundler makes that export.
 import script from './page/main.tsx?browser';
-import style from './page/style/index.css?browser';
+import { style } from './page/style/index.ts';
 
 const ASSETS = new Map<string, [type: string, body: string]>([
   ['/', ['text/html', html]],
