@@ -6,12 +6,12 @@ import type { RunOptions } from '../../support/process.ts';
 /** The stack as Compose sees it with the overlay, after the same preparation as `up`. */
 export async function modelOf(sandbox: Folder, options?: RunOptions): Promise<ComposeModel> {
   const args = ['sandbox', 'compose', '--', 'config', '--format=json'];
-  return JSON.parseEnv((await sandbox.ktrdrOk(args, options)).stdout) as ComposeModel;
+  return JSON.parse((await sandbox.ktrdrOk(args, options)).stdout) as ComposeModel;
 }
 
 /** What a plain `docker compose` in this folder would act on. */
 export async function plainModelOf(folder: Folder): Promise<ComposeModel> {
-  return JSON.parseEnv(await folder.docker('compose', 'config', '--format=json')) as ComposeModel;
+  return JSON.parse(await folder.docker('compose', 'config', '--format=json')) as ComposeModel;
 }
 
 /** Creates a sandbox, and keeps what it told the user. */
