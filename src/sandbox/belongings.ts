@@ -53,7 +53,8 @@ async function askEngine(sandbox: Sandbox, operation: Operation): Promise<Belong
 }
 
 export async function recordAnonymousVolumes(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
-  const containers = await listLabelled(sandbox, 'container', operation);
+  const ofServices = [`label=${COMPOSE_PROJECT}=${sandbox.id}`];
+  const containers = await listResources(engineOf(sandbox), 'container', ofServices, operation);
   return saveRecord({ ...sandbox, anonymousVolumes: await anonymousVolumes(sandbox, containers, operation) });
 }
 

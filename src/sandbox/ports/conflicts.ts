@@ -1,5 +1,5 @@
 import { inspectContainers, listServiceContainers } from '../../docker/containers.ts';
-import { portHolders } from '../../docker/port-holders.ts';
+import { type PortHolder, portHolders } from '../../docker/port-holders.ts';
 import { ExitCode, KtrdrError } from '../../system/errors.ts';
 import { isPortFree } from '../../system/network.ts';
 import type { Operation } from '../../system/operation.ts';
@@ -26,12 +26,15 @@ export async function assertPortsFree(sandbox: Sandbox, operation: Operation): P
 }
 
 async function firstConflict(sandbox: Sandbox, operation: Operation): Promise<string | undefined> {
-  const holders = await portHolders(engineOf(sandbox), operation);
-  const needed = sandbox.ports.filter(({ service }) => sandbox.services.some(({ name }) => name === service));
-  for (const { published, protocol, address, service } of needed) {
+  const { ports, services, remoteHost } = sandbox;
+  let holders: PortHolder[] | undefined;
+  for (const { published, protocol, address, service } of ports) {
+    if (!services.some(({ name }) => name === service)) continue;
+    // Docker binds what it publishes, so only a port that is bound, or out of our sight, is worth a question.
+    if (!remoteHost && (await isPortFree(published, protocol, address))) continue;
+    holders ??= await portHolders(engineOf(sandbox), operation);
     const holder = holders.find(({ holds }) => holds(published, protocol));
-    if (holder?.project === sandbox.id) continue;
-    if (!holder && (sandbox.remoteHost || (await isPortFree(published, protocol, address)))) continue;
+    if (holder ? holder.project === sandbox.id : remoteHost) continue;
     return `port ${published} (${service}) is held by ${holder ? `container "${holder.container}"` : 'another program'}`;
   }
   return undefined;
