@@ -1,4 +1,5 @@
 import type { Operation } from '../system/operation.ts';
+import { mountFlag } from './bind-mount.ts';
 import { type Engine, tryDocker } from './engine.ts';
 
 /**
@@ -11,7 +12,10 @@ export async function reclaimFiles(
   { signal }: Operation,
 ): Promise<void> {
   const options = ['--rm', '--network=none', '--user=0', '--entrypoint=sh'];
-  const mounts = [bindMount(folder, '/folder'), `${bindMount(ownedFolder, '/owned')},readonly`];
+  const mounts = [
+    mountFlag({ source: folder, target: '/folder', writable: true }),
+    mountFlag({ source: ownedFolder, target: '/owned' }),
+  ];
   const script = 'chown -hR "$(stat -c %u:%g /owned)" /folder';
   for (const image of images) {
     const { status } = await tryDocker(engine, ['run', ...options, ...mounts, '--', image, '-c', script], {
@@ -19,9 +23,4 @@ export async function reclaimFiles(
     });
     if (status === 0) return;
   }
-}
-
-/** `--mount` is read as CSV, so a path is quoted to keep its commas. */
-function bindMount(source: string, target: string): string {
-  return `--mount=type=bind,"source=${source.replaceAll('"', '""')}",target=${target}`;
 }

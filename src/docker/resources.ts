@@ -15,16 +15,16 @@ const LIST: Record<ResourceKind, string[]> = {
 
 const ALREADY_GONE = /no such|not found|already in progress/i;
 
-/** The names of the things of one kind that match any of the filters. An untagged image goes by its id. */
+/** The names of the things of one kind that have any of the labels. An untagged image goes by its id. */
 export async function listResources(
   engine: Engine,
   kind: ResourceKind,
-  filters: readonly string[],
+  labels: Readonly<Record<string, string>>,
   { signal }: Operation = {},
 ): Promise<string[]> {
-  const list = (filter: string) =>
-    docker(engine, [kind, 'ls', `--filter=${filter}`, ...LIST[kind]], { signal });
-  return [...new Set((await Promise.all(filters.map(list))).flatMap(lines))];
+  const list = ([label, value]: [string, string]) =>
+    docker(engine, [kind, 'ls', `--filter=label=${label}=${value}`, ...LIST[kind]], { signal });
+  return [...new Set((await Promise.all(Object.entries(labels).map(list))).flatMap(lines))];
 }
 
 /** Removes things by name, containers without a grace period. What is gone already counts as removed. */

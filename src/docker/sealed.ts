@@ -2,17 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
+import { type BindMount, mountFlag } from './bind-mount.ts';
 import { docker, dockerCommand, dockerFailure, type Engine, tryDocker } from './engine.ts';
 import { SANDBOX } from './labels.ts';
 
 const REMOVAL_TRIES = 50;
 const REMOVAL_RETRY_MS = 200;
-
-export interface BindMount {
-  source: string;
-  target: string;
-  writable?: boolean;
-}
 
 export interface SealedContainer {
   name: string;
@@ -87,10 +82,4 @@ export async function removeSealed(
     if (tries === REMOVAL_TRIES) throw dockerFailure('docker rm', result);
     await sleep(REMOVAL_RETRY_MS, undefined, { signal });
   }
-}
-
-/** The flag's value is a line of CSV, and a path may hold a comma or a quote. */
-function mountFlag({ source, target, writable }: BindMount): string {
-  const fields = ['type=bind', `source=${source}`, `target=${target}`, ...(writable ? [] : ['readonly'])];
-  return `--mount=${fields.map((field) => `"${field.replaceAll('"', '""')}"`).join(',')}`;
 }

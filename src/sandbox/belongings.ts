@@ -53,7 +53,7 @@ async function askEngine(sandbox: Sandbox, operation: Operation): Promise<Belong
 }
 
 export async function recordAnonymousVolumes(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
-  const ofServices = [`label=${COMPOSE_PROJECT}=${sandbox.id}`];
+  const ofServices = { [COMPOSE_PROJECT]: sandbox.id };
   const containers = await listResources(engineOf(sandbox), 'container', ofServices, operation);
   return saveRecord({ ...sandbox, anonymousVolumes: await anonymousVolumes(sandbox, containers, operation) });
 }
@@ -99,8 +99,8 @@ export async function removeUnlessInUse(
 }
 
 function listLabelled(sandbox: Sandbox, kind: ResourceKind, operation: Operation): Promise<string[]> {
-  const filters = [COMPOSE_PROJECT, SANDBOX].map((label) => `label=${label}=${sandbox.id}`);
-  return listResources(engineOf(sandbox), kind, filters, operation);
+  const labels = { [COMPOSE_PROJECT]: sandbox.id, [SANDBOX]: sandbox.id };
+  return listResources(engineOf(sandbox), kind, labels, operation);
 }
 
 async function anonymousVolumes(

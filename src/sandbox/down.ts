@@ -1,5 +1,5 @@
-import { compose } from '../docker/compose.ts';
-import { forwardOutput, type Operation, step } from '../system/operation.ts';
+import { composeDown } from '../docker/compose-verbs.ts';
+import { type Operation, step } from '../system/operation.ts';
 import { belongingsOf, removeVolumes } from './belongings.ts';
 import { labelledProjectOf } from './environment.ts';
 import type { Sandbox } from './sandbox.ts';
@@ -21,10 +21,7 @@ export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandb
     const stopped = saveRecord({ ...current, anonymousVolumes: belongings.anonymousVolumes });
     if (belongings.containers.length + belongings.networks.length > 0) {
       await rememberMounts(stopped, options);
-      await compose(labelledProjectOf(stopped), ['down', '--remove-orphans'], {
-        signal: options.signal,
-        onLine: forwardOutput(options),
-      });
+      await composeDown(labelledProjectOf(stopped), options);
     }
     if (!options.volumes) return stopped;
     await removeVolumes(stopped, belongings, options);

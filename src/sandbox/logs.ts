@@ -1,15 +1,11 @@
-import { compose } from '../docker/compose.ts';
+import { composeLogs, type LogLine } from '../docker/compose-verbs.ts';
 import { listServiceContainers } from '../docker/containers.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { labelledProjectOf } from './environment.ts';
 import { engineOf, type Sandbox } from './sandbox.ts';
 import { unknownService } from './service-errors.ts';
 
-export interface LogLine {
-  /** The container, as Compose shortens it: `api-1`. */
-  source: string;
-  text: string;
-}
+export type { LogLine };
 
 export interface LogOptions extends Operation {
   /** Default: all. */
@@ -22,7 +18,7 @@ export interface LogOptions extends Operation {
 }
 
 export async function streamLogs(sandbox: Sandbox, options: LogOptions): Promise<void> {
-  const { services = [], follow, tail = 'all', signal } = options;
+  const { services = [] } = options;
   const present = new Set(
     (await listServiceContainers(engineOf(sandbox), sandbox.id, options)).map(({ service }) => service),
   );
@@ -34,10 +30,5 @@ export async function streamLogs(sandbox: Sandbox, options: LogOptions): Promise
   if (shown.length === 0)
     return notice(options, 'There are no containers, so no logs', "Start them with 'ktrdr sandbox up'.");
 
-  const args = ['logs', '--no-color', `--tail=${tail}`, ...(follow ? ['--follow'] : []), '--', ...shown];
-  const onLine = (line: string) => {
-    const [, source = '', text = line] = /^(\S+) +\| ?(.*)/s.exec(line) ?? [];
-    options.onLine({ source, text });
-  };
-  await compose(labelledProjectOf(sandbox), args, { signal, onLine });
+  await composeLogs(labelledProjectOf(sandbox), { ...options, services: shown });
 }

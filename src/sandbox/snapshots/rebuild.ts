@@ -1,6 +1,6 @@
 // A restore without tools. The engine can write into a volume but can't delete from one, so the volumes are
 // made anew, and the old data waits in a snapshot of its own until the new data is whole.
-import { compose } from '../../docker/compose.ts';
+import { composeStop } from '../../docker/compose-verbs.ts';
 import type { Tools } from '../../docker/copy/tools.ts';
 import { COMPOSE_PROJECT } from '../../docker/labels.ts';
 import { listResources, removeResources } from '../../docker/resources.ts';
@@ -33,7 +33,7 @@ export async function rebuild(stack: Stack, job: Job, operation: Operation): Pro
   const { supply, target, running } = job;
   const { pairs, ...gaps } = requireMatch(supply, target);
   try {
-    await compose(labelledProjectOf(sandbox), ['stop'], { signal: operation.signal });
+    await composeStop(labelledProjectOf(sandbox), operation);
     await replaceData(stack, job, operation);
   } finally {
     if (!readRebuild(sandbox)) await serve(sandbox, running, { onEvent: operation.onEvent, started: false });
@@ -78,7 +78,7 @@ export async function remake(
   await assertPresent(engine, supply, operation);
   const { pairs } = matchVolumes(supply.volumes, (await surveyTarget(stack.sandbox, operation)).volumes);
   // Only Compose's: an agent may be at work in another of the sandbox's containers.
-  const ofStack = [`label=${COMPOSE_PROJECT}=${stack.sandbox.id}`];
+  const ofStack = { [COMPOSE_PROJECT]: stack.sandbox.id };
   await removeResources(engine, 'container', await listResources(engine, 'container', ofStack, operation));
   await removeResources(
     engine,

@@ -38,7 +38,7 @@ export async function survey(
   finding = mountersOf(subject, operation),
 ): Promise<Layout> {
   const { engine, project, declared = [], owns = () => true } = subject;
-  const listing = listResources(engine, 'volume', [`label=${COMPOSE_PROJECT}=${project}`], operation);
+  const listing = listResources(engine, 'volume', { [COMPOSE_PROJECT]: project }, operation);
   const [mounters, labelled] = await Promise.all([finding, listing]);
   const mounted = mounters.flatMap(({ mounts }) => mounts.flatMap(({ Name }) => Name ?? []));
   const existing = await inspectVolumes(
