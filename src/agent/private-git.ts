@@ -2,11 +2,11 @@ import { unwatchFile, watchFile } from 'node:fs';
 import { join } from 'node:path';
 import { type Head, isAncestor, readHead, setRef } from '../git/fast-forward.ts';
 import { writeSeed } from '../git/private-seed.ts';
+import { newRescueRef } from '../git/rescue.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { readState, writeState } from '../system/state-file.ts';
-import { timestamp } from '../system/text.ts';
 import { advanceBranch } from './advance-branch.ts';
 import { agentRef, collectCommits, gitScript } from './collect-commits.ts';
 import { agentPath, INSIDE } from './layout.ts';
@@ -113,7 +113,7 @@ export class PrivateGit implements AgentGit {
   async #restart(head: Head, waiting: string | undefined): Promise<void> {
     const { gitDir, id } = this.#sandbox;
     if (waiting && !(await isAncestor(gitDir, waiting, head.commit))) {
-      const ref = `refs/ktrdr/rescue/${id}/${timestamp()}`;
+      const ref = newRescueRef(id);
       await setRef(gitDir, ref, waiting);
       notice(this.#operation, `The agent's earlier commits are not on the branch. They are kept in ${ref}`);
     }

@@ -30,6 +30,11 @@ export async function findBranch(repository: GitTarget, name: string): Promise<s
   return preferred.find((ref) => refs.includes(ref)) ?? refs.find((ref) => ref.startsWith('refs/remotes/'));
 }
 
+/** `origin/main` for a remote's ref from `findBranch`, and undefined for a local branch's. */
+export function remoteBranchOf(ref: string): string | undefined {
+  return /^refs\/remotes\/(.+)/.exec(ref)?.[1];
+}
+
 /** Fetches one branch from the default remote, if that has it and answers soon. */
 export async function tryFetchBranch(
   repository: GitTarget,

@@ -68,13 +68,21 @@ export async function listFiles(
   return (await git(checkout, ['ls-files', '-z', ...args], { env })).split('\0').filter(Boolean);
 }
 
+export function trackedFiles(checkout: GitTarget, globs: readonly string[]): Promise<string[]> {
+  return listFiles(checkout, matching(globs));
+}
+
 /** Ignored files that match `globs`. With no globs: all of them, but a wholly ignored folder as one `name/`. */
 export function ignoredFiles(checkout: GitTarget, globs?: readonly string[]): Promise<string[]> {
-  const scope = globs ? ['--', ...globs.map((glob) => `:(glob)${glob}`)] : ['--directory'];
+  const scope = globs ? matching(globs) : ['--directory'];
   return listFiles(checkout, ['--others', '--ignored', '--exclude-standard', ...scope]);
 }
 
 export async function committedText(repository: GitTarget, file: string): Promise<string | undefined> {
   const { status, stdout } = await tryGit(repository, ['cat-file', 'blob', `HEAD:${file}`]);
   return status === 0 ? stdout : undefined;
+}
+
+function matching(globs: readonly string[]): string[] {
+  return ['--', ...globs.map((glob) => `:(glob)${glob}`)];
 }

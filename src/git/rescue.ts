@@ -38,7 +38,11 @@ export async function rescueWork(checkout: Worktree, label: string): Promise<str
   };
   const staged = await commit(indexTree, [head, ...autostashes], `Staged in ${label}`);
   const rescued = await commit(filesTree, [head, staged], `Work rescued from ${label}`);
-  const ref = `refs/ktrdr/rescue/${label}/${timestamp()}`;
+  const ref = newRescueRef(label);
   await git(repository, ['update-ref', ref, rescued, '']);
   return ref;
+}
+
+export function newRescueRef(label: string): string {
+  return `refs/ktrdr/rescue/${label}/${timestamp()}`;
 }

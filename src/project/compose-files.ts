@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { listFiles } from '../git/repository.ts';
+import { trackedFiles } from '../git/repository.ts';
 import type { Worktree } from '../git/worktrees.ts';
 import type { Variables } from '../system/dotenv.ts';
 import { KtrdrError } from '../system/errors.ts';
@@ -64,7 +64,10 @@ export function defaultFilesIn(folder: string): string[] {
 }
 
 async function onlyComposeFolder(checkout: Checkout): Promise<string | undefined> {
-  const files = await listFiles(checkout, ['--', ...BASE_NAMES.map((name) => `:(glob)*/**/${name}`)]);
+  const files = await trackedFiles(
+    checkout,
+    BASE_NAMES.map((name) => `*/**/${name}`),
+  );
   const depth = (file: string) => file.split('/').length;
   const nearest = files.filter((file) => depth(file) === Math.min(...files.map(depth)));
   const folders = [...new Set(nearest.map((file) => dirname(file)))];

@@ -1,4 +1,10 @@
-import { findBranch, isValidBranchName, resolveCommit, tryFetchBranch } from '../../git/refs.ts';
+import {
+  findBranch,
+  isValidBranchName,
+  remoteBranchOf,
+  resolveCommit,
+  tryFetchBranch,
+} from '../../git/refs.ts';
 import type { Repository } from '../../git/repository.ts';
 import { ExitCode, KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
@@ -41,16 +47,18 @@ export async function chooseBranch(
   }
   if (existing) {
     const ignoring = base === undefined ? '' : ', so --base is not used';
-    const isLocal = existing.startsWith('refs/heads/');
+    const remote = remoteBranchOf(existing);
     notice(
       options,
-      isLocal
-        ? `Resuming the existing branch ${name}${ignoring}`
-        : `Branch ${name} follows ${existing.replace('refs/remotes/', '')}${ignoring}`,
+      remote
+        ? `Branch ${name} follows ${remote}${ignoring}`
+        : `Resuming the existing branch ${name}${ignoring}`,
     );
-    return isLocal
-      ? { name }
-      : { name, start: { from: existing, commit: (await resolveCommit(repository, existing)) ?? existing } };
+    if (!remote) return { name };
+    return {
+      name,
+      start: { from: existing, commit: (await resolveCommit(repository, existing)) ?? existing },
+    };
   }
 
   if (commit) return { name, start: { from: commit, commit } };
