@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { explain, KtrdrError } from '../system/errors.ts';
+import { explain, KtrdrError, problemOf } from '../system/errors.ts';
 import { parseObject } from '../system/state-file.ts';
-import type { Problem } from './protocol.ts';
 
 const MAX_BODY_KIB = 256;
 
@@ -47,11 +46,6 @@ export function send(response: ServerResponse, status: number, type: string, bod
 export function sendError(response: ServerResponse, thrown: unknown): void {
   if (response.headersSent) return void response.destroy();
   send(response, statusOf(explain(thrown)), 'application/json', JSON.stringify({ error: problemOf(thrown) }));
-}
-
-export function problemOf(thrown: unknown): Problem {
-  const { code, message, hint } = explain(thrown);
-  return { code, message, hint };
 }
 
 /** What the library refuses is a conflict with the state of things, unless its code says more. */

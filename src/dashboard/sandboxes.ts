@@ -5,9 +5,9 @@ import type { Sandbox } from '../sandbox/sandbox.ts';
 import { hasFolder, loadCatalog } from '../sandbox/state/catalog.ts';
 import type { SandboxStatus } from '../sandbox/status.ts';
 import { up } from '../sandbox/up.ts';
-import type { ProgressEvent } from '../system/operation.ts';
+import { problemOf } from '../system/errors.ts';
+import { inWords, type ProgressEvent } from '../system/operation.ts';
 import { linksOf } from './hosts.ts';
-import { problemOf } from './http.ts';
 import type { Activity, SandboxView } from './protocol.ts';
 
 interface Work {
@@ -81,6 +81,5 @@ export class SandboxBoard {
 
 function follow(activity: Activity, event: ProgressEvent): void {
   if (event.type === 'notice') activity.notices.push({ message: event.message, hint: event.hint });
-  else if (event.type === 'service') activity.step = `${event.service}: ${event.state}`;
-  else activity.step = event.type === 'output' ? event.line : event.message;
+  else activity.step = inWords(event);
 }

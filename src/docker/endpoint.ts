@@ -21,7 +21,7 @@ export async function currentEndpoint({ signal }: Operation = {}): Promise<Endpo
   return { engine: { DOCKER_CONTEXT: name }, remoteHost: remoteHostOf(host) };
 }
 
-export function remoteHostOf(address: string): string | undefined {
+function remoteHostOf(address: string): string | undefined {
   if (!/^(tcp|ssh|https?):/.test(address) || !URL.canParse(address)) return undefined;
   const { hostname } = new URL(address);
   return /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname) ? undefined : hostname;

@@ -55,7 +55,7 @@ export async function listeningPorts(
   return parseListeningPorts(stdout);
 }
 
-export function parseListeningPorts(table: string): number[] {
+function parseListeningPorts(table: string): number[] {
   return lines(table).flatMap((row) => {
     const [, local = '', , state] = row.trim().split(/\s+/);
     const [address = '', port = ''] = local.split(':');

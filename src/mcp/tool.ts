@@ -1,7 +1,7 @@
 import type { CallToolResult, McpServer, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
 import type * as z from 'zod';
-import { explain } from '../system/errors.ts';
-import type { Operation, ProgressEvent } from '../system/operation.ts';
+import { problemOf } from '../system/errors.ts';
+import { inWords, type Operation, type ProgressEvent } from '../system/operation.ts';
 
 interface Tool<Input extends z.ZodObject> {
   description: string;
@@ -32,8 +32,7 @@ export function addTool<Input extends z.ZodObject>(server: McpServer, name: stri
       const result = await tool.run(input as z.output<Input>, { signal: context.mcpReq.signal, onEvent });
       return asResult({ ...result, notices });
     } catch (error) {
-      const { code, message, hint } = explain(error);
-      return { ...asResult({ error: { code, message, hint }, notices }), isError: true };
+      return { ...asResult({ error: problemOf(error), notices }), isError: true };
     }
   });
 }
@@ -52,9 +51,4 @@ function progressReporter({ mcpReq }: ServerContext): (event: ProgressEvent) => 
     // The client may have gone, which the call's signal tells us too.
     mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});
   };
-}
-
-function inWords(event: ProgressEvent): string {
-  if (event.type === 'service') return `${event.service}: ${event.state}`;
-  return event.type === 'output' ? event.line : event.message;
 }

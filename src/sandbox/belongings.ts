@@ -81,7 +81,7 @@ export async function removeVolumes(
   await removeUnlessInUse(sandbox, 'volume', belongings.anonymousVolumes, operation);
 }
 
-export async function removeUnlessInUse(
+async function removeUnlessInUse(
   sandbox: Sandbox,
   kind: ResourceKind,
   names: string[],

@@ -1,10 +1,11 @@
+import { PRESET_COMPOSE_FILE } from '../project/preset.ts';
 import { SETTINGS_FILE } from '../project/settings.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Sandbox } from './sandbox.ts';
 
 export function noComposeFile({ path }: Sandbox): KtrdrError {
   return new KtrdrError('no-compose-file', `No docker-compose file found in ${path}`, {
-    hint: `Add a compose.yaml or docker-compose.sandbox.yml, or name your files under 'compose' in ${SETTINGS_FILE}. A new worktree has only committed files.`,
+    hint: `Add a compose.yaml or ${PRESET_COMPOSE_FILE}, or name your files under 'compose' in ${SETTINGS_FILE}. A new worktree has only committed files.`,
   });
 }
 

@@ -48,6 +48,12 @@ export function bestEffort(work: () => void): void {
   }
 }
 
+/** What a program is told of a failure. */
+export function problemOf(thrown: unknown): Pick<KtrdrError, 'code' | 'message' | 'hint'> {
+  const { code, message, hint } = explain(thrown);
+  return { code, message, hint };
+}
+
 /** Gives anything thrown a code and a next step, for a front end to show. */
 export function explain(error: unknown): KtrdrError {
   if (error instanceof KtrdrError) return error;

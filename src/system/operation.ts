@@ -34,3 +34,9 @@ export function step(operation: Operation, message: string): void {
 export function forwardOutput(operation: Operation): (line: string) => void {
   return (line) => operation.onEvent?.({ type: 'output', line });
 }
+
+/** An event as plain text, for a front end that shows only the latest. */
+export function inWords(event: ProgressEvent): string {
+  if (event.type === 'service') return `${event.service}: ${event.state}`;
+  return event.type === 'output' ? event.line : event.message;
+}

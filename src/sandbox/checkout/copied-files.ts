@@ -19,10 +19,6 @@ import { timestamp } from '../../system/text.ts';
 import { ENV_FILE, type Sandbox } from '../sandbox.ts';
 import { editBytes, readBytes, readOwnVariables, withoutBlock } from '../stack/env-file.ts';
 
-export function isDotenvFile(file: string): boolean {
-  return /^\.env(\..+)?$|\.env$/.test(basename(file)) && basename(file) !== ENV_FILE;
-}
-
 /** Copies the `.env` files, a personal Compose override, and what `patterns` match. Gives the new `copied`. */
 export async function copyIgnoredFiles(
   source: Worktree,
@@ -110,6 +106,10 @@ export function keepFiles(sandbox: Sandbox, files: readonly string[]): string {
     chmodSync(join(folder, file), 0o600);
   }
   return folder;
+}
+
+function isDotenvFile(file: string): boolean {
+  return /^\.env(\..+)?$|\.env$/.test(basename(file)) && basename(file) !== ENV_FILE;
 }
 
 /** A service may have put a symlink in its place, or in a folder's above it. */
