@@ -1,11 +1,17 @@
 import type { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import { deleteSnapshot, listSnapshots, restoreSnapshot, saveSnapshot } from '../sandbox/snapshots/index.ts';
+import {
+  deleteSnapshot,
+  findSnapshotOwner,
+  listSnapshots,
+  restoreSnapshot,
+  saveSnapshot,
+} from '../sandbox/snapshots/index.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { onSandbox, sandboxOf } from './inputs.ts';
 import { addTool } from './tool.ts';
 
-const ACTIONS = { save: saveSnapshot, restore: restoreSnapshot, delete: deleteSnapshot };
+const ACTIONS = { save: saveSnapshot, restore: restoreSnapshot };
 
 export function addSnapshotTool(server: McpServer): void {
   addTool(server, 'snapshot', {
@@ -17,11 +23,12 @@ export function addSnapshotTool(server: McpServer): void {
       name: z.string().optional().describe("The snapshot's name. Not needed for list."),
     }),
     run: async ({ action, name, ...input }, operation) => {
-      const sandbox = await sandboxOf(input, operation);
-      if (action === 'list') return { snapshots: await listSnapshots(sandbox, operation) };
+      const project = () => findSnapshotOwner({ name: input.sandbox, ...operation });
+      if (action === 'list') return { snapshots: await listSnapshots(await project(), operation) };
       if (name === undefined)
         throw new KtrdrError('usage', `${action} needs a name`, { hint: 'Add "name".' });
-      return ACTIONS[action](sandbox, { name, ...operation });
+      if (action === 'delete') return deleteSnapshot(await project(), { name, ...operation });
+      return ACTIONS[action](await sandboxOf(input, operation), { name, ...operation });
     },
   });
 }

@@ -1,13 +1,13 @@
 import { deleteSnapshot } from '../../sandbox/snapshots/delete.ts';
+import { findSnapshotOwner } from '../../sandbox/snapshots/owner.ts';
 import { requireSnapshot } from '../../sandbox/snapshots/store.ts';
 import { hasCode } from '../../system/errors.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { currentProject } from './project.ts';
 import { summary } from './render.ts';
 
 export async function run(terminal: Terminal, name: string, { force }: { force?: boolean }): Promise<void> {
-  const project = await currentProject(terminal);
+  const project = await findSnapshotOwner({ name: terminal.sandboxName, ...terminal.operation });
   if (!force) {
     terminal.log(summary(requireSnapshot(project, { name })));
     await terminal.confirm('Delete it? This cannot be undone.');

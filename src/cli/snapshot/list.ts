@@ -1,12 +1,13 @@
 import { listSnapshots } from '../../sandbox/snapshots/list.ts';
+import { findSnapshotOwner } from '../../sandbox/snapshots/owner.ts';
 import { byteSize } from '../../system/bytes.ts';
 import { paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { currentProject } from './project.ts';
 import { localTime, shortCommit } from './render.ts';
 
 export async function run(terminal: Terminal): Promise<void> {
-  const snapshots = await listSnapshots(await currentProject(terminal), terminal.operation);
+  const project = await findSnapshotOwner({ name: terminal.sandboxName, ...terminal.operation });
+  const snapshots = await listSnapshots(project, terminal.operation);
   terminal.result(snapshots, () => {
     if (snapshots.length === 0)
       return ['This project has no snapshots.', 'Save one with: ktrdr sandbox snapshot save <name>'];

@@ -73,7 +73,6 @@ test('a client takes a sandbox through its whole life', async () => {
   expect((await succeeds('snapshot', { sandbox: 'a', action: 'list' })).snapshots).toMatchObject([
     { name: 'first' },
   ]);
-  await succeeds('snapshot', { sandbox: 'a', action: 'delete', name: 'first' });
 
   await succeeds('down', { sandbox: 'a' });
   expect(await succeeds('status', { sandbox: 'a' })).toMatchObject({ status: 'stopped' });
@@ -82,6 +81,11 @@ test('a client takes a sandbox through its whole life', async () => {
   const { rescued } = await succeeds('destroy', { sandbox: 'a' });
   expect(await project.git('show', `${rescued.ref}:draft.txt`)).toBe('unsaved');
   expect((await succeeds('list')).sandboxes).toEqual([]);
+
+  // A snapshot outlives the project's last sandbox.
+  expect((await succeeds('snapshot', { action: 'list' })).snapshots).toMatchObject([{ name: 'first' }]);
+  await succeeds('snapshot', { action: 'delete', name: 'first' });
+  expect((await succeeds('snapshot', { action: 'list' })).snapshots).toEqual([]);
 });
 
 test('a failure has a code and a next step, and the server goes on', async () => {
