@@ -1,5 +1,6 @@
 // A test suite with a stack of its own. Put it in a Compose project that has ktrdr installed, and run `node --test`.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { after, before, test } from 'node:test';
 import { createSandbox, destroy, serviceUrl, up } from 'ktrdr';
 
@@ -15,7 +16,12 @@ before(async () => {
   sandbox = await up(sandbox, operation);
 });
 
-after(() => sandbox && destroy(sandbox));
+after(async () => {
+  if (!sandbox) return;
+  await destroy(sandbox);
+  // `destroy` never deletes a branch. This one is named after the sandbox.
+  execFileSync('git', ['branch', '--delete', sandbox.id]);
+});
 
 test('the main service answers', async () => {
   const response = await fetch(serviceUrl(sandbox));

@@ -78,6 +78,7 @@ describe('as a library', () => {
     expect(result.stdout).toContain('web: ready');
     expect(result.status).toBe(0);
     expect(await project.docker('ps', '--all', '--quiet', `--filter=name=${project.name}`)).toBe('');
+    expect(await project.git('branch', '--list', '*--tests-*')).toBe('');
   });
 
   test('it can be required too, and an aborted call makes nothing', async () => {
