@@ -1,4 +1,5 @@
 // The Compose commands that need only a project's labels.
+import { stripVTControlCharacters } from 'node:util';
 import { forwardOutput, type Operation } from '../system/operation.ts';
 import { type ComposeProject, compose } from './compose.ts';
 
@@ -21,7 +22,8 @@ export async function composeLogs(project: ComposeProject, request: LogRequest):
   const args = ['logs', '--no-color', `--tail=${tail}`, ...(follow ? ['--follow'] : []), '--', ...services];
   const onLine = (line: string) => {
     const [, source = '', text = line] = /^(\S+) +\| ?(.*)/s.exec(line) ?? [];
-    request.onLine({ source, text });
+    // Compose 2.26 starts a followed line with an escape sequence that clears it.
+    request.onLine({ source: stripVTControlCharacters(source), text });
   };
   await compose(project, args, { signal, onLine });
 }
