@@ -1,9 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 
 /** The licences of the packages that these bundled files come from. They must travel with the code. */
 export function licencesOf(files) {
-  const folders = new Set(files.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
+  // The checkout may itself lie below a node_modules.
+  const paths = files.map((file) => relative('.', file));
+  const folders = new Set(paths.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
   return [...folders].map(licenceOf).sort().join('\n\n');
 }
 
