@@ -38,7 +38,9 @@ function parseMapping(yaml: string): Record<string, unknown> | undefined {
 }
 
 function documentsIn(key: string, value: unknown): string[] {
-  const texts = [value].flat().filter((item) => typeof item === 'string');
+  const texts = (isObject(value) ? Object.values(value) : [value])
+    .flat()
+    .filter((item) => typeof item === 'string');
   const names = texts.map((text) => text.split('#')[0]?.trim() ?? '').filter((name) => name !== '');
   const namesDocuments = /^(design|architecture|spec|doc|document)s?$/i.test(key);
   return names.filter((name) => namesDocuments || /^\S+\.(md|markdown|rst|adoc|txt)$/i.test(name));

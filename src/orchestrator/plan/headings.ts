@@ -9,11 +9,11 @@ const TICK = String.raw`(?:[✅✓✔☑]\uFE0F?|\[x\])`;
 const ID = String.raw`(?:[a-z]{0,2}\d[a-z\d]*|[a-z](?=:|\.\d))(?:[.-]\d[a-z\d]*|\.[a-z]\b)*`;
 const TASK = new RegExp(String.raw`^(?<lead>[^\p{L}\p{N}]{0,12})task #?(?<id>${ID})(?<rest>.*)$`, 'isu');
 const LEADING_TICK = new RegExp(`^${TICK} ?`, 'iu');
-// A tick in the middle of a title is a word of it: "Show ✓ beside each service".
-const TRAILING_TICK = new RegExp(
-  String.raw` ?\(?${TICK}(?: ?\(?(?:done|completed?|finished|merged)\b.*)?\)?$`,
-  'isu',
-);
+// What may follow a tick or a struck title. After anything else, they are part of the title: "Show ✓ beside it".
+const STATUS = 'done|completed?|finished|implemented|merged|moved|removed|obsolete|skipped|deferred|dropped';
+const REMARK = String.raw`(?: ?[-–—].*| ?\([^()]*\)| ?[*_]{0,2}(?:${STATUS})\b.*)?`;
+const TRAILING_TICK = new RegExp(String.raw` ?(?:[-–—] )?\(?${TICK}${REMARK}\)?$`, 'isu');
+const STRUCK_TITLE = new RegExp(`^~~(?:(?!~~).)*~~${REMARK}$`, 'isu');
 
 export function parseHeading(line: string): Heading | undefined {
   const [start, hashes] = /^ {0,3}(#{1,6})(?:[ \t]|$)/.exec(line) ?? [];
@@ -34,10 +34,15 @@ export function parseTaskHeading({ level, text }: Heading): Omit<PlanTask, 'body
   // Bold that opens before "Task" closes somewhere in the rest.
   const marked = withoutSeparator(lead.includes('**') ? rest.replace('**', '') : rest);
   const unticked = withoutSeparator(marked.replace(LEADING_TICK, '').replace(TRAILING_TICK, ''));
-  const struck = lead.includes('~~') || /^~~(?:(?!~~).)*~~(?: ?[-–—(].*)?$/s.test(unticked);
+  const struck = lead.includes('~~') || STRUCK_TITLE.test(unticked);
   const ticked = new RegExp(TICK, 'u').test(lead) || unticked !== marked;
   const title = struck ? withoutSeparator(unticked.replaceAll('~~', '')) : unticked;
   return { id, title: title.trim(), done: struck || ticked };
+}
+
+/** Whether a heading that is no task was probably meant as one: "Task One: …", or "##### Task 3: …". */
+export function resemblesTask({ text }: Heading): boolean {
+  return /^[^\p{L}]{0,12}task(?: \S{1,8})?:/iu.test(text);
 }
 
 function withoutSeparator(text: string): string {

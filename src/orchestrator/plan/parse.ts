@@ -4,7 +4,7 @@ import { findLiteralLines } from './fences.ts';
 import { branchIn, fieldValue } from './fields.ts';
 import { parseFrontMatter } from './front-matter.ts';
 import type { Plan } from './plan.ts';
-import { splitSections, type TaskSection, textOf } from './sections.ts';
+import { type Line, splitSections, type TaskSection, textOf } from './sections.ts';
 
 /** Parses a plan, in time linear in its size. `file` names it in errors, and is its title when it has none. */
 export function parsePlan(markdown: string, file: string): Plan {
@@ -18,7 +18,7 @@ export function parsePlan(markdown: string, file: string): Plan {
     number: numberOf(index),
     literal: literal[index] === true,
   }));
-  const { title, tasks, scenario, background } = splitSections(lines);
+  const { title, tasks, scenario, background, nearMisses } = splitSections(lines);
 
   const unclosedWarning =
     unclosed === undefined
@@ -39,8 +39,14 @@ export function parsePlan(markdown: string, file: string): Plan {
     })),
     e2e: textOf(scenario) || null,
     documentNames: frontMatter.documentNames,
-    warnings: [frontMatter.warning, unclosedWarning].filter((warning) => warning !== undefined),
+    warnings: [frontMatter.warning, unclosedWarning, ...nearMisses.map(nearMissWarning)].filter(
+      (warning) => warning !== undefined,
+    ),
   };
+}
+
+function nearMissWarning({ number }: Line): string {
+  return `The heading on line ${number} is no task: one is at level 2 to 4, and reads like "Task 3: Add the table"`;
 }
 
 function requireTasks(tasks: TaskSection[], file: string, likelyReason: string | undefined): void {

@@ -1,4 +1,10 @@
-import { type Heading, isScenarioHeading, parseHeading, parseTaskHeading } from './headings.ts';
+import {
+  type Heading,
+  isScenarioHeading,
+  parseHeading,
+  parseTaskHeading,
+  resemblesTask,
+} from './headings.ts';
 import type { PlanTask } from './plan.ts';
 
 export interface Line {
@@ -18,11 +24,13 @@ export interface Sections {
   tasks: TaskSection[];
   scenario: Line[];
   background: Line[];
+  /** Headings that look like tasks, and aren't. */
+  nearMisses: Line[];
 }
 
 /** Gives each line to a task, the scenario or the background. A section ends at a heading no deeper than its own. */
 export function splitSections(lines: Line[]): Sections {
-  const sections: Sections = { tasks: [], scenario: [], background: [] };
+  const sections: Sections = { tasks: [], scenario: [], background: [], nearMisses: [] };
   const headings = lines.map((line) => (line.literal ? undefined : parseHeading(line.text)));
   const closing = closingScenario(headings);
   let open: { level: number; lines: Line[] } | undefined;
@@ -31,12 +39,13 @@ export function splitSections(lines: Line[]): Sections {
     const heading = headings[index];
     const task = heading && parseTaskHeading(heading);
     if (heading && open && heading.level <= open.level) open = undefined;
+    if (heading && !task && resemblesTask(heading)) sections.nearMisses.push(line);
     if (task) {
       open = { level: heading.level, lines: [] };
       sections.tasks.push({ ...task, line: line.number, lines: open.lines });
     } else if (heading && isScenarioHeading(heading) && (!open || index === closing)) {
       open = { level: heading.level, lines: sections.scenario };
-    } else if (heading?.level === 1 && sections.title === undefined) {
+    } else if (heading?.level === 1 && sections.title === undefined && sections.tasks.length === 0) {
       sections.title = heading.text;
     } else {
       (open?.lines ?? sections.background).push(line);

@@ -19,6 +19,7 @@ describe('task headings', () => {
     ['### Task 7', '7', 'Task 7', false],
     ['### Task 1: --force for `down`', '1', '--force for `down`', false],
     ['### Task 1: Show ✓ beside each service', '1', 'Show ✓ beside each service', false],
+    ['### Task 1: Show ✓ (green) in lists', '1', 'Show ✓ (green) in lists', false],
     ['### Task 1: ~~Redis~~ Valkey cache', '1', '~~Redis~~ Valkey cache', false],
     ['### [ ] Task 1: Add it', '1', 'Add it', false],
     ['### ~~Task 1: Add it~~', '1', 'Add it', true],
@@ -29,6 +30,9 @@ describe('task headings', () => {
     ['### Task 1: [x] Add it', '1', 'Add it', true],
     ['### Task 1 ✔️: Add it', '1', 'Add it', true],
     ['### Task 1: Add it ✅ COMPLETE', '1', 'Add it', true],
+    ['### Task 1: Add it ✅ **Implemented**', '1', 'Add it', true],
+    ['### Task 1: Add it - ✅ (PR #12)', '1', 'Add it', true],
+    ['### Task 1: ~~Add it~~ REMOVED', '1', 'Add it REMOVED', true],
   ])('%s', (heading, id, title, done) => {
     expect(parse(heading).tasks).toEqual([{ id, title, done, body: '' }]);
   });
@@ -42,6 +46,16 @@ describe('task headings', () => {
     '    ### Task 9',
     '## Notes on task 9',
   ])('%s is no task', (line) => expect(ids('## Task 1', line)).toEqual(['1']));
+
+  test.each(['## Task One: x', '## 2. Task 2: x', '## Task: x', '##### Task 2: x'])(
+    '%s is pointed out, so that no work is lost in silence',
+    (line) =>
+      expect(parse('## Task 1', line).warnings).toEqual([expect.stringContaining('line 2 is no task')]),
+  );
+
+  test('a level 1 heading after a task is no title', () => {
+    expect(parse('## Task 1', '# Appendix')).toMatchObject({ title: 'plan', background: '# Appendix' });
+  });
 
   test('a body holds its subheadings and checkboxes, and ends at the next section', () => {
     const plan = parse(
@@ -120,10 +134,11 @@ describe('fields', () => {
       'design: ../D.md#api',
       'see: [a.md, b.md]',
       'status: draft',
+      'more: { api: c.md, owner: me }',
       '---',
       '## Task 1',
     );
-    expect(plan.documentNames).toEqual(['../D.md', 'a.md', 'b.md']);
+    expect(plan.documentNames).toEqual(['../D.md', 'a.md', 'b.md', 'c.md']);
     expect(ids('---', '## Task 1', 'note: x', '---', '## Task 2')).toEqual(['1', '2']);
     expect(parse('---', 'design: [', '---', '## Task 1').warnings).toHaveLength(1);
   });
@@ -213,13 +228,24 @@ describe('properties', () => {
   });
 
   // At this size, a parser that is quadratic in any of them would never finish.
-  test.each([' ', '#', '`', '~', '*', '.1', '✓ ', '~~a', '\n```a', '\n**Goal:**', '\n## E2E Test', '\n<!--'])(
-    'half a megabyte of %j',
-    (unit) => {
-      const many = unit.repeat(500_000 / unit.length);
-      expect(ids('## Task 0', `## Task 1${many}!`, '# Title', `**Branch:** a${many}!`, many)[0]).toBe('0');
-    },
-  );
+  test.each([
+    ' ',
+    '#',
+    '`',
+    '~',
+    '*',
+    '.1',
+    '✓ ',
+    '✓(',
+    '~~a',
+    '\n```a',
+    '\n**Goal:**',
+    '\n## E2E Test',
+    '\n<!--',
+  ])('half a megabyte of %j', (unit) => {
+    const many = unit.repeat(500_000 / unit.length);
+    expect(ids('## Task 0', `## Task 1${many}!`, '# Title', `**Branch:** a${many}!`, many)[0]).toBe('0');
+  });
 });
 
 describe('ktrdr orchestrator plan', () => {
