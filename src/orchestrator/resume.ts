@@ -10,7 +10,7 @@ import { settle } from './loop/settle.ts';
 import { requireBranch } from './place/branch.ts';
 import { reloadPlan } from './plan/reload.ts';
 import { chooseRun, type RunChoice, sandboxOf } from './runs/choose.ts';
-import { allAttempts } from './runs/cost.ts';
+import { closeCutShort } from './runs/cut-short.ts';
 import { withOptions } from './runs/options.ts';
 import { currentTask, isFinished, type Run, type RunOptions } from './runs/run.ts';
 import { lockRun, readSavedRun, saveRun } from './runs/store.ts';
@@ -41,7 +41,6 @@ export async function resumeRun(options: ResumeOptions = {}): Promise<RunSummary
       saveRun(run);
       return summarize(run);
     }
-    for (const attempt of allAttempts(run)) if (attempt.outcome === 'running') attempt.outcome = 'cut-short';
     return drive({ run, plan, sandbox, isNew: false }, operation);
   });
 }
@@ -60,7 +59,9 @@ export async function answerRun(
 async function withRun<T>(found: Run, work: (run: Run) => Promise<T>): Promise<T> {
   const release = lockRun(found.id);
   try {
-    return await work(readSavedRun(found.id) ?? found);
+    const run = readSavedRun(found.id) ?? found;
+    await closeCutShort(run);
+    return await work(run);
   } finally {
     release();
   }

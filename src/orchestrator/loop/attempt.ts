@@ -1,13 +1,12 @@
-import type { AgentResult } from '../../agent/types.ts';
 import { trustedSettingsOf } from '../../sandbox/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';
 import { judge, throttleDelayMs, VERDICT_SCHEMA } from '../decide/verdict.ts';
 import { promptFor } from '../prompts.ts';
-import { budgetLeft, estimateCost } from '../runs/cost.ts';
+import { budgetLeft, spending } from '../runs/cost.ts';
 import { type Attempt, countsAsAttempt, nameOf, type Run, SCENARIO, type Task } from '../runs/run.ts';
-import { runPath, saveRun } from '../runs/store.ts';
+import { attemptPath, saveRun } from '../runs/store.ts';
 import { saveCheckpoint } from './checkpoint.ts';
 import { begin, type Context, timeLimits } from './context.ts';
 
@@ -27,8 +26,7 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   task.attempts.push(attempt);
   begin(context, describe(run, task, role));
 
-  const stem = runPath(run.id, 'transcripts', `${task.id}-attempt-${task.attempts.length}`);
-  writeAtomic(`${stem}.prompt.md`, prompt);
+  writeAtomic(attemptPath(run, task, 'prompt.md'), prompt);
   const result = await agent.run(prompt, {
     ...operation,
     ...timeLimits(run),
@@ -36,9 +34,11 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
     maxTurns: run.options.maxTurns,
     budgetUsd: budgetLeft(run),
     schema: VERDICT_SCHEMA,
-    transcriptPath: `${stem}.log`,
+    transcriptPath: attemptPath(run, task, 'log'),
   });
-  Object.assign(attempt, judge(result, agent.adapter), spending(run, result));
+  Object.assign(attempt, judge(result, agent.adapter), spending(run, result), {
+    durationMs: result.durationMs,
+  });
   if (attempt.outcome === 'throttled') {
     attempt.retryAt = new Date(
       Date.now() + throttleDelayMs(task.attempts, result.retryAfterMs),
@@ -54,14 +54,6 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
     progress(operation, `✗ ${nameOf(task)}: ${attempt.failure.headline}`);
     attempt.tree = await agent.git.tree();
   }
-}
-
-function spending(run: Run, { outcome, costUsd, tokens, durationMs }: AgentResult): Partial<Attempt> {
-  if (costUsd !== undefined) return { costUsd, tokens, durationMs };
-  // An agent that stopped at the budget has spent it, whatever it reports.
-  const estimate =
-    (outcome === 'budget' ? budgetLeft(run) : undefined) ?? (tokens ? estimateCost(run, tokens) : 0);
-  return { costUsd: estimate, estimated: estimate > 0, tokens, durationMs };
 }
 
 function describe(run: Run, task: Task, role: Attempt['role']): string {

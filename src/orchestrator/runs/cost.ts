@@ -1,4 +1,4 @@
-import type { AgentTokens } from '../../agent/types.ts';
+import type { AgentResult, AgentTokens } from '../../agent/types.ts';
 import type { Attempt, Run } from './run.ts';
 
 // What each kind of token costs beside an input token. Claude's models differ in price, and hardly in these.
@@ -17,6 +17,18 @@ export function costOf(attempts: Attempt[]): number {
 export function budgetLeft(run: Run): number | undefined {
   const { budgetUsd } = run.options;
   return budgetUsd === undefined ? undefined : budgetUsd - costOf(allAttempts(run));
+}
+
+/** What to record of an agent's cost: its own figure, or else an estimate. */
+export function spending(
+  run: Run,
+  { outcome, costUsd, tokens }: Pick<AgentResult, 'outcome' | 'costUsd' | 'tokens'>,
+): Pick<Attempt, 'costUsd' | 'estimated' | 'tokens'> {
+  if (costUsd !== undefined) return { costUsd, tokens };
+  // An agent that stopped at the budget has spent it, whatever it reports.
+  const estimate =
+    (outcome === 'budget' ? budgetLeft(run) : undefined) ?? (tokens ? estimateCost(run, tokens) : 0);
+  return { costUsd: estimate, estimated: estimate > 0, tokens };
 }
 
 /** An agent that had to be stopped reports no cost. Its tokens are priced as the run's others were. */

@@ -6,13 +6,18 @@ import { notice, type Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { slugify } from '../../system/text.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import type { Run } from './run.ts';
+import type { Run, Task } from './run.ts';
 
 const VERSION = 1;
 
 /** A path in a run's folder, which is outside every workspace and outlives the sandbox. */
 export function runPath(id: string, ...parts: string[]): string {
   return homePath('orchestrator', 'runs', id, ...parts);
+}
+
+/** The prompt or the transcript of a task's latest attempt. */
+export function attemptPath(run: Run, task: Task, extension: 'prompt.md' | 'log'): string {
+  return runPath(run.id, 'transcripts', `${task.id}-attempt-${task.attempts.length}.${extension}`);
 }
 
 export function newRunId(planName: string): string {

@@ -75,7 +75,8 @@ test('three tasks become commits, through a question, a false claim, a kill, a b
     error: { code: 'run-active' },
   });
   await running.kill('SIGKILL');
-  expect(await status()).toMatchObject({ status: 'interrupted' });
+  const killed = await status();
+  expect(killed).toMatchObject({ status: 'interrupted' });
   expect(prompts('1')[1]).toContain('The person in charge says: To the nearest cent');
   expect(prompts('2')[1]).toMatch(
     /The check "npm test" exited with status 1[^]*a quote has the discount[^]*GET \/quote\S* 400/,
@@ -86,6 +87,7 @@ test('three tasks become commits, through a question, a false claim, a kill, a b
     env: { ...env, ANTHROPIC_API_KEY: 'sk-ant-wrong' },
   });
   expect(rejected.json).toMatchObject({ error: { code: 'credential-rejected' } });
+  expect((await status()).costUsd).toBeGreaterThan(killed.costUsd);
 
   api.script = () => {
     api.script = work;

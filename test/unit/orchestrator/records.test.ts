@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { answerRun, resumeRun } from '../../../src/orchestrator/resume.ts';
-import { lockRun, saveRun } from '../../../src/orchestrator/runs/store.ts';
+import { lockRun, runPath, saveRun } from '../../../src/orchestrator/runs/store.ts';
 import { listRuns, runStatus } from '../../../src/orchestrator/status.ts';
 import { testWorld } from '../../support/index.ts';
 import { attempt, runWith } from './fixtures.ts';
@@ -16,6 +16,30 @@ test('a run is running only while a process holds it', async () => {
   expect(await runStatus({ run: 'plan-a' })).toMatchObject({ id: run.id, status: 'interrupted' });
   await expect(resumeRun({ run: run.id })).rejects.toMatchObject({ code: 'sandbox-not-found' });
   expect(await answerRun(run.id, 'stop')).toMatchObject({ status: 'failed' });
+});
+
+test('what a killed attempt spent is read from its transcript, once', async () => {
+  const world = testWorld().enter();
+  const tokens = { input: 1000, output: 0, cacheRead: 0, cacheWrite: 0 };
+  const run = runWith([attempt('passed', { tokens })], [attempt('running', { costUsd: 0 })]);
+  const turn = (id: string) =>
+    JSON.stringify({ type: 'assistant', message: { id, content: [], usage: { input_tokens: 2000 } } });
+  const afterKill = (...lines: string[]) => {
+    saveRun(run);
+    world.at(runPath(run.id)).write({ 'transcripts/2-attempt-1.log': lines.join('\n') });
+    return answerRun(run.id, 'stop');
+  };
+
+  expect(await afterKill(turn('a'), turn('a'), turn('b'), '{"type":"assi')).toMatchObject({
+    costUsd: 1.25,
+    costEstimated: true,
+    tasks: [{}, { attempts: 0, costUsd: 1 }],
+  });
+  expect(await resumeRun({ run: run.id })).toMatchObject({ costUsd: 1.25 });
+  expect(await afterKill(turn('a'), '{"type":"result","total_cost_usd":3}')).toMatchObject({
+    costUsd: 3.25,
+    costEstimated: false,
+  });
 });
 
 test('an answer is taken once, and only for the question that was seen', async () => {
