@@ -2,6 +2,7 @@ import { basename, extname } from 'node:path';
 import { findSandbox, sandboxHolding } from '../sandbox/find.ts';
 import type { Sandbox } from '../sandbox/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/settings.ts';
+import { pinOf } from '../sandbox/stack/approval.ts';
 import { allRecords } from '../sandbox/state/records.ts';
 import { workingFolder } from '../system/cwd.ts';
 import { KtrdrError } from '../system/errors.ts';
@@ -15,6 +16,7 @@ import { type Place, takePlace } from './place/place.ts';
 import { loadPlan } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
 import { isRunOf } from './runs/choose.ts';
+import { allAttempts } from './runs/cost.ts';
 import { tasksFollowing } from './runs/follow-plan.ts';
 import { withOptions } from './runs/options.ts';
 import type { Run, RunOptions } from './runs/run.ts';
@@ -89,8 +91,7 @@ async function newRun(
   caller: Caller,
 ): Promise<Run> {
   const { id, name, project, path, commonDir, createdAt } = place.sandbox;
-  const earlier = allRuns().filter((run) => isRunOf(place.sandbox, run));
-  const lastWorked = earlier.find((run) => run.tasks.some((task) => task.attempts.length > 0));
+  const hasWorked = allRuns().some((run) => isRunOf(place.sandbox, run) && allAttempts(run).length > 0);
   const now = new Date().toISOString();
   return {
     ...own,
@@ -103,8 +104,8 @@ async function newRun(
     base: place.base,
     checks: (await trustedSettingsOf(place.sandbox)).checks,
     tasks: tasksFollowing(plan),
-    inheritsAgentWork: lastWorked !== undefined || place.base !== caller.head,
+    inheritsAgentWork: hasWorked || place.base !== caller.head,
     // A run that was given up may have left a change that no one approved in an ignored file.
-    approvedStack: lastWorked?.status === 'failed' ? lastWorked.approvedStack : undefined,
+    approvedStack: pinOf(place.sandbox)?.facts,
   };
 }

@@ -1,10 +1,11 @@
 import { composeCommand } from '../docker/compose.ts';
 import { hasCode } from '../system/errors.ts';
-import type { Operation } from '../system/operation.ts';
+import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
 import { recordAnonymousVolumes } from './belongings.ts';
 import { composeProjectOf } from './environment.ts';
 import type { Sandbox } from './sandbox.ts';
+import { objectionTo } from './stack/approval.ts';
 import { withEngineChosen } from './stack/engine.ts';
 import { prepareStack } from './stack/stack.ts';
 import { withSandbox } from './state/lock.ts';
@@ -12,7 +13,11 @@ import { withSandbox } from './state/lock.ts';
 /** A `docker compose` command for this sandbox, with an overlay that matches its files as they are now. */
 export function composeIn(given: Sandbox, args: readonly string[], operation: Operation): Promise<Command> {
   return withSandbox(given, operation, async (current) => {
-    let { sandbox } = await prepareStack(current, operation);
+    const stack = await prepareStack(current, operation);
+    // It isn't refused, because `config` is how a person looks into it.
+    const objection = objectionTo(stack);
+    if (objection) notice(operation, objection.message, 'Compose uses them, as they are in the files.');
+    let { sandbox } = stack;
     try {
       // The command may start containers, or remove them.
       sandbox = await recordAnonymousVolumes(await withEngineChosen(sandbox, operation), operation);

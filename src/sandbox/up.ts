@@ -10,12 +10,12 @@ import { assertPortsFree } from './ports/conflicts.ts';
 import type { Sandbox } from './sandbox.ts';
 import { assertWhole } from './snapshots/unfinished.ts';
 import { applyStack, upArguments } from './stack/apply.ts';
+import { type ApprovalOptions, admitStack } from './stack/approval.ts';
 import { withEngineChosen } from './stack/engine.ts';
-import { admitLinks } from './stack/links.ts';
-import { prepareStack, type Stack } from './stack/stack.ts';
+import { prepareStack } from './stack/stack.ts';
 import { withSandbox } from './state/lock.ts';
 
-export interface UpOptions extends Operation {
+export interface UpOptions extends ApprovalOptions, Operation {
   /** Rebuilds images. Missing ones are always built. */
   build?: boolean;
   /** False returns once the containers have started, without the gate or the `up` hooks. */
@@ -24,10 +24,6 @@ export interface UpOptions extends Operation {
   timeoutSeconds?: number;
   /** False skips the `up` hooks that run on the host. */
   hostHooks?: boolean;
-  /** Follows symlinks out of the sandbox's folder that an agent may have made. */
-  trustLinks?: boolean;
-  /** Sees the resolved stack before anything in Docker changes, and answers for its symlinks. Throw to stop there. */
-  approve?: (stack: Stack) => Promise<void>;
 }
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
@@ -41,8 +37,7 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
     step(options, `Starting instance: ${current.name} (slot ${current.slot})`);
     const prepared = await prepareStack(current, options);
     const checks = planChecks(prepared);
-    await options.approve?.(prepared);
-    admitLinks(prepared, Boolean(options.trustLinks || options.approve));
+    await admitStack(prepared, options);
     prepared.sandbox = await withEngineChosen(prepared.sandbox, options);
     warnIfRemote(prepared.sandbox, options);
     await assertPortsFree(prepared.sandbox, options);

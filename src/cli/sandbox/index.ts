@@ -49,7 +49,7 @@ function registerLifecycle(sandbox: Command): void {
   })
     .option('--no-wait', "don't wait for the Startability Gate")
     .option('--build', 'rebuild images')
-    .option('--trust-links', 'follow symlinks out of the folder that an agent may have made')
+    .option('--trust-stack-changes', 'apply changes and symlinks that an agent may have made')
     .option('--timeout <seconds>', 'how long the gate waits (default: 120)', positiveNumber);
 
   define(sandbox, 'down', {

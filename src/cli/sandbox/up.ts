@@ -9,15 +9,18 @@ import { addresses } from './render.ts';
 interface Options {
   wait: boolean;
   build?: boolean;
-  trustLinks?: boolean;
+  trustStackChanges?: boolean;
   timeout?: number;
 }
 
-export async function run(terminal: Terminal, { wait, build, trustLinks, timeout }: Options): Promise<void> {
+export async function run(
+  terminal: Terminal,
+  { wait, build, trustStackChanges, timeout }: Options,
+): Promise<void> {
   await startAndReport(
     terminal,
     await currentSandbox(terminal),
-    { wait, build, trustLinks, timeoutSeconds: timeout },
+    { wait, build, trustStackChanges, timeoutSeconds: timeout },
     addresses,
   );
 }

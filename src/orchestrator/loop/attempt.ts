@@ -7,6 +7,7 @@ import { promptFor } from '../prompts.ts';
 import { budgetLeft, spending } from '../runs/cost.ts';
 import { type Attempt, countsAsAttempt, nameOf, type Run, SCENARIO, type Task } from '../runs/run.ts';
 import { attemptPath, saveRun } from '../runs/store.ts';
+import { pinApproved } from './approval.ts';
 import { saveCheckpoint } from './checkpoint.ts';
 import { begin, type Context, timeLimits } from './context.ts';
 
@@ -26,6 +27,7 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   task.attempts.push(attempt);
   begin(context, describe(run, task, role));
 
+  pinApproved(context);
   writeAtomic(attemptPath(run, task, 'prompt.md'), prompt);
   const result = await agent.run(prompt, {
     ...operation,

@@ -9,6 +9,7 @@ import {
 import { hasCode } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
 import { nameOf, type Run, type Task } from '../runs/run.ts';
+import { requireApproval } from './approval.ts';
 import { begin, type Context } from './context.ts';
 
 const NAME = 'checkpoint';
@@ -29,7 +30,13 @@ export async function saveCheckpoint(context: Context, task: Task): Promise<void
 export async function restoreCheckpoint(context: Context, task: Task): Promise<void> {
   if (!task.checkpointed) return;
   begin(context, `${nameOf(task)}: restoring the data`);
-  await restoreSnapshot(context.sandbox, { name: NAME, group: context.run.id, ...context.operation });
+  await restoreSnapshot(context.sandbox, {
+    name: NAME,
+    group: context.run.id,
+    // The discarded work may have changed an ignored file, such as `.env`.
+    approve: async (stack) => requireApproval(context, stack),
+    ...context.operation,
+  });
 }
 
 export async function dropCheckpoint(run: Run, project: Pick<Sandbox, 'commonDir'>): Promise<void> {

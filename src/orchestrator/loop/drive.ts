@@ -9,7 +9,7 @@ import type { LoadedPlan } from '../plan/plan.ts';
 import { nameOf, type Run } from '../runs/run.ts';
 import { type RunSummary, summarize } from '../runs/summary.ts';
 import { duration } from '../words.ts';
-import { ApprovalNeeded } from './apply.ts';
+import { ApprovalNeeded } from './approval.ts';
 import { makeAttempt } from './attempt.ts';
 import { begin, type Context, type RunEvent, timerMs } from './context.ts';
 import { discardWork } from './discard.ts';

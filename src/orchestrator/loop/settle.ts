@@ -1,5 +1,6 @@
 import { runHooks } from '../../sandbox/hooks.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { unpinStack } from '../../sandbox/stack/approval.ts';
 import { ExitCode, explain, KtrdrError, messageOf } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
@@ -19,7 +20,8 @@ export async function settle(
   operation: Operation,
 ): Promise<RunSummary> {
   if (run.status !== 'interrupted') run.step = undefined;
-  // The report goes first, as a run that is saved as finished never comes here again.
+  // These go first, as a run that is saved as finished never comes here again.
+  if (sandbox && run.status === 'completed') unpinStack(sandbox);
   writeAtomic(summarize(run).report, renderReport(summarize(run)));
   saveRun(run);
   const summary = summarize(run);

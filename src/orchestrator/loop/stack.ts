@@ -3,7 +3,8 @@ import { notice, type Operation } from '../../system/operation.ts';
 import { allAttempts } from '../runs/cost.ts';
 import { currentTask } from '../runs/run.ts';
 import { firstLine } from '../words.ts';
-import { ApprovalNeeded, applyFiles } from './apply.ts';
+import { applyFiles } from './apply.ts';
+import { ApprovalNeeded } from './approval.ts';
 import { begin, type Context } from './context.ts';
 
 // What the files in a sandbox can cause. Any other error, such as a stopped engine, is no fault of the agent's.

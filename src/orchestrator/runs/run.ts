@@ -1,6 +1,6 @@
 import type { AgentTokens } from '../../agent/types.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
-import type { StackFacts } from '../stack/facts.ts';
+import type { StackFacts } from '../../sandbox/stack/facts.ts';
 
 /** All that is known about a run. It is saved after every step, and the next step follows from it alone. */
 export interface Run {

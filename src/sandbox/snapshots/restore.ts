@@ -2,8 +2,9 @@ import { listServiceContainers } from '../../docker/containers.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf, type Sandbox } from '../sandbox.ts';
 import { applyStack } from '../stack/apply.ts';
+import { type ApprovalOptions, admitStack } from '../stack/approval.ts';
 import { withEngineChosen } from '../stack/engine.ts';
-import { prepareStack, type Stack } from '../stack/stack.ts';
+import { prepareStack } from '../stack/stack.ts';
 import { withSandbox } from '../state/lock.ts';
 import { assertPresent, fill } from './fill.ts';
 import { matchVolumes } from './layout.ts';
@@ -16,10 +17,8 @@ import { surveyTarget } from './survey.ts';
 import { chooseTools } from './tools.ts';
 import { assertNoCopyLeft, forgetRebuild } from './unfinished.ts';
 
-export interface RestoreOptions extends SnapshotName, Operation {
-  /** As for `up`. It is called only if containers must be made, as they must for a sandbox that is down. */
-  approve?: (stack: Stack) => Promise<void>;
-}
+/** Approval matters only if containers must be made, as they must for a sandbox that is down. */
+export interface RestoreOptions extends SnapshotName, ApprovalOptions, Operation {}
 
 /** Replaces a sandbox's data, all or nothing. What was running runs again. Throws 'snapshot-not-found'. */
 export function restoreSnapshot(sandbox: Sandbox, options: RestoreOptions): Promise<Snapshot & CopyReport> {
@@ -44,7 +43,7 @@ async function restore(
   const supply = { title: `snapshot ${name}`, volumes };
   const approvedStack = async () => {
     const stack = await prepareStack(given, options);
-    await options.approve?.(stack);
+    await admitStack(stack, options);
     return stack;
   };
   const [containers, found] = await Promise.all([

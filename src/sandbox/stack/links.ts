@@ -1,12 +1,12 @@
 // Docker follows symlinks on the host. An agent that swaps a mounted folder for one would hand its own
 // code any folder of the user's, and where git ignores that folder, no diff shows it.
 import { relative, resolve } from 'node:path';
-import type { ComposeModel } from '../../docker/model.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { hasHadAgent } from '../agent.ts';
 import { type Sandbox, statePath } from '../sandbox.ts';
+import { hostPaths } from './host-paths.ts';
 import type { Stack } from './stack.ts';
 
 const FORMAT_VERSION = 1;
@@ -22,7 +22,7 @@ export function admitLinks({ sandbox, model }: Pick<Stack, 'sandbox' | 'model'>,
     const headline = 'The stack would follow a symlink out of its folder, and an agent may have made it:';
     const listed = Object.entries(links).map(([name, target]) => `${name} → ${target}`);
     throw new KtrdrError('link-untrusted', [headline, ...listed].join('\n  '), {
-      hint: `Remove the link. If it is yours: ktrdr sandbox up --sandbox ${sandbox.name} --trust-links`,
+      hint: `Remove the link. If it is yours: ktrdr sandbox up --sandbox ${sandbox.name} --trust-stack-changes`,
     });
   }
   writeState(linksFile(sandbox), FORMAT_VERSION, { links: { ...knownLinks(sandbox), ...links } });
@@ -37,17 +37,6 @@ export function unknownLinks(sandbox: Sandbox, paths: readonly string[]): Links 
     .filter(([, target]) => !isInside(sandbox.path, target) || isInside(sandbox.commonDir, target))
     .filter(([name, target]) => target !== resolve(sandbox.path, name) && target !== known[name]);
   return Object.fromEntries(links);
-}
-
-function hostPaths({ services, secrets = {}, configs = {}, volumes = {} }: ComposeModel): string[] {
-  const ofServices = Object.values(services).flatMap(({ volumes: mounts = [], build }) => [
-    ...mounts.map(({ source }) => source),
-    build?.context,
-    ...Object.values(build?.additional_contexts ?? {}),
-  ]);
-  const files = [...Object.values(secrets), ...Object.values(configs)].map(({ file }) => file);
-  const devices = Object.values(volumes).map(({ driver_opts }) => driver_opts?.device);
-  return [...ofServices, ...files, ...devices].flatMap((path) => (path?.startsWith('/') ? path : []));
 }
 
 function knownLinks(sandbox: Sandbox): Links {

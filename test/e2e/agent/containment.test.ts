@@ -237,7 +237,7 @@ describe('it is contained', () => {
     ]);
     expect(await httpText(mine.url('web'))).toBe('Hello');
 
-    await mine.ktrdrOk(['sandbox', 'up', '--trust-links']);
+    await mine.ktrdrOk(['sandbox', 'up', '--trust-stack-changes']);
     await inside(agent, 'stack restart web');
     await eventually(async () => expect(await httpText(mine.url('web'))).toBe('Private'));
   });

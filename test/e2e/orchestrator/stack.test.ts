@@ -62,6 +62,13 @@ test('a change to the stack waits for approval, also one in an ignored file', as
   const moved = await orchestrate(project, 4, 'run', 'plan.md');
   expect(moved.escalation?.details).toMatch(/TOKEN: .*hidden[^]*\/site" → ".*\/outside"/);
   expect(JSON.stringify(moved)).not.toContain('dummy-secret');
+  const sandbox = project.at(moved.path);
+  expect((await sandbox.ktrdr(['sandbox', 'up', '--json'])).json).toMatchObject({
+    error: { code: 'stack-unapproved', message: expect.stringContaining('/outside"') },
+  });
+  expect((await sandbox.ktrdrOk(['sandbox', 'compose', '--', 'config'])).stderr).toContain(
+    'no one has approved',
+  );
   expect(await served(moved.sandboxId)).toBe('hello');
   expect(await orchestrate(project, 1, 'resume', '--answer', 'maybe')).toMatchObject({
     error: { code: 'answer-invalid' },
@@ -78,6 +85,39 @@ test('a change to the stack waits for approval, also one in an ignored file', as
 
   await orchestrate(project, 0, 'resume', '--trust-stack-changes');
   expect(await served(moved.sandboxId)).toBe('private');
+
+  sandbox.write({ '.env': 'TOKEN=mine\n' });
+  await sandbox.ktrdrOk(['sandbox', 'up']);
+});
+
+test('a change that a run was given up over is applied by nothing, until a person trusts it', async () => {
+  const web = webService(basePort(), {
+    volumes: ['data:/data', '.:/www:ro'],
+    environment: ['MODE=${MODE:-0}'],
+  });
+  const project = await scriptedProject({
+    'compose.yaml': { services: { web }, volumes: { data: {} } },
+    'plan.md': planOf('echo MODE=1 >> .env; touch one'),
+  });
+  const first = await orchestrate(project, 4, 'run', 'plan.md');
+  const sandbox = project.at(first.path);
+  await orchestrate(project, 2, 'resume', '--answer', 'stop');
+  await sandbox.sh('rm one');
+
+  expect(await orchestrate(sandbox, 4, 'run', 'plan.md')).toMatchObject({
+    escalation: { details: '~ services.web.environment.MODE: "0" → "1"' },
+    tasks: [{ attempts: 0 }],
+  });
+  await orchestrate(sandbox, 2, 'resume', '--answer', 'stop');
+  await sandbox.ktrdrOk(['sandbox', 'snapshot', 'save', 'before']);
+  await sandbox.ktrdrOk(['sandbox', 'down']);
+  for (const command of [['up'], ['snapshot', 'restore', 'before', '--force']]) {
+    expect((await sandbox.ktrdr(['sandbox', ...command, '--json'])).json).toMatchObject({
+      error: { code: 'stack-unapproved' },
+    });
+  }
+  await sandbox.ktrdrOk(['sandbox', 'up', '--trust-stack-changes']);
+  await sandbox.ktrdrOk(['sandbox', 'up']);
 });
 
 test('starting over takes code and data back together, and rescues the attempt', async () => {

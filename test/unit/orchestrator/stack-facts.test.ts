@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import type { ComposeModel } from '../../../src/docker/model.ts';
-import { type StackDefinition, stackChanges, stackFacts } from '../../../src/orchestrator/stack/facts.ts';
 import { DEFAULT_SETTINGS } from '../../../src/project/settings.ts';
+import { type StackDefinition, stackChanges, stackFacts } from '../../../src/sandbox/stack/facts.ts';
 
 const KEY = 'sk-dummy-1234567890';
 const mount = { type: 'bind', source: '/shop/src', target: '/app' };

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { resolve } from 'node:path';
 import type { ComposeModel } from '../../docker/model.ts';
 import type { Settings } from '../../project/settings.ts';
 import { isObject } from '../../system/state-file.ts';
+import { mapHostPaths } from './host-paths.ts';
 import { type Mask, maskFor } from './mask.ts';
 
 /** A stack's definition, one setting an entry. It holds no secret, so it can be stored and shown. */
@@ -20,7 +20,8 @@ export interface StackDefinition {
 export function stackFacts({ model, settings, variables, realPath }: StackDefinition): StackFacts {
   const { compose, profiles, bind, env, shell, ready } = settings;
   const definition = {
-    ...withRealPaths(model, realPath),
+    // The engine follows symlinks, so a path that reads the same can lead somewhere new.
+    ...mapHostPaths(model, realPath),
     'ktrdr.yaml': { compose, profiles, bind, env, shell, ready },
   };
   const environments = Object.values(model.services).map((service) => service.environment ?? {});
@@ -36,27 +37,6 @@ export function stackChanges(before: StackFacts, after: StackFacts): string[] {
     if (old && current) return `~ ${name}: ${old.shown} → ${current.shown}`;
     return `${old ? '-' : '+'} ${name}: ${(old ?? current)?.shown}`;
   });
-}
-
-/** The engine follows symlinks, so a path that reads the same can lead somewhere new. */
-function withRealPaths(original: ComposeModel, realPath: (path: string) => string): ComposeModel {
-  const model = structuredClone(original);
-  const real = (path: string) => (path.startsWith('/') ? realPath(path) : path);
-  for (const { volumes = [], build } of Object.values(model.services)) {
-    for (const mount of volumes) if (mount.type === 'bind') mount.source &&= real(mount.source);
-    if (!build) continue;
-    if (build.context?.startsWith('/')) build.dockerfile &&= real(resolve(build.context, build.dockerfile));
-    build.context &&= real(build.context);
-    const contexts = build.additional_contexts ?? {};
-    for (const [name, path] of Object.entries(contexts)) contexts[name] = real(path);
-  }
-  for (const source of [model.secrets, model.configs].flatMap((sources) => Object.values(sources ?? {}))) {
-    source.file &&= real(source.file);
-  }
-  for (const { driver_opts: options } of Object.values(model.volumes ?? {})) {
-    if (options?.device) options.device = real(options.device);
-  }
-  return model;
 }
 
 function flatten(value: unknown, path: string[], mask: Mask): [string, StackFacts[string]][] {

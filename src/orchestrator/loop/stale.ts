@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import { listServiceContainers } from '../../docker/containers.ts';
+import { stopContainers } from '../../docker/stop.ts';
+import { diffTreesCommand } from '../../git/checkout.ts';
+import { engineOf } from '../../sandbox/sandbox.ts';
+import type { Stack } from '../../sandbox/stack/stack.ts';
+import { isInside, realPath } from '../../system/files.ts';
+import type { Context } from './context.ts';
+
+const STOP_SECONDS = 3;
+// Longer output may have lost its start.
+const LONGEST_LIST_CHARS = 60_000;
+
+/** The files that the stack started with, if we know them, and the files as they are. */
+interface Trees {
+  from: string | undefined;
+  to: string;
+}
+
+/** Stops the services that mount a changed file. `up` starts them in order, so the gate sees the new code. */
+export async function stopStaleServices(context: Context, stack: Stack, trees: Trees): Promise<void> {
+  const { sandbox } = stack;
+  if (trees.from === trees.to || servicesMounting(stack, undefined).length === 0) return;
+  const stale = servicesMounting(stack, await changedFiles(context, trees));
+  if (stale.length === 0) return;
+  const containers = await listServiceContainers(engineOf(sandbox), sandbox.id, context.operation);
+  const ids = containers.filter(({ service }) => stale.includes(service)).map(({ id }) => id);
+  await stopContainers(engineOf(sandbox), ids, STOP_SECONDS, context.operation);
+}
+
+/** The services that mount one of these files of the sandbox, or with no list, any. */
+export function servicesMounting({ sandbox, model }: Stack, names: string[] | undefined): string[] {
+  const files = names?.map((name) => join(sandbox.path, name));
+  const holdsOne = (path: string) =>
+    files?.some((file) => isInside(path, file)) ??
+    (isInside(sandbox.path, path) || isInside(path, sandbox.path));
+  return Object.entries(model.services)
+    .filter(([, { volumes = [] }]) =>
+      // Where the source is a symlink, either it or what it leads to may have changed.
+      volumes.some(
+        ({ type, source }) => type === 'bind' && source && [source, realPath(source)].some(holdsOne),
+      ),
+    )
+    .map(([name]) => name);
+}
+
+/** Undefined where that can't be told. It is asked in the container, as on the host git could run the agent's filters. */
+async function changedFiles(
+  { agent, operation }: Context,
+  { from, to }: Trees,
+): Promise<string[] | undefined> {
+  if (!from) return undefined;
+  const { status, output } = await agent.exec(diffTreesCommand(from, to), { signal: operation.signal });
+  return status === 0 && output.length < LONGEST_LIST_CHARS ? output.split('\0').filter(Boolean) : undefined;
+}
