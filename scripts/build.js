@@ -8,16 +8,29 @@ import { licencesOf } from './licences.js';
 const bundled = [];
 
 async function bundle(options) {
-  const { output } = await build(options);
+  const { output } = await build({ ...options, onLog: failOnWarning });
   bundled.push(...output.flatMap((chunk) => chunk.moduleIds ?? []));
   return output;
 }
+
+/** An import that doesn't resolve is only a warning, and would give a bundle that breaks when it runs. */
+function failOnWarning(level, log, handle) {
+  handle(log.code === 'UNRESOLVED_IMPORT' ? 'error' : level, log);
+}
+
+// Named here because a tsconfig is ignored when the checkout lies below a node_modules, as npm's own clone may.
+const forBrowser = {
+  tsconfig: false,
+  transform: { jsx: { importSource: 'preact' } },
+  write: false,
+  output: { minify: true },
+};
 
 const EMBEDDERS = {
   // `import text from './file?raw'` embeds a file, as it does under vitest.
   raw: (file) => readFileSync(file, 'utf8'),
   // `import script from './page.tsx?browser'` embeds that file and its imports, bundled for a browser.
-  browser: async (input) => (await bundle({ input, write: false, output: { minify: true } }))[0].code,
+  browser: async (input) => (await bundle({ input, ...forBrowser }))[0].code,
 };
 
 const embed = {
@@ -35,6 +48,15 @@ const embed = {
   },
 };
 
+// commander loads this for subcommands that are separate programs. We have none.
+const leanCommander = {
+  name: 'lean-commander',
+  transform: {
+    filter: { id: /\/commander\/lib\/command\.js$/ },
+    handler: (code) => code.replace("require('node:child_process')", 'undefined'),
+  },
+};
+
 // Each file costs about half a millisecond to load, so all that the quick commands import is kept together.
 const QUICK = ['cli/terminal', 'cli/sandbox/env', 'cli/sandbox/(list|status)'];
 const groups = QUICK.map((files, index) => ({
@@ -45,7 +67,7 @@ const groups = QUICK.map((files, index) => ({
 await bundle({
   input: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
   platform: 'node',
-  plugins: [embed],
+  plugins: [embed, leanCommander],
   output: {
     dir: 'dist',
     cleanDir: true,
@@ -54,7 +76,8 @@ await bundle({
     dynamicImportInCjs: false,
     chunkFileNames: 'chunks/[name]-[hash].js',
     codeSplitting: { groups },
-    comments: false,
+    // Less to parse. Names stay, for stack traces.
+    minify: { mangle: false },
   },
 });
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');

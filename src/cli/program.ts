@@ -39,15 +39,20 @@ export function buildProgram(): Command {
 }
 
 export async function runProgram(args: string[]): Promise<void> {
+  const program = buildProgram();
   try {
-    await buildProgram().parseAsync(args, { from: 'user' });
+    await program.parseAsync(args, { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
-    if (error.exitCode !== 0 && error.code !== 'commander.help') throw misuse(error);
+    if (error.exitCode !== 0 && error.code !== 'commander.help') throw misuse(error, program, args);
   }
 }
 
-function misuse({ message }: CommanderError): KtrdrError {
-  const hint = 'Add --help to the command to see how it is used.';
+function misuse({ code, message }: CommanderError, program: Command, [typed]: string[]): KtrdrError {
+  const hasVerb = ({ commands }: Command) => commands.some((verb) => verb.name() === typed);
+  const group = code === 'commander.unknownCommand' ? program.commands.find(hasVerb) : undefined;
+  const hint = group
+    ? `Did you mean 'ktrdr ${group.name()} ${typed}'?`
+    : 'Add --help to the command to see how it is used.';
   return new KtrdrError('usage', message.replace(/^error: /, ''), { hint });
 }

@@ -9,7 +9,6 @@ import { takeOver, vacantSite } from './checkout/site.ts';
 import { runHooks } from './hooks.ts';
 import { openSlots } from './ports/allocate.ts';
 import { isHalfMade, type PendingCreate, type Sandbox } from './sandbox.ts';
-import { checkSource, forkData } from './snapshots/fork.ts';
 import type { DataSource } from './snapshots/sources.ts';
 import { equip } from './stack/equip.ts';
 import { loadCatalog } from './state/catalog.ts';
@@ -34,6 +33,9 @@ interface Request extends CreateOptions {
   project: Project;
   data?: DataSource;
 }
+
+// Most calls copy no data, and that code takes a while to load.
+const forking = () => import('./snapshots/fork.ts');
 
 /** Makes a worktree beside the main checkout, with its own slot. A failure leaves nothing, and a repeat finishes a killed one. */
 export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
@@ -74,7 +76,9 @@ async function requestOf(
   const dataFrom =
     options.dataFrom ?? (earlier?.pending?.verb === 'create' ? earlier.pending.dataFrom : undefined);
   const data =
-    dataFrom === undefined ? undefined : await checkSource({ project, name: dataFrom, forId: id }, options);
+    dataFrom === undefined
+      ? undefined
+      : await (await forking()).checkSource({ project, name: dataFrom, forId: id }, options);
   return { ...options, project, dataFrom, data };
 }
 
@@ -109,7 +113,7 @@ async function finish(checkout: Sandbox, request: Request): Promise<Sandbox> {
     request,
   );
   await runHooks(sandbox, 'create', request);
-  if (request.data) sandbox = await forkData(sandbox, request.data, request);
+  if (request.data) sandbox = await (await forking()).forkData(sandbox, request.data, request);
   request.signal?.throwIfAborted();
   return saveRecord({ ...sandbox, pending: undefined });
 }

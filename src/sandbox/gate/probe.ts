@@ -52,13 +52,11 @@ export async function probe(
 
   const healthCommand = healthCommandOf(container());
   if (healthCommand) {
-    await until(async () =>
-      (await mayBeHealthy(target, signal)) ? undefined : 'its health check has not passed',
-    );
     const timeoutMs = (container().Config.Healthcheck?.Timeout ?? 0) / 1e6 || undefined;
-    await until(async () =>
-      (await succeeds(healthCommand, timeoutMs)) ? undefined : 'its health check has not passed',
-    );
+    await until(async () => {
+      const signs = await Promise.all([mayBeHealthy(target, signal), succeeds(healthCommand, timeoutMs)]);
+      return signs.every(Boolean) ? undefined : 'its health check has not passed';
+    });
     report({ healthy: true });
   }
   for (const check of checks) {

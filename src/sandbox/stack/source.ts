@@ -67,18 +67,25 @@ export async function readSource(sandbox: Sandbox, { signal }: Operation): Promi
 
   const resolve = async (current: Sandbox): Promise<Source> => {
     const [model, raw] = await Promise.all([inAllProfiles(resolveModel, current), reading]);
-    const words = new Set([raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g));
+    const mentions: string[] = [raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g) ?? [];
+    const words = new Set(mentions);
+    const requests = portRequests(model, raw.services);
     const passed = Object.values(model.services).flatMap(({ environment = {} }) => Object.keys(environment));
     const usedNames = new Set(
       [...words, ...Object.keys(dotenv), ...passed].filter((name) => !(name in current.variables)),
     );
+    // The overlay replaces host ports anyway. Only a new sandbox's model goes unseen, so only there may it lag.
+    const isJustAHostPort = (name: string) =>
+      current.slot === 0 &&
+      !passed.includes(name) &&
+      mentions.filter((word) => word === name).length === requests.filter(({ variable }) => variable === name).length;
     const differsFor = ({ variables }: Sandbox) =>
       Object.keys({ ...current.variables, ...variables }).some(
-        (name) => words.has(name) && current.variables[name] !== variables[name],
+        (name) => words.has(name) && current.variables[name] !== variables[name] && !isJustAHostPort(name),
       );
     return {
       model,
-      requests: portRequests(model, raw.services),
+      requests,
       usedNames,
       words,
       differsFor,

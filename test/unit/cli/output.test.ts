@@ -39,3 +39,7 @@ test('a misused command gives one JSON error with a next step', async () => {
     },
   });
 });
+
+test('a verb without its group is pointed to it', async () => {
+  expect((await testWorld().ktrdr(['up'])).stderr).toContain("Did you mean 'ktrdr sandbox up'?");
+});
