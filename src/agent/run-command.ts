@@ -1,9 +1,8 @@
+import { timerMs } from '../system/timers.ts';
 import type { Processes } from './processes.ts';
 import type { AgentExecOptions, AgentExecResult } from './types.ts';
 
 const OUTPUT_CHARS = 64 * 1024;
-/** A longer delay would make a timer fire at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export async function runCommand(
   processes: Processes,
@@ -19,7 +18,7 @@ export async function runCommand(
   ];
   const stop = new AbortController();
   const halt = () => stop.abort();
-  const timer = setTimeout(halt, Math.min(timeoutMs, LONGEST_TIMER_MS));
+  const timer = setTimeout(halt, timerMs(timeoutMs));
   signal?.addEventListener('abort', halt);
   try {
     const streams = { input, onLine: (line: string) => onLine?.(line) };

@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
+import { upArguments, whyUpFailed } from '../docker/compose-up.ts';
 import type { ComposeModel } from '../docker/model.ts';
-import { messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
 import { planChecks } from './gate/checks.ts';
@@ -9,7 +9,7 @@ import { runHooks } from './hooks.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
 import type { Sandbox } from './sandbox.ts';
 import { assertWhole } from './snapshots/unfinished.ts';
-import { applyStack, upArguments } from './stack/apply.ts';
+import { applyStack } from './stack/apply.ts';
 import { type ApprovalOptions, admitStack } from './stack/approval.ts';
 import { withEngineChosen } from './stack/engine.ts';
 import { prepareStack } from './stack/stack.ts';
@@ -26,12 +26,9 @@ export interface UpOptions extends ApprovalOptions, Operation {
   hostHooks?: boolean;
 }
 
-const DEFAULT_TIMEOUT_SECONDS = 120;
-const DEPENDENCY_FAILED = /dependency failed to start|didn't complete successfully/;
-
 /** Starts the stack as its files now describe it, and returns once it serves. It can always be repeated. */
 export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> {
-  const { wait = true, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
+  const { wait = true } = options;
   return withSandbox(sandbox, options, async (current) => {
     assertWhole(current);
     step(options, `Starting instance: ${current.name} (slot ${current.slot})`);
@@ -49,11 +46,11 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
     step(options, ['Running: docker compose', ...files, ...upArguments(applying)].join(' '));
     const stack = await applyStack(prepared, applying).catch((error: unknown) => {
       // The gate will name the service at fault, with its logs.
-      if (wait && DEPENDENCY_FAILED.test(messageOf(error))) return prepared;
+      if (wait && whyUpFailed(error) === 'dependency-failed') return prepared;
       throw error;
     });
     if (wait) {
-      await passGate(stack, { ...options, checks, timeoutSeconds, started: applying.start });
+      await passGate(stack, { ...options, checks, started: applying.start });
       await runHooks(stack.sandbox, 'up', options);
     }
     return stack.sandbox;

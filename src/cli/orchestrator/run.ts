@@ -1,6 +1,6 @@
 import { type PlanOutcome, runPlans } from '../../orchestrator/parallel.ts';
 import { runPlan } from '../../orchestrator/start.ts';
-import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import { ExitCode, KtrdrError, problemOf } from '../../system/errors.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { exitCodeOf, seeThrough } from './converse.ts';
@@ -48,8 +48,7 @@ export async function run(
 
 function asJson(outcome: PlanOutcome): object {
   if ('run' in outcome) return outcome.run;
-  const { code, message, hint } = outcome.error;
-  return { plan: outcome.plan, error: { code, message, hint } };
+  return { plan: outcome.plan, error: problemOf(outcome.error) };
 }
 
 function asLines(outcome: PlanOutcome): string[] {

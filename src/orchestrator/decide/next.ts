@@ -2,8 +2,8 @@ import { budgetLeft } from '../runs/cost.ts';
 import { type Attempt, countsAsAttempt, currentTask, type Run, SCENARIO, type Task } from '../runs/run.ts';
 import { type Ask, aboutBudget, aboutFailure, aboutQuestion } from './escalations.ts';
 
-export const MAX_ATTEMPTS = 3;
-export const MAX_FIXES = 3;
+const MAX_ATTEMPTS = 3;
+const MAX_FIXES = 3;
 
 export type Step =
   | { do: 'attempt'; task: Task; role: Attempt['role'] }

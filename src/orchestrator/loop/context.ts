@@ -1,6 +1,7 @@
 import type { AgentEvent, CodingAgent } from '../../agent/types.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { type Operation, progress } from '../../system/operation.ts';
+import { timerMs } from '../../system/timers.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import type { Run } from '../runs/run.ts';
 import { saveRun } from '../runs/store.ts';
@@ -24,7 +25,6 @@ export interface Context {
 
 const DEFAULT_TASK_SECONDS = 3600;
 const DEFAULT_IDLE_SECONDS = 900;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Saves the run with what it is about to do, and says so. */
 export function begin({ run, operation }: Pick<Context, 'run' | 'operation'>, step: string): void {
@@ -38,9 +38,4 @@ export function timeLimits({ options }: Run): { timeoutMs: number; idleTimeoutMs
     timeoutMs: timerMs((options.taskTimeoutSeconds ?? DEFAULT_TASK_SECONDS) * 1000),
     idleTimeoutMs: timerMs((options.idleTimeoutSeconds ?? DEFAULT_IDLE_SECONDS) * 1000),
   };
-}
-
-/** Node fires a longer timer at once. */
-export function timerMs(ms: number): number {
-  return Math.min(ms, LONGEST_TIMER_MS);
 }

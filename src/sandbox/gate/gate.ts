@@ -14,17 +14,19 @@ import { Watch } from './watch.ts';
 
 export interface GateOptions extends Operation {
   checks: readonly Check[];
-  timeoutSeconds: number;
+  timeoutSeconds?: number;
   /** Compose has started the containers already. */
   started: boolean;
 }
 
+const DEFAULT_TIMEOUT_SECONDS = 120;
 const LOOK_EVERY_MS = 250;
 
 export async function passGate(stack: Stack, options: GateOptions): Promise<void> {
   const { sandbox, model } = stack;
   const engine = engineOf(sandbox);
-  const deadline = Date.now() + options.timeoutSeconds * 1000;
+  const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
+  const deadline = Date.now() + timeoutSeconds * 1000;
   const containers = await listServiceContainers(engine, sandbox.id, options);
   const ids = containers
     .filter(({ service }) => sandbox.services.some(({ name }) => name === service))
@@ -62,7 +64,7 @@ export async function passGate(stack: Stack, options: GateOptions): Promise<void
       if (Date.now() >= deadline)
         throw await gateFailure(
           engine,
-          lateOnes(watches, options.timeoutSeconds),
+          lateOnes(watches, timeoutSeconds),
           ', perhaps with a longer --timeout',
         );
 

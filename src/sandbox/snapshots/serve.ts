@@ -6,8 +6,6 @@ import type { Sandbox } from '../sandbox.ts';
 import { prepareStack } from '../stack/stack.ts';
 import { readRecord } from '../state/records.ts';
 
-const TIMEOUT_SECONDS = 120;
-
 /** Takes some services through the gate. No job or hook runs, as it might change the data. A failure is a notice. */
 export async function serve(
   sandbox: Sandbox,
@@ -18,7 +16,7 @@ export async function serve(
   try {
     const stack = await prepareStack(readRecord(sandbox.id) ?? sandbox, { signal: options.signal });
     const services = stack.sandbox.services.filter(({ name }) => names.includes(name));
-    const gate = { ...options, checks: planChecks(stack), timeoutSeconds: TIMEOUT_SECONDS };
+    const gate = { ...options, checks: planChecks(stack) };
     await passGate({ ...stack, sandbox: { ...stack.sandbox, services } }, gate);
   } catch (error) {
     options.signal?.throwIfAborted();

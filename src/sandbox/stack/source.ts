@@ -78,7 +78,8 @@ export async function readSource(sandbox: Sandbox, { signal }: Operation): Promi
     const isJustAHostPort = (name: string) =>
       current.slot === 0 &&
       !passed.includes(name) &&
-      mentions.filter((word) => word === name).length === requests.filter(({ variable }) => variable === name).length;
+      mentions.filter((word) => word === name).length ===
+        requests.filter(({ variable }) => variable === name).length;
     const differsFor = ({ variables }: Sandbox) =>
       Object.keys({ ...current.variables, ...variables }).some(
         (name) => words.has(name) && current.variables[name] !== variables[name] && !isJustAHostPort(name),

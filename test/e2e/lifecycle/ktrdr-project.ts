@@ -11,7 +11,7 @@ function server(folder: string, ports: Record<string, number>, overrides: object
   });
 }
 
-/** The services of the project that the specification was written for, with all 11 of its ports. */
+/** The services of a KTRDR-shaped project, with all 11 of its ports. */
 export const KTRDR_SERVICES = {
   db: {
     image: POSTGRES,

@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { type SandboxFolder, sharedWorld, testWorld } from '../../support/index.ts';
 import { KTRDR_SERVICES, ktrdrFiles } from './ktrdr-project.ts';
 
-test("the specification's scenario: create, up, health, list, down, destroy", async () => {
+test('the whole scenario: create, up, health, list, down, destroy', async () => {
   const world = testWorld();
   await world.claim('ktrdr--test-feature');
   const project = await world.project(ktrdrFiles());
@@ -62,7 +62,7 @@ describe('under the preset', () => {
     sandbox = await project.createSandbox(world.tag, '--up');
   });
 
-  test(".env.sandbox has the specification's keys, sorted", () => {
+  test(".env.sandbox has the preset's keys, sorted", () => {
     const lines = sandbox
       .read('.env.sandbox')
       .split('\n')

@@ -1,4 +1,4 @@
-# The specification's scenario, in one shell. It polls where that sleeps for 45 seconds.
+# A KTRDR sandbox's whole life, in one shell.
 set -eu
 step() { printf '\n## %s\n' "$1"; }
 get() { curl -fsS --retry 90 --retry-delay 1 --retry-all-errors "$@" 2>/dev/null; }
