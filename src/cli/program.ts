@@ -1,13 +1,38 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
-import { registerAgent } from './agent/index.ts';
+import { addAgentVerbs } from './agent/index.ts';
 import { registerCompletion } from './completion/index.ts';
 import { define, examples, wholeNumber } from './define.ts';
-import { registerOrchestrator } from './orchestrator/index.ts';
-import { registerSandbox } from './sandbox/index.ts';
+import { addOrchestratorVerbs } from './orchestrator/index.ts';
+import { addSandboxVerbs } from './sandbox/index.ts';
 
-export function buildProgram(): Command {
+const GROUPS = [
+  {
+    name: 'sandbox',
+    description: 'Manage isolated development sandbox instances',
+    example: 'ktrdr sandbox create my-feature --up',
+    addVerbs: addSandboxVerbs,
+  },
+  {
+    name: 'agent',
+    description: 'Run a coding agent that can use its stack and nothing else',
+    example: 'ktrdr agent run "Fix the failing test, and commit"',
+    addVerbs: addAgentVerbs,
+  },
+  {
+    name: 'orchestrator',
+    description: 'Turn a Markdown plan into verified commits',
+    example: 'ktrdr orchestrator run docs/milestone-2.md --budget 20',
+    addVerbs: addOrchestratorVerbs,
+  },
+];
+
+/** Defining verbs is a good part of the start-up, so those that the first word rules out are left out. */
+export function buildProgram(firstWord = ''): Command {
+  const hasChosen =
+    ['--help', '--version'].includes(firstWord) || GROUPS.some(({ name }) => name === firstWord);
+  const wants = (group: string) => !hasChosen || group === firstWord;
   const program = new Command('ktrdr')
     .description(manifest.description)
     .version(manifest.version)
@@ -15,9 +40,13 @@ export function buildProgram(): Command {
     .enablePositionalOptions()
     .configureOutput({ outputError: () => {}, writeErr: (help) => process.stdout.write(help) })
     .addHelpText('after', examples(['ktrdr sandbox create my-feature --up', 'ktrdr sandbox list']));
-  registerSandbox(program);
-  registerAgent(program);
-  registerOrchestrator(program);
+  for (const { name, description, example, addVerbs } of GROUPS) {
+    const group = program
+      .command(name)
+      .description(description)
+      .addHelpText('after', examples([example]));
+    if (wants(name)) addVerbs(group);
+  }
   define(program, 'doctor', {
     description: 'Check the set-up, and show what sandboxes of this project get of their own',
     examples: ['ktrdr doctor'],
@@ -39,7 +68,7 @@ export function buildProgram(): Command {
 }
 
 export async function runProgram(args: string[]): Promise<void> {
-  const program = buildProgram();
+  const program = buildProgram(args[0]);
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {

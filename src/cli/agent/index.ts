@@ -1,11 +1,7 @@
 import type { Command } from 'commander';
 import { define, positiveNumber, positiveWholeNumber } from '../define.ts';
 
-export function registerAgent(program: Command): void {
-  const agent = program
-    .command('agent')
-    .description('Run a coding agent that can use its stack and nothing else');
-
+export function addAgentVerbs(agent: Command): void {
   define(agent, 'run <prompt>', {
     description: "Give the agent one prompt ('-' reads it from stdin)",
     examples: [

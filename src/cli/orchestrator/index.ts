@@ -1,9 +1,7 @@
 import type { Command } from 'commander';
 import { define, positiveNumber, positiveWholeNumber } from '../define.ts';
 
-export function registerOrchestrator(program: Command): void {
-  const group = program.command('orchestrator').description('Turn a Markdown plan into verified commits');
-
+export function addOrchestratorVerbs(group: Command): void {
   define(group, 'plan <plan>', {
     description: 'Show what a plan would run, without running it',
     examples: ['ktrdr orchestrator plan docs/milestone-2.md'],

@@ -1,15 +1,8 @@
 import type { Command } from 'commander';
-import { define, examples, positiveNumber, wholeNumber } from '../define.ts';
+import { define, positiveNumber, wholeNumber } from '../define.ts';
 import { registerSnapshot } from '../snapshot/index.ts';
 
-export function registerSandbox(program: Command): void {
-  const sandbox = program
-    .command('sandbox')
-    .description('Manage isolated development sandbox instances')
-    .addHelpText(
-      'after',
-      examples(['ktrdr sandbox create my-feature --up', 'ktrdr sandbox logs --sandbox my-feature -f']),
-    );
+export function addSandboxVerbs(sandbox: Command): void {
   registerLifecycle(sandbox);
   registerViews(sandbox);
   registerWaysIn(sandbox);
