@@ -41,18 +41,23 @@ export function exposedTcpPorts({ Config }: ContainerDetails): number[] {
   });
 }
 
-/** The TCP ports that other containers could connect to. Empty too when the image has no `cat`. */
-export async function listeningPorts(
+/**
+ * Whether other containers could connect to one of `ports`, and then a command succeeds. It takes one `docker exec`,
+ * as each is slow. False too when the image has no `sh` or `cat`.
+ */
+export async function listensAndSucceeds(
   engine: Engine,
   container: string,
+  { ports, argv }: { ports: readonly number[]; argv: readonly string[] },
   options?: RunOptions,
-): Promise<number[]> {
-  const { stdout } = await tryDocker(
+): Promise<boolean> {
+  const script = 'cat /proc/net/tcp /proc/net/tcp6; exec "$@" >/dev/null';
+  const { status, stdout } = await tryDocker(
     engine,
-    ['exec', container, 'cat', '/proc/net/tcp', '/proc/net/tcp6'],
+    ['exec', container, 'sh', '-c', script, 'sh', ...argv],
     options,
   );
-  return parseListeningPorts(stdout);
+  return status === 0 && parseListeningPorts(stdout).some((port) => ports.includes(port));
 }
 
 function parseListeningPorts(table: string): number[] {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ContainerDetails } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
-import { exposedTcpPorts, healthCommandOf, listeningPorts, succeedsIn } from '../../docker/exec.ts';
+import { exposedTcpPorts, healthCommandOf, listensAndSucceeds, succeedsIn } from '../../docker/exec.ts';
 import type { Operation } from '../../system/operation.ts';
 import type { SandboxPort } from '../sandbox.ts';
 import type { Check } from './checks.ts';
@@ -47,16 +47,14 @@ export async function probe(
       await sleep(pause, undefined, { signal });
     }
   };
-  const succeeds = (argv: string[], timeoutMs = EXEC_TIMEOUT_MS) =>
-    succeedsIn(engine, container().Id, argv, { signal, timeoutMs });
+  const succeeds = (argv: string[]) =>
+    succeedsIn(engine, container().Id, argv, { signal, timeoutMs: EXEC_TIMEOUT_MS });
 
   const healthCommand = healthCommandOf(container());
   if (healthCommand) {
-    const timeoutMs = (container().Config.Healthcheck?.Timeout ?? 0) / 1e6 || undefined;
-    await until(async () => {
-      const signs = await Promise.all([mayBeHealthy(target, signal), succeeds(healthCommand, timeoutMs)]);
-      return signs.every(Boolean) ? undefined : 'its health check has not passed';
-    });
+    await until(async () =>
+      (await isHealthy(target, healthCommand, signal)) ? undefined : 'its health check has not passed',
+    );
     report({ healthy: true });
   }
   for (const check of checks) {
@@ -79,8 +77,16 @@ export async function probe(
  * We run the health command sooner than Docker would, and may catch a stage that its author never met:
  * PostgreSQL first runs a temporary server on a socket. So an early pass counts only once the container listens.
  */
-async function mayBeHealthy({ engine, container }: ProbeTarget, signal: AbortSignal): Promise<boolean> {
-  const exposed = exposedTcpPorts(container());
-  if (exposed.length === 0 || container().State.Health?.Status === 'healthy') return true;
-  return (await listeningPorts(engine, container().Id, { signal })).some((port) => exposed.includes(port));
+function isHealthy(
+  { engine, container }: ProbeTarget,
+  argv: string[],
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { Id, State, Config } = container();
+  const options = { signal, timeoutMs: (Config.Healthcheck?.Timeout ?? 0) / 1e6 || EXEC_TIMEOUT_MS };
+  const ports = exposedTcpPorts(container());
+  const isEarly = ports.length > 0 && State.Health?.Status !== 'healthy';
+  return isEarly
+    ? listensAndSucceeds(engine, Id, { ports, argv }, options)
+    : succeedsIn(engine, Id, argv, options);
 }
