@@ -3,10 +3,16 @@ import { databaseAndApi, stubborn } from './stacks.js';
 
 export async function create(lab) {
   const plain = await lab.project({ 'compose.yaml': databaseAndApi });
-  // Settings load the YAML and schema libraries, and a port from a variable makes Compose resolve the files again.
+  // Settings load the YAML and schema libraries.
   const db = { ...databaseAndApi.services.db, ports: ['${DB_PORT:-25432}:5432'] };
   const configured = await lab.project({
     'compose.yaml': { ...databaseAndApi, services: { ...databaseAndApi.services, db } },
+    'ktrdr.yaml': { shell: 'api' },
+  });
+  // A second use of the port's variable makes Compose resolve the files again.
+  const api = { ...databaseAndApi.services.api, environment: { DB_FROM_HOST: '${DB_PORT:-25432}' } };
+  const reused = await lab.project({
+    'compose.yaml': { ...databaseAndApi, services: { db, api } },
     'ktrdr.yaml': { shell: 'api' },
   });
   const creating = (project) => ({
@@ -16,6 +22,7 @@ export async function create(lab) {
   const times = await race(15, {
     plain: creating(plain),
     configured: creating(configured),
+    reused: creating(reused),
     parts: async (round) => {
       const worktree = `${plain}-by-hand-${round}`;
       await lab.run(plain, 'git', 'worktree', 'add', worktree);
@@ -27,6 +34,7 @@ export async function create(lab) {
   return [
     within(2.5, '`create`', times.plain, ...baseline),
     within(2.5, '`create`, with `ktrdr.yaml` and a port from a variable', times.configured, ...baseline),
+    within(2.5, '`create`, when that variable has a second use', times.reused, ...baseline),
   ];
 }
 

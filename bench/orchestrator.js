@@ -19,8 +19,8 @@ export async function orchestrator(lab) {
   const mounting = { services: { api: { ...oneService.services.api, volumes: ['.:/app'] } } };
   const [restarting] = await costOfEachTask(lab, [5], mounting);
   return [
-    underLimit('orchestrator, each of 5 tasks', few),
-    within(1.2, 'orchestrator, each of 50 tasks', many, 'each of 5', few),
+    underLimit('orchestrator, each further task of 5', few),
+    within(1.2, 'orchestrator, each further task of 50', many, 'each of 5', few),
     underLimit('orchestrator, each task that restarts a service', restarting),
   ];
 }
@@ -31,7 +31,7 @@ async function costOfEachTask(lab, lengths, stack) {
   const project = await projectWithPlans(lab, all, stack);
   const running = (length) => () => lab.ktrdr(project, 'orchestrator', 'run', `plan-${length}.md`);
   await running(1)();
-  const times = await race(3, Object.fromEntries(all.map((length) => [length, running(length)])));
+  const times = await race(5, Object.fromEntries(all.map((length) => [length, running(length)])));
   return lengths.map((length) => (times[length] - times[1]) / (length - 1));
 }
 

@@ -8,13 +8,13 @@ export interface UpRequest {
   start?: boolean;
 }
 
-// Compose gives no code for these, only words.
+// Compose gives no code for these, only words. The first that matches wins.
 const REASONS = {
+  'dependency-failed': /dependency failed to start|didn't complete successfully/,
   'subnet-taken': /pool overlaps|networks have overlapping/i,
   paused: /cannot start a paused container/,
   // An interrupted Compose can leave the engine still making or removing a container.
   'passing-conflict': /is already in use by container|already in progress|marked for removal|already exists/,
-  'dependency-failed': /dependency failed to start|didn't complete successfully/,
 };
 
 export async function composeUp(

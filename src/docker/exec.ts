@@ -1,11 +1,7 @@
 import type { Command, RunOptions } from '../system/process.ts';
-import { lines } from '../system/text.ts';
 import type { ContainerDetails } from './containers.ts';
 import { dockerCommand, type Engine, tryDocker } from './engine.ts';
-
-const TCP_LISTEN = '0A';
-// As the kernel prints them: 127.0.0.0/8, the same mapped into IPv6, and ::1.
-const LOOPBACK = /^((0{16}FFFF0000)?[0-9A-F]{6}7F|0{24}01000000)$/;
+import WHEN_LISTENING from './when-listening.sh?raw';
 
 export function execCommand(
   engine: Engine,
@@ -42,28 +38,10 @@ export function exposedTcpPorts({ Config }: ContainerDetails): number[] {
 }
 
 /**
- * Whether other containers could connect to one of `ports`, and then a command succeeds. It takes one `docker exec`,
- * as each is slow. False too when the image has no `sh` or `cat`.
+ * `argv`, but it fails without running until other containers could connect to one of `ports`. The look and the
+ * command share one `docker exec`, as each is slow. It always fails in an image with no `sh`.
  */
-export async function listensAndSucceeds(
-  engine: Engine,
-  container: string,
-  { ports, argv }: { ports: readonly number[]; argv: readonly string[] },
-  options?: RunOptions,
-): Promise<boolean> {
-  const script = 'cat /proc/net/tcp /proc/net/tcp6; exec "$@" >/dev/null';
-  const { status, stdout } = await tryDocker(
-    engine,
-    ['exec', container, 'sh', '-c', script, 'sh', ...argv],
-    options,
-  );
-  return status === 0 && parseListeningPorts(stdout).some((port) => ports.includes(port));
-}
-
-function parseListeningPorts(table: string): number[] {
-  return lines(table).flatMap((row) => {
-    const [, local = '', , state] = row.trim().split(/\s+/);
-    const [address = '', port = ''] = local.split(':');
-    return state === TCP_LISTEN && !LOOPBACK.test(address) ? [Number.parseInt(port, 16)] : [];
-  });
+export function whenListening(ports: readonly number[], argv: readonly string[]): string[] {
+  const hex = ports.map((port) => port.toString(16).toUpperCase().padStart(4, '0'));
+  return ['sh', '-c', WHEN_LISTENING, 'sh', ` ${hex.join(' ')} `, ...argv];
 }

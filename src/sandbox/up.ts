@@ -72,8 +72,13 @@ function onlyComposeCanStart({ services, secrets = {}, configs = {} }: ComposeMo
   const copiedIn = [...Object.values(secrets), ...Object.values(configs)].some(
     ({ content, environment }) => content ?? environment,
   );
+  const dependencies = Object.values(services).flatMap(({ depends_on = {} }) => Object.values(depends_on));
+  const mayBeGivenUp = dependencies.some(
+    ({ required, condition }) => required === false && condition !== 'service_started',
+  );
   return (
     copiedIn ||
+    mayBeGivenUp ||
     Object.values(services).some(
       (service) => service.pre_start ?? service.post_start ?? service.provider ?? service.models,
     )

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ContainerDetails } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
-import { exposedTcpPorts, healthCommandOf, listensAndSucceeds, succeedsIn } from '../../docker/exec.ts';
+import { exposedTcpPorts, healthCommandOf, succeedsIn, whenListening } from '../../docker/exec.ts';
 import type { Operation } from '../../system/operation.ts';
 import type { SandboxPort } from '../sandbox.ts';
 import type { Check } from './checks.ts';
@@ -75,7 +75,7 @@ export async function probe(
 
 /**
  * We run the health command sooner than Docker would, and may catch a stage that its author never met:
- * PostgreSQL first runs a temporary server on a socket. So an early pass counts only once the container listens.
+ * PostgreSQL first runs a temporary server on a socket. So it runs early only once the container listens.
  */
 function isHealthy(
   { engine, container }: ProbeTarget,
@@ -83,10 +83,10 @@ function isHealthy(
   signal: AbortSignal,
 ): Promise<boolean> {
   const { Id, State, Config } = container();
-  const options = { signal, timeoutMs: (Config.Healthcheck?.Timeout ?? 0) / 1e6 || EXEC_TIMEOUT_MS };
+  // Our clock includes starting the docker CLI, so a tight time-out must not overrule Docker's own pass.
+  if (State.Health?.Status === 'healthy')
+    return succeedsIn(engine, Id, argv, { signal, timeoutMs: EXEC_TIMEOUT_MS });
+  const timeoutMs = (Config.Healthcheck?.Timeout ?? 0) / 1e6 || EXEC_TIMEOUT_MS;
   const ports = exposedTcpPorts(container());
-  const isEarly = ports.length > 0 && State.Health?.Status !== 'healthy';
-  return isEarly
-    ? listensAndSucceeds(engine, Id, { ports, argv }, options)
-    : succeedsIn(engine, Id, argv, options);
+  return succeedsIn(engine, Id, ports.length > 0 ? whenListening(ports, argv) : argv, { signal, timeoutMs });
 }

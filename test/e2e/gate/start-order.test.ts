@@ -44,7 +44,7 @@ describe.concurrent('start order', () => {
   });
 
   test('an early pass counts only once an exposed port listens beyond loopback', async (t) => {
-    const healthcheck = hourly('true');
+    const healthcheck = hourly('touch probed');
     const sandbox = await sandboxOf(t, {
       web: script(`httpd -p 127.0.0.1:80; httpd -p 9999; ${until('go')}; exec httpd -f -p 81`, {
         healthcheck,
@@ -56,6 +56,7 @@ describe.concurrent('start order', () => {
     const up = sandbox.spawnKtrdr(['sandbox', 'up']);
     await up.waitFor('✓ witness');
     t.expect(await inspect(sandbox, 'client', '{{.State.Status}}')).toBe('created');
+    t.expect(sandbox.has('probed')).toBe(false);
     sandbox.write({ go: '' });
     t.expect((await up.result).status).toBe(0);
   });
@@ -66,6 +67,35 @@ describe.concurrent('start order', () => {
     });
     await sandbox.ktrdrOk(['sandbox', 'up']);
     t.expect(await inspect(sandbox, 'socket', '{{.State.Health.Status}}')).toBe('healthy');
+  });
+
+  test("Docker's status also decides for a container with no sh", async (t) => {
+    const sandbox = await sandboxOf(t, {
+      bare: script('rm /bin/sh; exec httpd -f -p 80', {
+        expose: [80],
+        healthcheck: { test: ['CMD', 'true'], interval: '3s' },
+      }),
+    });
+    await sandbox.ktrdrOk(['sandbox', 'up']);
+    t.expect(await inspect(sandbox, 'bare', '{{.State.Status}}')).toBe('running');
+  });
+
+  test("Docker's own failed probes don't fail a slow starter within its start period", async (t) => {
+    const healthcheck = { test: 'test -e go', interval: '200ms', retries: 1, start_period: '1h' };
+    const sandbox = await sandboxOf(t, { slow: script(STAY, { healthcheck }) });
+    const up = sandbox.spawnKtrdr(['sandbox', 'up']);
+    await eventually(async () =>
+      t.expect(await inspect(sandbox, 'slow', '{{len .State.Health.Log}}')).toBe('5'),
+    );
+    sandbox.write({ go: '' });
+    t.expect((await up.result).status).toBe(0);
+  });
+
+  test('a dependent starts though its optional dependency fails', async (t) => {
+    const depends_on = { extra: { condition: 'service_completed_successfully', required: false } };
+    const sandbox = await sandboxOf(t, { extra: script('exit 3'), api: idleService({ depends_on }) });
+    t.expect((await sandbox.ktrdr(['sandbox', 'up'])).stderr).toContain('extra exited with code 3');
+    t.expect(await inspect(sandbox, 'api', '{{.State.Status}}')).toBe('running');
   });
 
   test("PostgreSQL's temporary server is not taken for the real one", async (t) => {
