@@ -106,14 +106,13 @@ async function make(site: Sandbox, request: Request): Promise<Sandbox> {
 /** Every step can be repeated. */
 async function finish(checkout: Sandbox, request: Request): Promise<Sandbox> {
   const keepsSlot = isRegistered(checkout) && (request.slot ?? checkout.slot) === checkout.slot;
-  let sandbox = await equip(
-    checkout,
-    request.project,
-    keepsSlot ? undefined : (request.slot ?? 'any'),
-    request,
-  );
-  await runHooks(sandbox, 'create', request);
-  if (request.data) sandbox = await (await forking()).forkData(sandbox, request.data, request);
+  const newSlot = keepsSlot ? undefined : (request.slot ?? 'any');
+  const equipped = await equip(checkout, request.project, newSlot, request);
+  let { sandbox } = equipped;
+  const hooks = await runHooks(sandbox, 'create', request);
+  // A hook may have changed the files that the stack was read from.
+  const current = hooks > 0 ? { sandbox } : equipped;
+  if (request.data) sandbox = await (await forking()).forkData(current, request.data, request);
   request.signal?.throwIfAborted();
   return saveRecord({ ...sandbox, pending: undefined });
 }

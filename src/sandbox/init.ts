@@ -60,7 +60,7 @@ export function reinitSandbox(given: Sandbox, options: InitOptions): Promise<Ini
     await trustOwnSettings(sandbox);
     const newSlot = options.slot === sandbox.slot ? undefined : options.slot;
     return {
-      sandbox: await assignSlot(sandbox, newSlot, options),
+      sandbox: (await assignSlot(sandbox, newSlot, options)).sandbox,
       outcome: newSlot === undefined ? 'refreshed' : 'moved',
     };
   });
@@ -87,10 +87,8 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
     });
     try {
       await trustOwnSettings(blank);
-      return saveRecord({
-        ...(await equip(blank, project, options.slot ?? 'any', options)),
-        pending: undefined,
-      });
+      const { sandbox } = await equip(blank, project, options.slot ?? 'any', options);
+      return saveRecord({ ...sandbox, pending: undefined });
     } catch (error) {
       await undoInit(blank);
       throw error;

@@ -1,6 +1,11 @@
-# Runs in the helper: copies each /from/N into /to/N$2, which is new, all at once. $1 is the kind of cp.
+# Runs in the helper: copies each /from/N into /to/N$2, which it empties, all at once. $1 is the kind of cp.
 # Prints "total KIB" once and "copied KIB" now and then.
 kind=$1 into=$2
+
+# The folder may have a set-group-ID bit, which GNU's cp would leave on it.
+make_empty() {
+  mkdir -p "$1" && chmod g-s "$1" && find "$1" -mindepth 1 -maxdepth 1 -exec rm -rf {} +
+}
 
 gnu_copy() {
   cp -a --reflink=auto "$1/." "$2"
@@ -50,11 +55,24 @@ report() {
   echo "$label $sum"
 }
 
+# The commit will wait for the disk, which the kernel leaves idle while the source comes from memory. So we write
+# early, but only while nothing is read: held services are waiting for the reading. This ends with the helper.
+write_early() {
+  exec >/dev/null 2>&1
+  while before=$(kib_read) && sleep 0.05; do
+    [ $(($(kib_read) - before)) -gt 256 ] || sync -f /to/*
+  done
+}
+
+kib_read() {
+  line=$(grep '^pgpgin ' /proc/vmstat) && echo "${line#* }"
+}
+
+write_early &
 copies=
 for from in /from/*; do
   to=/to/${from##*/}$into
-  # The folder may inherit a set-group-ID bit, which GNU's cp would leave on it.
-  { mkdir -p "$to" && chmod g-s "$to" && "${kind}_copy" "$from" "$to"; } &
+  { make_empty "$to" && "${kind}_copy" "$from" "$to"; } &
   copies="$copies $!"
 done
 report total '/from/*'

@@ -3,11 +3,14 @@ import { uniqueSuffix } from '../../system/files.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { containersUsing } from '../volumes.ts';
 import { guarded } from './guard.ts';
-import { escaped, involved, isMoving, namesOf, planHold } from './hold.ts';
+import { escaped, type Hold, involved, isMoving, namesOf, planHold } from './hold.ts';
 import type { CopyPlan } from './plan.ts';
 import { transfer } from './transfer.ts';
 
-export type CopyRequest = Pick<CopyPlan, 'engine' | 'pairs' | 'newVolumeLabels' | 'tools' | 'sandboxId'>;
+export interface CopyRequest extends Omit<CopyPlan, 'helper' | keyof Hold> {
+  /** Is given the held services as soon as they run again after a whole copy, which is some time before it ends. */
+  onReleased?: (held: string[]) => Promise<void>;
+}
 
 export interface CopyResult {
   bytes: number;
@@ -33,7 +36,10 @@ export async function copyVolumes(request: CopyRequest, operation: Operation): P
   }
 }
 
-async function holdAndCopy(request: CopyRequest, operation: Operation): Promise<CopyResult> {
+async function holdAndCopy(
+  { onReleased, ...request }: CopyRequest,
+  operation: Operation,
+): Promise<CopyResult> {
   const { engine, pairs } = request;
   const helper = `ktrdr-copy-${uniqueSuffix()}`;
   const look = async () => {
@@ -49,7 +55,7 @@ async function holdAndCopy(request: CopyRequest, operation: Operation): Promise<
   const touched = [...plan.pause, ...plan.stop, ...plan.restart];
   const held = namesOf(before.filter(({ Id }) => touched.includes(Id)));
 
-  const bytes = await guarded(plan, async () => {
+  const copy = async () => {
     const still = await look();
     const moving = namesOf(still.filter(isMoving));
     if (moving.length > 0) {
@@ -69,6 +75,6 @@ async function holdAndCopy(request: CopyRequest, operation: Operation): Promise<
         hint: 'Repeat the command, and leave the containers alone until it ends.',
       },
     );
-  });
-  return { bytes, held };
+  };
+  return { bytes: await guarded(plan, copy, () => onReleased?.(held)), held };
 }

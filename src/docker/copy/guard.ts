@@ -29,11 +29,21 @@ interface ProcessId {
   started?: string;
 }
 
-/** Runs `work` while the plan's containers are held. The copy is committed only if `work` returns. */
-export async function guarded<T>(plan: CopyPlan, work: () => Promise<T>): Promise<T> {
-  const { begin, commit, end } = stepsOf(plan);
+/**
+ * Runs `work` while the plan's containers are held, and commits the copy only if it returns.
+ * `onReleased` then starts as soon as they run again, while the guard tidies up.
+ */
+export async function guarded<T>(
+  plan: CopyPlan,
+  work: () => Promise<T>,
+  onReleased: () => Promise<void> | undefined,
+): Promise<T> {
+  const { begin, commit, release, tidy } = stepsOf(plan);
   const journal = journalPath(plan.sandboxId, plan.helper);
-  const guard = start(shell(plan, ['-c', GUARD, 'ktrdr-guard', begin, commit, end, journal]), 'pipe');
+  const guard = start(
+    shell(plan, ['-c', GUARD, 'ktrdr-guard', begin, commit, release, tidy, journal]),
+    'pipe',
+  );
   const { stdin, stdout, stderr, pid = 0 } = guard as ChildProcessWithoutNullStreams;
   const ended = Promise.all([exitStatus(guard), text(stderr)]);
   const failure = async () => {
@@ -42,14 +52,15 @@ export async function guarded<T>(plan: CopyPlan, work: () => Promise<T>): Promis
       ? undefined
       : dockerFailure('Copying volumes', { status, stdout: '', stderr: errors });
   };
+  const answers = () => Promise.race([once(stdout, 'data').then(() => true), ended.then(() => false)]);
   stdin.on('error', () => {});
   try {
     writeState(journal, FORMAT_VERSION, { plan, owner: identify(process.pid), guard: identify(pid) });
     stdin.write('begin\n');
-    await Promise.race([once(stdout, 'data'), ended]);
-    if (guard.exitCode !== null || guard.signalCode) throw await failure();
+    if (!(await answers())) throw await failure();
     const result = await work();
     stdin.end('commit\n');
+    if (await answers()) await onReleased();
     const error = await failure();
     if (error) throw error;
     return result;
@@ -68,7 +79,8 @@ export async function finishCopy(path: string, operation: Operation): Promise<bo
   while (lives(journal.guard)) await sleep(POLL_MS, undefined, operation);
   return withLock('finish-copy', operation, async () => {
     if (!read()) return false;
-    const result = await run(shell(journal.plan, ['-ec', stepsOf(journal.plan).end]));
+    const { release, tidy } = stepsOf(journal.plan);
+    const result = await run(shell(journal.plan, ['-ec', `${release}\n${tidy}`]));
     if (result.status !== 0) throw dockerFailure('Finishing an interrupted copy of volumes', result);
     rmSync(path, { force: true });
     return true;

@@ -4,7 +4,7 @@ import type { ContainerDetails } from '../containers.ts';
 import { COMPOSE_SERVICE } from '../labels.ts';
 import type { CopyPlan, VolumePair } from './plan.ts';
 
-type Hold = Pick<CopyPlan, 'pause' | 'stop' | 'restart'>;
+export type Hold = Pick<CopyPlan, 'pause' | 'stop' | 'restart'>;
 
 /** Those that can write to a source, and those that can so much as read a target. */
 export function involved(

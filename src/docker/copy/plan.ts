@@ -15,6 +15,8 @@ export interface CopyPlan {
   pairs: VolumePair[];
   /** Makes the targets, with these labels. Without it they exist, and what they hold is replaced. */
   newVolumeLabels?: Record<string, string>;
+  /** What the targets hold is of no value, and may be lost even if the copy fails. */
+  expendable?: boolean;
   tools: Tools;
   /** The container that mounts pair N at `/from/N` and `/to/N`. */
   helper: string;
@@ -28,31 +30,56 @@ export interface CopyPlan {
   restart: string[];
 }
 
-/** Shell scripts for the host. `end` follows whatever became of the others, and may be repeated. */
+/** Shell scripts for the host. `release` and `tidy` follow whatever became of the others, and may be repeated. */
 export interface Steps {
   begin: string;
   commit: string;
-  end: string;
+  release: string;
+  tidy: string;
 }
 
 export function stepsOf(plan: CopyPlan): Steps {
-  const { helper, pause, stop, restart } = plan;
+  const { pause, stop, restart } = plan;
   const stage = stageOf(plan);
   return {
     begin: script(makeHelpers(plan), onEach('stop -t 0', stop), onEach('pause', pause)),
-    commit: script(onEach('stop -t 0', restart), stage && docker('exec', helper, 'mkdir', commitMark(stage))),
-    end: script(
+    commit: script(
+      ifPossible(onEach('unpause', sourceWriters(plan))),
+      onEach('stop -t 0', restart),
+      seal(plan),
+    ),
+    release: script(
       ifPossible(onEach('unpause', pause)),
       stage && settle(plan, stage),
       ifPossible(onEach('start', [...new Set([...restart, ...stop])])),
-      removeHelpers(plan),
     ),
+    tidy: script(ifPossible(awaitFreeing(plan)), removeHelpers(plan)),
   };
 }
 
+/** Those that are paused only for the sources' sake, and can go on as soon as the last byte is read. */
+function sourceWriters({ pause, restart }: CopyPlan): string[] {
+  return pause.filter((id) => !restart.includes(id));
+}
+
 /** The folder in each target where the new data waits until all of it is there. */
-export function stageOf({ newVolumeLabels, tools, helper }: CopyPlan): string | undefined {
-  return newVolumeLabels || tools.kind === 'none' ? undefined : `.${helper}`;
+export function stageOf({
+  newVolumeLabels,
+  expendable,
+  restart,
+  tools,
+  helper,
+}: CopyPlan): string | undefined {
+  const nothingToSpare = newVolumeLabels || (expendable && restart.length === 0);
+  return nothingToSpare || tools.kind === 'none' ? undefined : `.${helper}`;
+}
+
+/** The copy must be on disk before anything is given up for it, or a power cut could take both. */
+function seal(plan: CopyPlan): string {
+  if (plan.tools.kind === 'none') return '';
+  const stage = stageOf(plan);
+  const flush = '! command -v sync || sync -f /to/*';
+  return docker('exec', plan.helper, 'sh', '-ec', script(flush, stage && `mkdir ${commitMark(stage)}`));
 }
 
 /**
@@ -60,7 +87,16 @@ export function stageOf({ newVolumeLabels, tools, helper }: CopyPlan): string | 
  * `restart: always` are running again by then, and their files must not be swapped under them.
  */
 function settle(plan: CopyPlan, stage: string): string {
-  const attempt = docker('exec', plan.helper, 'sh', '-c', SETTLE, 'settle', stage);
+  const attempt = docker(
+    'exec',
+    plan.helper,
+    'sh',
+    '-c',
+    SETTLE,
+    'settle',
+    stage,
+    freesLater(plan) ? 'later' : '',
+  );
   const targetsRemain = docker('volume', 'inspect', ...plan.pairs.map(({ to }) => to));
   const isCommitted = docker('exec', plan.helper, 'stat', commitMark(stage));
   const stopAgain = onEach('stop -t 0', plan.restart);
@@ -72,6 +108,17 @@ function settle(plan: CopyPlan, stage: string): string {
     attempt,
     'fi',
   );
+}
+
+/** Services that wait to restart need the old files gone from sight, but not their room back. */
+function freesLater(plan: CopyPlan): boolean {
+  return stageOf(plan) !== undefined && plan.restart.length > 0;
+}
+
+/** settle.sh leaves that to `paste`. The engine gives a container only seconds to die, which may be too few. */
+function awaitFreeing(plan: CopyPlan): string {
+  const wait = 'while grep -qs "(paste) [^Z]" /proc/[0-9]*/stat; do sleep 0.02; done';
+  return freesLater(plan) ? docker('exec', plan.helper, 'sh', '-c', wait) : '';
 }
 
 function commitMark(stage: string): string {

@@ -1,7 +1,14 @@
 # Runs in the helper. Each /to/N may have new data waiting in the folder $1. If the copy was committed, that takes
 # the old data's place, and otherwise it is dropped. Stopped at any point, this can be run again.
+# With "later" as $2, it may return before the old data's room is free.
 set -e
-stage=$1
+stage=$1 free=$2
+
+# Deleting a large file is slow only for whoever lets go of it last. paste opens all its files before it writes
+# a byte, so it holds them while they are unlinked, and then dies of its closed pipe in the background.
+UNLINK='
+ulimit -n 65536 2>/dev/null
+{ paste "$@" 2>/dev/null & } | { head -c 1 >/dev/null 2>&1; rm -f "$@"; }'
 
 # A copy may still be running in this container. Anywhere else, the first line stops us.
 cd /to/0
@@ -11,6 +18,7 @@ if [ -d "/to/0/$stage/committed" ]; then
   for volume in /to/*; do
     cd "$volume"
     if [ -d "$stage/new" ]; then
+      [ "$free" != later ] || find . -path "./$stage" -prune -o -type f -size +512 -exec sh -c "$UNLINK" unlink {} +
       find . -mindepth 1 -maxdepth 1 ! -name "$stage" -exec rm -rf {} +
       chown "$(stat -c %u:%g "$stage/new")" .
       # Without the leading zeros, GNU's chmod leaves a folder's set-group-ID bit.

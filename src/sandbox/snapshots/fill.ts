@@ -1,5 +1,4 @@
-import { copyVolumes } from '../../docker/copy/copy.ts';
-import type { Tools } from '../../docker/copy/tools.ts';
+import { type CopyRequest, copyVolumes } from '../../docker/copy/copy.ts';
 import type { Engine } from '../../docker/engine.ts';
 import { inspectVolumes } from '../../docker/volumes.ts';
 import { KtrdrError } from '../../system/errors.ts';
@@ -15,15 +14,20 @@ export interface Supply {
   volumes: DataVolume[];
 }
 
+interface Filling extends Pick<CopyRequest, 'tools' | 'expendable' | 'onReleased'> {
+  supply: Supply;
+  target: Layout;
+}
+
 /** Replaces the content of those of the sandbox's volumes, in `target`, that the supply has too. */
 export async function fill(
   sandbox: Sandbox,
-  { supply, target, tools }: { supply: Supply; target: Layout; tools: Tools },
+  { supply, target, ...how }: Filling,
   operation: Operation,
 ): Promise<CopyReport> {
   const { pairs, ...gaps } = requireMatch(supply, target);
   const { held } = await copyVolumes(
-    { engine: engineOf(sandbox), pairs, tools, sandboxId: sandbox.id },
+    { ...how, engine: engineOf(sandbox), pairs, sandboxId: sandbox.id },
     operation,
   );
   return { copied: pairs.map(({ key }) => key), held, ...gaps, notCovered: target.notCovered };

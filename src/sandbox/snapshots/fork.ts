@@ -5,6 +5,7 @@ import { type Operation, step } from '../../system/operation.ts';
 import { belongingsOf, removeAllButContainers } from '../belongings.ts';
 import { engineOf, type Sandbox } from '../sandbox.ts';
 import { applyStack } from '../stack/apply.ts';
+import type { Equipped } from '../stack/equip.ts';
 import { prepareStack } from '../stack/stack.ts';
 import { readRecord, saveRecord } from '../state/records.ts';
 import { assertPresent, fill } from './fill.ts';
@@ -30,22 +31,36 @@ export async function checkSource(query: SourceQuery, operation: Operation): Pro
 }
 
 /** Makes a new sandbox's containers and volumes, and copies the source's data into them. Call it under its lock. */
-export async function forkData(created: Sandbox, source: DataSource, operation: Operation): Promise<Sandbox> {
+export async function forkData(
+  equipped: Equipped,
+  source: DataSource,
+  operation: Operation,
+): Promise<Sandbox> {
   const { title } = source;
+  const { sandbox: created } = equipped;
   assertNoCopyLeft(created);
+  // A sandbox that had an engine before may have taken over data, which isn't ours to drop.
+  const expendable = !created.engine;
   try {
     // `create` has given this stack's notices already.
-    const stack = await applyStack(await prepareStack(created, { signal: operation.signal }), operation);
+    const prepared =
+      'model' in equipped ? equipped : await prepareStack(created, { signal: operation.signal });
+    const stack = await applyStack(prepared, operation);
     const { sandbox } = stack;
-    const target = await surveyTarget(sandbox, operation);
-    const tools = await chooseTools(engineOf(sandbox), target.images, operation);
+    const surveying = surveyTarget(sandbox, operation);
+    // It runs beside the source's survey, and a failure is heard of below.
+    surveying.catch(() => {});
     const report = await source.use(async ({ volumes, notCovered }) => {
       const supply = { title, volumes };
-      await assertPresent(engineOf(sandbox), supply, operation);
+      const target = await surveying;
+      const [tools] = await Promise.all([
+        chooseTools(engineOf(sandbox), target.images, operation),
+        assertPresent(engineOf(sandbox), supply, operation),
+      ]);
       // The engine alone would mix the copy with what a killed `create` or a deleted sandbox has left.
-      const filled = await (tools.kind === 'none' && created.engine
+      const filled = await (tools.kind === 'none' && !expendable
         ? remake(stack, supply, tools, operation)
-        : fill(sandbox, { supply, target, tools }, operation));
+        : fill(sandbox, { supply, target, tools, expendable }, operation));
       // The source's mounts are where the data that wasn't copied can be found.
       return notCovered.length > 0 ? { ...filled, notCovered } : filled;
     });
@@ -53,9 +68,8 @@ export async function forkData(created: Sandbox, source: DataSource, operation: 
     step(operation, `Copied ${volumeList(report.copied)} from ${title}${heldNote(report)}`);
     return readRecord(sandbox.id) ?? sandbox;
   } catch (error) {
-    // A sandbox that had an engine before may have taken over data, which isn't ours to drop. Should this
-    // fail, the record keeps its engine, and `prune` finds what is left.
-    if (!created.engine) await takeBack(readRecord(created.id) ?? created).catch(() => {});
+    // Should this fail, the record keeps its engine, and `prune` finds what is left.
+    if (expendable) await takeBack(readRecord(created.id) ?? created).catch(() => {});
     throw error;
   }
 }

@@ -63,7 +63,6 @@ async function restore(
   const tools = await chooseTools(engine, target.images, options);
   if (tools.kind === 'none')
     return rebuild(made || (await approvedStack()), { supply, target, tools, running }, options);
-  const report = await fill(sandbox, { supply, target, tools }, options);
-  await serve(sandbox, report.held, { ...options, started: true });
-  return report;
+  const onReleased = (held: string[]) => serve(sandbox, held, { ...options, started: true });
+  return fill(sandbox, { supply, target, tools, onReleased }, options);
 }

@@ -7,7 +7,10 @@ import type { Sandbox } from '../sandbox.ts';
 import { settingsOf } from '../settings.ts';
 import { ignoreComposeDotenv, warnOfPlainCompose } from './plain-compose.ts';
 import { withComposeFiles } from './source.ts';
-import { prepareStack, prepareWithoutCompose } from './stack.ts';
+import { prepareStack, prepareWithoutCompose, type Stack } from './stack.ts';
+
+/** A whole stack, unless Compose couldn't be asked. */
+export type Equipped = Stack | Pick<Stack, 'sandbox'>;
 
 /** Gives a new checkout its slot, ports, variables and overlay. */
 export async function equip(
@@ -15,7 +18,7 @@ export async function equip(
   project: Project,
   newSlot: SlotChoice | undefined,
   operation: Operation,
-): Promise<Sandbox> {
+): Promise<Equipped> {
   const { composeFiles } = await withComposeFiles(checkout, await settingsOf(checkout));
   const preset = composeFiles.length === 0 ? !project.hasCompose : usesPreset(composeFiles);
   const sandbox = { ...checkout, composeFiles, preset };
@@ -28,15 +31,15 @@ export async function assignSlot(
   sandbox: Sandbox,
   newSlot: SlotChoice | undefined,
   operation: Operation,
-): Promise<Sandbox> {
+): Promise<Equipped> {
   try {
     const stack = await prepareStack(sandbox, { ...operation, newSlot });
     warnOfPlainCompose({ ...stack, share: stack.settings.share }, operation);
-    return stack.sandbox;
+    return stack;
   } catch (error) {
     if (!sandbox.preset || !hasCode(error, 'no-compose-file', 'compose-failed', 'program-missing'))
       throw error;
     notice(operation, `The stack can't start yet. ${messageOf(error)}`);
-    return prepareWithoutCompose(sandbox, { ...operation, newSlot });
+    return { sandbox: await prepareWithoutCompose(sandbox, { ...operation, newSlot }) };
   }
 }

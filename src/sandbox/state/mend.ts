@@ -114,7 +114,7 @@ async function repositoryAfterMove(sandbox: Sandbox, path: string): Promise<Repo
 async function enrol(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
   if (await updateRegistry(operation, (instances) => enterIfFree(instances, sandbox))) return sandbox;
   const { assignSlot } = await import('../stack/equip.ts');
-  const moved = await assignSlot(sandbox, 'any', operation);
+  const { sandbox: moved } = await assignSlot(sandbox, 'any', operation);
   notice(
     operation,
     `Slot ${sandbox.slot} was given to another sandbox, so ${sandbox.name} now has slot ${moved.slot}`,

@@ -5,7 +5,7 @@ import { eventually, type Project, type SandboxFolder, sharedWorld } from '../..
 import { inService, readyService, snapshotVolumes, stallAfter, wrapDocker } from './support.ts';
 
 const COPYING = 'exec * copy busybox *';
-const COMMITTING = 'exec * mkdir */committed';
+const COMMITTING = 'exec *mkdir */committed';
 
 describe('a copy that is cut short', () => {
   const world = sharedWorld();
