@@ -57,19 +57,29 @@ export async function listServiceContainers(
   project?: string,
   { signal, timeoutMs }: Pick<RunOptions, 'signal' | 'timeoutMs'> = {},
 ): Promise<ServiceContainer[]> {
-  const labels = [project ? `${COMPOSE_PROJECT}=${project}` : COMPOSE_PROJECT, `${COMPOSE_ONE_OFF}=False`];
-  const filters = labels.map((label) => `--filter=label=${label}`);
   const format = PS_FIELDS.map((field) => `{{${field}}}`).join('\t');
-  const output = await docker(engine, ['ps', '--all', '--no-trunc', ...filters, '--format', format], {
-    signal,
-    timeoutMs,
-  });
+  const output = await docker(engine, [...psOfServices(project), '--format', format], { signal, timeoutMs });
   const containers = lines(output).map(parseRow);
   const suspects = containers.filter(({ health }) => health === 'unhealthy').map(({ id }) => id);
   const cleared = (await inspectContainers(engine, suspects, { signal })).filter((one) => !isUnhealthy(one));
   return containers.map((one) =>
     cleared.some(({ Id }) => Id === one.id) ? { ...one, health: undefined } : one,
   );
+}
+
+/** The details of one Compose project's service containers, dead ones included. */
+export async function inspectServiceContainers(
+  engine: Engine,
+  project: string,
+  { signal }: Operation,
+): Promise<ContainerDetails[]> {
+  const ids = await docker(engine, [...psOfServices(project), '--quiet'], { signal });
+  return inspectContainers(engine, lines(ids), { signal });
+}
+
+function psOfServices(project: string | undefined): string[] {
+  const labels = [project ? `${COMPOSE_PROJECT}=${project}` : COMPOSE_PROJECT, `${COMPOSE_ONE_OFF}=False`];
+  return ['ps', '--all', '--no-trunc', ...labels.map((label) => `--filter=label=${label}`)];
 }
 
 function parseRow(row: string): ServiceContainer {

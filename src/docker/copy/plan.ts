@@ -117,7 +117,7 @@ function freesLater(plan: CopyPlan): boolean {
 
 /** settle.sh leaves that to `paste`. The engine gives a container only seconds to die, which may be too few. */
 function awaitFreeing(plan: CopyPlan): string {
-  const wait = 'while grep -qs "(paste) [^Z]" /proc/[0-9]*/stat; do sleep 0.02; done';
+  const wait = 'while grep -qs "(paste) [^Z]" /proc/[0-9]*/stat; do sleep 0.05; done';
   return freesLater(plan) ? docker('exec', plan.helper, 'sh', '-c', wait) : '';
 }
 

@@ -6,9 +6,10 @@ stage=$1 free=$2
 
 # Deleting a large file is slow only for whoever lets go of it last. paste opens all its files before it writes
 # a byte, so it holds them while they are unlinked, and then dies of its closed pipe in the background.
-UNLINK='
-ulimit -n 65536 2>/dev/null
-{ paste "$@" 2>/dev/null & } | { head -c 1 >/dev/null 2>&1; rm -f "$@"; }'
+unlink_large_files() {
+  find . -path "./$stage" -prune -o -type f -size +512 -print0 |
+    xargs -0 -r -n 200 sh -c '{ paste "$@" & } | { head -c 1; rm -f "$@"; }' unlink
+}
 
 # A copy may still be running in this container. Anywhere else, the first line stops us.
 cd /to/0
@@ -18,7 +19,8 @@ if [ -d "/to/0/$stage/committed" ]; then
   for volume in /to/*; do
     cd "$volume"
     if [ -d "$stage/new" ]; then
-      [ "$free" != later ] || find . -path "./$stage" -prune -o -type f -size +512 -exec sh -c "$UNLINK" unlink {} +
+      # Whatever this leaves, for want of a tool perhaps, the next line deletes.
+      [ "$free" != later ] || unlink_large_files >/dev/null 2>&1 || true
       find . -mindepth 1 -maxdepth 1 ! -name "$stage" -exec rm -rf {} +
       chown "$(stat -c %u:%g "$stage/new")" .
       # Without the leading zeros, GNU's chmod leaves a folder's set-group-ID bit.

@@ -1,4 +1,4 @@
-import { inspectContainers, listServiceContainers } from '../../docker/containers.ts';
+import { inspectServiceContainers } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
 import { COMPOSE_PROJECT } from '../../docker/labels.ts';
 import { listResources } from '../../docker/resources.ts';
@@ -64,8 +64,7 @@ export async function rememberMounts(sandbox: Sandbox, operation: Operation): Pr
 }
 
 async function mountersOf({ engine, project }: Subject, operation: Operation): Promise<Mounter[]> {
-  const ids = (await listServiceContainers(engine, project, operation)).map(({ id }) => id);
-  return (await inspectContainers(engine, ids, operation)).map(mounterOf);
+  return (await inspectServiceContainers(engine, project, operation)).map(mounterOf);
 }
 
 function subjectOf(sandbox: Sandbox): Subject {
