@@ -13,7 +13,8 @@ import { readState, writeState } from '../../system/state-file.ts';
 import { dockerFailure, withEngine } from '../engine.ts';
 import GUARD from './guard.sh?raw';
 import { journalPath } from './journal.ts';
-import { type CopyPlan, stepsOf } from './plan.ts';
+import type { CopyPlan } from './plan.ts';
+import { stepsOf } from './steps.ts';
 
 const FORMAT_VERSION = 1;
 const POLL_MS = 50;

@@ -1,0 +1,72 @@
+// The docker commands that carry out a plan, all but the copying itself.
+import { makeHelpers, removeHelpers, replaceHelper } from './helper.ts';
+import { type CopyPlan, stageOf } from './plan.ts';
+import { docker, ifPossible, onEach, script } from './script.ts';
+import SETTLE from './settle.sh?raw';
+
+/** Shell scripts for the host. `release` and `tidy` follow whatever became of the others, and may be repeated. */
+export interface Steps {
+  begin: string;
+  commit: string;
+  release: string;
+  tidy: string;
+}
+
+export function stepsOf(plan: CopyPlan): Steps {
+  const { pause, stop, restart } = plan;
+  const stage = stageOf(plan);
+  // These can go on as soon as the last byte is read, without waiting for the disk.
+  const sourceWriters = pause.filter((id) => !restart.includes(id));
+  return {
+    begin: script(makeHelpers(plan), onEach('stop -t 0', stop), onEach('pause', pause)),
+    commit: script(ifPossible(onEach('unpause', sourceWriters)), onEach('stop -t 0', restart), seal(plan)),
+    release: script(
+      ifPossible(onEach('unpause', pause)),
+      stage && settle(plan, stage),
+      ifPossible(onEach('start', [...new Set([...restart, ...stop])])),
+    ),
+    tidy: script(ifPossible(awaitFreeing(plan)), removeHelpers(plan)),
+  };
+}
+
+/** The copy must be on disk before anything is given up for it, or a power cut could take both. */
+function seal(plan: CopyPlan): string {
+  if (plan.tools.kind === 'none') return '';
+  const stage = stageOf(plan);
+  const flush = '! command -v sync || sync -f /to/*';
+  return docker('exec', plan.helper, 'sh', '-ec', script(flush, stage && `mkdir ${commitMark(stage)}`));
+}
+
+/**
+ * After a restart of the engine the helper has stopped, and may have been pruned since. Services with
+ * `restart: always` are running again by then, and their files must not be swapped under them.
+ */
+function settle(plan: CopyPlan, stage: string): string {
+  const free = freesLater(plan) ? 'later' : 'now';
+  const attempt = docker('exec', plan.helper, 'sh', '-c', SETTLE, 'settle', stage, free);
+  const targetsRemain = docker('volume', 'inspect', ...plan.pairs.map(({ to }) => to));
+  const isCommitted = docker('exec', plan.helper, 'stat', commitMark(stage));
+  const stopAgain = onEach('stop -t 0', plan.restart);
+  return script(
+    `if ! ${attempt} 2>/dev/null && ${targetsRemain}; then`,
+    replaceHelper(plan),
+    ifPossible(stopAgain && `${isCommitted} 2>/dev/null && ${stopAgain}`),
+    attempt,
+    'fi',
+  );
+}
+
+/** Services that wait to restart need the old files gone from sight, but not their room back. */
+function freesLater(plan: CopyPlan): boolean {
+  return stageOf(plan) !== undefined && plan.restart.length > 0;
+}
+
+/** settle.sh leaves the freeing to `paste`. The engine gives a container only seconds to die, which may be too few. */
+function awaitFreeing(plan: CopyPlan): string {
+  const wait = 'while grep -qs "(paste) [^Z]" /proc/[0-9]*/stat; do sleep 0.05; done';
+  return freesLater(plan) ? docker('exec', plan.helper, 'sh', '-c', wait) : '';
+}
+
+function commitMark(stage: string): string {
+  return `/to/0/${stage}/committed`;
+}
