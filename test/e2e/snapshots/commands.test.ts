@@ -111,6 +111,13 @@ describe('snapshots of one stack, in turn', () => {
     expect(await inService(world, name, 'db', 'cat /data/file')).toBe('main');
   });
 
+  test("a fork's containers are made from the files as a create hook leaves them", async () => {
+    project.write({ 'ktrdr.yaml': { hooks: { create: 'sed -i s/extra/hooked/g compose.yaml' } } });
+    const { stderr } = await project.ktrdrOk(['sandbox', 'create', 'd', '--data-from', 'first']);
+    expect(stderr).toContain('Volume hooked is missing from snapshot first');
+    expect(world.read(`${project.name}--d/compose.yaml`)).not.toContain('extra');
+  });
+
   test('a snapshot that has lost a volume is refused, and delete asks first', async () => {
     await world.docker('volume', 'rm', ...(await snapshotVolumes(world)).slice(0, 1));
     const { json } = await project.ktrdr(snapshot('restore', 'first', '--force', '--sandbox', 'b', '--json'));

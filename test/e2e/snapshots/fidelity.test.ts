@@ -1,6 +1,6 @@
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test, vi } from 'vitest';
 import COPY from '../../../src/docker/copy/copy.sh?raw';
-import { copyVolumes } from '../../../src/docker/copy/copy.ts';
+import { type CopyRequest, copyVolumes } from '../../../src/docker/copy/copy.ts';
 import { findTools, type Tools } from '../../../src/docker/copy/tools.ts';
 import { BUSYBOX, NODE, sharedWorld } from '../../support/index.ts';
 
@@ -12,6 +12,11 @@ truncate -s 24M 'a folder/sparse'; printf '\\n' | dd of='a folder/sparse' bs=1 s
 echo end >> 'a folder/sparse'; ln 'a folder/sparse' sparse-link; truncate -s 2M hollow
 chown 999:998 file 'a folder' sparse-link; chown -h 12:13 link; touch setuid; chown 5:5 setuid; chmod 4755 setuid; chmod 640 sparse-link
 chown 70:71 .; chmod 700 .; find . -type f -exec touch -d 2020-01-01 {} +`;
+
+const OLD = `
+mkdir old .old file; touch old/file; chmod 2777 .
+for name in large '.old/-a "large"
+one' 'file/*'; do head -c 1000000 /dev/urandom > "$name"; done; ln large old/large`;
 
 const DESCRIBE = `
 { find . -type f -printf '%p %U:%G %m %n %s %TF\\n'; find . ! -type f -printf '%p %y %U:%G %m %l\\n'
@@ -36,8 +41,26 @@ describe('a copy between volumes', () => {
     const rows = (await inVolume(volume, before + DESCRIBE)).split('\n');
     return { kib: Number.parseInt(rows.pop() ?? '', 10), rows };
   };
-  const copy = (to: string, tools: Tools, newVolumeLabels?: Record<string, string>) =>
-    copyVolumes({ engine: {}, pairs: [{ from, to }], tools, sandboxId: world.tag, newVolumeLabels }, {});
+  const copy = (to: string, tools: Tools, more?: Partial<CopyRequest>) =>
+    copyVolumes({ engine: {}, pairs: [{ from, to }], tools, sandboxId: world.tag, ...more }, {});
+  const startUser = (volume: string) =>
+    world.docker(
+      'run',
+      '--detach',
+      '--init',
+      '--network=none',
+      `--name=${volume}`,
+      `--volume=${volume}:/v`,
+      BUSYBOX,
+      'sleep',
+      'inf',
+    );
+  const gnuWith = async (name: string, change: string): Promise<Tools> => {
+    const image = `${world.tag}-${name}`;
+    world.write({ [`${name}/Dockerfile`]: `FROM ${NODE}\nRUN ${change}\n` });
+    await world.docker('build', '--quiet', '--tag', image, name);
+    return { image, kind: 'gnu' };
+  };
   let original: string[];
 
   beforeAll(async () => {
@@ -45,22 +68,52 @@ describe('a copy between volumes', () => {
     original = (await contentOf(from, FILL)).rows;
   });
 
-  test.each([
+  describe.each([
     ['gnu', [BUSYBOX, NODE]],
     ['busybox', [BUSYBOX]],
-  ])(
-    "keeps owners, modes, links and holes with %s's cp, and leaves nothing of the old data",
-    async (kind, images) => {
-      const tools = (await findTools({}, images, {})) as Tools;
-      expect(tools.kind).toBe(kind);
-      const to = `${world.tag}-${kind}`;
-      await inVolume(to, 'mkdir old .old file; touch old/file; chmod 2777 .');
-      await copy(to, tools);
-      const { rows, kib } = await contentOf(to);
-      expect(rows).toEqual(original);
-      expect(kib).toBeLessThan(200);
-    },
-  );
+  ])("with %s's cp", (kind, images) => {
+    test.each(['idle', 'expendable', 'in-use'])(
+      'keeps owners, modes, links and holes, and leaves nothing of a target that is %s',
+      async (state) => {
+        const tools = (await findTools({}, images, {})) as Tools;
+        expect(tools.kind).toBe(kind);
+        const to = `${world.tag}-${kind}-${state}`;
+        await inVolume(to, OLD);
+        if (state === 'in-use') await startUser(to);
+        await copy(to, tools, { expendable: state === 'expendable' });
+        const { rows, kib } = await contentOf(to);
+        expect(rows).toEqual(original);
+        expect(kib).toBeLessThan(200);
+      },
+    );
+  });
+
+  test('tells of the release once the users run again, on the new data alone', async () => {
+    const to = `${world.tag}-released`;
+    await inVolume(to, OLD);
+    await startUser(to);
+    const seen: string[][] = [];
+    const onReleased = async (held: string[]) => {
+      seen.push(held, (await world.docker('exec', to, 'ls', '-A', '/v')).split('\n').sort());
+    };
+    // The tools that only save time may be missing.
+    await copy(to, await gnuWith('sparing', 'cd /usr/bin && rm paste xargs grep sync'), { onReleased });
+    expect(seen).toEqual([[to], (await inVolume(from, 'ls -A')).split('\n').sort()]);
+  });
+
+  test("keeps the old data when the new can't be written to disk", async () => {
+    const to = `${world.tag}-unwritten`;
+    const old = await contentOf(to, OLD);
+    await startUser(to);
+    const failing = `rm /bin/sync && printf '#!/bin/sh\\necho I/O error >&2; exit 1' > /bin/sync && chmod +x /bin/sync`;
+    const onReleased = vi.fn();
+    await expect(copy(to, await gnuWith('failing', failing), { onReleased })).rejects.toThrow('I/O error');
+    expect((await contentOf(to)).rows).toEqual(old.rows);
+    expect(await world.docker('inspect', '--type=container', '--format={{.State.Status}}', to)).toBe(
+      'running',
+    );
+    expect(onReleased).not.toHaveBeenCalled();
+  });
 
   test('gives a full disk its room back while the services are still held', async () => {
     const mounts = ['--tmpfs=/from/0', '--tmpfs=/to/0:size=1m'];
@@ -83,7 +136,7 @@ describe('a copy between volumes', () => {
 
   test('keeps owners, modes and links through the engine alone', async () => {
     const to = `${world.tag}-engine`;
-    await copy(to, { image: BUSYBOX, kind: 'none' }, { purpose: 'test' });
+    await copy(to, { image: BUSYBOX, kind: 'none' }, { newVolumeLabels: { purpose: 'test' } });
     expect((await contentOf(to)).rows).toEqual(original);
     expect(await world.docker('volume', 'inspect', '--format={{.Labels.purpose}}', to)).toBe('test');
     expect(await world.docker('ps', '--all', '--quiet', `--filter=volume=${from}`)).toBe('');

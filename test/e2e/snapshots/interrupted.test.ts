@@ -5,6 +5,7 @@ import { eventually, type Project, type SandboxFolder, sharedWorld } from '../..
 import { inService, readyService, snapshotVolumes, stallAfter, wrapDocker } from './support.ts';
 
 const COPYING = 'exec * copy busybox *';
+const FLUSHING = 'exec * -ec *sync -f*';
 const COMMITTING = 'exec *mkdir */committed';
 
 describe('a copy that is cut short', () => {
@@ -43,6 +44,18 @@ describe('a copy that is cut short', () => {
     await saving.waitFor(/Copied .* of 1\.5\d* MB/);
     await saving.killGroup();
     await eventually(async () => expect(await state()).toBe('running'));
+    expect((await a.ktrdrOk(['sandbox', 'snapshot', 'list', '--json'])).json).toMatchObject([
+      { name: 'good' },
+    ]);
+    expect(await snapshotVolumes(world)).toHaveLength(2);
+  });
+
+  test("a save's services run again before the copy is on disk, and the snapshot exists only after", async () => {
+    const saving = await stallAfter(world, a, FLUSHING, ['sandbox', 'snapshot', 'save', 'half']);
+    expect(await state()).toBe('running');
+    process.kill(saving.child.pid as number, 'SIGSTOP');
+    killGuard();
+    await saving.killGroup();
     expect((await a.ktrdrOk(['sandbox', 'snapshot', 'list', '--json'])).json).toMatchObject([
       { name: 'good' },
     ]);
