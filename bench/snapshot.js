@@ -1,59 +1,47 @@
 import { basename } from 'node:path';
 import { race, within } from './measure.js';
-import { NODE } from './stacks.js';
+import { BUSYBOX, NODE } from './stacks.js';
 
 const LIMIT_MB = 120;
 
-const stack = {
-  services: {
-    db: {
-      image: NODE,
-      command: ['sleep', 'infinity'],
-      init: true,
-      healthcheck: { test: ['CMD', 'true'] },
-      volumes: ['data:/data'],
-    },
-  },
-  volumes: { data: {} },
-};
+// What one copy left for the disk to write must not slow the next. Nor may the order decide who gets memory that
+// was freed a moment ago, which a virtual machine fills three times as fast.
+const LEVEL = 'sync -f /data; dd if=/dev/zero of=/ballast bs=1M count=1200; rm /ballast';
 
-/** A running stack's volume of 1,000 files of 1 MB, against `cp -a` of it in a container of the same image. */
-export async function snapshot(lab, rounds = 5) {
-  const project = await lab.project({ 'compose.yaml': stack });
+/** A running stack's volume of 1,000 files of 1 MB, against `cp -a` in a container of the same image. */
+export async function snapshot(lab, rounds = 7) {
+  return [...(await copies(lab, NODE, 'GNU', rounds)), ...(await copies(lab, BUSYBOX, 'BusyBox', rounds))];
+}
+
+async function copies(lab, image, tools, rounds) {
+  const db = {
+    image,
+    command: ['sleep', 'infinity'],
+    init: true,
+    healthcheck: { test: ['CMD', 'true'] },
+    volumes: ['data:/data'],
+  };
+  const project = await lab.project({ 'compose.yaml': { services: { db }, volumes: { data: {} } } });
   const sandbox = await lab.sandbox(project, 'a', '--up');
   const [data, scratch] = ['data', 'scratch'].map((key) => `${basename(sandbox)}_${key}`);
   const docker = (...args) => lab.run(sandbox, 'docker', ...args);
-  const withVolumes = (...command) =>
-    docker(
-      'run',
-      '--rm',
-      '--network=none',
-      `--volume=${data}:/from`,
-      `--volume=${scratch}:/to`,
-      NODE,
-      ...command,
-    );
+  const mounts = [`--volume=${data}:/data`, `--volume=${scratch}:/copy`];
+  const inVolumes = (...command) => docker('run', '--rm', '--network=none', ...mounts, image, ...command);
   const command = (verb) => ['sandbox', 'snapshot', verb, 'bench', '--force'];
   const verb = (name) => () => lab.ktrdr(sandbox, ...command(name));
-  // What one copy left for the disk to write must not slow the next.
-  const before = () => withVolumes('sync', '--file-system', '/from');
-  const restoreByHand = async () => {
-    const db = `${basename(sandbox)}-db-1`;
-    await docker('stop', '-t', '0', db);
-    await withVolumes('sh', '-c', 'rm -rf /from/* && cp -a /to/. /from');
-    await docker('start', db);
-  };
+  const before = () => inVolumes('sh', '-ec', LEVEL);
 
   try {
-    await withVolumes('sh', '-c', 'head -c 1GB /dev/urandom | split -b 1MB -a 3 - /from/');
+    await inVolumes('sh', '-c', 'for n in $(seq 1000); do head -c 1000000 /dev/urandom > /data/$n; done');
     const mb = await lab.peakMemory(sandbox, ...command('save'));
     await verb('delete')();
     const times = await race(rounds, {
-      cp: {
+      out: { before, run: () => inVolumes('cp', '-a', '/data/.', '/copy') },
+      back: {
         before,
-        run: () => withVolumes('cp', '-a', '/from/.', '/to'),
+        run: () => inVolumes('cp', '-a', '/copy/.', '/data'),
+        after: () => docker('volume', 'rm', scratch),
       },
-      byHand: { before, run: restoreByHand, after: () => docker('volume', 'rm', scratch) },
       save: { before, run: verb('save') },
       restore: { before, run: verb('restore'), after: verb('delete') },
       fork: {
@@ -62,25 +50,13 @@ export async function snapshot(lab, rounds = 5) {
         after: (round) => lab.ktrdr(project, 'sandbox', 'destroy', `fork-${round}`, '--force'),
       },
     });
+    const size = `1 GB, ${tools}`;
     return [
-      within(1.5, '`snapshot save`, 1 GB', times.save, '`cp -a`', times.cp),
-      within(
-        1.5,
-        '`snapshot restore`, 1 GB, until the service is ready again',
-        times.restore,
-        '`cp -a`',
-        times.cp,
-      ),
-      within(1.5, 'the same restore', times.restore, 'stop, `rm`, `cp -a`, start', times.byHand),
-      within(
-        1.5,
-        '`create --data-from`, 1 GB, with its worktree and container',
-        times.fork,
-        '`cp -a`',
-        times.cp,
-      ),
+      within(1.5, `\`snapshot save\`, ${size}`, times.save, '`cp -a` to a new volume', times.out),
+      within(1.5, `\`create --data-from\`, ${size}`, times.fork, '`cp -a` to a new volume', times.out),
+      within(1.5, `\`snapshot restore\` until ready, ${size}`, times.restore, '`cp -a` back', times.back),
       {
-        work: 'memory, `snapshot save`, 1 GB',
+        work: `memory, \`snapshot save\`, ${size}`,
         ours: `${Math.round(mb)} MB`,
         goal: `under ${LIMIT_MB} MB`,
         met: mb < LIMIT_MB,

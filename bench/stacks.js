@@ -1,7 +1,7 @@
 // The Compose files that the benchmarks run.
 
 export const NODE = 'node:22-bookworm-slim';
-const BUSYBOX = 'busybox:1.37';
+export const BUSYBOX = 'busybox:1.37';
 
 export const DB_HEALTH = ['pg_isready', '-U', 'postgres'];
 export const API_HEALTH = ['wget', '-qO-', 'http://127.0.0.1:8000/etc/hostname'];
