@@ -1,6 +1,6 @@
 # Runs in the helper: copies each /from/N into /to/N$2, which it empties, all at once. $1 is the kind of cp.
-# Prints "total KIB" once and "copied KIB" now and then.
-kind=$1 into=$2
+# With "early" as $3, the copy goes to disk from the start. Prints "total KIB" once and "copied KIB" now and then.
+kind=$1 into=$2 write=$3
 
 # The folder may have a set-group-ID bit, which GNU's cp would leave on it.
 make_empty() {
@@ -55,20 +55,13 @@ report() {
   echo "$label $sum"
 }
 
-# The commit will wait for the disk, which the kernel leaves idle while the source comes from memory. So we write
-# early, but only while nothing is read: held services are waiting for the reading. This ends with the helper.
+# The kernel leaves the disk idle while the copy fits in memory. This loop ends with the helper.
 write_early() {
   exec >/dev/null 2>&1
-  while before=$(kib_read) && sleep 0.05; do
-    [ $(($(kib_read) - before)) -gt 256 ] || sync -f /to/*
-  done
+  while sleep 0.05 && sync -f /to/*; do :; done
 }
 
-kib_read() {
-  line=$(grep '^pgpgin ' /proc/vmstat) && echo "${line#* }"
-}
-
-write_early &
+[ "$write" != early ] || write_early &
 copies=
 for from in /from/*; do
   to=/to/${from##*/}$into

@@ -27,6 +27,11 @@ export interface CopyPlan {
   restart: string[];
 }
 
+/** The paused containers that can go on as soon as the last byte is read, without waiting for the disk. */
+export function sourceWriters({ pause, restart }: CopyPlan): string[] {
+  return pause.filter((id) => !restart.includes(id));
+}
+
 /** The folder in each target where the new data waits until all of it is there, if the old data must be spared. */
 export function stageOf(plan: CopyPlan): string | undefined {
   const nothingToSpare = plan.newVolumeLabels || (plan.expendable && plan.restart.length === 0);

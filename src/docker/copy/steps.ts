@@ -1,6 +1,6 @@
 // The docker commands that carry out a plan, all but the copying itself.
 import { makeHelpers, removeHelpers, replaceHelper } from './helper.ts';
-import { type CopyPlan, stageOf } from './plan.ts';
+import { type CopyPlan, sourceWriters, stageOf } from './plan.ts';
 import { docker, ifPossible, onEach, script } from './script.ts';
 import SETTLE from './settle.sh?raw';
 
@@ -12,14 +12,19 @@ export interface Steps {
   tidy: string;
 }
 
+// Before coreutils 8.24, sync has no -f, and can only flush every file system.
+const FLUSH = 'if sync -f /dev 2>/dev/null; then sync -f /to/*; elif command -v sync; then sync; fi';
+
 export function stepsOf(plan: CopyPlan): Steps {
   const { pause, stop, restart } = plan;
   const stage = stageOf(plan);
-  // These can go on as soon as the last byte is read, without waiting for the disk.
-  const sourceWriters = pause.filter((id) => !restart.includes(id));
   return {
     begin: script(makeHelpers(plan), onEach('stop -t 0', stop), onEach('pause', pause)),
-    commit: script(ifPossible(onEach('unpause', sourceWriters)), onEach('stop -t 0', restart), seal(plan)),
+    commit: script(
+      ifPossible(onEach('unpause', sourceWriters(plan))),
+      onEach('stop -t 0', restart),
+      seal(plan),
+    ),
     release: script(
       ifPossible(onEach('unpause', pause)),
       stage && settle(plan, stage),
@@ -33,8 +38,7 @@ export function stepsOf(plan: CopyPlan): Steps {
 function seal(plan: CopyPlan): string {
   if (plan.tools.kind === 'none') return '';
   const stage = stageOf(plan);
-  const flush = '! command -v sync || sync -f /to/*';
-  return docker('exec', plan.helper, 'sh', '-ec', script(flush, stage && `mkdir ${commitMark(stage)}`));
+  return docker('exec', plan.helper, 'sh', '-ec', script(FLUSH, stage && `mkdir ${commitMark(stage)}`));
 }
 
 /**
@@ -56,7 +60,7 @@ function settle(plan: CopyPlan, stage: string): string {
   );
 }
 
-/** Services that wait to restart need the old files gone from sight, but not their room back. */
+/** No database may see files vanish from its folder, so the old ones go before it starts. Their room can wait. */
 function freesLater(plan: CopyPlan): boolean {
   return stageOf(plan) !== undefined && plan.restart.length > 0;
 }

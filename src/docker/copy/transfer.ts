@@ -7,7 +7,7 @@ import { type Operation, progress } from '../../system/operation.ts';
 import { exitStatus, type RunResult, start } from '../../system/process.ts';
 import { dockerCommand, dockerFailure, tryDocker } from '../engine.ts';
 import COPY from './copy.sh?raw';
-import { type CopyPlan, readerOf, stageOf } from './plan.ts';
+import { type CopyPlan, readerOf, sourceWriters, stageOf } from './plan.ts';
 
 const PROGRESS_MS = 2000;
 
@@ -34,7 +34,10 @@ export async function transfer(plan: CopyPlan, operation: Operation): Promise<nu
 
 async function inHelper(plan: CopyPlan, meter: Meter, { signal }: Operation): Promise<void> {
   const stage = stageOf(plan);
-  const args = ['exec', plan.helper, 'sh', '-c', COPY, 'copy', plan.tools.kind, stage ? `/${stage}/new` : ''];
+  const into = stage ? `/${stage}/new` : '';
+  // Writing early ends the whole copy sooner, but the reading later, and a source's writers wait for that.
+  const write = sourceWriters(plan).length === 0 ? 'early' : 'late';
+  const args = ['exec', plan.helper, 'sh', '-c', COPY, 'copy', plan.tools.kind, into, write];
   const onLine = (line: string) => {
     const [label, kib] = line.split(' ');
     if (label === 'total' || label === 'copied') meter[label] = Number(kib) * 1024;

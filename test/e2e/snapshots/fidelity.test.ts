@@ -101,6 +101,12 @@ describe('a copy between volumes', () => {
     expect(seen).toEqual([[to], (await inVolume(from, 'ls -A')).split('\n').sort()]);
   });
 
+  test('makes do with a sync that has no options', async () => {
+    const to = `${world.tag}-old-sync`;
+    await copy(to, await gnuWith('old', `printf '#!/bin/sh\\n[ $# = 0 ]' > /bin/sync`));
+    expect((await contentOf(to)).rows).toEqual(original);
+  });
+
   test("keeps the old data when the new can't be written to disk", async () => {
     const to = `${world.tag}-unwritten`;
     const old = await contentOf(to, OLD);
