@@ -64,6 +64,8 @@ export async function forkData(
       // The source's mounts are where the data that wasn't copied can be found.
       return notCovered.length > 0 ? { ...filled, notCovered } : filled;
     });
+    // The copy's last steps can't be interrupted, and only here can what they made be taken back.
+    operation.signal?.throwIfAborted();
     reportGaps(report, title, operation);
     step(operation, `Copied ${volumeList(report.copied)} from ${title}${heldNote(report)}`);
     return readRecord(sandbox.id) ?? sandbox;

@@ -41,7 +41,7 @@ export async function findSource(
   );
   if (name === 'main') {
     const adopted = sandboxes.find(({ path }) => path === repository.mainPath);
-    return adopted ? sandboxSource(adopted, operation) : mainSource(project, operation);
+    return adopted ? sandboxSource(adopted, operation) : mainSource(project, forId, operation);
   }
   const id = snapshotId(repository, { name });
   if (readSnapshot(id)) {
@@ -74,7 +74,11 @@ function sandboxSource(sandbox: Sandbox, operation: Operation): DataSource {
   };
 }
 
-async function mainSource({ repository, settings }: Project, operation: Operation): Promise<DataSource> {
+async function mainSource(
+  { repository, settings }: Project,
+  forId: string,
+  operation: Operation,
+): Promise<DataSource> {
   const { mainPath: folder, commonDir } = repository;
   const ours = folder
     ? await findComposeFiles({ gitDir: commonDir, path: folder }, settings, readUsersDotenv(folder))
@@ -92,6 +96,11 @@ async function mainSource({ repository, settings }: Project, operation: Operatio
     operation,
   );
   const declared = Object.entries(volumes).map(([key, volume]) => ({ key, volume: volume.name }));
+  // The copy would go over its own source.
+  if (name === forId || declared.some(({ volume }) => volume.startsWith(`${forId}_`))) {
+    const message = `The main checkout's stack keeps its data under ${forId}, which would be the new sandbox's id`;
+    throw new KtrdrError('name-invalid', message, { hint: 'Give the sandbox another name.' });
+  }
   return {
     title: `main (Compose project ${name})`,
     use: (work) =>

@@ -111,6 +111,15 @@ describe('snapshots of one stack, in turn', () => {
     expect(await inService(world, name, 'db', 'cat /data/file')).toBe('main');
   });
 
+  test("a fork is refused when main's volumes would be its own", async () => {
+    project.write({ '.env': `COMPOSE_PROJECT_NAME=${project.name}--twin\n` });
+    const volume = await world.docker('volume', 'create', `${project.name}--twin_data`);
+    const { json } = await project.ktrdr(['sandbox', 'create', 'twin', '--data-from', 'main', '--json']);
+    expect(json).toMatchObject({ error: { code: 'name-invalid' } });
+    expect(await world.docker('volume', 'rm', volume)).toBe(volume);
+    project.write({ '.env': '' });
+  });
+
   test("a fork's containers are made from the files as a create hook leaves them", async () => {
     project.write({ 'ktrdr.yaml': { hooks: { create: 'sed -i s/extra/hooked/g compose.yaml' } } });
     const { stderr } = await project.ktrdrOk(['sandbox', 'create', 'd', '--data-from', 'first']);

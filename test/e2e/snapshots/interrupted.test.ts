@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { eventually, type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
@@ -103,6 +103,15 @@ describe('a copy that is cut short', () => {
     expect(await startedAt()).not.toBe(onOldData);
     expect(await inDb('cat /data/file; ls -A /data')).toBe('saved\nfile');
     expect(journals()).toEqual([]);
+  });
+
+  test('Ctrl-C in a fork leaves nothing, also once the data is copied', async () => {
+    const create = ['sandbox', 'create', 'late', '--data-from', 'a'];
+    const creating = await stallAfter(world, project, FLUSHING, create);
+    const ended = creating.killGroup('SIGINT');
+    rmSync(join(world.home, 'stalled'));
+    expect((await ended).status).toBe(130);
+    expect(await world.docker('volume', 'ls', '--quiet', `--filter=name=${project.name}--late`)).toBe('');
   });
 
   test('a fork that is interrupted leaves nothing, and one that is killed is unusable until it is repeated', async () => {

@@ -43,7 +43,7 @@ export async function snapshotVolumes(world: World): Promise<string[]> {
 
 /**
  * Puts a `docker` on the world's PATH that hides the engine's base images. With STALL_AFTER set to a pattern, a
- * command that matches is carried out and then never returns.
+ * command that matches is carried out and then doesn't return while the file `~/stalled` exists.
  */
 export function wrapDocker(world: World): void {
   const real = quote(execFileSync('sh', ['-c', 'command -v docker'], { encoding: 'utf8' }).trim());
@@ -51,7 +51,7 @@ export function wrapDocker(world: World): void {
     'home/bin/docker': `#!/bin/sh
 case "$*" in
   *--filter=reference=debian*) exit ;;
-  \${STALL_AFTER:-never}) ${real} "$@"; touch "$HOME/stalled"; exec sleep 300 ;;
+  \${STALL_AFTER:-never}) ${real} "$@"; touch "$HOME/stalled"; while [ -e "$HOME/stalled" ]; do sleep 0.2; done; exit ;;
 esac
 exec ${real} "$@"
 `,
