@@ -51,10 +51,11 @@ async function copies(lab, image, tools, rounds) {
       },
     });
     const size = `1 GB, ${tools}`;
+    const [outward, back] = ['to a new volume', 'back'].map((way) => `\`docker run … cp -a\` ${way}`);
     return [
-      within(1.5, `\`snapshot save\`, ${size}`, times.save, '`cp -a` to a new volume', times.out),
-      within(1.5, `\`create --data-from\`, ${size}`, times.fork, '`cp -a` to a new volume', times.out),
-      within(1.5, `\`snapshot restore\` until ready, ${size}`, times.restore, '`cp -a` back', times.back),
+      within(1.5, `\`snapshot save\`, ${size}`, times.save, outward, times.out),
+      within(1.5, `\`create --data-from\`, ${size}`, times.fork, outward, times.out),
+      within(1.5, `\`snapshot restore\` until ready, ${size}`, times.restore, back, times.back),
       {
         work: `memory, \`snapshot save\`, ${size}`,
         ours: `${Math.round(mb)} MB`,
