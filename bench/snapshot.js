@@ -9,7 +9,7 @@ const LIMIT_MB = 120;
 const LEVEL = 'sync -f /data; dd if=/dev/zero of=/ballast bs=1M count=1200; rm /ballast';
 
 /** A running stack's volume of 1,000 files of 1 MB, against `cp -a` in a container of the same image. */
-export async function snapshot(lab, rounds = 7) {
+export async function snapshot(lab, rounds = 15) {
   return [...(await copies(lab, NODE, 'GNU', rounds)), ...(await copies(lab, BUSYBOX, 'BusyBox', rounds))];
 }
 
