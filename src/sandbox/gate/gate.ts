@@ -1,8 +1,9 @@
 // The Startability Gate. It starts each container the moment its dependencies allow, without waiting for
 // Docker's next health probe, and returns when one look at the stack finds every container ready.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inspectContainers, listServiceContainers } from '../../docker/containers.ts';
+import { inspectContainers, inspectServiceContainers } from '../../docker/containers.ts';
 import { tryDocker } from '../../docker/engine.ts';
+import { COMPOSE_SERVICE } from '../../docker/labels.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf } from '../sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
@@ -27,16 +28,14 @@ export async function passGate(stack: Stack, options: GateOptions): Promise<void
   const engine = engineOf(sandbox);
   const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const deadline = Date.now() + timeoutSeconds * 1000;
-  const containers = await listServiceContainers(engine, sandbox.id, options);
-  const ids = containers
-    .filter(({ service }) => sandbox.services.some(({ name }) => name === service))
-    .map(({ id }) => id);
+  const containers = (await inspectServiceContainers(engine, sandbox.id, options)).filter(({ Config }) =>
+    sandbox.services.some(({ name }) => name === Config.Labels[COMPOSE_SERVICE]),
+  );
+  const ids = containers.map(({ Id }) => Id);
 
   let pause = new AbortController();
   const lookNow = () => pause.abort();
-  const watches = (await inspectContainers(engine, ids, options)).map(
-    (container) => new Watch(container, { ...options, stack, onPass: lookNow }),
-  );
+  const watches = containers.map((container) => new Watch(container, { ...options, stack, onPass: lookNow }));
   const failures: Failure[] = [];
   const starts: Promise<void>[] = [];
   const show = progressReporter(watches, options);

@@ -1,4 +1,4 @@
-import { inspectContainers, listServiceContainers } from '../../docker/containers.ts';
+import { inspectServiceContainers } from '../../docker/containers.ts';
 import { type PortHolder, portHolders } from '../../docker/port-holders.ts';
 import { ExitCode, KtrdrError } from '../../system/errors.ts';
 import { isPortFree } from '../../system/network.ts';
@@ -11,12 +11,7 @@ export async function assertPortsFree(sandbox: Sandbox, operation: Operation): P
   if (!(await firstConflict(sandbox, operation))) return;
   // The engine may still be starting a container for an `up` that was killed. It binds the port before it lists it,
   // and answers an inspection only once the start is over.
-  const own = await listServiceContainers(engineOf(sandbox), sandbox.id, operation);
-  await inspectContainers(
-    engineOf(sandbox),
-    own.map(({ id }) => id),
-    operation,
-  );
+  await inspectServiceContainers(engineOf(sandbox), sandbox.id, operation);
   const conflict = await firstConflict(sandbox, operation);
   if (!conflict) return;
   throw new KtrdrError('port-held', conflict, {
