@@ -1,16 +1,16 @@
 import { addedGitlinks, fastForward, type Head, isAncestor } from '../git/fast-forward.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
-import { ExitCode, KtrdrError } from '../system/errors.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
+import type { ErrorCode } from '../system/error-codes.ts';
+import { KtrdrError } from '../system/errors.ts';
 import { agentRef } from './collect-commits.ts';
 
 /** Moves the sandbox's branch from `base` to the agent's collected `tip`, or says why that isn't safe. */
 export async function advanceBranch(sandbox: Sandbox, base: Head, tip: string): Promise<void> {
   const { gitDir } = sandbox;
   const ref = agentRef(sandbox);
-  const held = (code: string, reason: string, advice: string) =>
+  const held = (code: ErrorCode, reason: string, advice: string) =>
     new KtrdrError(code, `The agent's commits stay in ${ref}, because ${reason}`, {
       hint: `Its changes are in the folder. ${advice}`,
-      exitCode: ExitCode.failed,
     });
 
   const [descends, [nested]] = await Promise.all([

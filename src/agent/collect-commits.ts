@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { receivePack, setRef } from '../git/fast-forward.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
-import { ExitCode, KtrdrError } from '../system/errors.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
+import { KtrdrError } from '../system/errors.ts';
 import type { RunOptions } from '../system/process.ts';
 import { lines } from '../system/text.ts';
 import { agentPath, INSIDE } from './layout.ts';
@@ -59,6 +59,5 @@ export async function gitScript(
   if (status === 0 && /^[\da-f]{40,64}$/.test(id)) return id;
   throw new KtrdrError('agent-git-failed', `git failed in the agent's container: ${said.join('\n')}`, {
     hint: "The agent's changes are in the sandbox's folder. 'ktrdr agent exec -- git status' shows what git sees there.",
-    exitCode: ExitCode.failed,
   });
 }

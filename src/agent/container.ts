@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { agentLockName, agentProcess } from '../sandbox/agent.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
-import { withEngineChosen } from '../sandbox/stack/engine.ts';
-import { withSandbox } from '../sandbox/state/lock.ts';
+import { agentLockName, agentProcess } from '../sandbox/record/agent.ts';
+import { withEngineChosen } from '../sandbox/record/engine.ts';
+import { withSandbox } from '../sandbox/record/lock.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { tryLock } from '../system/lock.ts';
 import { notice, type Operation } from '../system/operation.ts';
@@ -95,7 +95,12 @@ export class CodingAgentContainer implements CodingAgent {
         // Whatever ran when the container went has said so.
         if (hasCode(error, 'agent-container-lost')) return;
         const message = `The agent's commits weren't collected: ${messageOf(error)}`;
-        notice(this.#operation, message, "The next 'ktrdr agent' command in this sandbox tries again.");
+        notice(this.#operation, {
+          code: 'commits-not-collected',
+          subject: 'agent',
+          message,
+          hint: "The next 'ktrdr agent' command in this sandbox tries again.",
+        });
       });
     }
     await this.#parts.processes.close();

@@ -1,4 +1,4 @@
-import { portOf, type Sandbox } from '../sandbox/sandbox.ts';
+import { portOf, type Sandbox } from '../sandbox/record/sandbox.ts';
 import { INSIDE } from './layout.ts';
 
 /** The ports, inside the container, of what ktrdr itself serves to the agent. */

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { Duplex } from 'node:stream';
 import { dockerFailure, type Engine } from '../docker/engine.ts';
 import { removeSealed, type SealedContainer, sealedRunCommand } from '../docker/sealed.ts';
-import { engineOf, type Sandbox } from '../sandbox/sandbox.ts';
+import { engineOf, type Sandbox } from '../sandbox/record/sandbox.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { exitStatus, start } from '../system/process.ts';

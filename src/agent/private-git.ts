@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { type Head, isAncestor, readHead, setRef } from '../git/fast-forward.ts';
 import { writeSeed } from '../git/private-seed.ts';
 import { newRescueRef } from '../git/rescue.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { readState, writeState } from '../system/state-file.ts';
@@ -39,7 +39,11 @@ export class PrivateGit implements AgentGit {
     const waiting = earlier && (await git.#salvage());
     const unmoved = earlier?.ref === head.ref && earlier?.commit === head.commit;
     if (waiting && unmoved && (await isAncestor(sandbox.gitDir, head.commit, waiting))) {
-      notice(operation, `Carrying on from the agent's earlier commits, which wait in ${agentRef(sandbox)}`);
+      notice(operation, {
+        code: 'commits-resumed',
+        subject: agentRef(sandbox),
+        message: `Carrying on from the agent's earlier commits, which wait in ${agentRef(sandbox)}`,
+      });
       await git.#reset(head, waiting);
     } else {
       await git.#restart(head, waiting);
@@ -105,7 +109,12 @@ export class PrivateGit implements AgentGit {
     return this.#collect().catch((error: unknown) => {
       if (!hasCode(error, 'agent-git-failed', 'git-failed')) throw error;
       const message = `The agent's earlier commits can't be collected: ${messageOf(error)}`;
-      notice(this.#operation, message, "Their changes are still in the sandbox's folder.");
+      notice(this.#operation, {
+        code: 'commits-not-collected',
+        subject: this.#sandbox.name,
+        message,
+        hint: "Their changes are still in the sandbox's folder.",
+      });
       return undefined;
     });
   }
@@ -115,7 +124,11 @@ export class PrivateGit implements AgentGit {
     if (waiting && !(await isAncestor(gitDir, waiting, head.commit))) {
       const ref = newRescueRef(id);
       await setRef(gitDir, ref, waiting);
-      notice(this.#operation, `The agent's earlier commits are not on the branch. They are kept in ${ref}`);
+      notice(this.#operation, {
+        code: 'commits-set-aside',
+        subject: ref,
+        message: `The agent's earlier commits are not on the branch. They are kept in ${ref}`,
+      });
     }
     await this.#reset(head, head.commit);
   }

@@ -1,4 +1,4 @@
-import { timerMs } from '../system/timers.ts';
+import { timerMs } from '../system/process.ts';
 import type { Processes } from './processes.ts';
 import type { AgentExecOptions, AgentExecResult } from './types.ts';
 

@@ -1,5 +1,5 @@
-import { connectAddress, engineOf, type Sandbox } from '../sandbox/sandbox.ts';
-import { trustedSettingsOf } from '../sandbox/settings.ts';
+import { connectAddress, engineOf, type Sandbox } from '../sandbox/record/sandbox.ts';
+import { trustedSettingsOf } from '../sandbox/record/settings.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { lines } from '../system/text.ts';
@@ -88,6 +88,6 @@ function warnOnce(operation: Operation): (message: string, hint: string) => void
   return (message, hint) => {
     if (shown.has(message) || shown.size === MAX_WARNINGS) return;
     shown.add(message);
-    notice(operation, message, hint);
+    notice(operation, { code: 'request-refused', subject: 'agent', message, hint });
   };
 }

@@ -7,11 +7,12 @@ export function openInBrowser(url: string, terminal: Terminal): void {
   const program = process.env.BROWSER || (process.platform === 'darwin' ? 'open' : 'xdg-open');
   spawn(program, [url], { stdio: 'ignore', detached: true })
     .once('error', () =>
-      notice(
-        terminal.operation,
-        `No browser was opened: ${program} could not be run`,
-        'Open the URL yourself, or set BROWSER.',
-      ),
+      notice(terminal.operation, {
+        code: 'no-browser',
+        subject: program,
+        message: `No browser was opened: ${program} could not be run`,
+        hint: 'Open the URL yourself, or set BROWSER.',
+      }),
     )
     .unref();
 }

@@ -1,5 +1,5 @@
 import { type Diagnosis, diagnose } from '../sandbox/doctor.ts';
-import { ExitCode } from '../system/errors.ts';
+import { ExitCode } from '../system/error-codes.ts';
 import { paint, printable } from './format.ts';
 import type { Terminal } from './terminal.ts';
 

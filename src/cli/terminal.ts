@@ -1,4 +1,5 @@
-import { ExitCode, explain, KtrdrError } from '../system/errors.ts';
+import { ExitCode } from '../system/error-codes.ts';
+import { explain, KtrdrError } from '../system/errors.ts';
 import type { Operation, ProgressEvent } from '../system/operation.ts';
 import { type Colour, paint, printable } from './format.ts';
 import { serviceLine } from './service-line.ts';

@@ -1,4 +1,4 @@
-import { hostOf, portOf, type Sandbox, type SandboxPort } from '../sandbox/sandbox.ts';
+import { hostOf, portOf, type Sandbox, type SandboxPort } from '../sandbox/record/sandbox.ts';
 import type { Link } from './protocol.ts';
 
 type Published = Pick<Sandbox, 'id' | 'ports'>;

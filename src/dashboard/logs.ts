@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { stripVTControlCharacters } from 'node:util';
 import { type LogLine, streamLogs } from '../sandbox/logs.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { plural } from '../system/text.ts';
 import { begin } from './http.ts';
 

@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { createProxyServer, type ProxyServerOptions } from 'httpxy';
-import { connectAddress, hostOf } from '../sandbox/sandbox.ts';
-import { isValidId, readRecord } from '../sandbox/state/records.ts';
+import { connectAddress, hostOf } from '../sandbox/record/sandbox.ts';
+import { isValidId, readRecord } from '../sandbox/record/store.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
 import { portNamed, proxiedName, sandboxIdIn } from './hosts.ts';
 import { send, statusOf } from './http.ts';

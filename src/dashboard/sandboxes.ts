@@ -1,8 +1,9 @@
+import { loadCatalog } from '../sandbox/catalog.ts';
 import { down } from '../sandbox/down.ts';
 import { describeSandboxes } from '../sandbox/list.ts';
 import { MemoryGauge } from '../sandbox/memory.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
-import { hasFolder, loadCatalog } from '../sandbox/state/catalog.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
+import { hasFolder } from '../sandbox/record/sandbox.ts';
 import type { SandboxStatus } from '../sandbox/status.ts';
 import { up } from '../sandbox/up.ts';
 import { problemOf } from '../system/errors.ts';

@@ -76,10 +76,11 @@ async function listen(server: Server, { port, ...operation }: DashboardOptions):
   } catch (cause) {
     if (!hasCode(cause, 'EADDRINUSE', 'EACCES')) throw cause;
     if (port === undefined) {
-      notice(
-        operation,
-        `Port ${DEFAULT_PORT} is in use, perhaps by another dashboard, so this one takes another`,
-      );
+      notice(operation, {
+        code: 'port-in-use',
+        subject: String(DEFAULT_PORT),
+        message: `Port ${DEFAULT_PORT} is in use, perhaps by another dashboard, so this one takes another`,
+      });
       return listen(server, { ...operation, port: 0 });
     }
     const reason = hasCode(cause, 'EACCES') ? 'needs privileges' : 'is in use';

@@ -1,4 +1,5 @@
-import { ExitCode, KtrdrError } from '../system/errors.ts';
+import { ExitCode } from '../system/error-codes.ts';
+import { KtrdrError } from '../system/errors.ts';
 import { type Command, type RunOptions, type RunResult, run } from '../system/process.ts';
 
 /**
@@ -43,7 +44,6 @@ export async function runGit(command: Command, options?: RunOptions): Promise<Ru
   if (result.status > 129 && result.status < 255 && options?.timeoutMs === undefined) {
     throw new KtrdrError('git-failed', `git was killed (status ${result.status})`, {
       hint: 'Repeat the command.',
-      exitCode: ExitCode.failed,
     });
   }
   return result;
@@ -66,6 +66,5 @@ function gitFailure(args: readonly string[], { stderr, status }: RunResult): Ktr
   const reason = stderr.trim() || `exit status ${status}`;
   return new KtrdrError('git-failed', `git ${args[0]} failed: ${reason}`, {
     hint: 'Mend what git reports, then repeat the command.',
-    exitCode: ExitCode.failed,
   });
 }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { ExitCode, KtrdrError } from '../system/errors.ts';
+import { KtrdrError } from '../system/errors.ts';
 import { isRegularFile, readText, realPath, writeAtomic } from '../system/files.ts';
 import { type GitTarget, git, gitCommand, runGit, tryGit } from './git.ts';
 
@@ -23,7 +23,6 @@ export async function discoverRepository(folder: string): Promise<Repository> {
       `${folder} is not in a usable git repository: ${stderr.trim()}`,
       {
         hint: "Go to your project's folder, or run 'git init' and commit first.",
-        exitCode: ExitCode.failed,
       },
     );
   }

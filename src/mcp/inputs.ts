@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { findSandbox } from '../sandbox/find.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import type { Operation } from '../system/operation.ts';
 
 /** The input that every tool on one sandbox starts from. */

@@ -1,12 +1,7 @@
 import type { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import {
-  deleteSnapshot,
-  findSnapshotOwner,
-  listSnapshots,
-  restoreSnapshot,
-  saveSnapshot,
-} from '../sandbox/snapshots/index.ts';
+import { findSnapshotOwner } from '../sandbox/find.ts';
+import { deleteSnapshot, listSnapshots, restoreSnapshot, saveSnapshot } from '../sandbox/snapshots/index.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { onSandbox, sandboxOf } from './inputs.ts';
 import { addTool } from './tool.ts';

@@ -1,9 +1,9 @@
 // A run in the background is `ktrdr orchestrator resume` with no terminal, so it outlives whatever started it.
 import { closeSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ErrorCode } from '../system/error-codes.ts';
 import { KtrdrError } from '../system/errors.ts';
-import { readText } from '../system/files.ts';
-import { homePath } from '../system/home.ts';
+import { homePath, readText } from '../system/files.ts';
 import { type Command, exitStatus, start } from '../system/process.ts';
 import { isObject, parseObject, readState, writeState } from '../system/state-file.ts';
 import { chooseRun } from './runs/choose.ts';
@@ -56,7 +56,7 @@ function assertEndedWell(id: string): void {
   const { error, status } = parseObject(readText(runPath(id, 'background.out')) ?? '') ?? {};
   if (status !== undefined) return;
   if (isObject(error))
-    throw new KtrdrError(String(error.code), String(error.message), { hint: String(error.hint) });
+    throw new KtrdrError(error.code as ErrorCode, String(error.message), { hint: String(error.hint) });
   const hint = `See ${runPath(id, 'background.log')}, or try 'ktrdr orchestrator resume ${id}'.`;
   throw new KtrdrError('resume-failed', `Run ${id} did not start`, { hint });
 }

@@ -1,5 +1,5 @@
 import { findSandbox } from '../sandbox/find.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { withAnswer } from './decide/answer.ts';

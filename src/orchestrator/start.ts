@@ -1,11 +1,12 @@
 import { basename, extname } from 'node:path';
-import { findSandbox, sandboxHolding } from '../sandbox/find.ts';
-import type { Sandbox } from '../sandbox/sandbox.ts';
-import { trustedSettingsOf } from '../sandbox/settings.ts';
-import { pinOf } from '../sandbox/stack/approval.ts';
-import { allRecords } from '../sandbox/state/records.ts';
-import { workingFolder } from '../system/cwd.ts';
+import { findSandbox } from '../sandbox/find.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
+import { sandboxHolding } from '../sandbox/record/sandbox.ts';
+import { trustedSettingsOf } from '../sandbox/record/settings.ts';
+import { allRecords } from '../sandbox/record/store.ts';
+import { pinOf } from '../sandbox/trust/approval.ts';
 import { KtrdrError } from '../system/errors.ts';
+import { workingFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
@@ -72,11 +73,12 @@ export async function runLoadedPlan(
     );
     step(operation, `Run ${id}: on ${run.branch}, in sandbox ${sandbox.name}`);
     if (run.checks.length === 0) {
-      notice(
-        operation,
-        'Only the gate will verify each task',
-        "List your tests under 'checks' in the main checkout's ktrdr.yaml.",
-      );
+      notice(operation, {
+        code: 'no-checks',
+        subject: 'checks',
+        message: 'Only the gate will verify each task',
+        hint: "List your tests under 'checks' in the main checkout's ktrdr.yaml.",
+      });
     }
     return await drive({ run, plan, sandbox, isNew: true }, operation);
   } finally {

@@ -1,10 +1,8 @@
 // The KTRDR project's own ports, folders and checks. No other file knows about that project.
 import { basename } from 'node:path';
-import { readText } from '../system/files.ts';
-import { homePath } from '../system/home.ts';
+import { homePath, readText } from '../system/files.ts';
 import { isObject } from '../system/state-file.ts';
-import type { HttpCheck } from './http-check.ts';
-import { type PortRule, portAt } from './port-rule.ts';
+import type { HttpCheck } from './settings.ts';
 
 export const PRESET_PROJECT = 'ktrdr';
 export const PRESET_COMPOSE_FILE = 'docker-compose.sandbox.yml';
@@ -88,4 +86,15 @@ function missingWorkers(body: string, expected: number): string | undefined {
   const workers = isObject(answer) ? answer.workers : answer;
   const count = Array.isArray(workers) ? workers.length : 0;
   return count < expected ? `${count} of ${expected} workers registered` : undefined;
+}
+
+/** How one host port varies with the slot. Slot 0 is the main checkout. */
+export interface PortRule {
+  base: number;
+  first: number;
+  step: number;
+}
+
+export function portAt({ base, first, step }: PortRule, slot: number): number {
+  return slot === 0 ? base : first + (slot - 1) * step;
 }

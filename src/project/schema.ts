@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import * as z from 'zod';
-import { isSettable } from '../system/variables.ts';
-import { DEFAULT_SETTINGS, MAX_SLOTS } from './settings.ts';
+import { isSettable } from '../system/dotenv.ts';
+import { DEFAULT_SETTINGS, MAX_SLOTS, SETTINGS_FILE } from './settings.ts';
 
 const text = z.string().min(1);
 
@@ -102,3 +102,8 @@ export const settingsSchema = z.strictObject({
     .default({ allow: [] })
     .describe('The coding agent container. Trusted.'),
 });
+
+/** What `npm run schema` writes to `ktrdr.schema.json`. Draft 7 is the one that every editor reads. */
+export function jsonSchema(): object {
+  return { title: SETTINGS_FILE, ...z.toJSONSchema(settingsSchema, { io: 'input', target: 'draft-7' }) };
+}

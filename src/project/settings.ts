@@ -1,3 +1,4 @@
+import { readText } from '../system/files.ts';
 /** A shell command line: on the host in the sandbox's folder, or in one of its services. */
 export interface Hook {
   run: string;
@@ -50,3 +51,26 @@ export const DEFAULT_SETTINGS: Settings = {
   copy: [],
   share: [],
 };
+
+export function readSettings(file: string): Promise<Settings> {
+  return settingsFrom(readText(file), file);
+}
+
+/** The YAML and schema libraries load only for a project that has settings. */
+export async function settingsFrom(text: string | undefined, file: string): Promise<Settings> {
+  if (!text) return DEFAULT_SETTINGS;
+  const { parseSettings } = await import('./parse-settings.ts');
+  return parseSettings(text, file);
+}
+
+/** A request that must succeed before a service counts as ready. */
+export interface HttpCheck {
+  service: string;
+  /** The variable of the port to ask. Default: the service's first. */
+  variable?: string;
+  path: string;
+  /** Says what is still wrong with a 2xx answer, if anything. */
+  fault?: (body: string) => string | undefined;
+  /** A 404 skips the check, with a notice. */
+  optional?: boolean;
+}

@@ -1,22 +1,27 @@
 import { currentBranch } from '../git/refs.ts';
-import { workingFolder } from '../system/cwd.ts';
+import { dropNewBranch } from '../git/worktrees.ts';
 import { messageOf } from '../system/errors.ts';
-import { notice } from '../system/operation.ts';
-import { type BranchOptions, chooseBranch } from './checkout/branch.ts';
-import { makeCheckout, undoCreate } from './checkout/checkout.ts';
-import { folderName, idFor, type Project, projectAt, sandboxName } from './checkout/identity.ts';
-import { takeOver, vacantSite } from './checkout/site.ts';
-import { runHooks } from './hooks.ts';
+import { workingFolder } from '../system/files.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import { runHooks } from './apply/hooks.ts';
+import { loadCatalog } from './catalog.ts';
 import { openSlots } from './ports/allocate.ts';
-import { isHalfMade, type PendingCreate, type Sandbox } from './sandbox.ts';
+import { assertUsable, withSandboxLock } from './record/lock.ts';
+import { isRegistered, unregister } from './record/registry.ts';
+import { hasFolder, isHalfMade, type PendingCreate, type Sandbox } from './record/sandbox.ts';
+import { readRecord, removeRecord, saveRecord } from './record/store.ts';
+import { followMove } from './repair/folder.ts';
 import type { DataSource } from './snapshots/sources.ts';
-import { equip } from './stack/equip.ts';
-import { loadCatalog } from './state/catalog.ts';
-import { assertUsable, withSandboxLock } from './state/lock.ts';
-import { followMove } from './state/mend.ts';
-import { ownsFolder } from './state/ownership.ts';
-import { readRecord, saveRecord } from './state/records.ts';
-import { isRegistered } from './state/registry.ts';
+import { finishInterruptedCopies } from './snapshots/unfinished.ts';
+import { provision } from './stack/provision.ts';
+import { dockerResourcesOf } from './stack/resources.ts';
+import { makeCheckout } from './worktree/add.ts';
+import { type BranchOptions, chooseBranch } from './worktree/branch.ts';
+import { folderName, idFor, type Project, projectAt, sandboxName } from './worktree/identity.ts';
+import { newSandboxLocation, takeOver } from './worktree/location.ts';
+import { ownsFolder } from './worktree/ownership.ts';
+import { removeFolder } from './worktree/remove.ts';
+import { saveWork } from './worktree/rescue.ts';
 
 export interface CreateOptions extends BranchOptions {
   name: string;
@@ -48,6 +53,7 @@ export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
   if (namesake) await followMove(namesake, options);
 
   const created = await withSandboxLock(id, options, async () => {
+    await finishInterruptedCopies(options);
     const earlier = readRecord(id);
     if (earlier && earlier.commonDir !== project.repository.commonDir) return undefined;
     const request = await requestOf(id, project, earlier, options);
@@ -56,7 +62,7 @@ export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
       if (await canFinish(earlier, request)) return finish(earlier, request);
       await undoCreate(earlier, { ...options, mayHoldWork: true });
     }
-    const blank = vacantSite({ id, name, project, typed: options.name });
+    const blank = newSandboxLocation({ id, name, project, typed: options.name });
     const others = registered.filter((other) => other.id !== id);
     // This refuses a bad slot before anything is made. The slot itself is taken later, under the registry's lock.
     openSlots(blank, others, project.settings.slots, options.slot ?? 'any');
@@ -107,11 +113,11 @@ async function make(site: Sandbox, request: Request): Promise<Sandbox> {
 async function finish(checkout: Sandbox, request: Request): Promise<Sandbox> {
   const keepsSlot = isRegistered(checkout) && (request.slot ?? checkout.slot) === checkout.slot;
   const newSlot = keepsSlot ? undefined : (request.slot ?? 'any');
-  const equipped = await equip(checkout, request.project, newSlot, request);
-  let { sandbox } = equipped;
+  const provisioned = await provision(checkout, request.project, newSlot, request);
+  let { sandbox } = provisioned;
   const hooks = await runHooks(sandbox, 'create', request);
   // A hook may have changed the files that the stack was read from.
-  const current = hooks > 0 ? { sandbox } : equipped;
+  const current = hooks > 0 ? { sandbox } : provisioned;
   if (request.data) sandbox = await (await forking()).forkData(current, request.data, request);
   request.signal?.throwIfAborted();
   return saveRecord({ ...sandbox, pending: undefined });
@@ -124,6 +130,30 @@ async function giveUp(sandbox: Sandbox, request: Request): Promise<void> {
     await undoCreate(sandbox, { ...request, mayHoldWork: wasSlow && !isHalfMade(sandbox) });
   } catch (error) {
     const hint = `Repeat the command to finish it, or run 'ktrdr sandbox destroy ${sandbox.name}'.`;
-    notice(request, `The unfinished sandbox stays on record. ${messageOf(error)}`, hint);
+    notice(request, {
+      code: 'create-unfinished',
+      subject: sandbox.name,
+      message: `The unfinished sandbox stays on record. ${messageOf(error)}`,
+      hint,
+    });
   }
+}
+
+/** Takes back an unfinished `create`. It can be repeated, and no signal stops it. */
+export async function undoCreate(
+  sandbox: Sandbox,
+  { mayHoldWork, onEvent }: Operation & { mayHoldWork: boolean },
+): Promise<void> {
+  const { id, commonDir, pending } = sandbox;
+  const owned = ownsFolder(sandbox);
+  if (mayHoldWork && (owned || !hasFolder(sandbox))) await saveWork(sandbox, { onEvent });
+  await removeFolder(sandbox, owned);
+  const branch = pending?.verb === 'create' && pending.newBranch;
+  if (branch) await dropNewBranch(commonDir, branch.name, branch.commit);
+  await unregister(id);
+
+  // What Docker has under this id may be a hook's, or a deleted sandbox's data. `prune` must still find it.
+  const inDocker = sandbox.engine ?? Object.values(await dockerResourcesOf(sandbox, {})).flat().length > 0;
+  if (inDocker) saveRecord({ ...sandbox, pending: undefined, slot: 0 });
+  else removeRecord(id);
 }

@@ -2,12 +2,12 @@ import { currentBranch } from '../git/refs.ts';
 import { inspectWork } from '../git/work.ts';
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
-import { type Belongings, belongingsOf } from './belongings.ts';
-import { editedIgnoredFiles } from './checkout/copied-files.ts';
-import { assertRemovable, worktreeToSave } from './checkout/rescue.ts';
-import type { Sandbox } from './sandbox.ts';
-import { hasFolder } from './state/catalog.ts';
-import { ownsFolder } from './state/ownership.ts';
+import { editedIgnoredFiles } from './files/copied.ts';
+import type { Sandbox } from './record/sandbox.ts';
+import { hasFolder } from './record/sandbox.ts';
+import { type DockerResources, dockerResourcesOf } from './stack/resources.ts';
+import { ownsFolder } from './worktree/ownership.ts';
+import { assertRemovable, worktreeToSave } from './worktree/rescue.ts';
 
 export interface DestroyOptions extends Operation {
   keepWorktree?: boolean;
@@ -16,7 +16,7 @@ export interface DestroyOptions extends Operation {
 /** What `destroy` would do. */
 export interface DestroyPlan {
   sandbox: Sandbox;
-  docker: Belongings;
+  docker: DockerResources;
   folder: 'remove' | 'keep' | 'gone';
   /** The branch, which is always kept. */
   branch?: string;
@@ -33,7 +33,7 @@ export interface WorkToRescue {
 export async function planDestroy(sandbox: Sandbox, options: DestroyOptions = {}): Promise<DestroyPlan> {
   const folder = fateOfFolder(sandbox, options);
   const [docker, branch] = await Promise.all([
-    belongingsOf(sandbox, options).catch((error: unknown) => {
+    dockerResourcesOf(sandbox, options).catch((error: unknown) => {
       throw hasCode(error, 'docker-unreachable', 'program-missing') ? engineNeeded(sandbox, error) : error;
     }),
     currentBranch(sandbox),

@@ -1,19 +1,19 @@
 import { removeResources } from '../docker/resources.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
-import { removeAllButContainers } from './belongings.ts';
-import { hasOwnVariables, keepFiles } from './checkout/copied-files.ts';
-import { removeFolder } from './checkout/remove-folder.ts';
-import { reportSaved, saveWork } from './checkout/rescue.ts';
+import { runHooks } from './apply/hooks.ts';
 import { type DestroyOptions, type DestroyPlan, planDestroy } from './destroy-plan.ts';
-import { runHooks } from './hooks.ts';
-import { ENV_FILE, engineOf, type Sandbox, type Saved } from './sandbox.ts';
-import { removeSandboxFiles } from './stack/env-file.ts';
-import { hasFolder } from './state/catalog.ts';
-import { withSandboxLock } from './state/lock.ts';
-import { claimedId, unmark } from './state/ownership.ts';
-import { readRecord, removeRecord, saveRecord } from './state/records.ts';
-import { unregister } from './state/registry.ts';
+import { hasOwnVariables, keepFiles } from './files/copied.ts';
+import { removeSandboxFiles } from './files/env-file.ts';
+import { withSandboxLock } from './record/lock.ts';
+import { unregister } from './record/registry.ts';
+import { ENV_FILE, engineOf, hasFolder, type Sandbox, type Saved } from './record/sandbox.ts';
+import { readRecord, removeRecord, saveRecord } from './record/store.ts';
+import { finishInterruptedCopies } from './snapshots/unfinished.ts';
+import { removeAllButContainers } from './stack/resources.ts';
+import { claimedId, unmark } from './worktree/ownership.ts';
+import { removeFolder } from './worktree/remove.ts';
+import { reportSaved, saveWork } from './worktree/rescue.ts';
 
 export interface Destroyed extends Saved {
   id: string;
@@ -27,7 +27,7 @@ const HOOK_CANNOT_RUN = [
   'unknown-service',
   'no-compose-file',
   'docker-unreachable',
-];
+] as const;
 
 /**
  * Removes what the sandbox made, and nothing else. Work is rescued before any data goes, the branch is kept,
@@ -36,6 +36,7 @@ const HOOK_CANNOT_RUN = [
 export function destroy(given: Sandbox, options: DestroyOptions = {}): Promise<Destroyed> {
   const { id, name } = given;
   return withSandboxLock(id, options, async () => {
+    await finishInterruptedCopies(options);
     const current = readRecord(id);
     // While we waited, another command may have destroyed it, or even made a new one of the same name.
     if (current?.createdAt !== given.createdAt) return { id, name, folderKept: hasFolder(given) };
@@ -67,7 +68,11 @@ async function runDestroyHooks({ sandbox, folder }: DestroyPlan, operation: Oper
     return (await runHooks(sandbox, 'destroy', operation)) > 0;
   } catch (error) {
     if (!hasCode(error, ...HOOK_CANNOT_RUN)) throw error;
-    notice(operation, `Any further destroy hook was skipped. ${messageOf(error)}`);
+    notice(operation, {
+      code: 'hook-skipped',
+      subject: 'destroy',
+      message: `Any further destroy hook was skipped. ${messageOf(error)}`,
+    });
     return true;
   }
 }

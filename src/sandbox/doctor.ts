@@ -2,20 +2,19 @@ import { currentEndpoint } from '../docker/endpoint.ts';
 import { composeVersion, engineVersion } from '../docker/versions.ts';
 import { gitVersion } from '../git/version.ts';
 import { usesPreset } from '../project/preset.ts';
-import { workingFolder } from '../system/cwd.ts';
 import { explain, hasCode } from '../system/errors.ts';
+import { workingFolder } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { plural } from '../system/text.ts';
-import { type Project, projectAt } from './checkout/identity.ts';
-import { sandboxHolding } from './find.ts';
+import { loadCatalog } from './catalog.ts';
 import type { Finding } from './overlay/draft.ts';
 import { buildOverlay } from './overlay/overlay.ts';
-import { blankSandbox, type Sandbox } from './sandbox.ts';
-import { settingsOf } from './settings.ts';
-import { place } from './stack/place.ts';
-import { baseImagesOf, readSource, withComposeFiles } from './stack/source.ts';
+import { blankSandbox, hasFolder, type Sandbox, sandboxHolding } from './record/sandbox.ts';
+import { settingsOf } from './record/settings.ts';
+import { place } from './stack/plan.ts';
+import { baseImagesOf, resolveCompose, withComposeFiles } from './stack/resolve.ts';
 import { withVariables } from './stack/variables.ts';
-import { hasFolder, loadCatalog } from './state/catalog.ts';
+import { type Project, projectAt } from './worktree/identity.ts';
 
 export interface DoctorCheck {
   name: string;
@@ -107,7 +106,7 @@ async function isolationOf(given: Sandbox, registered: Sandbox[], operation: Ope
   const settings = await settingsOf(given);
   const found = await withComposeFiles(given, settings);
   const known = { ...found, preset: found.preset || usesPreset(found.composeFiles) };
-  const source = await readSource(withVariables(known, settings), operation);
+  const source = await resolveCompose(withVariables(known, settings), operation);
   const isReal = given.slot > 0;
   const others = isReal ? registered.filter(({ id }) => id !== given.id) : [];
   const sandbox = await place(known, { settings, source, newSlot: isReal ? undefined : 'any' }, others);

@@ -1,12 +1,11 @@
 import { composeDown } from '../docker/compose-verbs.ts';
 import { type Operation, step } from '../system/operation.ts';
-import { belongingsOf, removeVolumes } from './belongings.ts';
-import { labelledProjectOf } from './environment.ts';
-import type { Sandbox } from './sandbox.ts';
-import { rememberMounts } from './snapshots/survey.ts';
-import { forgetRebuild } from './snapshots/unfinished.ts';
-import { withSandbox } from './state/lock.ts';
-import { saveRecord } from './state/records.ts';
+import { labelledProjectOf } from './record/environment.ts';
+import type { Sandbox } from './record/sandbox.ts';
+import { saveRecord } from './record/store.ts';
+import { rememberMounts } from './snapshots/find-volumes.ts';
+import { forgetRebuild, withSandboxData } from './snapshots/unfinished.ts';
+import { dockerResourcesOf, removeVolumes } from './stack/resources.ts';
 
 export interface DownOptions extends Operation {
   /** Also removes the sandbox's own volumes, and so its data. */
@@ -15,16 +14,16 @@ export interface DownOptions extends Operation {
 
 /** Stops the stack gracefully, and removes its containers and networks. It reads no Compose file. */
 export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandbox> {
-  return withSandbox(sandbox, options, async (current) => {
+  return withSandboxData(sandbox, options, async (current) => {
     step(options, `Stopping instance: ${current.name}`);
-    const belongings = await belongingsOf(current, options);
-    const stopped = saveRecord({ ...current, anonymousVolumes: belongings.anonymousVolumes });
-    if (belongings.containers.length + belongings.networks.length > 0) {
+    const resources = await dockerResourcesOf(current, options);
+    const stopped = saveRecord({ ...current, anonymousVolumes: resources.anonymousVolumes });
+    if (resources.containers.length + resources.networks.length > 0) {
       await rememberMounts(stopped, options);
       await composeDown(labelledProjectOf(stopped), options);
     }
     if (!options.volumes) return stopped;
-    await removeVolumes(stopped, belongings, options);
+    await removeVolumes(stopped, resources, options);
     forgetRebuild(stopped);
     return saveRecord({ ...stopped, anonymousVolumes: [] });
   });

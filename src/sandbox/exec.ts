@@ -1,10 +1,9 @@
-import { listServiceContainers } from '../docker/containers.ts';
 import { execCommand, succeedsIn } from '../docker/exec.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { type Command, type RunOptions, type RunResult, run } from '../system/process.ts';
-import { engineOf, type Sandbox } from './sandbox.ts';
-import { noComposeFile, unknownService } from './service-errors.ts';
+import { engineOf, type Sandbox } from './record/sandbox.ts';
+import { runningContainer } from './stack/services.ts';
 
 const SHELLS = ['bash', 'sh'];
 
@@ -43,23 +42,4 @@ export async function shellIn(
   }
   const hint = `Its image has neither bash nor sh. Run a program that it has: ktrdr sandbox exec ${name} -- PROGRAM`;
   throw new KtrdrError('no-shell', `No shell available in ${name}`, { hint });
-}
-
-export async function runningContainer(
-  sandbox: Sandbox,
-  service: string,
-  operation: Operation,
-): Promise<string> {
-  if (sandbox.composeFiles.length === 0) throw noComposeFile(sandbox);
-  const all = await listServiceContainers(engineOf(sandbox), sandbox.id, operation);
-  const own = all
-    .filter((container) => container.service === service)
-    .sort((a, b) => a.name.localeCompare(b.name));
-  const running = own.find(({ state }) => state === 'running');
-  if (running) return running.id;
-  const mayExist =
-    own.length > 0 || sandbox.services.length === 0 || sandbox.services.some(({ name }) => name === service);
-  if (!mayExist) throw unknownService(sandbox, service);
-  const hint = `Start it with 'ktrdr sandbox up', or see why it stopped: ktrdr sandbox logs ${service}`;
-  throw new KtrdrError('service-not-running', `Service ${service} is not running`, { hint });
 }

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { workingFolder } from '../system/cwd.ts';
+import { discoverRepository } from '../git/repository.ts';
 import { KtrdrError } from '../system/errors.ts';
-import { ancestors, isInside } from '../system/files.ts';
+import { ancestors, isInside, workingFolder } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
-import { ENV_FILE, type Sandbox, trashPath } from './sandbox.ts';
-import { hasFolder, loadCatalog } from './state/catalog.ts';
+import { loadCatalog } from './catalog.ts';
+import { ENV_FILE, hasFolder, type Sandbox, sandboxHolding } from './record/sandbox.ts';
+import type { SnapshotOwner } from './snapshots/snapshot.ts';
 
 export interface FindOptions extends Operation {
   /** Default: the current folder. */
@@ -20,13 +21,13 @@ export async function findSandbox(options: FindOptions = {}): Promise<Sandbox> {
   const { all, registered } = await loadCatalog(options);
   const sandbox = await locate(all, options);
   const intact = registered.includes(sandbox) && existsSync(join(sandbox.path, ENV_FILE));
-  return intact && !sandbox.pending ? sandbox : (await import('./state/mend.ts')).mend(sandbox, options);
+  return intact && !sandbox.pending ? sandbox : (await import('./repair/folder.ts')).mend(sandbox, options);
 }
 
 /** Finds a sandbox in any state, also one that is half made or whose folder is gone. */
 export async function findRecord(options: FindOptions = {}): Promise<Sandbox> {
   const sandbox = await locate((await loadCatalog(options)).all, options);
-  return hasFolder(sandbox) ? sandbox : (await import('./state/mend.ts')).followMove(sandbox, options);
+  return hasFolder(sandbox) ? sandbox : (await import('./repair/folder.ts')).followMove(sandbox, options);
 }
 
 async function locate(all: Sandbox[], options: FindOptions): Promise<Sandbox> {
@@ -35,17 +36,10 @@ async function locate(all: Sandbox[], options: FindOptions): Promise<Sandbox> {
   const holder = sandboxHolding(all, cwd);
   if (holder) return holder;
   const folder = ancestors(cwd).find((candidate) => existsSync(join(candidate, ENV_FILE)));
-  if (folder) return (await import('./state/mend.ts')).claimFolder(folder, options);
+  if (folder) return (await import('./repair/folder.ts')).claimFolder(folder, options);
   throw new KtrdrError('not-in-sandbox', `Not in a sandbox directory (${ENV_FILE} not found)`, {
     hint: "Run 'ktrdr sandbox create <name>' to create one, or 'ktrdr sandbox init' to initialize this directory. From elsewhere, add --sandbox <name>.",
   });
-}
-
-/** Goes by our records alone, so nothing written inside a sandbox can point a command at another. */
-export function sandboxHolding(all: Sandbox[], cwd: string): Sandbox | undefined {
-  const at = (folder: string) =>
-    all.find((sandbox) => sandbox.path === folder || trashPath(sandbox) === folder);
-  return ancestors(cwd).map(at).find(Boolean);
 }
 
 function byName(all: Sandbox[], name: string, cwd: string): Sandbox {
@@ -68,4 +62,12 @@ function byName(all: Sandbox[], name: string, cwd: string): Sandbox {
     });
   }
   return first;
+}
+
+/** The project of the named sandbox, or else of `cwd`. Snapshots outlive sandboxes, so any checkout will do. */
+export async function findSnapshotOwner(options: FindOptions = {}): Promise<SnapshotOwner> {
+  if (options.name !== undefined) return findRecord(options);
+  const cwd = workingFolder(options.cwd);
+  const { all } = await loadCatalog(options);
+  return sandboxHolding(all.filter(hasFolder), cwd) ?? discoverRepository(cwd);
 }

@@ -2,8 +2,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, statSync } from
 import { join } from 'node:path';
 import { SHARED_FOLDERS } from '../project/preset.ts';
 import { KtrdrError } from '../system/errors.ts';
-import { listFolder, realPath, unlessMissing } from '../system/files.ts';
-import { homePath } from '../system/home.ts';
+import { homePath, listFolder, realPath, unlessMissing } from '../system/files.ts';
 import { type Operation, progress } from '../system/operation.ts';
 
 export interface SharedFolder {

@@ -2,24 +2,22 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { claimedGitDir, discoverRepository, type Repository } from '../git/repository.ts';
 import { withRepository, worktreePath } from '../git/worktrees.ts';
-import { settingsFrom } from '../project/read-settings.ts';
-import { SETTINGS_FILE } from '../project/settings.ts';
-import { workingFolder } from '../system/cwd.ts';
+import { SETTINGS_FILE, settingsFrom } from '../project/settings.ts';
 import { hasCode, KtrdrError } from '../system/errors.ts';
-import { ancestors, readText } from '../system/files.ts';
+import { ancestors, readText, workingFolder } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
-import { idFor, projectOf, sandboxName } from './checkout/identity.ts';
+import { loadCatalog } from './catalog.ts';
+import { removeSandboxFiles } from './files/env-file.ts';
 import { findSandbox } from './find.ts';
-import { blankSandbox, type Sandbox } from './sandbox.ts';
-import { keepTrustedCopy } from './settings.ts';
-import { removeSandboxFiles } from './stack/env-file.ts';
-import { assignSlot, equip } from './stack/equip.ts';
-import { keepOutOfGit } from './stack/stack.ts';
-import { hasFolder, loadCatalog } from './state/catalog.ts';
-import { withSandbox, withSandboxLock } from './state/lock.ts';
-import { claimedId } from './state/ownership.ts';
-import { allRecords, readRecord, removeRecord, saveRecord } from './state/records.ts';
-import { unregister } from './state/registry.ts';
+import { withSandbox, withSandboxLock } from './record/lock.ts';
+import { unregister } from './record/registry.ts';
+import { blankSandbox, hasFolder, type Sandbox } from './record/sandbox.ts';
+import { keepTrustedCopy } from './record/settings.ts';
+import { allRecords, readRecord, removeRecord, saveRecord } from './record/store.ts';
+import { assignSlot, provision } from './stack/provision.ts';
+import { keepOutOfGit } from './worktree/add.ts';
+import { idFor, projectOf, sandboxName } from './worktree/identity.ts';
+import { claimedId } from './worktree/ownership.ts';
 
 export interface InitOptions extends Operation {
   cwd?: string;
@@ -87,7 +85,7 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
     });
     try {
       await trustOwnSettings(blank);
-      const { sandbox } = await equip(blank, project, options.slot ?? 'any', options);
+      const { sandbox } = await provision(blank, project, options.slot ?? 'any', options);
       return saveRecord({ ...sandbox, pending: undefined });
     } catch (error) {
       await undoInit(blank);

@@ -1,8 +1,8 @@
 import { notice, type Operation, step } from '../system/operation.ts';
-import { engineOf, type Sandbox } from './sandbox.ts';
-import { hasFolder, loadCatalog } from './state/catalog.ts';
-import { isBusy } from './state/lock.ts';
-import { updateRegistry } from './state/registry.ts';
+import { loadCatalog } from './catalog.ts';
+import { isBusy } from './record/lock.ts';
+import { updateRegistry } from './record/registry.ts';
+import { engineOf, hasFolder, type Sandbox } from './record/sandbox.ts';
 import { describeSandbox, lookAt, type SandboxStatus, type Sighting } from './status.ts';
 
 /** Every project's sandboxes, with one question to each engine. Entries whose folder is gone are dropped first. */
@@ -25,13 +25,13 @@ export async function describeSandboxes(
   };
   const statuses = await Promise.all(sandboxes.map(describe));
   for (const problem of new Set(statuses.flatMap((status) => status.problem ?? [])))
-    notice(operation, problem);
+    notice(operation, { code: 'docker-unreachable', subject: 'docker', message: problem });
   return statuses;
 }
 
 /** Their records stay, so that `prune` can find what they left. */
 async function withoutStale(registered: Sandbox[], operation: Operation): Promise<Sandbox[]> {
-  const { followMove } = await import('./state/mend.ts');
+  const { followMove } = await import('./repair/folder.ts');
   const followed: Sandbox[] = [];
   for (const sandbox of registered) followed.push(await followMove(sandbox, operation));
 
@@ -46,11 +46,12 @@ async function withoutStale(registered: Sandbox[], operation: Operation): Promis
   if (stale.length > 0) {
     step(operation, `Cleaned ${stale.length} stale entries`);
     const names = stale.map(({ name }) => name).join(', ');
-    notice(
-      operation,
-      `The folder is gone for: ${names}`,
-      "If you moved one, run a sandbox command in it. 'ktrdr sandbox prune' removes what they left.",
-    );
+    notice(operation, {
+      code: 'folder-missing',
+      subject: names,
+      message: `The folder is gone for: ${names}`,
+      hint: "If you moved one, run a sandbox command in it. 'ktrdr sandbox prune' removes what they left.",
+    });
   }
   return followed.filter(hasFolder);
 }

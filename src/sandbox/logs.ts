@@ -1,9 +1,9 @@
 import { composeLogs, type LogLine } from '../docker/compose-verbs.ts';
 import { listServiceContainers } from '../docker/containers.ts';
 import { notice, type Operation } from '../system/operation.ts';
-import { labelledProjectOf } from './environment.ts';
-import { engineOf, type Sandbox } from './sandbox.ts';
-import { unknownService } from './service-errors.ts';
+import { labelledProjectOf } from './record/environment.ts';
+import { engineOf, type Sandbox } from './record/sandbox.ts';
+import { unknownService } from './stack/services.ts';
 
 export type { LogLine };
 
@@ -28,7 +28,12 @@ export async function streamLogs(sandbox: Sandbox, options: LogOptions): Promise
   if (unknown !== undefined) throw unknownService(sandbox, unknown);
   const shown = [...present].filter((service) => services.length === 0 || services.includes(service));
   if (shown.length === 0)
-    return notice(options, 'There are no containers, so no logs', "Start them with 'ktrdr sandbox up'.");
+    return notice(options, {
+      code: 'no-containers',
+      subject: sandbox.name,
+      message: 'There are no containers, so no logs',
+      hint: "Start them with 'ktrdr sandbox up'.",
+    });
 
   await composeLogs(labelledProjectOf(sandbox), { ...options, services: shown });
 }

@@ -1,6 +1,6 @@
 import { memoryByContainer } from '../docker/memory.ts';
 import type { Operation } from '../system/operation.ts';
-import { engineOf, type Sandbox } from './sandbox.ts';
+import { engineOf, type Sandbox } from './record/sandbox.ts';
 
 const MAX_AGE_MS = 5000;
 

@@ -1,13 +1,14 @@
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
+import { loadCatalog } from './catalog.ts';
 import { type Destroyed, destroy } from './destroy.ts';
 import { type DestroyPlan, planDestroy } from './destroy-plan.ts';
-import { hasFolder, loadCatalog } from './state/catalog.ts';
-import { isBusy } from './state/lock.ts';
-import { followMove } from './state/mend.ts';
-import { readRecord } from './state/records.ts';
+import { isBusy } from './record/lock.ts';
+import { hasFolder } from './record/sandbox.ts';
+import { readRecord } from './record/store.ts';
+import { followMove } from './repair/folder.ts';
 
-const OBSTACLES = ['docker-unreachable', 'worktree-locked', 'unrescuable-work'];
+const OBSTACLES = ['docker-unreachable', 'worktree-locked', 'unrescuable-work'] as const;
 
 /** What sandboxes whose folder is gone have left in Docker and git. */
 export async function planPrune(operation: Operation = {}): Promise<DestroyPlan[]> {
@@ -20,7 +21,12 @@ export async function planPrune(operation: Operation = {}): Promise<DestroyPlan[
       if (!hasFolder(sandbox)) plans.push(await planDestroy(sandbox, operation));
     } catch (error) {
       if (!(error instanceof KtrdrError && hasCode(error, ...OBSTACLES))) throw error;
-      notice(operation, `Skipping ${sandbox.id}. ${error.message}`, error.hint);
+      notice(operation, {
+        code: 'prune-skipped',
+        subject: sandbox.id,
+        message: `Skipping ${sandbox.id}. ${error.message}`,
+        hint: error.hint,
+      });
     }
   }
   return plans;

@@ -3,7 +3,7 @@ import type { Engine } from '../docker/engine.ts';
 import { currentBranch } from '../git/refs.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
-import { engineOf, portOf, type Sandbox, type SandboxPort, urlOf } from './sandbox.ts';
+import { engineOf, portOf, type Sandbox, type SandboxPort, urlOf } from './record/sandbox.ts';
 
 export interface ServiceStatus {
   name: string;

@@ -3,17 +3,16 @@ import { upArguments, whyUpFailed } from '../docker/compose-up.ts';
 import type { ComposeModel } from '../docker/model.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
+import { applyStack } from './apply/apply.ts';
+import { runHooks } from './apply/hooks.ts';
 import { planChecks } from './gate/checks.ts';
 import { passGate } from './gate/gate.ts';
-import { runHooks } from './hooks.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
-import type { Sandbox } from './sandbox.ts';
-import { assertWhole } from './snapshots/unfinished.ts';
-import { applyStack } from './stack/apply.ts';
-import { type ApprovalOptions, admitStack } from './stack/approval.ts';
-import { withEngineChosen } from './stack/engine.ts';
+import { withEngineChosen } from './record/engine.ts';
+import type { Sandbox } from './record/sandbox.ts';
+import { assertWhole, withSandboxData } from './snapshots/unfinished.ts';
 import { prepareStack } from './stack/stack.ts';
-import { withSandbox } from './state/lock.ts';
+import { type ApprovalOptions, assertApproved } from './trust/approval.ts';
 
 export interface UpOptions extends ApprovalOptions, Operation {
   /** Rebuilds images. Missing ones are always built. */
@@ -29,12 +28,12 @@ export interface UpOptions extends ApprovalOptions, Operation {
 /** Starts the stack as its files now describe it, and returns once it serves. It can always be repeated. */
 export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> {
   const { wait = true } = options;
-  return withSandbox(sandbox, options, async (current) => {
+  return withSandboxData(sandbox, options, async (current) => {
     assertWhole(current);
     step(options, `Starting instance: ${current.name} (slot ${current.slot})`);
     const prepared = await prepareStack(current, options);
     const checks = planChecks(prepared);
-    await admitStack(prepared, options);
+    await assertApproved(prepared, options);
     prepared.sandbox = await withEngineChosen(prepared.sandbox, options);
     warnIfRemote(prepared.sandbox, options);
     await assertPortsFree(prepared.sandbox, options);
@@ -60,11 +59,12 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
 function warnIfRemote({ remoteHost }: Sandbox, operation: Operation): void {
   if (!remoteHost) return;
   const message = `The Docker engine is on ${remoteHost}, so bind mounts and localhost URLs won't work`;
-  notice(
-    operation,
+  notice(operation, {
+    code: 'remote-engine',
+    subject: remoteHost,
     message,
-    "Mounts are looked for on that machine, and ports are published there (see 'bind' in ktrdr.yaml).",
-  );
+    hint: "Mounts are looked for on that machine, and ports are published there (see 'bind' in ktrdr.yaml).",
+  });
 }
 
 /** The gate starts containers sooner than Compose would, but these features are Compose's own work at a start. */

@@ -1,38 +1,25 @@
-export const ExitCode = {
-  general: 1,
-  /** git failed, the gate failed, or a task failed. */
-  failed: 2,
-  /** A folder or a port is held by something else. */
-  occupied: 3,
-  needsPerson: 4,
-  interrupted: 130,
-} as const;
-
-interface ErrorDetails {
-  /** What the user can do next. */
-  hint: string;
-  exitCode?: number;
-  cause?: unknown;
-}
+import { ERROR_CODES, type ErrorCode, type Fault } from './error-codes.ts';
 
 /** A failure that the user can act on. `code` is stable, for programs; the message is for people. */
 export class KtrdrError extends Error {
   override readonly name = 'KtrdrError';
-  readonly code: string;
+  readonly code: ErrorCode;
+  /** What the user can do next. */
   readonly hint: string;
   readonly exitCode: number;
+  readonly fault: Fault;
 
-  constructor(code: string, message: string, { hint, exitCode = ExitCode.general, cause }: ErrorDetails) {
+  constructor(code: ErrorCode, message: string, { hint, cause }: { hint: string; cause?: unknown }) {
     super(message, { cause });
     this.code = code;
     this.hint = hint;
-    this.exitCode = exitCode;
+    [this.exitCode, this.fault] = ERROR_CODES[code];
   }
 }
 
 /** Whether `error` is a system error (`ENOENT`) or one of ours with one of these codes. */
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+export function hasCode(error: unknown, ...codes: (ErrorCode | `E${string}`)[]): boolean {
+  return error instanceof Error && 'code' in error && codes.some((code) => code === error.code);
 }
 
 export function messageOf(error: unknown): string {
@@ -57,10 +44,11 @@ export function problemOf(thrown: unknown): Pick<KtrdrError, 'code' | 'message' 
 /** Gives anything thrown a code and a next step, for a front end to show. */
 export function explain(error: unknown): KtrdrError {
   if (error instanceof KtrdrError) return error;
-  const as = (code: string, hint: string) => new KtrdrError(code, messageOf(error), { hint, cause: error });
+  const as = (code: ErrorCode, hint: string) =>
+    new KtrdrError(code, messageOf(error), { hint, cause: error });
   if (error instanceof Error && error.name === 'AbortError') {
     const hint = 'Repeat the command to finish it.';
-    return new KtrdrError('interrupted', 'Interrupted', { hint, exitCode: ExitCode.interrupted });
+    return new KtrdrError('interrupted', 'Interrupted', { hint });
   }
   if (hasCode(error, 'ENOSPC', 'EDQUOT')) return as('disk-full', 'Free some space, then repeat the command.');
   if (hasCode(error, 'EACCES', 'EPERM', 'EROFS')) {

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { hasCode, KtrdrError } from './errors.ts';
 
@@ -85,4 +86,14 @@ export function unlessMissing<T>(read: () => T): T | undefined {
 /** `path` and each folder above it, nearest first. */
 export function ancestors(path: string): string[] {
   return dirname(path) === path ? [path] : [path, ...ancestors(dirname(path))];
+}
+
+/** The real path of `cwd`, or of the current folder. That may have been deleted; the shell still knows its name. */
+export function workingFolder(cwd?: string): string {
+  return realPath(cwd ?? unlessMissing(() => process.cwd()) ?? process.env.PWD ?? '/');
+}
+
+/** A path under `~/.ktrdr`, or under `KTRDR_HOME` when that is set. */
+export function homePath(...parts: string[]): string {
+  return resolve(process.env.KTRDR_HOME || join(homedir(), '.ktrdr'), ...parts);
 }

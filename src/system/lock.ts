@@ -14,8 +14,7 @@ import {
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bestEffort, hasCode } from './errors.ts';
-import { listFolder, uniqueSuffix, unlessMissing } from './files.ts';
-import { homePath } from './home.ts';
+import { homePath, listFolder, uniqueSuffix, unlessMissing } from './files.ts';
 import { type Operation, progress } from './operation.ts';
 import { endTree, isAlive, startTime } from './process-tree.ts';
 import { lines } from './text.ts';

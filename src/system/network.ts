@@ -1,6 +1,10 @@
 import { createSocket } from 'node:dgram';
+import { readFileSync } from 'node:fs';
 import { createServer, isIPv6 } from 'node:net';
+import { networkInterfaces } from 'node:os';
 import { hasCode } from './errors.ts';
+import { unlessMissing } from './files.ts';
+import { lines } from './text.ts';
 
 // macOS lets a wildcard and a specific address share a port, and `localhost` may mean either loopback.
 const EVERY_WAY_IN = ['0.0.0.0', '127.0.0.1', '::1'];
@@ -28,4 +32,25 @@ function bindUdp(port: number, host: string): Promise<unknown> {
     const finish = (error?: Error) => socket.close(() => resolve(error));
     socket.once('error', finish).bind(port, host, finish);
   });
+}
+
+// VPNs take over the default route with two /1 routes. Those say nothing about which addresses are in use.
+const WIDEST_REAL_ROUTE = 8;
+
+/** The address ranges that this machine already reaches: its interfaces' and, on Linux, its routes'. */
+export function localRanges(): string[] {
+  const interfaces = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? []);
+  const table = unlessMissing(() => readFileSync('/proc/net/route', 'utf8')) ?? '';
+  return [...interfaces.flatMap(({ cidr }) => cidr ?? []), ...parseRoutes(table)];
+}
+
+export function parseRoutes(table: string): string[] {
+  return lines(table)
+    .slice(1)
+    .flatMap((row) => {
+      const [, destination = '', , , , , , mask = ''] = row.split('\t');
+      const prefix = Number.parseInt(mask, 16).toString(2).replaceAll('0', '').length;
+      const address = Buffer.from(destination, 'hex').reverse().join('.');
+      return prefix >= WIDEST_REAL_ROUTE ? [`${address}/${prefix}`] : [];
+    });
 }

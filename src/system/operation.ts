@@ -1,9 +1,18 @@
 export type ServiceProgress =
   'waiting' | 'starting' | 'restarting' | 'ready' | 'unverified' | 'completed' | 'failed';
 
+/** Something the user should know, though the work goes on. */
+export interface Notice {
+  /** The kind of notice, for programs. */
+  code: string;
+  /** What it is about: a service, a file, a volume, a sandbox. */
+  subject: string;
+  message: string;
+  hint?: string;
+}
+
 export type ProgressEvent =
-  /** Something the user should know, though the work goes on. */
-  | { type: 'notice'; message: string; hint?: string }
+  | ({ type: 'notice' } & Notice)
   /** What is happening now. */
   | { type: 'progress'; message: string }
   /** A step that belongs to the result, such as "✓ Volumes removed". */
@@ -18,8 +27,24 @@ export interface Operation<Extra = never> {
   onEvent?: (event: ProgressEvent | Extra) => void;
 }
 
-export function notice(operation: Operation, message: string, hint?: string): void {
-  operation.onEvent?.({ type: 'notice', message, hint });
+export function notice(operation: Operation, { code, subject, message, hint }: Notice): void {
+  operation.onEvent?.({ type: 'notice', code, subject, message, hint });
+}
+
+/** The same operation, except that each notice is passed on only once. */
+export function withoutRepeatedNotices<Extra extends { type: string } = never>({
+  signal,
+  onEvent,
+}: Operation<Extra>): Operation<Extra> {
+  const seen = new Set<string>();
+  const isRepeat = ({ code, subject, message }: Notice) =>
+    seen.size === seen.add(`${code}\0${subject}\0${message}`).size;
+  return {
+    signal,
+    onEvent(event) {
+      if (event.type !== 'notice' || !isRepeat(event as Notice)) onEvent?.(event);
+    },
+  };
 }
 
 export function progress(operation: Operation, message: string): void {

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Registry } from '../../src/sandbox/state/registry.ts';
+import type { Registry } from '../../src/sandbox/record/registry.ts';
 import type { Folder } from './folder.ts';
 import type { World } from './world.ts';
 

@@ -8,8 +8,8 @@ import {
   type ServiceContainer,
 } from '../../docker/containers.ts';
 import { bindSources, restartContainers } from '../../docker/restart.ts';
-import { engineOf, type Sandbox } from '../../sandbox/sandbox.ts';
-import { unknownLinks } from '../../sandbox/stack/links.ts';
+import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
+import { unknownLinks } from '../../sandbox/trust/links.ts';
 import { messageOf } from '../../system/errors.ts';
 
 const MAX_LOG_LINES = 2000;

@@ -2,8 +2,8 @@ import { text } from 'node:stream/consumers';
 import { CREDENTIAL_HINT } from '../../agent/relay/model-access.ts';
 import type { AgentEvent, AgentOutcome, AgentResult } from '../../agent/types.ts';
 import { listServiceContainers } from '../../docker/containers.ts';
-import { engineOf, type Sandbox } from '../../sandbox/sandbox.ts';
-import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation, type ProgressEvent } from '../../system/operation.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
@@ -29,11 +29,6 @@ const NEXT_STEPS: Record<Exclude<AgentOutcome, 'success'>, string> = {
   overloaded: 'Repeat the command in a few minutes.',
   'credential-rejected': CREDENTIAL_HINT,
   interrupted: "Its changes so far are in the sandbox's folder.",
-};
-
-const EXIT_CODES: Partial<Record<AgentOutcome, number>> = {
-  'credential-rejected': ExitCode.general,
-  interrupted: ExitCode.interrupted,
 };
 
 export async function run(terminal: Terminal, argument: string, options: Options): Promise<void> {
@@ -63,9 +58,11 @@ export async function run(terminal: Terminal, argument: string, options: Options
   terminal.log(spending(result), 'dim');
   const { outcome } = result;
   if (outcome !== 'success') {
-    const exitCode = EXIT_CODES[outcome] ?? ExitCode.failed;
-    const code = outcome in EXIT_CODES ? outcome : `agent-${outcome}`;
-    throw new KtrdrError(code, result.text || 'The agent failed', { hint: NEXT_STEPS[outcome], exitCode });
+    const code =
+      outcome === 'credential-rejected' || outcome === 'interrupted'
+        ? outcome
+        : (`agent-${outcome}` as const);
+    throw new KtrdrError(code, result.text || 'The agent failed', { hint: NEXT_STEPS[outcome] });
   }
   const onScreen = process.stdout.isTTY && process.stderr.isTTY && said.trimEnd().endsWith(result.text);
   terminal.result({ ...result, commit: commit ?? null }, () =>
@@ -76,7 +73,12 @@ export async function run(terminal: Terminal, argument: string, options: Options
 function warnOfIgnored({ model, maxTurns, budget }: Options, operation: Operation): void {
   const flags = { '--model': model, '--max-turns': maxTurns, '--budget': budget };
   for (const [flag, value] of Object.entries(flags)) {
-    if (value !== undefined) notice(operation, `${flag} has no effect on agent.command`);
+    if (value !== undefined)
+      notice(operation, {
+        code: 'flag-ignored',
+        subject: flag,
+        message: `${flag} has no effect on agent.command`,
+      });
   }
 }
 
@@ -84,7 +86,12 @@ async function warnIfDown(sandbox: Sandbox, operation: Operation): Promise<void>
   const containers = await listServiceContainers(engineOf(sandbox), sandbox.id, operation);
   if (containers.some(({ state }) => state === 'running')) return;
   const hint = `To start it: ktrdr sandbox up --sandbox ${sandbox.name}`;
-  notice(operation, "The stack isn't running, so the agent can't try its changes", hint);
+  notice(operation, {
+    code: 'stack-down',
+    subject: sandbox.name,
+    message: "The stack isn't running, so the agent can't try its changes",
+    hint,
+  });
 }
 
 function show(terminal: Terminal, event: ProgressEvent | AgentEvent): void {

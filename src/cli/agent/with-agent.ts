@@ -1,6 +1,6 @@
 import { CodingAgentContainer } from '../../agent/container.ts';
 import type { AgentStartOptions } from '../../agent/types.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { currentSandbox } from '../sandbox/current.ts';
 import type { Terminal } from '../terminal.ts';
@@ -30,7 +30,13 @@ async function advance(terminal: Terminal, agent: CodingAgentContainer): Promise
     // The commits are safe in their ref, and the exit status belongs to the command that ran.
     const held = hasCode(error, 'branch-moved', 'history-rewritten', 'nested-repository');
     if (!held || !(error instanceof KtrdrError)) throw error;
-    terminal.show({ type: 'notice', message: error.message, hint: error.hint });
+    terminal.show({
+      type: 'notice',
+      code: error.code,
+      subject: 'branch',
+      message: error.message,
+      hint: error.hint,
+    });
     return undefined;
   }
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
+import { loadCatalog } from '../../sandbox/catalog.ts';
 import { findRecord } from '../../sandbox/find.ts';
-import { loadCatalog } from '../../sandbox/state/catalog.ts';
 import { type Position, positionAfter } from './position.ts';
 import { SCRIPTS } from './scripts.ts';
 

@@ -1,6 +1,7 @@
 import { answerRun, resumeRun } from '../../orchestrator/resume.ts';
 import type { RunSummary } from '../../orchestrator/runs/summary.ts';
-import { ExitCode, hasCode, messageOf } from '../../system/errors.ts';
+import { ExitCode } from '../../system/error-codes.ts';
+import { hasCode, messageOf } from '../../system/errors.ts';
 import type { Terminal } from '../terminal.ts';
 import { followOne } from './progress.ts';
 import { escalationLines, runLines } from './render.ts';

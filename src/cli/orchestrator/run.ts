@@ -1,6 +1,7 @@
 import { type PlanOutcome, runPlans } from '../../orchestrator/parallel.ts';
 import { runPlan } from '../../orchestrator/start.ts';
-import { ExitCode, KtrdrError, problemOf } from '../../system/errors.ts';
+import { ExitCode } from '../../system/error-codes.ts';
+import { KtrdrError, problemOf } from '../../system/errors.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { exitCodeOf, seeThrough } from './converse.ts';

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { createSandbox } from '../../sandbox/create.ts';
 import { describeSandbox } from '../../sandbox/status.ts';
-import { workingFolder } from '../../system/cwd.ts';
+import { workingFolder } from '../../system/files.ts';
 import { shellWord } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';

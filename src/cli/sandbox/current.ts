@@ -1,5 +1,5 @@
 import { findSandbox } from '../../sandbox/find.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import type { Terminal } from '../terminal.ts';
 
 /** The sandbox that `--sandbox` names, or else the one that we are in. */

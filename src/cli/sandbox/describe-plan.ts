@@ -1,5 +1,5 @@
-import { agentProcess } from '../../sandbox/agent.ts';
 import { type DestroyPlan, workToRescue } from '../../sandbox/destroy-plan.ts';
+import { agentProcess } from '../../sandbox/record/agent.ts';
 import { plural } from '../../system/text.ts';
 
 const NAMES_SHOWN = 8;

@@ -1,4 +1,4 @@
-import { sandboxVariables } from '../../sandbox/environment.ts';
+import { sandboxVariables } from '../../sandbox/record/environment.ts';
 import { shellWord } from '../../system/text.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';

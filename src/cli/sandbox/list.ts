@@ -1,5 +1,5 @@
 import { listSandboxes } from '../../sandbox/list.ts';
-import { portOf } from '../../sandbox/sandbox.ts';
+import { portOf } from '../../sandbox/record/sandbox.ts';
 import { paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { paintStatus } from './render.ts';

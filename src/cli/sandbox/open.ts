@@ -1,4 +1,4 @@
-import { serviceUrl } from '../../sandbox/service-url.ts';
+import { serviceUrl } from '../../sandbox/stack/services.ts';
 import { openInBrowser } from '../browser.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';

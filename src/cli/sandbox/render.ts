@@ -1,5 +1,5 @@
 import { PRESET_PORTS, presetPorts } from '../../project/preset.ts';
-import { type Sandbox, urlOf } from '../../sandbox/sandbox.ts';
+import { type Sandbox, urlOf } from '../../sandbox/record/sandbox.ts';
 import { paint } from '../format.ts';
 
 /** Where to find a new or moved sandbox. */

@@ -1,6 +1,5 @@
-import { hostEnvironment } from '../../sandbox/environment.ts';
-import { workingFolder } from '../../system/cwd.ts';
-import { isInside } from '../../system/files.ts';
+import { hostEnvironment } from '../../sandbox/record/environment.ts';
+import { isInside, workingFolder } from '../../system/files.ts';
 import { attach } from '../attach.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';

@@ -9,7 +9,12 @@ export async function run(terminal: Terminal): Promise<void> {
   const status = await sandboxStatus(await currentSandbox(terminal), terminal.operation);
   terminal.result(status, () => render(status));
   if (status.problem)
-    notice(terminal.operation, status.problem, 'Start Docker, or check DOCKER_HOST and your Docker context.');
+    notice(terminal.operation, {
+      code: 'docker-unreachable',
+      subject: 'docker',
+      message: status.problem,
+      hint: 'Start Docker, or check DOCKER_HOST and your Docker context.',
+    });
 }
 
 function render({ name, slot, status, path, branch, services, problem }: SandboxStatus): string[] {

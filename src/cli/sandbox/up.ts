@@ -1,4 +1,4 @@
-import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { sandboxStatus } from '../../sandbox/status.ts';
 import { type UpOptions, up } from '../../sandbox/up.ts';
 import { paint } from '../format.ts';

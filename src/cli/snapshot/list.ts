@@ -1,6 +1,6 @@
+import { findSnapshotOwner } from '../../sandbox/find.ts';
 import { listSnapshots } from '../../sandbox/snapshots/list.ts';
-import { findSnapshotOwner } from '../../sandbox/snapshots/owner.ts';
-import { byteSize } from '../../system/bytes.ts';
+import { byteSize } from '../../system/text.ts';
 import { paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { localTime, shortCommit } from './render.ts';

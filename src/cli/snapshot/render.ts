@@ -1,5 +1,5 @@
 import type { Snapshot } from '../../sandbox/snapshots/snapshot.ts';
-import { byteSize } from '../../system/bytes.ts';
+import { byteSize } from '../../system/text.ts';
 
 /** What a person should know of a snapshot before answering a question about it. */
 export function summary({ name, sizeBytes, sandbox, commit, createdAt }: Snapshot): string {

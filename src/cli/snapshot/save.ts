@@ -1,6 +1,6 @@
 import { heldNote, volumeList } from '../../sandbox/snapshots/report.ts';
 import { saveSnapshot } from '../../sandbox/snapshots/save.ts';
-import { byteSize } from '../../system/bytes.ts';
+import { byteSize } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import { currentSandbox } from '../sandbox/current.ts';
 import type { Terminal } from '../terminal.ts';

@@ -1,5 +1,4 @@
-import { listFolder } from '../../system/files.ts';
-import { homePath } from '../../system/home.ts';
+import { homePath, listFolder } from '../../system/files.ts';
 
 /** Where a copy that has not ended is on record. */
 export function journalPath(sandboxId: string, helper: string): string {

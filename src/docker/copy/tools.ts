@@ -1,4 +1,4 @@
-import { homePath } from '../../system/home.ts';
+import { homePath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { lines } from '../../system/text.ts';

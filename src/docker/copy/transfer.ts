@@ -1,10 +1,10 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { byteSize } from '../../system/bytes.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { exitStatus, type RunResult, start } from '../../system/process.ts';
+import { byteSize } from '../../system/text.ts';
 import { dockerCommand, dockerFailure, tryDocker } from '../engine.ts';
 import COPY from './copy.sh?raw';
 import { type CopyPlan, readerOf, sourceWriters, stageOf } from './plan.ts';

@@ -1,6 +1,6 @@
-import { currentFacts, pinStack } from '../../sandbox/stack/approval.ts';
-import { stackChanges } from '../../sandbox/stack/facts.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
+import { currentFingerprint, pinStack } from '../../sandbox/trust/approval.ts';
+import { stackChanges } from '../../sandbox/trust/fingerprint.ts';
 import { notice } from '../../system/operation.ts';
 import { type Ask, aboutStackChange } from '../decide/escalations.ts';
 import { allAttempts } from '../runs/cost.ts';
@@ -16,14 +16,18 @@ export class ApprovalNeeded extends Error {
 
 export function requireApproval(context: Context, stack: Stack): void {
   const { run, operation } = context;
-  const facts = currentFacts(stack);
+  const facts = currentFingerprint(stack);
   const changes = stackChanges(run.approvedStack ?? facts, facts);
   if (changes.length > 0 && !run.options.trustStackChanges) {
     run.proposedStack = facts;
     throw new ApprovalNeeded(aboutStackChange(currentTask(run), changes));
   }
   if (changes.length > 0)
-    notice(operation, ['Applying trusted changes to the stack:', ...changes].join('\n  '));
+    notice(operation, {
+      code: 'stack-changes-trusted',
+      subject: run.id,
+      message: ['Applying trusted changes to the stack:', ...changes].join('\n  '),
+    });
   run.approvedStack = facts;
   pinApproved(context);
 }

@@ -1,4 +1,4 @@
-import { trustedSettingsOf } from '../../sandbox/settings.ts';
+import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';

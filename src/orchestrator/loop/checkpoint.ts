@@ -1,5 +1,5 @@
 // A run keeps one snapshot: the data as it was before the work that is now uncommitted.
-import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import {
   deleteSnapshot,
   listSnapshots,
@@ -23,7 +23,11 @@ export async function saveCheckpoint(context: Context, task: Task): Promise<void
     task.checkpointed = true;
   } catch (error) {
     if (!hasCode(error, 'no-data')) throw error;
-    notice(operation, 'The stack has no volumes, so there is no data to save');
+    notice(operation, {
+      code: 'no-data',
+      subject: sandbox.name,
+      message: 'The stack has no volumes, so there is no data to save',
+    });
   }
 }
 

@@ -1,7 +1,7 @@
 import type { AgentEvent, CodingAgent } from '../../agent/types.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { type Operation, progress } from '../../system/operation.ts';
-import { timerMs } from '../../system/timers.ts';
+import { timerMs } from '../../system/process.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import type { Run } from '../runs/run.ts';
 import { saveRun } from '../runs/store.ts';

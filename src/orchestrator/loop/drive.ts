@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CodingAgentContainer } from '../../agent/container.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import { timerMs } from '../../system/timers.ts';
+import { withoutRepeatedNotices } from '../../system/operation.ts';
+import { timerMs } from '../../system/process.ts';
 import type { Ask } from '../decide/escalations.ts';
 import { nextStep } from '../decide/next.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
@@ -84,17 +85,4 @@ async function takeSteps(context: Context): Promise<Ask | undefined> {
     if (error instanceof ApprovalNeeded) return error.ask;
     throw error;
   }
-}
-
-/** The stack is applied after every task, and has the same to say each time. */
-function withoutRepeatedNotices({ signal, onEvent }: Operation<RunEvent>): Operation<RunEvent> {
-  const seen = new Set<string>();
-  return {
-    signal,
-    onEvent(event) {
-      if (event.type === 'notice' && seen.has(event.message)) return;
-      if (event.type === 'notice') seen.add(event.message);
-      onEvent?.(event);
-    },
-  };
 }

@@ -1,5 +1,5 @@
 import { lastLogLines, listServiceContainers } from '../../docker/containers.ts';
-import { engineOf } from '../../sandbox/sandbox.ts';
+import { engineOf } from '../../sandbox/record/sandbox.ts';
 import { shorten } from '../words.ts';
 import type { Context } from './context.ts';
 

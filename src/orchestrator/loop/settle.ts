@@ -1,7 +1,8 @@
-import { runHooks } from '../../sandbox/hooks.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
-import { unpinStack } from '../../sandbox/stack/approval.ts';
-import { ExitCode, explain, KtrdrError, messageOf } from '../../system/errors.ts';
+import { runHooks } from '../../sandbox/apply/hooks.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { unpinStack } from '../../sandbox/trust/approval.ts';
+import { ExitCode } from '../../system/error-codes.ts';
+import { explain, KtrdrError, messageOf } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { renderReport } from '../report.ts';
@@ -26,7 +27,8 @@ export async function settle(
   saveRun(run);
   const summary = summarize(run);
 
-  const tolerate = (what: string) => (error: unknown) => notice(operation, `${what}: ${messageOf(error)}`);
+  const tolerate = (what: string) => (error: unknown) =>
+    notice(operation, { code: 'clean-up-failed', subject: run.id, message: `${what}: ${messageOf(error)}` });
   if (isFinished(run))
     await dropCheckpoint(run, run.sandbox).catch(tolerate('The checkpoint was not deleted'));
   if (sandbox && !operation.signal?.aborted) {
@@ -57,5 +59,5 @@ export async function settleAfterError(
 
   const resume = `Continue the run with: ktrdr orchestrator resume ${run.id}`;
   const hint = byPerson ? resume : `${error.hint}\n${resume}`;
-  return new KtrdrError(error.code, error.message, { hint, exitCode: error.exitCode, cause: thrown });
+  return new KtrdrError(error.code, error.message, { hint, cause: thrown });
 }

@@ -1,4 +1,4 @@
-import { hasCode, KtrdrError } from '../../system/errors.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { allAttempts } from '../runs/cost.ts';
 import { currentTask } from '../runs/run.ts';
@@ -7,19 +7,6 @@ import { applyFiles } from './apply.ts';
 import { ApprovalNeeded } from './approval.ts';
 import { begin, type Context } from './context.ts';
 
-// What the files in a sandbox can cause. Any other error, such as a stopped engine, is no fault of the agent's.
-const CAUSED_BY_FILES = [
-  'gate-failed',
-  'compose-failed',
-  'docker-failed',
-  'hook-failed',
-  'service-not-running',
-  'config-invalid',
-  'no-compose-file',
-  'compose-ambiguous',
-  'not-a-file',
-  'file-too-large',
-];
 const OUTPUT_LINES = 100;
 
 /** A run starts only on a stack that is ready. Later, a broken one is for the agent to mend, and for verification to judge. */
@@ -33,10 +20,19 @@ export async function openStack(context: Context): Promise<void> {
   if (allAttempts(run).length === 0) return applyFiles(context, tree, operation);
   try {
     const failure = await refreshStack(context, tree);
-    if (failure) notice(operation, `The stack is not ready: ${firstLine(failure.output)}`);
+    if (failure)
+      notice(operation, {
+        code: 'stack-not-ready',
+        subject: run.id,
+        message: `The stack is not ready: ${firstLine(failure.output)}`,
+      });
   } catch (error) {
     if (!(error instanceof ApprovalNeeded) || !task.start) throw error;
-    notice(operation, 'The stack stays as it is, since the unfinished work changes its definition');
+    notice(operation, {
+      code: 'stack-unapproved',
+      subject: run.id,
+      message: 'The stack stays as it is, since the unfinished work changes its definition',
+    });
   }
 }
 
@@ -55,7 +51,7 @@ export async function refreshStack(
     await applyFiles(context, tree, { signal, onEvent: quietly });
     return undefined;
   } catch (error) {
-    if (!(error instanceof KtrdrError && hasCode(error, ...CAUSED_BY_FILES))) throw error;
+    if (!(error instanceof KtrdrError && error.fault === 'files')) throw error;
     return { code: error.code, output: [error.message, '', ...printed].join('\n').trim() };
   }
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { listServiceContainers } from '../../docker/containers.ts';
 import { stopContainers } from '../../docker/stop.ts';
 import { diffTreesCommand } from '../../git/checkout.ts';
-import { engineOf } from '../../sandbox/sandbox.ts';
+import { engineOf } from '../../sandbox/record/sandbox.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import type { Context } from './context.ts';

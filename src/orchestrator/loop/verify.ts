@@ -1,4 +1,4 @@
-import { trustedSettingsOf } from '../../sandbox/settings.ts';
+import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { progress, step } from '../../system/operation.ts';
 import { type Attempt, type Failure, nameOf, type Task } from '../runs/run.ts';
 import { saveRun } from '../runs/store.ts';

@@ -2,7 +2,7 @@ import { basename, extname } from 'node:path';
 import { checkedOutBranches } from '../../git/checkout.ts';
 import { isAncestor } from '../../git/fast-forward.ts';
 import { currentBranch, findBranch, resolveCommit } from '../../git/refs.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { slugify } from '../../system/text.ts';
@@ -39,12 +39,17 @@ export async function chooseBranch(
     // Only the branch that the plan asks for is built on. Any other with work of its own may be another plan's.
     if (isTaken(branch) || (ownWork && branch !== plan.branch)) continue;
     if (stem !== wanted)
-      notice(operation, `${wanted} is checked out elsewhere, so the run works on ${branch}`);
+      notice(operation, {
+        code: 'branch-in-use',
+        subject: wanted,
+        message: `${wanted} is checked out elsewhere, so the run works on ${branch}`,
+      });
     if (ownWork)
-      notice(
-        operation,
-        `${branch} has commits that your HEAD lacks, so the run starts from its own, ${shortCommit(ownWork)}`,
-      );
+      notice(operation, {
+        code: 'branch-ahead',
+        subject: branch,
+        message: `${branch} has commits that your HEAD lacks, so the run starts from its own, ${shortCommit(ownWork)}`,
+      });
     return { branch, base: ownWork ?? caller.head };
   }
 }

@@ -1,8 +1,8 @@
 import { resolveCommit } from '../../git/refs.ts';
 import { discoverRepository, type Repository } from '../../git/repository.ts';
-import { sandboxHolding } from '../../sandbox/find.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
-import { allRecords } from '../../sandbox/state/records.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { sandboxHolding } from '../../sandbox/record/sandbox.ts';
+import { allRecords } from '../../sandbox/record/store.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 
 /** The checkout that a run was started from. */

@@ -2,9 +2,9 @@ import { switchBranch } from '../../git/checkout.ts';
 import { inspectWork } from '../../git/work.ts';
 import { createSandbox } from '../../sandbox/create.ts';
 import { findSandbox } from '../../sandbox/find.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
-import { hasFolder } from '../../sandbox/state/catalog.ts';
-import { allRecords } from '../../sandbox/state/records.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { hasFolder } from '../../sandbox/record/sandbox.ts';
+import { allRecords } from '../../sandbox/record/store.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { planFilesIn } from '../plan/load.ts';
@@ -38,11 +38,12 @@ export async function takePlace({ plan, caller, given }: Request, operation: Ope
   if (obstacle) throw obstacle;
   const twin = unfinished.find((run) => run.plan.path === plan.path);
   if (twin)
-    notice(
-      operation,
-      'This plan has an unfinished run already',
-      `To continue that one: ktrdr orchestrator resume ${twin.id}`,
-    );
+    notice(operation, {
+      code: 'run-unfinished',
+      subject: twin.id,
+      message: 'This plan has an unfinished run already',
+      hint: `To continue that one: ktrdr orchestrator resume ${twin.id}`,
+    });
 
   const { branch, base } = await chooseBranch({ plan, caller, sandbox: found }, operation);
   const sandbox =
@@ -67,7 +68,11 @@ async function freeSandbox(
     const obstacle = await obstacleIn(record, plan, unfinished);
     if (!obstacle) return findSandbox({ name: record.id, ...operation });
     if (obstacle.code === 'uncommitted-work')
-      notice(operation, `Sandbox ${name} has uncommitted work, so it is left alone`);
+      notice(operation, {
+        code: 'sandbox-has-work',
+        subject: name,
+        message: `Sandbox ${name} has uncommitted work, so it is left alone`,
+      });
   }
 }
 

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { workingFolder } from '../../system/cwd.ts';
 import { KtrdrError, messageOf } from '../../system/errors.ts';
-import { ancestors, isInside, readText, realPath } from '../../system/files.ts';
+import { ancestors, isInside, readText, realPath, workingFolder } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { parsePlan } from './parse.ts';
 import type { DesignDocument, LoadedPlan } from './plan.ts';
@@ -25,12 +24,17 @@ export function loadPlan(file: string, options: LoadPlanOptions = {}): LoadedPla
     });
   }
   const plan = parsePlan(markdown, file);
-  for (const warning of plan.warnings) notice(options, warning);
+  for (const warning of plan.warnings)
+    notice(options, { code: 'plan-warning', subject: path, message: warning });
   const documents = plan.documentNames.flatMap((name) => {
     try {
       return [readDocument(name, path, cwd)];
     } catch (error) {
-      notice(options, `The design document ${name} is left out: ${messageOf(error)}`);
+      notice(options, {
+        code: 'document-left-out',
+        subject: name,
+        message: `The design document ${name} is left out: ${messageOf(error)}`,
+      });
       return [];
     }
   });

@@ -12,7 +12,12 @@ export function reloadPlan(run: Run, options: Operation & { cwd?: string }): Loa
   const saved = readSavedPlan(run.id);
   const plan = withoutAgentsTick(planOnDisk(saved, options) ?? saved, run);
   const edits = describeEdits(saved, plan, run.tasks);
-  if (edits.length > 0) notice(options, `The plan was edited: ${edits.join('; ')}`);
+  if (edits.length > 0)
+    notice(options, {
+      code: 'plan-edited',
+      subject: run.id,
+      message: `The plan was edited: ${edits.join('; ')}`,
+    });
   run.tasks = tasksFollowing(plan, run.tasks);
   savePlan(run.id, plan);
   return plan;
@@ -35,6 +40,10 @@ function planOnDisk({ path }: LoadedPlan, options: Operation & { cwd?: string })
   } catch (error) {
     if (!hasCode(error, 'plan-missing')) throw error;
   }
-  notice(options, `The plan is no longer at ${path}, so the run goes on with its own copy`);
+  notice(options, {
+    code: 'plan-missing',
+    subject: path,
+    message: `The plan is no longer at ${path}, so the run goes on with its own copy`,
+  });
   return undefined;
 }

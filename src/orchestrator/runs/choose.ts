@@ -1,9 +1,10 @@
 import { discoverRepository } from '../../git/repository.ts';
-import { findRecord, sandboxHolding } from '../../sandbox/find.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
-import { allRecords, readRecord } from '../../sandbox/state/records.ts';
-import { workingFolder } from '../../system/cwd.ts';
+import { findRecord } from '../../sandbox/find.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { sandboxHolding } from '../../sandbox/record/sandbox.ts';
+import { allRecords, readRecord } from '../../sandbox/record/store.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
+import { workingFolder } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { isFinished, type Run } from './run.ts';
 import { allRuns, readRun, runIds } from './store.ts';

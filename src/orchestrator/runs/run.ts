@@ -1,6 +1,6 @@
 import type { AgentTokens } from '../../agent/types.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
-import type { StackFacts } from '../../sandbox/stack/facts.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import type { StackFingerprint } from '../../sandbox/trust/fingerprint.ts';
 
 /** All that is known about a run. It is saved after every step, and the next step follows from it alone. */
 export interface Run {
@@ -26,9 +26,9 @@ export interface Run {
   /** Whether the folder may hold an earlier agent's files, ignored or committed. */
   inheritsAgentWork?: boolean;
   escalation?: Escalation;
-  approvedStack?: StackFacts;
+  approvedStack?: StackFingerprint;
   /** The stack that a `stack-change` escalation asks about. */
-  proposedStack?: StackFacts;
+  proposedStack?: StackFingerprint;
 }
 
 /** `interrupted` and `waiting` runs can be resumed. `failed` is a run that was given up. */

@@ -1,6 +1,5 @@
 import { KtrdrError, messageOf } from '../../system/errors.ts';
-import { listFolder, uniqueSuffix } from '../../system/files.ts';
-import { homePath } from '../../system/home.ts';
+import { homePath, listFolder, uniqueSuffix } from '../../system/files.ts';
 import { lockHolder, tryLock } from '../../system/lock.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
@@ -52,7 +51,11 @@ export function allRuns(operation: Operation = {}): Run[] {
     try {
       return readRun(id) ?? [];
     } catch (error) {
-      notice(operation, `Run ${id} is left out: ${messageOf(error)}`);
+      notice(operation, {
+        code: 'run-unreadable',
+        subject: id,
+        message: `Run ${id} is left out: ${messageOf(error)}`,
+      });
       return [];
     }
   });

@@ -1,8 +1,8 @@
-import type { HttpCheck } from '../../project/http-check.ts';
 import { presetChecks } from '../../project/preset.ts';
+import type { HttpCheck } from '../../project/settings.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import { portOf, type SandboxPort } from '../sandbox.ts';
+import { portOf, type SandboxPort } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
 
 /** Something besides its own health command that a service must pass. */

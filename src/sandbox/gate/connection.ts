@@ -1,5 +1,5 @@
 import { connect } from 'node:net';
-import { connectAddress, type SandboxPort } from '../sandbox.ts';
+import { connectAddress, type SandboxPort } from '../record/sandbox.ts';
 
 const STAYS_OPEN_MS = 200;
 

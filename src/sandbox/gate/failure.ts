@@ -1,6 +1,6 @@
 import { isUnhealthy, lastLogLines } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
-import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { lines } from '../../system/text.ts';
 import type { Watch } from './watch.ts';
 
@@ -25,7 +25,6 @@ export async function gateFailure(
     [`The stack did not become ready: ${reasons}`, ...logs.flat()].join('\n'),
     {
       hint: `The stack is left as it is. See 'ktrdr sandbox logs ${services}', then run 'ktrdr sandbox up' again${advice}.`,
-      exitCode: ExitCode.failed,
     },
   );
 }

@@ -5,7 +5,7 @@ import { inspectContainers, inspectServiceContainers } from '../../docker/contai
 import { tryDocker } from '../../docker/engine.ts';
 import { COMPOSE_SERVICE } from '../../docker/labels.ts';
 import type { Operation } from '../../system/operation.ts';
-import { engineOf } from '../sandbox.ts';
+import { engineOf } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
 import type { Check } from './checks.ts';
 import { type Failure, gateFailure } from './failure.ts';

@@ -1,8 +1,8 @@
 import { get } from 'node:http';
-import type { HttpCheck } from '../../project/http-check.ts';
+import type { HttpCheck } from '../../project/settings.ts';
 import { messageOf } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { connectAddress, hostOf, type SandboxPort } from '../sandbox.ts';
+import { connectAddress, hostOf, type SandboxPort } from '../record/sandbox.ts';
 
 const TIMEOUT_MS = 10_000;
 const MAX_BODY_CHARS = 1024 * 1024;
@@ -16,7 +16,11 @@ export async function httpFault(
   try {
     const { status, body } = await request(check.port, check.path, operation.signal);
     if (check.optional && (status === 404 || (status >= 300 && status < 400))) {
-      notice(operation, `${check.service}: ${what} gave ${status}, so that check is skipped`);
+      notice(operation, {
+        code: 'check-skipped',
+        subject: check.service,
+        message: `${check.service}: ${what} gave ${status}, so that check is skipped`,
+      });
       return undefined;
     }
     const fault = status >= 200 && status < 300 ? check.fault?.(body) : `status ${status}`;

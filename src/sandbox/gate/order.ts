@@ -1,5 +1,5 @@
 import type { ComposeDependency, ComposeModel } from '../../docker/model.ts';
-import { dependenciesOf } from '../stack/model.ts';
+import { dependenciesOf } from '../../docker/model.ts';
 import { isSettled } from './verdict.ts';
 import type { Watch } from './watch.ts';
 

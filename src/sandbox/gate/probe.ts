@@ -3,7 +3,7 @@ import type { ContainerDetails } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
 import { exposedTcpPorts, healthCommandOf, succeedsIn, whenListening } from '../../docker/exec.ts';
 import type { Operation } from '../../system/operation.ts';
-import type { SandboxPort } from '../sandbox.ts';
+import type { SandboxPort } from '../record/sandbox.ts';
 import type { Check } from './checks.ts';
 import { holdsConnection } from './connection.ts';
 import { httpFault } from './http.ts';

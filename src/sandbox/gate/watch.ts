@@ -1,9 +1,9 @@
 import { type ContainerDetails, isUnhealthy } from '../../docker/containers.ts';
 import { healthCommandOf } from '../../docker/exec.ts';
 import { COMPOSE_SERVICE } from '../../docker/labels.ts';
+import { isAwaitedJob } from '../../docker/model.ts';
 import type { Operation } from '../../system/operation.ts';
-import { engineOf } from '../sandbox.ts';
-import { isAwaitedJob } from '../stack/model.ts';
+import { engineOf } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
 import type { Check } from './checks.ts';
 import { type ProbeResult, type ProbeTarget, probe } from './probe.ts';

@@ -1,6 +1,7 @@
 import type { ComposeService } from '../../docker/model.ts';
-import { serviceNamed } from '../stack/model.ts';
-import { type Draft, isOwnName, Override, type Subject } from './draft.ts';
+import { serviceNamed } from '../../docker/model.ts';
+import { isOwnName } from '../record/sandbox.ts';
+import { type Draft, Override, type Subject } from './draft.ts';
 
 export function isolateContainerNames(subject: Subject, draft: Draft): void {
   for (const [name, service] of Object.entries(subject.model.services)) {

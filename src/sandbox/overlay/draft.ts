@@ -1,6 +1,6 @@
 import type { BaseImage } from '../../docker/dockerfile.ts';
 import type { ComposeModel } from '../../docker/model.ts';
-import type { Sandbox } from '../sandbox.ts';
+import type { Sandbox } from '../record/sandbox.ts';
 
 export interface Finding {
   /**
@@ -66,9 +66,4 @@ export class Draft {
   note(kind: Finding['kind'], message: string, hint?: string): void {
     this.findings.push({ kind, message, hint });
   }
-}
-
-/** Whether a name has the sandbox's id in it, from Compose's default or from `${COMPOSE_PROJECT_NAME}`. */
-export function isOwnName(name: string, { id }: Pick<Sandbox, 'id'>): boolean {
-  return new RegExp(`(^|[^a-z0-9])${id}($|[^a-z0-9])`).test(name);
 }

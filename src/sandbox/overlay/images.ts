@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { SANDBOX } from '../../docker/labels.ts';
+import { activeServices } from '../../docker/model.ts';
 import { slugify } from '../../system/text.ts';
-import { activeServices } from '../stack/model.ts';
 import { type Draft, Override, type Subject } from './draft.ts';
 
 /** Built images get a tag of the sandbox's own, so one branch never runs another's code. */

@@ -1,6 +1,6 @@
 // A port's variable holds the host's port. Projects often use it for the container's too, as the two were the same.
 import type { ComposeService } from '../../docker/model.ts';
-import type { SandboxPort } from '../sandbox.ts';
+import type { SandboxPort } from '../record/sandbox.ts';
 import type { Draft, Place, Rewrite, Subject } from './draft.ts';
 
 /** Keeps `db:${DB_PORT}`, `DB_HOST=db` with `DB_PORT`, and a service's own `PORT` at the port that is listened on. */

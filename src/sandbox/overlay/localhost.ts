@@ -1,7 +1,7 @@
 // `localhost:5432` in a sandbox would reach the main checkout's database. These follow it to the sandbox's port.
 
-import type { SandboxPort } from '../sandbox.ts';
-import { serviceNamed } from '../stack/model.ts';
+import { serviceNamed } from '../../docker/model.ts';
+import type { SandboxPort } from '../record/sandbox.ts';
 import type { Draft, Finding, Rewrite, Subject } from './draft.ts';
 
 const FROM_CONTAINER = 'host.docker.internal';
@@ -10,13 +10,13 @@ const HOST_AND_PORT = /(?<![\w-])(localhost|127\.0\.0\.1|\[::1\]|host\.docker\.i
 /** The sandbox's ports, by the host port that each replaces. */
 export type PortMoves = ReadonlyMap<number, SandboxPort>;
 
-export function followLocalhost(subject: Subject, draft: Draft): Rewrite {
+export function rewriteLocalhost(subject: Subject, draft: Draft): Rewrite {
   const moves = portMoves(subject.sandbox.ports);
   return (value, { service, section, where }) => {
     // In a health check, localhost can only be the container.
     if (section === 'healthcheck') return value;
     const ambiguous = (port: number) => section !== 'build' && portsInside(subject, service).includes(port);
-    const { text, findings } = followPorts(value, where, moves, ambiguous);
+    const { text, findings } = rewritePorts(value, where, moves, ambiguous);
     draft.findings.push(...findings);
     return text;
   };
@@ -34,7 +34,7 @@ export function portMoves(ports: readonly SandboxPort[], previous: readonly Sand
 }
 
 /** Rewrites the ports in one value. Findings name only `where` and the port, since the value may be a secret. */
-export function followPorts(
+export function rewritePorts(
   value: string,
   where: string,
   moves: PortMoves,

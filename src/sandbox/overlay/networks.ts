@@ -1,7 +1,8 @@
 import type { ComposeNetwork, ComposeService, ComposeSubnet } from '../../docker/model.ts';
 import { formatAddress, isAddress, overlaps, parseBlock } from '../../system/cidr.ts';
-import type { SandboxSubnet } from '../sandbox.ts';
-import { type Draft, isOwnName, Override, type Subject } from './draft.ts';
+import type { SandboxSubnet } from '../record/sandbox.ts';
+import { isOwnName } from '../record/sandbox.ts';
+import { type Draft, Override, type Subject } from './draft.ts';
 import { isOwnBridge } from './subnets.ts';
 
 const BRIDGE_NAME = 'com.docker.network.bridge.name';

@@ -3,7 +3,7 @@ import { Draft, type Finding, Override, type Subject } from './draft.ts';
 import { isolateImages } from './images.ts';
 import { isolateNetworks } from './networks.ts';
 import { isolatePorts } from './ports.ts';
-import { followValues } from './values.ts';
+import { rewriteValues } from './values.ts';
 import { isolateVolumes } from './volumes.ts';
 
 export interface Overlay {
@@ -17,7 +17,7 @@ const PARTS = [
   isolateVolumes,
   isolateNetworks,
   isolateImages,
-  followValues,
+  rewriteValues,
 ];
 
 /** The Compose file that, on top of the user's, leaves nothing shared with another copy of the stack. */

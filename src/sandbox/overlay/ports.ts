@@ -1,5 +1,5 @@
 import type { ComposePort } from '../../docker/model.ts';
-import { replicasOf } from '../stack/model.ts';
+import { replicasOf } from '../../docker/model.ts';
 import { type Draft, Override, type Subject } from './draft.ts';
 
 export function isolatePorts({ model, sandbox, bind }: Subject, draft: Draft): void {

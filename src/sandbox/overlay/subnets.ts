@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { ComposeModel, ComposeNetwork } from '../../docker/model.ts';
 import { type Block, formatBlock, overlaps, parseBlock, sizeOf } from '../../system/cidr.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import type { Sandbox, SandboxSubnet } from '../sandbox.ts';
+import type { Sandbox, SandboxSubnet } from '../record/sandbox.ts';
 
 // Docker's own pools end at about 31 networks, so ours come from elsewhere. Later pools serve when a VPN covers the first.
 const POOLS = [

@@ -1,14 +1,14 @@
 // Ports and addresses also stand in the middle of text that a service is given.
 import { type Draft, Override, type Place, type Subject } from './draft.ts';
 import { followMovedTargets, keepInnerPorts } from './inner-ports.ts';
-import { followLocalhost } from './localhost.ts';
+import { rewriteLocalhost } from './localhost.ts';
 import { shiftAddresses } from './networks.ts';
 
-export function followValues(subject: Subject, draft: Draft): void {
+export function rewriteValues(subject: Subject, draft: Draft): void {
   const rewrites = [
     keepInnerPorts(subject, draft),
     followMovedTargets(subject, draft),
-    followLocalhost(subject, draft),
+    rewriteLocalhost(subject, draft),
     (value: string) => shiftAddresses(value, subject.sandbox.subnets),
   ];
 

@@ -1,8 +1,8 @@
 import { isAbsolute } from 'node:path';
 import type { ComposeVolume } from '../../docker/model.ts';
-import { isInside, realPath } from '../../system/files.ts';
-import { homePath } from '../../system/home.ts';
-import { type Draft, isOwnName, Override, type Subject } from './draft.ts';
+import { homePath, isInside, realPath } from '../../system/files.ts';
+import { isOwnName } from '../record/sandbox.ts';
+import { type Draft, Override, type Subject } from './draft.ts';
 
 export function isolateVolumes(subject: Subject, draft: Draft): void {
   const { model, sandbox } = subject;

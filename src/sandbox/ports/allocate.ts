@@ -1,7 +1,7 @@
 import { presetPorts } from '../../project/preset.ts';
 import type { Settings } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import type { Sandbox } from '../sandbox.ts';
+import type { Sandbox } from '../record/sandbox.ts';
 import type { HostPort } from './host-ports.ts';
 import { type PortPlan, planPorts } from './plan.ts';
 import { promisedPorts } from './promised.ts';
@@ -9,7 +9,7 @@ import { promisedPorts } from './promised.ts';
 /** A slot by its number, or the first that is free. */
 export type SlotChoice = number | 'any';
 
-export interface Allocation {
+export interface SlotRequest {
   sandbox: Sandbox;
   hostPorts: readonly HostPort[];
   settings: Pick<Settings, 'slots' | 'bind'>;
@@ -21,21 +21,21 @@ export interface Allocation {
 type Placement = Pick<Sandbox, 'slot' | 'ports'>;
 
 /** The ports of a sandbox that stays in its slot. */
-export async function keepSlot(allocation: Allocation): Promise<Placement> {
-  const { slot } = allocation.sandbox;
-  return { slot, ports: (await planAround(allocation, slot)).ports };
+export async function keepSlot(request: SlotRequest): Promise<Placement> {
+  const { slot } = request.sandbox;
+  return { slot, ports: (await planAround(request, slot)).ports };
 }
 
 /** A slot, and new numbers for all ports. */
-export async function takeSlot(given: Allocation, choice: SlotChoice): Promise<Placement> {
-  const allocation = {
+export async function takeSlot(given: SlotRequest, choice: SlotChoice): Promise<Placement> {
+  const request = {
     ...given,
     hostPorts: given.hostPorts.map((port) => ({ ...port, current: undefined })),
   };
   let fallback: Placement | undefined;
   for (const slot of openSlots(given.sandbox, given.others, given.settings.slots, choice)) {
-    const { ports, displaced } = await planAround(allocation, slot);
-    const busyInTable = await unavailableInTable(allocation, slot);
+    const { ports, displaced } = await planAround(request, slot);
+    const busyInTable = await unavailableInTable(request, slot);
     const busy = [...busyInTable, ...displaced];
     if (busy.length === 0) return { slot, ports };
     if (choice !== 'any') throw slotBusy(slot, busy, given.others);
@@ -71,7 +71,7 @@ export function openSlots(
 
 /** Plans again until none of the new numbers turns out to be bound. */
 async function planAround(
-  { sandbox, hostPorts, settings, others, isPortFree }: Allocation,
+  { sandbox, hostPorts, settings, others, isPortFree }: SlotRequest,
   slot: number,
 ): Promise<PortPlan> {
   const unavailable = spokenFor(others);
@@ -87,7 +87,7 @@ async function planAround(
 }
 
 async function unavailableInTable(
-  { sandbox, others, isPortFree }: Allocation,
+  { sandbox, others, isPortFree }: SlotRequest,
   slot: number,
 ): Promise<number[]> {
   const promised = new Set([...others.flatMap(promisedPorts), ...tableOf(sandbox, 0)]);

@@ -1,10 +1,10 @@
 import { inspectServiceContainers } from '../../docker/containers.ts';
 import { type PortHolder, portHolders } from '../../docker/port-holders.ts';
-import { ExitCode, KtrdrError } from '../../system/errors.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { isPortFree } from '../../system/network.ts';
 import type { Operation } from '../../system/operation.ts';
-import { engineOf, type Sandbox } from '../sandbox.ts';
-import { allRecords } from '../state/records.ts';
+import { engineOf, type Sandbox } from '../record/sandbox.ts';
+import { allRecords } from '../record/store.ts';
 
 /** Throws, naming the holder, when something other than the sandbox itself has one of its ports. */
 export async function assertPortsFree(sandbox: Sandbox, operation: Operation): Promise<void> {
@@ -16,7 +16,6 @@ export async function assertPortsFree(sandbox: Sandbox, operation: Operation): P
   if (!conflict) return;
   throw new KtrdrError('port-held', conflict, {
     hint: `Stop it, or move this sandbox: ktrdr sandbox init --slot ${firstUnusedSlot(sandbox)}`,
-    exitCode: ExitCode.occupied,
   });
 }
 

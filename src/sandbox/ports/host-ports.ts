@@ -1,6 +1,6 @@
 import { PRESET_PORTS } from '../../project/preset.ts';
-import { isSettable } from '../../system/variables.ts';
-import type { SandboxPort } from '../sandbox.ts';
+import { isSettable } from '../../system/dotenv.ts';
+import type { SandboxPort } from '../record/sandbox.ts';
 import type { PortRequest } from './requests.ts';
 
 /** One number on the host. TCP and UDP, or two addresses, that share it in the user's file go on sharing it. */

@@ -1,7 +1,6 @@
-import { portAt } from '../../project/port-rule.ts';
-import { PRESET_PORTS, presetPorts } from '../../project/preset.ts';
+import { PRESET_PORTS, portAt, presetPorts } from '../../project/preset.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import type { SandboxPort } from '../sandbox.ts';
+import type { SandboxPort } from '../record/sandbox.ts';
 import type { HostPort } from './host-ports.ts';
 import { deriveRules, nextFreePort } from './rules.ts';
 

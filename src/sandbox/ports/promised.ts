@@ -1,5 +1,5 @@
-import { presetPorts } from '../../project/preset.ts';
-import type { Sandbox } from '../sandbox.ts';
+import { PRESET_PORTS, portAt, presetPorts } from '../../project/preset.ts';
+import type { Sandbox, SandboxPort } from '../record/sandbox.ts';
 
 /** The ports that no other sandbox may get. A recovered sandbox knows some of them only as variables. */
 export function promisedPorts(sandbox: Sandbox): number[] {
@@ -24,4 +24,17 @@ export function clashes(a: Sandbox, b: Sandbox): boolean {
   return (
     (a.commonDir === b.commonDir && a.slot === b.slot) || promisedPorts(a).some((port) => theirs.has(port))
   );
+}
+
+/** The preset's whole table, for a sandbox whose Compose file hasn't been read. */
+export function presetStandIns(slot: number, address: string): SandboxPort[] {
+  return PRESET_PORTS.map((rule) => ({
+    service: rule.service,
+    target: rule.base,
+    published: portAt(rule, slot),
+    protocol: 'tcp',
+    variable: rule.variable,
+    original: rule.base,
+    address,
+  }));
 }

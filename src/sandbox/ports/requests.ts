@@ -1,7 +1,7 @@
 import type { RawModel, RawPort, RawService } from '../../docker/compose.ts';
 import type { ComposeModel, ComposePort, ComposeService } from '../../docker/model.ts';
-import { isSettable } from '../../system/variables.ts';
-import { replicasOf } from '../stack/model.ts';
+import { replicasOf } from '../../docker/model.ts';
+import { isSettable } from '../../system/dotenv.ts';
 
 /** A container port that the user's file publishes. */
 export interface PortRequest {

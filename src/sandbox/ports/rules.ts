@@ -1,4 +1,4 @@
-import { type PortRule, portAt } from '../../project/port-rule.ts';
+import { type PortRule, portAt } from '../../project/preset.ts';
 
 const LOWEST = 1024;
 const HIGHEST = 65535;

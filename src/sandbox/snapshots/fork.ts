@@ -2,17 +2,17 @@
 import { removeResources } from '../../docker/resources.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';
-import { belongingsOf, removeAllButContainers } from '../belongings.ts';
-import { engineOf, type Sandbox } from '../sandbox.ts';
-import { applyStack } from '../stack/apply.ts';
-import type { Equipped } from '../stack/equip.ts';
+import { applyStack } from '../apply/apply.ts';
+import { engineOf, type Sandbox } from '../record/sandbox.ts';
+import { readRecord, saveRecord } from '../record/store.ts';
+import type { Provisioned } from '../stack/provision.ts';
+import { dockerResourcesOf, removeAllButContainers } from '../stack/resources.ts';
 import { prepareStack } from '../stack/stack.ts';
-import { readRecord, saveRecord } from '../state/records.ts';
-import { assertPresent, fill } from './fill.ts';
+import { assertPresent, fill } from './copy-into.ts';
+import { surveyTarget } from './find-volumes.ts';
 import { remake } from './rebuild.ts';
 import { heldNote, reportGaps, reportNotCovered, volumeList } from './report.ts';
 import { type DataSource, findSource, type SourceQuery } from './sources.ts';
-import { surveyTarget } from './survey.ts';
 import { chooseTools } from './tools.ts';
 import { assertNoCopyLeft } from './unfinished.ts';
 
@@ -32,19 +32,19 @@ export async function checkSource(query: SourceQuery, operation: Operation): Pro
 
 /** Makes a new sandbox's containers and volumes, and copies the source's data into them. Call it under its lock. */
 export async function forkData(
-  equipped: Equipped,
+  provisioned: Provisioned,
   source: DataSource,
   operation: Operation,
 ): Promise<Sandbox> {
   const { title } = source;
-  const { sandbox: created } = equipped;
+  const { sandbox: created } = provisioned;
   assertNoCopyLeft(created);
   // A sandbox that had an engine before may have taken over data, which isn't ours to drop.
   const expendable = !created.engine;
   try {
     // `create` has given this stack's notices already.
     const prepared =
-      'model' in equipped ? equipped : await prepareStack(created, { signal: operation.signal });
+      'model' in provisioned ? provisioned : await prepareStack(created, { signal: operation.signal });
     const stack = await applyStack(prepared, operation);
     const { sandbox } = stack;
     const surveying = surveyTarget(sandbox, operation);
@@ -77,8 +77,8 @@ export async function forkData(
 }
 
 async function takeBack(sandbox: Sandbox): Promise<void> {
-  const belongings = await belongingsOf(sandbox, {});
-  await removeResources(engineOf(sandbox), 'container', belongings.containers);
-  await removeAllButContainers(sandbox, belongings, {});
+  const resources = await dockerResourcesOf(sandbox, {});
+  await removeResources(engineOf(sandbox), 'container', resources.containers);
+  await removeAllButContainers(sandbox, resources, {});
   saveRecord({ ...sandbox, engine: undefined });
 }

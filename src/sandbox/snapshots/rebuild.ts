@@ -6,19 +6,19 @@ import { COMPOSE_PROJECT } from '../../docker/labels.ts';
 import { listResources, removeResources } from '../../docker/resources.ts';
 import type { Operation } from '../../system/operation.ts';
 import { timestamp } from '../../system/text.ts';
-import { labelledProjectOf } from '../environment.ts';
-import { engineOf } from '../sandbox.ts';
-import { applyStack } from '../stack/apply.ts';
+import { applyStack } from '../apply/apply.ts';
+import { labelledProjectOf } from '../record/environment.ts';
+import { engineOf } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
+import { assertPresent, fill, requireMatch, type Supply } from './copy-into.ts';
 import { deleteSnapshot } from './delete.ts';
-import { assertPresent, fill, requireMatch, type Supply } from './fill.ts';
+import { surveyTarget } from './find-volumes.ts';
 import { type Layout, matchVolumes } from './layout.ts';
 import { saveLocked } from './save.ts';
-import { serve } from './serve.ts';
 import type { CopyReport } from './snapshot.ts';
 import { readSnapshot, snapshotId } from './store.ts';
-import { surveyTarget } from './survey.ts';
 import { forgetRebuild, readRebuild, recordRebuild } from './unfinished.ts';
+import { serve } from './wait-ready.ts';
 
 interface Job {
   supply: Supply;

@@ -4,17 +4,30 @@ import type { CopyReport } from './snapshot.ts';
 /** Says what a copy left out. `source` is what a person would call it: `snapshot seeded`. */
 export function reportGaps(report: CopyReport, source: string, operation: Operation): void {
   for (const key of report.onlyInSource) {
-    notice(operation, `Volume ${key} of ${source} was left out: this sandbox has no such volume of its own`);
+    notice(operation, {
+      code: 'volume-left-out',
+      subject: key,
+      message: `Volume ${key} of ${source} was left out: this sandbox has no such volume of its own`,
+    });
   }
   for (const key of report.onlyInSandbox) {
-    notice(operation, `Volume ${key} is missing from ${source}, and was left as it is`);
+    notice(operation, {
+      code: 'volume-missing',
+      subject: key,
+      message: `Volume ${key} is missing from ${source}, and was left as it is`,
+    });
   }
   reportNotCovered(report, operation);
 }
 
 export function reportNotCovered({ notCovered }: Pick<CopyReport, 'notCovered'>, operation: Operation): void {
   if (notCovered.length === 0) return;
-  notice(operation, `Not covered: ${notCovered.join(', ')}`, "Only a stack's own volumes are copied.");
+  notice(operation, {
+    code: 'data-not-covered',
+    subject: notCovered.join(),
+    message: `Not covered: ${notCovered.join(', ')}`,
+    hint: "Only a stack's own volumes are copied.",
+  });
 }
 
 /** The end of a sentence about a copy. */

@@ -1,28 +1,27 @@
 import { listServiceContainers } from '../../docker/containers.ts';
 import type { Operation } from '../../system/operation.ts';
-import { engineOf, type Sandbox } from '../sandbox.ts';
-import { applyStack } from '../stack/apply.ts';
-import { type ApprovalOptions, admitStack } from '../stack/approval.ts';
-import { withEngineChosen } from '../stack/engine.ts';
+import { applyStack } from '../apply/apply.ts';
+import { withEngineChosen } from '../record/engine.ts';
+import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import { prepareStack } from '../stack/stack.ts';
-import { withSandbox } from '../state/lock.ts';
-import { assertPresent, fill } from './fill.ts';
+import { type ApprovalOptions, assertApproved } from '../trust/approval.ts';
+import { assertPresent, fill } from './copy-into.ts';
+import { surveyTarget } from './find-volumes.ts';
 import { matchVolumes } from './layout.ts';
 import { rebuild } from './rebuild.ts';
 import { reportGaps } from './report.ts';
-import { serve } from './serve.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
 import { requireSnapshot, snapshotId, withSnapshot } from './store.ts';
-import { surveyTarget } from './survey.ts';
 import { chooseTools } from './tools.ts';
-import { assertNoCopyLeft, forgetRebuild } from './unfinished.ts';
+import { assertNoCopyLeft, forgetRebuild, withSandboxData } from './unfinished.ts';
+import { serve } from './wait-ready.ts';
 
 /** Approval matters only if containers must be made, as they must for a sandbox that is down. */
 export interface RestoreOptions extends SnapshotName, ApprovalOptions, Operation {}
 
 /** Replaces a sandbox's data, all or nothing. What was running runs again. Throws 'snapshot-not-found'. */
 export function restoreSnapshot(sandbox: Sandbox, options: RestoreOptions): Promise<Snapshot & CopyReport> {
-  return withSandbox(sandbox, options, (current) =>
+  return withSandboxData(sandbox, options, (current) =>
     withSnapshot(snapshotId(current, options), options, async () => {
       const snapshot = requireSnapshot(current, options);
       assertNoCopyLeft(current);
@@ -43,7 +42,7 @@ async function restore(
   const supply = { title: `snapshot ${name}`, volumes };
   const approvedStack = async () => {
     const stack = await prepareStack(given, options);
-    await admitStack(stack, options);
+    await assertApproved(stack, options);
     return stack;
   };
   const [containers, found] = await Promise.all([

@@ -4,15 +4,14 @@ import { resolveCommit } from '../../git/refs.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import { engineOf, type Sandbox } from '../sandbox.ts';
-import { withEngineChosen } from '../stack/engine.ts';
-import { withSandbox } from '../state/lock.ts';
+import { withEngineChosen } from '../record/engine.ts';
+import { engineOf, type Sandbox } from '../record/sandbox.ts';
+import { surveySource } from './find-volumes.ts';
 import { reportNotCovered } from './report.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
 import { doubtVolumes, readSnapshot, replaceRecord, snapshotId, withSnapshot } from './store.ts';
-import { surveySource } from './survey.ts';
 import { chooseTools } from './tools.ts';
-import { assertWhole } from './unfinished.ts';
+import { assertWhole, withSandboxData } from './unfinished.ts';
 
 export interface SaveOptions extends SnapshotName, Operation {
   /** Replaces a snapshot of the same name, once the new one is whole. */
@@ -24,7 +23,7 @@ const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._/-]{0,99}$/u;
 /** Saves all of a sandbox's own volumes. Throws 'no-data' when it has none, and 'snapshot-exists'. */
 export async function saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
   if (options.group === undefined) checkName(options.name);
-  return withSandbox(sandbox, options, async (current) =>
+  return withSandboxData(sandbox, options, async (current) =>
     saveLocked(await withEngineChosen(current, options), options),
   );
 }

@@ -1,5 +1,5 @@
 import type { Engine } from '../../docker/engine.ts';
-import { homePath } from '../../system/home.ts';
+import { homePath } from '../../system/files.ts';
 
 /** A saved copy of a sandbox's volumes. It belongs to the project, and outlives the sandbox. */
 export interface Snapshot {

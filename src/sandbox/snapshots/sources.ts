@@ -4,16 +4,15 @@ import { KtrdrError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import type { Operation } from '../../system/operation.ts';
 import { slugify } from '../../system/text.ts';
-import type { Project } from '../checkout/identity.ts';
-import { callersEnvironment } from '../environment.ts';
-import type { Sandbox } from '../sandbox.ts';
-import { readUsersDotenv } from '../stack/env-file.ts';
-import { withSandbox } from '../state/lock.ts';
-import { allRecords } from '../state/records.ts';
+import { readUsersDotenv } from '../files/env-file.ts';
+import { callersEnvironment } from '../record/environment.ts';
+import type { Sandbox } from '../record/sandbox.ts';
+import { allRecords } from '../record/store.ts';
+import type { Project } from '../worktree/identity.ts';
+import { survey, surveySource } from './find-volumes.ts';
 import type { Layout } from './layout.ts';
 import { readSnapshot, requireSnapshot, snapshotId, withSnapshot } from './store.ts';
-import { survey, surveySource } from './survey.ts';
-import { assertWhole, finishInterruptedCopies } from './unfinished.ts';
+import { assertWhole, finishInterruptedCopies, withSandboxData } from './unfinished.ts';
 
 /** Somewhere that a new sandbox can take its data from. */
 export interface DataSource {
@@ -67,7 +66,7 @@ function sandboxSource(sandbox: Sandbox, operation: Operation): DataSource {
   return {
     title: `sandbox ${sandbox.name}`,
     use: (work) =>
-      withSandbox(sandbox, operation, async (current) => {
+      withSandboxData(sandbox, operation, async (current) => {
         assertWhole(current);
         return work(await surveySource(current, operation));
       }),

@@ -5,8 +5,7 @@ import { join } from 'node:path';
 import type { Engine } from '../../docker/engine.ts';
 import { removeResources } from '../../docker/resources.ts';
 import { KtrdrError, messageOf } from '../../system/errors.ts';
-import { listFolder, uniqueSuffix } from '../../system/files.ts';
-import { homePath } from '../../system/home.ts';
+import { homePath, listFolder, uniqueSuffix } from '../../system/files.ts';
 import { tryLock, withLock } from '../../system/lock.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
@@ -91,11 +90,12 @@ async function resolveDoubts(id: SnapshotId, operation: Operation): Promise<void
       );
       rmSync(path, { force: true });
     } catch (error) {
-      notice(
-        operation,
-        `A snapshot's unused volumes are still there: ${messageOf(error)}`,
-        'A later command removes them.',
-      );
+      notice(operation, {
+        code: 'volumes-left',
+        subject: id,
+        message: `A snapshot's unused volumes are still there: ${messageOf(error)}`,
+        hint: 'A later command removes them.',
+      });
     }
   }
 }

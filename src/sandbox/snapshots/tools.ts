@@ -13,11 +13,13 @@ export async function chooseTools(
   if (!tools)
     throw new KtrdrError('no-image', "None of the stack's images is left to copy its volumes with", { hint });
   if (tools.kind === 'none') {
-    notice(
-      operation,
-      "No image here has a shell and 'cp', so the copy is slower, and fills in the holes of sparse files",
+    notice(operation, {
+      code: 'no-tools',
+      subject: 'busybox',
+      message:
+        "No image here has a shell and 'cp', so the copy is slower, and fills in the holes of sparse files",
       hint,
-    );
+    });
   }
   return tools;
 }

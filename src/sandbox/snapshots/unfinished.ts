@@ -5,7 +5,8 @@ import { KtrdrError, messageOf } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
-import { type Sandbox, statePath } from '../sandbox.ts';
+import { withSandbox } from '../record/lock.ts';
+import { type Sandbox, statePath } from '../record/sandbox.ts';
 import { doubtsFolder } from './snapshot.ts';
 
 const REBUILD_FORMAT_VERSION = 1;
@@ -16,16 +17,37 @@ export interface Rebuild {
   fallback: string;
 }
 
+/** `withSandbox`, for work on containers or volumes. The last holder may have died in a copy, with services paused. */
+export function withSandboxData<T>(
+  sandbox: Sandbox,
+  operation: Operation,
+  work: (current: Sandbox) => T | Promise<T>,
+): Promise<T> {
+  return withSandbox(sandbox, operation, async (current) => {
+    await finishInterruptedCopies(operation);
+    return work(current);
+  });
+}
+
 /** Finishes what interrupted copies left, of any sandbox: held services, half-placed data, half snapshots. */
 export async function finishInterruptedCopies(operation: Operation): Promise<void> {
   for (const { path, sandboxId } of listJournals()) {
     const { finishCopy } = await import('../../docker/copy/guard.ts');
     try {
       if (await finishCopy(path, operation))
-        notice(operation, `Cleared up after an interrupted copy of data for ${sandboxId}`);
+        notice(operation, {
+          code: 'copy-recovered',
+          subject: sandboxId,
+          message: `Cleared up after an interrupted copy of data for ${sandboxId}`,
+        });
     } catch (error) {
       operation.signal?.throwIfAborted();
-      notice(operation, messageOf(error), `It was for ${sandboxId}. The next command tries again.`);
+      notice(operation, {
+        code: 'copy-unfinished',
+        subject: sandboxId,
+        message: messageOf(error),
+        hint: `It was for ${sandboxId}. The next command tries again.`,
+      });
     }
   }
   if (listFolder(doubtsFolder()).length > 0) await (await import('./store.ts')).sweepSnapshots(operation);

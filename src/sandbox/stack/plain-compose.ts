@@ -5,11 +5,11 @@ import { excludeFromGit, isIgnored } from '../../git/repository.ts';
 import { withRepository } from '../../git/worktrees.ts';
 import { isInside, readText, realPath, unlessMissing } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { callersEnvironment } from '../environment.ts';
+import { dotenvPaths, hasBlock, readUsersDotenv } from '../files/env-file.ts';
 import type { Subject } from '../overlay/draft.ts';
 import { hasFixedName, sharedVolumes } from '../overlay/volumes.ts';
-import type { Sandbox } from '../sandbox.ts';
-import { dotenvPaths, hasBlock, readUsersDotenv } from './env-file.ts';
+import { callersEnvironment } from '../record/environment.ts';
+import type { Sandbox } from '../record/sandbox.ts';
 
 const SAFE_WAYS = `Use 'ktrdr sandbox compose -- ARGS', or run eval "$(ktrdr sandbox env)" first and leave out -f.`;
 
@@ -35,7 +35,13 @@ export function warnOfPlainCompose(
   stack: Pick<Subject, 'model' | 'sandbox' | 'share'>,
   operation: Operation,
 ): void {
-  const warn = (message: string) => notice(operation, message, SAFE_WAYS);
+  const warn = (message: string) =>
+    notice(operation, {
+      code: 'plain-compose-unsafe',
+      subject: stack.sandbox.name,
+      message,
+      hint: SAFE_WAYS,
+    });
   const cause = whyAnotherProject(stack.sandbox);
   if (cause)
     warn(`A plain 'docker compose' here may act on the main checkout's containers and volumes: ${cause}`);

@@ -1,19 +1,18 @@
 import type { ComposeModel } from '../../docker/model.ts';
-import { excludeFromGit } from '../../git/repository.ts';
 import type { Settings } from '../../project/settings.ts';
 import { readText, writeAtomic } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { overlayPath } from '../environment.ts';
+import { writeDotenvBlock, writeEnvFile } from '../files/env-file.ts';
+import { type Followed, rewriteDotenvs } from '../files/rewrite-dotenvs.ts';
 import type { Finding } from '../overlay/draft.ts';
 import { buildOverlay } from '../overlay/overlay.ts';
-import { ENV_FILE, type Sandbox } from '../sandbox.ts';
-import { settingsOf } from '../settings.ts';
-import { saveRecord } from '../state/records.ts';
-import { writeDotenvBlock, writeEnvFile } from './env-file.ts';
-import { type Followed, followDotenvs } from './follow-dotenvs.ts';
-import { type Placing, reserve } from './place.ts';
+import { overlayPath } from '../record/environment.ts';
+import { type Sandbox } from '../record/sandbox.ts';
+import { settingsOf } from '../record/settings.ts';
+import { saveRecord } from '../record/store.ts';
 import { writableDotenvs } from './plain-compose.ts';
-import { baseImagesOf, readSource, withComposeFiles } from './source.ts';
+import { type Allocation, reserve } from './plan.ts';
+import { baseImagesOf, resolveCompose, withComposeFiles } from './resolve.ts';
 import { withAdditions, withVariables } from './variables.ts';
 
 /** A sandbox whose record, variables and overlay match its files as they are now. */
@@ -24,14 +23,14 @@ export interface Stack {
   model: ComposeModel;
 }
 
-export type PrepareOptions = Operation & Pick<Placing, 'newSlot'>;
+export type PrepareOptions = Operation & Pick<Allocation, 'newSlot'>;
 
 /** Reads the sandbox's files, and brings everything that we derive from them up to date. Needs no engine. */
 export async function prepareStack(recorded: Sandbox, options: PrepareOptions): Promise<Stack> {
   const settings = await settingsOf(recorded);
   const known = await withComposeFiles(withAdditions(recorded), settings);
   let [source, dotenvs] = await Promise.all([
-    readSource(withVariables(known, settings), options),
+    resolveCompose(withVariables(known, settings), options),
     writableDotenvs(known),
   ]);
   let { sandbox, edited, findings } = await settle(known, { ...options, settings, source }, options);
@@ -67,16 +66,12 @@ export function writeOverlay({ sandbox, settings, model }: Stack): { findings: F
   return { findings, changed };
 }
 
-export function keepOutOfGit(commonDir: string): void {
-  excludeFromGit(commonDir, [`/${ENV_FILE}`, '/.env', '*.ktrdr-tmp']);
-}
-
 /** Reserves the ports, and puts them in `.env.sandbox` and the copied `.env` files. */
-async function settle(known: Sandbox, placing: Placing, operation: Operation): Promise<Followed> {
-  const followed = followDotenvs(
-    await reserve(known, placing, operation),
+async function settle(known: Sandbox, allocation: Allocation, operation: Operation): Promise<Followed> {
+  const followed = rewriteDotenvs(
+    await reserve(known, allocation, operation),
     known.ports,
-    placing.source?.model,
+    allocation.source?.model,
   );
   writeEnvFile(saveRecord(followed.sandbox));
   return followed;
@@ -85,6 +80,6 @@ async function settle(known: Sandbox, placing: Placing, operation: Operation): P
 function report(findings: Finding[], isNew: boolean, operation: Operation): void {
   const due = findings.filter(({ kind }) => kind === 'shared' || (kind === 'changed' && isNew));
   for (const { message, hint } of new Map(due.map((finding) => [finding.message, finding])).values()) {
-    notice(operation, message, hint);
+    notice(operation, { code: 'overlay', subject: 'overlay', message, hint });
   }
 }

@@ -1,9 +1,9 @@
 import { presetVariables } from '../../project/preset.ts';
 import type { Settings } from '../../project/settings.ts';
 import type { Variables } from '../../system/dotenv.ts';
-import { homePath } from '../../system/home.ts';
-import type { Sandbox } from '../sandbox.ts';
-import { readOwnVariables } from './env-file.ts';
+import { homePath } from '../../system/files.ts';
+import { readOwnVariables } from '../files/env-file.ts';
+import type { Sandbox } from '../record/sandbox.ts';
 
 /** Works out what `.env.sandbox` holds. The user's additions are kept. */
 export function withVariables(sandbox: Sandbox, settings: Settings): Sandbox {

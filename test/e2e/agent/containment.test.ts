@@ -172,6 +172,8 @@ describe('it is contained', () => {
     expect(events).toEqual([
       {
         type: 'notice',
+        code: 'request-refused',
+        subject: 'agent',
         message: `The agent was refused 127.0.0.1:${other.port}`,
         hint: expect.stringContaining(`agent: { allow: ["127.0.0.1:${other.port}"] }`),
       },

@@ -2,9 +2,9 @@ import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { ComposeModel } from '../../../src/docker/model.ts';
-import { agentFolder } from '../../../src/sandbox/agent.ts';
-import type { Sandbox } from '../../../src/sandbox/sandbox.ts';
-import { admitLinks } from '../../../src/sandbox/stack/links.ts';
+import { agentFolder } from '../../../src/sandbox/record/agent.ts';
+import type { Sandbox } from '../../../src/sandbox/record/sandbox.ts';
+import { admitLinks } from '../../../src/sandbox/trust/links.ts';
 import { testWorld } from '../../support/index.ts';
 
 /** An adopted clone whose `data` can be pointed anywhere. */

@@ -1,7 +1,11 @@
 import { expect, test } from 'vitest';
 import type { ComposeModel } from '../../../src/docker/model.ts';
 import { DEFAULT_SETTINGS } from '../../../src/project/settings.ts';
-import { type StackDefinition, stackChanges, stackFacts } from '../../../src/sandbox/stack/facts.ts';
+import {
+  fingerprintStack,
+  type StackDefinition,
+  stackChanges,
+} from '../../../src/sandbox/trust/fingerprint.ts';
 
 const KEY = 'sk-dummy-1234567890';
 const mount = { type: 'bind', source: '/shop/src', target: '/app' };
@@ -9,7 +13,7 @@ const mount = { type: 'bind', source: '/shop/src', target: '/app' };
 function facts(api: object = {}, rest: Partial<StackDefinition> = {}, top: Partial<ComposeModel> = {}) {
   const service = { build: { context: '/shop/api', dockerfile: 'Dockerfile' }, volumes: [mount], ...api };
   const model = { name: 'shop', services: { api: service }, secrets: { tls: { file: '/shop/tls' } }, ...top };
-  return stackFacts({
+  return fingerprintStack({
     model,
     settings: DEFAULT_SETTINGS,
     variables: { MY_API_KEY: KEY },

@@ -4,7 +4,7 @@ import type { ComposeModel, ComposeService } from '../../../src/docker/model.ts'
 import type { Subject } from '../../../src/sandbox/overlay/draft.ts';
 import { buildOverlay } from '../../../src/sandbox/overlay/overlay.ts';
 import { sharedVolumesToMake } from '../../../src/sandbox/overlay/volumes.ts';
-import type { SandboxPort } from '../../../src/sandbox/sandbox.ts';
+import type { SandboxPort } from '../../../src/sandbox/record/sandbox.ts';
 import { sandboxOf } from '../ports/fixtures.ts';
 
 function overlayOf(model: Omit<ComposeModel, 'name'>, more: Partial<Subject> = {}) {

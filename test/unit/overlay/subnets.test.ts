@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import type { ComposeNetwork } from '../../../src/docker/model.ts';
 import { planSubnets } from '../../../src/sandbox/overlay/subnets.ts';
 import { overlaps, parseBlock } from '../../../src/system/cidr.ts';
-import { parseRoutes } from '../../../src/system/routes.ts';
+import { parseRoutes } from '../../../src/system/network.ts';
 import { sandboxOf } from '../ports/fixtures.ts';
 
 const modelWith = (networks: Record<string, Partial<ComposeNetwork>>) => ({

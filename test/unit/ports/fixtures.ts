@@ -1,7 +1,7 @@
 import { keepSlot, type SlotChoice, takeSlot } from '../../../src/sandbox/ports/allocate.ts';
 import { hostPorts } from '../../../src/sandbox/ports/host-ports.ts';
 import type { PortRequest } from '../../../src/sandbox/ports/requests.ts';
-import { blankSandbox, type Sandbox } from '../../../src/sandbox/sandbox.ts';
+import { blankSandbox, type Sandbox } from '../../../src/sandbox/record/sandbox.ts';
 
 export function sandboxOf(project: string, name = 'a', overrides: Partial<Sandbox> = {}): Sandbox {
   const id = `${project}--${name}`;

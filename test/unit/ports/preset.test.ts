@@ -4,7 +4,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { expect, test } from 'vitest';
 import { presetPorts } from '../../../src/project/preset.ts';
 import { DEFAULT_SETTINGS } from '../../../src/project/settings.ts';
-import { writeEnvFile } from '../../../src/sandbox/stack/env-file.ts';
+import { writeEnvFile } from '../../../src/sandbox/files/env-file.ts';
 import { withVariables } from '../../../src/sandbox/stack/variables.ts';
 import { isPortFree } from '../../../src/system/network.ts';
 import { testWorld } from '../../support/index.ts';

@@ -1,12 +1,12 @@
 import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { loadCatalog } from '../../../src/sandbox/catalog.ts';
 import { listSandboxes } from '../../../src/sandbox/list.ts';
 import { openSlots } from '../../../src/sandbox/ports/allocate.ts';
-import { blankSandbox, type Sandbox } from '../../../src/sandbox/sandbox.ts';
-import { loadCatalog } from '../../../src/sandbox/state/catalog.ts';
-import { readRecord, recordPath, saveRecord } from '../../../src/sandbox/state/records.ts';
-import { entryOf, registryPath, unregister, updateRegistry } from '../../../src/sandbox/state/registry.ts';
+import { entryOf, registryPath, unregister, updateRegistry } from '../../../src/sandbox/record/registry.ts';
+import { blankSandbox, type Sandbox } from '../../../src/sandbox/record/sandbox.ts';
+import { readRecord, recordPath, saveRecord } from '../../../src/sandbox/record/store.ts';
 import type { ProgressEvent } from '../../../src/system/operation.ts';
 import { testWorld } from '../../support/index.ts';
 import { entriesOf, REGISTRY } from '../../support/state.ts';

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseSettings } from '../../../src/project/parse-settings.ts';
-import { readSettings } from '../../../src/project/read-settings.ts';
-import { claimedId } from '../../../src/sandbox/state/ownership.ts';
+import { readSettings } from '../../../src/project/settings.ts';
+import { claimedId } from '../../../src/sandbox/worktree/ownership.ts';
 import { formatDotenv, parseDotenv } from '../../../src/system/dotenv.ts';
 import { testWorld } from '../../support/index.ts';
 

@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { jsonSchema } from '../../../src/project/json-schema.ts';
 import { parseSettings } from '../../../src/project/parse-settings.ts';
-import { settingsSchema } from '../../../src/project/schema.ts';
+import { jsonSchema, settingsSchema } from '../../../src/project/schema.ts';
 import { DEFAULT_SETTINGS } from '../../../src/project/settings.ts';
 import { explain } from '../../../src/system/errors.ts';
 import { ROOT } from '../../support/paths.ts';

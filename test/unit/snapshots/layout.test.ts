@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { layoutOf, type Mounter, matchVolumes } from '../../../src/sandbox/snapshots/layout.ts';
-import { byteSize } from '../../../src/system/bytes.ts';
+import { byteSize } from '../../../src/system/text.ts';
 
 const [FIRST, SECOND] = ['a'.repeat(64), 'b'.repeat(64)];
 const volume = (Name: string, Destination: string) => ({

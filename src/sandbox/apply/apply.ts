@@ -1,0 +1,55 @@
+import { composeUp, type UpRequest, whyUpFailed } from '../../docker/compose-up.ts';
+import { unpauseAll } from '../../docker/containers.ts';
+import { docker } from '../../docker/engine.ts';
+import { subnetsOutside } from '../../docker/networks.ts';
+import { overlaps, parseBlock } from '../../system/cidr.ts';
+import { forwardOutput, type Operation } from '../../system/operation.ts';
+import { sharedVolumesToMake } from '../overlay/volumes.ts';
+import { withEngineChosen } from '../record/engine.ts';
+import { composeProjectOf } from '../record/environment.ts';
+import { engineOf } from '../record/sandbox.ts';
+import { reserveSubnets } from '../stack/plan.ts';
+import { recordAnonymousVolumes } from '../stack/resources.ts';
+import { type Stack, writeOverlay } from '../stack/stack.ts';
+
+type ApplyOptions = Operation & UpRequest;
+
+const ATTEMPTS = 3;
+
+/** Makes the images, networks, volumes and containers match the files. Call it under the sandbox's lock. */
+export async function applyStack(given: Stack, options: ApplyOptions): Promise<Stack> {
+  let stack = { ...given, sandbox: await withEngineChosen(given.sandbox, options) };
+  const { signal } = options;
+  // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
+  stack.sandbox = await recordAnonymousVolumes(stack.sandbox, options);
+  for (const name of sharedVolumesToMake({ ...stack, share: stack.settings.share })) {
+    await docker(engineOf(stack.sandbox), ['volume', 'create', '--', name], { signal });
+  }
+
+  for (let attempt = 1; ; attempt++) {
+    try {
+      await composeUp(composeProjectOf(stack.sandbox), options, { signal, onLine: forwardOutput(options) });
+      return stack;
+    } catch (error) {
+      const reason = attempt < ATTEMPTS && whyUpFailed(error);
+      if (reason === 'subnet-taken') stack = await moveSubnets(stack, options);
+      else if (reason === 'paused') await unpauseAll(engineOf(stack.sandbox), stack.sandbox.id, options);
+      else if (reason !== 'passing-conflict') throw error;
+    }
+  }
+}
+
+/** Subnets are chosen without an engine, and an engine in a virtual machine has networks that we can't see from here. */
+async function moveSubnets(stack: Stack, operation: Operation): Promise<Stack> {
+  const { sandbox } = stack;
+  const taken = await subnetsOutside(engineOf(sandbox), sandbox.id, operation);
+  const subnets = sandbox.subnets.filter(
+    ({ cidr }) => !taken.some((other) => overlaps(parseBlock(other), parseBlock(cidr))),
+  );
+  const moved = {
+    ...stack,
+    sandbox: await reserveSubnets({ ...sandbox, subnets }, stack.model, taken, operation),
+  };
+  writeOverlay(moved);
+  return moved;
+}

@@ -1,0 +1,53 @@
+import { hasCode } from '../system/errors.ts';
+import type { Operation } from '../system/operation.ts';
+import { parseRegistry, type Registry, readRegistryText } from './record/registry.ts';
+import type { Sandbox } from './record/sandbox.ts';
+import { hasFolder } from './record/sandbox.ts';
+import { readRecord, recordedIds } from './record/store.ts';
+import { finishInterruptedCopies } from './snapshots/unfinished.ts';
+
+export interface Catalog {
+  /** The sandboxes in the registry. A folder may have gone since. */
+  registered: Sandbox[];
+  /** Those, and the ones left out of it: deleted by hand, half made or half destroyed. */
+  all: Sandbox[];
+}
+
+export async function loadCatalog(operation: Operation): Promise<Catalog> {
+  await finishInterruptedCopies(operation);
+  const { instances } = await soundRegistry(operation);
+  const all: Sandbox[] = [];
+  for (const id of new Set([...Object.keys(instances), ...recordedIds()])) {
+    const record = await soundRecord(id, operation);
+    const entry = Object.hasOwn(instances, id) ? instances[id] : undefined;
+    const sandbox =
+      record ?? (entry && (await (await import('./repair/record.ts')).recoverEntry(id, operation)));
+    if (sandbox) all.push(sandbox);
+  }
+  all.sort((a, b) => (a.id < b.id ? -1 : 1));
+
+  // The Python tool wipes a registry that it can't read, and a folder that `list` gave up on may come back.
+  const isLive = (sandbox: Sandbox) => sandbox.slot > 0 && !sandbox.pending && hasFolder(sandbox);
+  const leftOut = all.filter((sandbox) => !Object.hasOwn(instances, sandbox.id) && isLive(sandbox));
+  const entries =
+    leftOut.length === 0
+      ? instances
+      : await (await import('./repair/registry.ts')).enterAgain(leftOut, operation);
+  return { all, registered: all.filter(({ id }) => Object.hasOwn(entries, id)) };
+}
+
+async function soundRegistry(operation: Operation): Promise<Registry> {
+  const text = readRegistryText();
+  const registry = parseRegistry(text ?? (recordedIds().length === 0 ? '{}' : ''));
+  return registry ?? (await import('./repair/registry.ts')).rebuildRegistry(operation);
+}
+
+async function soundRecord(id: string, operation: Operation): Promise<Sandbox | undefined> {
+  try {
+    return readRecord(id);
+  } catch (error) {
+    if (!hasCode(error, 'state-damaged')) throw error;
+    (await import('./repair/registry.ts')).setRecordAside(id, operation);
+    return undefined;
+  }
+}

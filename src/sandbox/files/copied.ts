@@ -1,0 +1,130 @@
+// Ignored files that a new worktree gets from the main checkout, and what becomes of them.
+import { createHash } from 'node:crypto';
+import { chmodSync, constants, copyFileSync, existsSync, lstatSync, mkdirSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { ignoredFiles } from '../../git/repository.ts';
+import type { Worktree } from '../../git/worktrees.ts';
+import { isOverrideFile } from '../../project/compose-files.ts';
+import {
+  homePath,
+  isInside,
+  isRegularFile,
+  readText,
+  realPath,
+  unlessMissing,
+  writeAtomic,
+} from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { timestamp } from '../../system/text.ts';
+import { ENV_FILE, type Sandbox } from '../record/sandbox.ts';
+import { editBytes, readBytes, readOwnVariables, withoutBlock } from './env-file.ts';
+
+/** Copies the `.env` files, a personal Compose override, and what `patterns` match. Gives the new `copied`. */
+export async function copyIgnoredFiles(
+  source: Worktree,
+  sandbox: Sandbox,
+  patterns: readonly string[],
+  operation: Operation,
+): Promise<Sandbox['copied']> {
+  const globs = patterns.flatMap((pattern) => [pattern, join(pattern, '**')]);
+  const [ignored, matched] = await Promise.all([
+    ignoredFiles(source),
+    globs.length > 0 ? ignoredFiles(source, globs) : [],
+  ]);
+  const usual = ignored.filter((file) => isDotenvFile(file) || isOverrideFile(basename(file)));
+  const files = [...usual, ...matched].filter((entry) => !entry.endsWith('/') && entry !== ENV_FILE);
+  const copied: Sandbox['copied'] = {};
+  for (const file of new Set(files)) {
+    const from = realPath(join(source.path, file));
+    const to = join(sandbox.path, file);
+    if (unlessMissing(() => lstatSync(to))) continue;
+    if (!isInside(source.path, from) || !isInside(sandbox.path, realPath(dirname(to)))) {
+      notice(operation, {
+        code: 'file-not-copied',
+        subject: file,
+        message: `${file} was not copied: a symlink leads out of the repository`,
+        hint: 'Copy it yourself if you need it.',
+      });
+    } else if (existsSync(from) && statSync(from).isFile()) {
+      copyFile(from, to, isDotenvFile(file));
+      copied[file] = digestOf(to);
+    }
+  }
+  return copied;
+}
+
+function copyFile(from: string, to: string, secret: boolean): void {
+  if (secret) return writeAtomic(to, dotenvContent(from));
+  mkdirSync(dirname(to), { recursive: true });
+  copyFileSync(from, to, constants.COPYFILE_FICLONE);
+}
+
+/** Byte for byte, but for the two forms that Compose can't read: UTF-16, and lines that end in CR alone. */
+function dotenvContent(file: string): string | Buffer {
+  const bytes = readBytes(file);
+  const isUnreadable = /^(\xff\xfe|\xfe\xff)|\r(?!\n)/.test(bytes);
+  return isUnreadable ? withoutBlock(readText(file) ?? '') : Buffer.from(withoutBlock(bytes), 'latin1');
+}
+
+/** Edits the copied `.env` files. Our own edit doesn't make a file count as edited. Gives the new `copied`. */
+export function editCopiedDotenvs(
+  sandbox: Sandbox,
+  edit: (text: string, file: string) => string,
+): Sandbox['copied'] {
+  const copied = { ...sandbox.copied };
+  for (const file of Object.keys(copied).filter((name) => isDotenvFile(name) && isOwnFile(sandbox, name))) {
+    const path = join(sandbox.path, file);
+    const untouched = digestOf(path) === copied[file];
+    editBytes(path, (text) => edit(text, file));
+    if (untouched) copied[file] = digestOf(path);
+  }
+  return copied;
+}
+
+/** Copied files that have changed since, and `.env` files made in the sandbox. git holds none of them. */
+export async function editedIgnoredFiles(sandbox: Sandbox): Promise<string[]> {
+  const dotenvs = (await ignoredFiles(sandbox)).filter(isDotenvFile);
+  const files = [...new Set([...Object.keys(sandbox.copied), ...dotenvs])].filter((file) =>
+    isOwnFile(sandbox, file),
+  );
+  const isEdited = (file: string) =>
+    digestOf(join(sandbox.path, file)) !== (sandbox.copied[file] ?? digest(''));
+  return [...files.filter(isEdited), ...(hasOwnVariables(sandbox) ? [ENV_FILE] : [])];
+}
+
+/** Whether the user has added a variable to `.env.sandbox`. A record made from that file counts them all as added. */
+export function hasOwnVariables({ path, variables, addedVariables }: Sandbox): boolean {
+  const added = addedVariables.includes('INSTANCE_ID') ? [] : addedVariables;
+  return Object.keys(readOwnVariables(path)).some((name) => !(name in variables) || added.includes(name));
+}
+
+/** Keeps files outside git, since they may hold secrets. Gives the folder. */
+export function keepFiles(sandbox: Sandbox, files: readonly string[]): string {
+  const folder = homePath('rescue', sandbox.id, timestamp());
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const file of files) {
+    copyFile(join(sandbox.path, file), join(folder, file), isDotenvFile(file));
+    chmodSync(join(folder, file), 0o600);
+  }
+  return folder;
+}
+
+function isDotenvFile(file: string): boolean {
+  return /^\.env(\..+)?$|\.env$/.test(basename(file)) && basename(file) !== ENV_FILE;
+}
+
+/** A service may have put a symlink in its place, or in a folder's above it. */
+function isOwnFile({ path }: Sandbox, file: string): boolean {
+  return isRegularFile(join(path, file)) && isInside(path, realPath(join(path, file)));
+}
+
+/** Anything but a `.env` file may be a large dump, so its size and time stand for its content. */
+function digestOf(path: string): string {
+  if (isDotenvFile(path)) return digest(withoutBlock(readBytes(path)).trimEnd());
+  const { size, mtimeMs } = statSync(path);
+  return `${size}@${mtimeMs}`;
+}
+
+function digest(text: string): string {
+  return createHash('sha256').update(text).digest('hex');
+}

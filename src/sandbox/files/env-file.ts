@@ -1,0 +1,83 @@
+// The files in a sandbox's folder that carry its variables: `.env.sandbox`, and a block at the end of `.env`.
+import { readFileSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { formatDotenv, isSettable, parseDotenv, readDotenv, type Variables } from '../../system/dotenv.ts';
+import {
+  isInside,
+  isRegularFile,
+  readText,
+  realPath,
+  writeAtomic,
+  writeIfChanged,
+} from '../../system/files.ts';
+import { composeSelection } from '../record/environment.ts';
+import { ENV_FILE, type Sandbox } from '../record/sandbox.ts';
+
+const BEGIN =
+  '# >>> ktrdr: points plain docker compose at this sandbox. Edits between these marks are replaced.';
+const END = '# <<< ktrdr';
+const BLOCK = /^# >>> ktrdr:[\s\S]*?^# <<< ktrdr[^\n]*\n?/gm;
+
+export function writeEnvFile(sandbox: Sandbox): void {
+  writeIfChanged(join(sandbox.path, ENV_FILE), formatDotenv(sandbox.variables));
+}
+
+/** Holds only the variables that Compose needs: `env_file: .env` hands every one of them to the containers. */
+export function writeDotenvBlock(
+  sandbox: Sandbox,
+  files: readonly string[],
+  neededNames: ReadonlySet<string>,
+): void {
+  const needed = Object.fromEntries(
+    Object.entries(sandbox.variables).filter(([name]) => neededNames.has(name)),
+  );
+  const variables = { ...needed, ...composeSelection(sandbox), COMPOSE_PROJECT_NAME: sandbox.id };
+  const block = Buffer.from(`${BEGIN}\n${formatDotenv(variables)}${END}\n`).toString('latin1');
+  for (const file of files) editBytes(file, (text) => withoutBlock(text).replace(/[^\n]$/, '$&\n') + block);
+}
+
+export function removeSandboxFiles(sandbox: Sandbox): void {
+  rmSync(join(sandbox.path, ENV_FILE), { force: true });
+  for (const file of dotenvPaths(sandbox)) {
+    if (!hasBlock(file) || !isInside(sandbox.path, realPath(file))) continue;
+    if (withoutBlock(readBytes(file)) === '') rmSync(file);
+    else editBytes(file, withoutBlock);
+  }
+}
+
+/** The `.env` files that Compose looks for: the root's, and the one beside a Compose file in a subfolder. */
+export function dotenvPaths({ path, composeFiles: [first] }: Sandbox): [string] | [string, string] {
+  const root = join(path, '.env');
+  return first && dirname(first) !== path ? [root, join(dirname(first), '.env')] : [root];
+}
+
+export function hasBlock(file: string): boolean {
+  return readBytes(file).includes(END);
+}
+
+/** What `.env.sandbox` holds, less the variables that a sandbox may not set. */
+export function readOwnVariables(path: string): Variables {
+  const file = join(path, ENV_FILE);
+  const found = isRegularFile(file) ? readDotenv(file) : {};
+  return Object.fromEntries(Object.entries(found).filter(([name]) => isSettable(name)));
+}
+
+/** What the user has in a folder's `.env`. */
+export function readUsersDotenv(folder: string): Variables {
+  return parseDotenv(withoutBlock(readText(join(folder, '.env')) ?? ''));
+}
+
+export function withoutBlock(text: string): string {
+  return text.replace(BLOCK, '');
+}
+
+/** One character a byte, so an edit keeps the file's encoding and line ends. A symlink reads as empty. */
+export function readBytes(file: string): string {
+  return isRegularFile(file) ? readFileSync(file, 'latin1') : '';
+}
+
+export function editBytes(file: string, edit: (text: string) => string): void {
+  const before = readBytes(file);
+  const after = edit(before);
+  if (after !== before) writeAtomic(file, Buffer.from(after, 'latin1'));
+}

@@ -1,0 +1,23 @@
+// What a sandbox's own commands need to know of its coding agent.
+import { existsSync } from 'node:fs';
+import { lockHolder } from '../../system/lock.ts';
+import { statePath } from './sandbox.ts';
+
+/** The lock that is held for as long as the sandbox's coding agent container runs. */
+export function agentLockName(id: string): string {
+  return `agent-${id}`;
+}
+
+/** The ktrdr process that runs an agent in the sandbox now. */
+export function agentProcess(id: string): number | undefined {
+  return lockHolder(agentLockName(id));
+}
+
+/** It is made before an agent first gets the sandbox's folder, and stays until `destroy`. */
+export function agentFolder(id: string): string {
+  return statePath(id, 'agent');
+}
+
+export function hasHadAgent(id: string): boolean {
+  return existsSync(agentFolder(id));
+}

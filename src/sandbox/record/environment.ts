@@ -1,0 +1,61 @@
+import { existsSync } from 'node:fs';
+import type { ComposeProject } from '../../docker/compose.ts';
+import { withEngine } from '../../docker/engine.ts';
+import { withoutGitLocation } from '../../git/git.ts';
+import type { Variables } from '../../system/dotenv.ts';
+import { engineOf, type Sandbox, statePath } from './sandbox.ts';
+import { isValidId, readRecord } from './store.ts';
+
+export function overlayPath(sandbox: Sandbox): string {
+  return statePath(sandbox.id, 'overlay.yaml');
+}
+
+/** The variables that point a shell, and a plain `docker compose` in it, at the sandbox. */
+export function sandboxVariables(sandbox: Sandbox): Variables {
+  return { ...sandbox.variables, ...composeSelection(sandbox), ...sandbox.engine };
+}
+
+export function composeSelection(sandbox: Sandbox): Variables {
+  if (sandbox.services.length === 0) return {};
+  const files = [...sandbox.composeFiles, overlayPath(sandbox)];
+  const separator = files.some((file) => file.includes(':')) ? '|' : ':';
+  return {
+    COMPOSE_FILE: files.join(separator),
+    COMPOSE_PATH_SEPARATOR: separator,
+    ...(sandbox.profiles.length > 0 && { COMPOSE_PROFILES: sandbox.profiles.join(',') }),
+  };
+}
+
+/** The whole environment of a program that runs on the host for this sandbox. */
+export function hostEnvironment(sandbox: Sandbox): NodeJS.ProcessEnv {
+  return withEngine({ ...callersEnvironment(), ...sandboxVariables(sandbox) }, engineOf(sandbox));
+}
+
+/** Our own environment, less what `eval "$(ktrdr sandbox env)"` put there for some other sandbox. */
+export function callersEnvironment(): NodeJS.ProcessEnv {
+  const id = process.env.INSTANCE_ID;
+  const other = isValidId(id) ? readRecord(id) : undefined;
+  const inherited = other ? { ...other.variables, ...composeSelection(other) } : {};
+  return Object.fromEntries(
+    Object.entries(withoutGitLocation(process.env)).filter(([name, value]) => inherited[name] !== value),
+  );
+}
+
+/** The sandbox's Compose project: the user's files, and the overlay on top. */
+export function composeProjectOf(sandbox: Sandbox): ComposeProject {
+  return {
+    name: sandbox.id,
+    engine: engineOf(sandbox),
+    files: [...sandbox.composeFiles, overlayPath(sandbox)],
+    envFiles: sandbox.envFiles?.filter((file) => existsSync(file)),
+    profiles: sandbox.profiles,
+    folder: sandbox.path,
+    // `${PWD}/data` must not lead to the folder that the command was typed in.
+    env: { ...callersEnvironment(), ...sandbox.variables, PWD: sandbox.path },
+  };
+}
+
+/** The same project as its containers' labels describe it. It works when the files are gone or broken. */
+export function labelledProjectOf(sandbox: Sandbox): ComposeProject {
+  return { name: sandbox.id, engine: engineOf(sandbox), files: [], profiles: [], env: process.env };
+}

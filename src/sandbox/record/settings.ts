@@ -1,0 +1,51 @@
+import { join } from 'node:path';
+import { committedText, type Repository } from '../../git/repository.ts';
+import { readSettings, SETTINGS_FILE, type Settings, settingsFrom } from '../../project/settings.ts';
+import { readText } from '../../system/files.ts';
+import { readState, writeState } from '../../system/state-file.ts';
+import { type Sandbox, statePath } from './sandbox.ts';
+import { allRecords } from './store.ts';
+
+const FORMAT_VERSION = 1;
+
+/** The text of the `ktrdr.yaml` that the user stands behind. */
+interface Trusted {
+  text?: string;
+  file: string;
+}
+
+/** A sandbox's own settings, except the trusted ones: its files may be a stranger's or an agent's. */
+export async function settingsOf(sandbox: Sandbox): Promise<Settings> {
+  const own = await readSettings(join(sandbox.path, SETTINGS_FILE));
+  const { hooks, agent, checks, copy, share, slots } = await trustedSettingsOf(sandbox);
+  // `slots` counts the project's sandboxes, so a branch from before it was raised must not lower it.
+  return { ...own, hooks, agent, checks, copy, share, slots: Math.max(slots, own.slots) };
+}
+
+/** Reads nothing in the sandbox's folder. */
+export function trustedSettingsOf(sandbox: Sandbox): Promise<Settings> {
+  const { text, file } = sandbox.mainPath ? ofMainCheckout(sandbox.mainPath) : keptCopy(sandbox.id);
+  return settingsFrom(text, file);
+}
+
+/** What a new sandbox of this repository starts from. A bare one has no main checkout, so its HEAD speaks for it. */
+export async function projectSettingsText({ mainPath, commonDir }: Repository): Promise<Trusted> {
+  if (mainPath) return ofMainCheckout(mainPath);
+  return { text: await committedText({ gitDir: commonDir }, SETTINGS_FILE), file: `HEAD:${SETTINGS_FILE}` };
+}
+
+export function keepTrustedCopy(id: string, text: string | undefined): void {
+  writeState(statePath(id, 'trusted.json'), FORMAT_VERSION, { text });
+}
+
+/** A main checkout that is itself a sandbox is open to an agent, so only the copy from its `init` counts. */
+function ofMainCheckout(mainPath: string): Trusted {
+  const adopted = allRecords().find(({ path }) => path === mainPath);
+  const file = join(mainPath, SETTINGS_FILE);
+  return adopted ? keptCopy(adopted.id) : { text: readText(file), file };
+}
+
+function keptCopy(id: string): Trusted {
+  const file = statePath(id, 'trusted.json');
+  return { text: readState<{ text?: string }>(file, FORMAT_VERSION)?.text, file };
+}

@@ -1,0 +1,54 @@
+import { mkdirSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { bestEffort } from '../../system/errors.ts';
+import { homePath, listFolder, uniqueSuffix, unlessMissing } from '../../system/files.ts';
+import { damaged, readState, writeState } from '../../system/state-file.ts';
+import { type Sandbox, statePath } from './sandbox.ts';
+
+const FORMAT_VERSION = 1;
+
+export function recordPath(id: string): string {
+  return statePath(id, 'sandbox.json');
+}
+
+export function readRecord(id: string): Sandbox | undefined {
+  const record = readState<Sandbox>(recordPath(id), FORMAT_VERSION);
+  if (record && !isWhole(record, id)) throw damaged(recordPath(id));
+  return record;
+}
+
+export function recordedIds(): string[] {
+  return listFolder(homePath('sandbox', 'state')).filter(isValidId);
+}
+
+/** Every record, also those of sandboxes whose folder is gone. */
+export function allRecords(): Sandbox[] {
+  return recordedIds().flatMap((id) => readRecord(id) ?? []);
+}
+
+export function saveRecord(sandbox: Sandbox): Sandbox {
+  if (JSON.stringify(sandbox) !== JSON.stringify(readRecord(sandbox.id))) {
+    writeState(recordPath(sandbox.id), FORMAT_VERSION, sandbox);
+  }
+  return sandbox;
+}
+
+/** The rename makes it one step, so a later sandbox of this id never inherits half of this one's state. */
+export function removeRecord(id: string): void {
+  const trash = homePath('sandbox', 'trash');
+  mkdirSync(trash, { recursive: true });
+  unlessMissing(() => renameSync(statePath(id), join(trash, uniqueSuffix())));
+  for (const name of listFolder(trash))
+    bestEffort(() => rmSync(join(trash, name), { recursive: true, force: true }));
+}
+
+/** An id becomes a folder's name and a Compose project's, so one read from a file is checked first. */
+export function isValidId(id: unknown): id is string {
+  return typeof id === 'string' && /^[a-z0-9][a-z0-9_-]{0,199}$/.test(id);
+}
+
+function isWhole(record: Sandbox, id: string): boolean {
+  const paths = [record.path, record.gitDir, record.commonDir];
+  const lists = [record.ports, record.services, record.subnets, record.composeFiles];
+  return record.id === id && paths.every((path) => typeof path === 'string') && lists.every(Array.isArray);
+}

@@ -1,0 +1,130 @@
+import { copyFileSync, renameSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { hasCode } from '../../system/errors.ts';
+import { homePath, listFolder, unlessMissing, workingFolder } from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { plural, timestamp } from '../../system/text.ts';
+import { clashes } from '../ports/promised.ts';
+import {
+  entryOf,
+  othersIn,
+  parseRegistry,
+  type Registry,
+  readRegistryText,
+  registryPath,
+  updateRegistry,
+  withRegistryLock,
+  writeRegistry,
+} from '../record/registry.ts';
+import type { Sandbox } from '../record/sandbox.ts';
+import { hasFolder } from '../record/sandbox.ts';
+import { readRecord, recordedIds, recordPath, saveRecord } from '../record/store.ts';
+import { claimedId, isNamedAfter, isStillThere } from '../worktree/ownership.ts';
+import { sandboxFromFolder } from './record.ts';
+
+/** Writes a lost or corrupt registry anew, from the records and the sandboxes' own `.env.sandbox` files. */
+export function rebuildRegistry(operation: Operation): Promise<Registry> {
+  return withRegistryLock(operation, async () => {
+    const text = readRegistryText();
+    const mendedMeanwhile = text && parseRegistry(text);
+    if (mendedMeanwhile) return mendedMeanwhile;
+
+    const records = readableRecords(operation);
+    for (const folder of text === undefined ? [] : likelyFolders(text)) {
+      const id = claimedId(folder);
+      if (!id || records.some((known) => known.id === id)) continue;
+      const sandbox = await sandboxFromFolder(folder, id);
+      if (sandbox.slot > 0) records.push(saveRecord(sandbox));
+    }
+    // The slot of one whose folder was deleted may be another's by now.
+    const sandboxes = records.filter((sandbox) => sandbox.slot > 0 && hasFolder(sandbox));
+
+    const aside = `${registryPath()}.corrupt-${timestamp()}`;
+    if (text !== undefined) copyFileSync(registryPath(), aside);
+    const registry = {
+      version: 1,
+      instances: Object.fromEntries(sandboxes.map((sandbox) => [sandbox.id, entryOf(sandbox)])),
+    };
+    writeRegistry(registry);
+    const count = plural(sandboxes.length, 'instance');
+    if (text !== undefined)
+      notice(operation, {
+        code: 'registry-rebuilt',
+        subject: registryPath(),
+        message: `The registry was corrupt, and was rebuilt with ${count}`,
+        hint: `The old file is ${aside}`,
+      });
+    else if (sandboxes.length > 0)
+      notice(operation, {
+        code: 'registry-rebuilt',
+        subject: registryPath(),
+        message: `The registry was missing, and was rebuilt with ${count}`,
+      });
+    return registry;
+  });
+}
+
+/** Gives sandboxes that the registry has lost their entries back. Gives all the entries. */
+export function enterAgain(leftOut: Sandbox[], operation: Operation): Promise<Registry['instances']> {
+  return updateRegistry(operation, (instances) => {
+    for (const { id } of leftOut.filter((sandbox) => !Object.hasOwn(instances, sandbox.id))) {
+      // `destroy` may have begun since the record was read.
+      const sandbox = readRecord(id);
+      if (sandbox && !sandbox.pending && isStillThere(sandbox) && enterIfFree(instances, sandbox)) {
+        notice(operation, {
+          code: 'entry-restored',
+          subject: sandbox.name,
+          message: `Sandbox ${sandbox.name} was missing from the registry, and was put back`,
+        });
+      }
+    }
+    return instances;
+  });
+}
+
+/** Writes a sandbox's entry, unless it has none and its slot or ports were given away meanwhile. */
+export function enterIfFree(instances: Registry['instances'], sandbox: Sandbox): boolean {
+  const isFree = () =>
+    sandbox.slot > 0 && !othersIn(instances, sandbox).some((other) => clashes(sandbox, other));
+  const fits = Object.hasOwn(instances, sandbox.id) || isFree();
+  if (fits) instances[sandbox.id] = entryOf(sandbox);
+  return fits;
+}
+
+export function setRecordAside(id: string, operation: Operation): void {
+  const aside = homePath('sandbox', `${id}.json.corrupt-${timestamp()}`);
+  // Another command may have done it just now.
+  unlessMissing(() => renameSync(recordPath(id), aside));
+  notice(operation, {
+    code: 'record-damaged',
+    subject: id,
+    message: `The record of ${id} was corrupt. It is rebuilt from the sandbox's own files`,
+    hint: `The old file is ${aside}`,
+  });
+}
+
+function readableRecords(operation: Operation): Sandbox[] {
+  return recordedIds().flatMap((id) => {
+    try {
+      return readRecord(id) ?? [];
+    } catch (error) {
+      if (!hasCode(error, 'state-damaged')) throw error;
+      setRecordAside(id, operation);
+      return [];
+    }
+  });
+}
+
+/** Sandboxes with no record: the paths that can still be read in the file, and the folders beside those and ours. */
+function likelyFolders(corruptText: string): string[] {
+  const named = [...corruptText.matchAll(/"(?:path|parent_repo)":\s*"(\/[^"\\]*)"/g)].flatMap(
+    ([, path]) => path ?? [],
+  );
+  const parents = new Set([...named, workingFolder()].map((path) => dirname(path)));
+  const beside = [...parents].flatMap((parent) => listFolder(parent).map((name) => join(parent, name)));
+  // A copy claims the same id as its original, but its folder has another name.
+  const originals = beside.filter(
+    (folder) => basename(folder).includes('--') && isNamedAfter(folder, claimedId(folder)),
+  );
+  return [...named, ...originals];
+}

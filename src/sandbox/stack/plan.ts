@@ -1,0 +1,102 @@
+import type { ComposeModel } from '../../docker/model.ts';
+import { activeServices, mayBeJob } from '../../docker/model.ts';
+import { PRESET_MAIN_SERVICE } from '../../project/preset.ts';
+import type { Settings } from '../../project/settings.ts';
+import { isPortFree, localRanges } from '../../system/network.ts';
+import type { Operation } from '../../system/operation.ts';
+import { imageOf } from '../overlay/images.ts';
+import { planSubnets } from '../overlay/subnets.ts';
+import { keepSlot, type SlotChoice, takeSlot } from '../ports/allocate.ts';
+import { type HostPort, hostPorts } from '../ports/host-ports.ts';
+import { presetStandIns, recoveredPorts } from '../ports/promised.ts';
+import { entryOf, othersIn, updateRegistry } from '../record/registry.ts';
+import type { Sandbox } from '../record/sandbox.ts';
+import { saveRecord } from '../record/store.ts';
+import type { ResolvedCompose } from './resolve.ts';
+import { withVariables } from './variables.ts';
+
+export interface Allocation {
+  settings: Settings;
+  /** Absent under the preset while the Compose files can't be read. */
+  source?: ResolvedCompose;
+  /** Moves the sandbox, or gives it its first slot. */
+  newSlot?: SlotChoice;
+}
+
+/** Gives a sandbox what its stack needs of the machine, and records that before anyone else can ask. */
+export function reserve(sandbox: Sandbox, allocation: Allocation, operation: Operation): Promise<Sandbox> {
+  return updateRegistry(operation, async (instances) => {
+    const placed = saveRecord(await place(sandbox, allocation, othersIn(instances, sandbox)));
+    instances[placed.id] = entryOf(placed);
+    return placed;
+  });
+}
+
+/** Gives each of the sandbox's networks that has no subnet one that is clear of `avoid` too. */
+export function reserveSubnets(
+  sandbox: Sandbox,
+  model: ComposeModel,
+  avoid: string[],
+  operation: Operation,
+): Promise<Sandbox> {
+  return updateRegistry(operation, (instances) => {
+    const taken = () => [...avoid, ...rangesInUse(othersIn(instances, sandbox))];
+    return saveRecord({ ...sandbox, subnets: planSubnets(sandbox, model, taken) });
+  });
+}
+
+/** Works out a sandbox's slot, ports, subnets, services and variables beside `others`. Nothing is recorded. */
+export async function place(
+  sandbox: Sandbox,
+  allocation: Allocation,
+  others: readonly Sandbox[],
+): Promise<Sandbox> {
+  const { settings, source, newSlot } = allocation;
+  const request = { sandbox, hostPorts: portsWanted(sandbox, source), settings, others, isPortFree };
+  const { slot, ports } = await (newSlot === undefined ? keepSlot(request) : takeSlot(request, newSlot));
+  const stack = source
+    ? {
+        ports,
+        subnets: planSubnets(sandbox, source.model, () => rangesInUse(others)),
+        ...servicesOf(sandbox, source.model, settings),
+      }
+    : { ports: presetStandIns(slot, settings.bind), mainService: PRESET_MAIN_SERVICE };
+  return withVariables({ ...sandbox, slot, ...stack }, settings);
+}
+
+function portsWanted(sandbox: Sandbox, source: ResolvedCompose | undefined): HostPort[] {
+  if (!source) return [];
+  const recovered = recoveredPorts(sandbox);
+  const context = { previous: sandbox.ports, usedNames: source.usedNames, preset: sandbox.preset };
+  return hostPorts(source.requests, context).map((port) => ({
+    ...port,
+    current: recovered[port.variable] ?? port.current,
+  }));
+}
+
+function servicesOf(
+  sandbox: Sandbox,
+  model: ComposeModel,
+  { shell }: Settings,
+): Pick<Sandbox, 'services' | 'mainService'> {
+  const names = activeServices(model, sandbox.profiles);
+  return {
+    services: names.map((name) => ({
+      name,
+      mayBeJob: mayBeJob(model, name),
+      image: imageOf(name, { model, sandbox }),
+    })),
+    mainService: shell ?? mainServiceOf(model, names),
+  };
+}
+
+function rangesInUse(others: readonly Sandbox[]): string[] {
+  const subnets = others.flatMap((other) => other.subnets);
+  return [...localRanges(), ...subnets.flatMap(({ cidr, original }) => [cidr, original ?? cidr])];
+}
+
+function mainServiceOf({ services }: ComposeModel, active: string[]): string | undefined {
+  const withPorts = active.filter((name) => services[name]?.ports?.length);
+  const built = withPorts.find((name) => services[name]?.build);
+  return active.find((name) => name === PRESET_MAIN_SERVICE) ?? built ?? withPorts[0] ?? active[0];
+}

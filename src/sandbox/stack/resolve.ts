@@ -1,0 +1,109 @@
+import { dirname, resolve as resolvePath } from 'node:path';
+import { type ComposeProject, readRawModel, resolveModel } from '../../docker/compose.ts';
+import { type BaseImage, baseImages } from '../../docker/dockerfile.ts';
+import type { ComposeModel } from '../../docker/model.ts';
+import { findComposeFiles } from '../../project/compose-files.ts';
+import type { Settings } from '../../project/settings.ts';
+import { hasCode } from '../../system/errors.ts';
+import { isRegularFile, readText, realPath } from '../../system/files.ts';
+import type { Operation } from '../../system/operation.ts';
+import { dotenvPaths, readUsersDotenv } from '../files/env-file.ts';
+import { type PortRequest, portRequests } from '../ports/requests.ts';
+import { callersEnvironment, composeProjectOf } from '../record/environment.ts';
+import type { Sandbox } from '../record/sandbox.ts';
+import { noComposeFile } from './services.ts';
+
+/** What Compose makes of the user's own files, without the overlay. */
+export interface ResolvedCompose {
+  /** Has every profile's services where it can, since `--profile` may start any of them. */
+  model: ComposeModel;
+  requests: PortRequest[];
+  /** Variable names that mean something in the project. */
+  usedNames: Set<string>;
+  /** Every word in the files. A variable that isn't among them can't affect the model. */
+  words: Set<string>;
+  /** Whether the sandbox's variables have changed in a way that could change the model. */
+  differsFor: (sandbox: Sandbox) => boolean;
+  /** Resolves the same files again, with the variables that the sandbox has by then. */
+  again: (sandbox: Sandbox) => Promise<ResolvedCompose>;
+}
+
+/** Finds the Compose files and profiles as they are now. */
+export async function withComposeFiles(sandbox: Sandbox, settings: Settings): Promise<Sandbox> {
+  const inRoot = readUsersDotenv(sandbox.path);
+  const composeFiles = await findComposeFiles(sandbox, settings, inRoot);
+  const [root, nested] = dotenvPaths({ ...sandbox, composeFiles });
+  // Compose reads the root's .env when it finds the files through it, and not when it is given them.
+  const envFiles = nested && inRoot.COMPOSE_FILE ? [nested, root] : undefined;
+  const variables = { ...(nested && readUsersDotenv(dirname(nested))), ...inRoot, ...callersEnvironment() };
+  const profiles = settings.profiles ?? variables.COMPOSE_PROFILES?.match(/[^,\s]+/g) ?? [];
+  return { ...sandbox, composeFiles, envFiles, profiles };
+}
+
+export async function resolveCompose(sandbox: Sandbox, { signal }: Operation): Promise<ResolvedCompose> {
+  const [firstFile] = sandbox.composeFiles;
+  if (!firstFile) throw noComposeFile(sandbox);
+  const dotenv = { ...readUsersDotenv(sandbox.path), ...readUsersDotenv(dirname(firstFile)) };
+
+  const inAllProfiles = async <T>(
+    read: (project: ComposeProject, options: Operation) => Promise<T>,
+    current: Sandbox,
+  ) => {
+    const project = { ...composeProjectOf(current), files: current.composeFiles };
+    try {
+      return await read({ ...project, profiles: ['*'] }, { signal });
+    } catch (error) {
+      // A service that isn't started may lack its env_file, and must not stop the others.
+      if (!hasCode(error, 'compose-failed')) throw error;
+      return read(project, { signal });
+    }
+  };
+  // Some files are valid only once interpolated. Their ports then count as literal, which isolates them as well.
+  const asText = () => ({
+    text: sandbox.composeFiles.map((file) => readText(file, 16)).join('\n'),
+    services: {},
+  });
+  const reading = inAllProfiles(readRawModel, sandbox).catch(asText);
+
+  const resolve = async (current: Sandbox): Promise<ResolvedCompose> => {
+    const [model, raw] = await Promise.all([inAllProfiles(resolveModel, current), reading]);
+    const mentions: string[] = [raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g) ?? [];
+    const words = new Set(mentions);
+    const requests = portRequests(model, raw.services);
+    const passed = Object.values(model.services).flatMap(({ environment = {} }) => Object.keys(environment));
+    const usedNames = new Set(
+      [...words, ...Object.keys(dotenv), ...passed].filter((name) => !(name in current.variables)),
+    );
+    // The overlay replaces host ports anyway. Only a new sandbox's model goes unseen, so only there may it lag.
+    const isJustAHostPort = (name: string) =>
+      current.slot === 0 &&
+      !passed.includes(name) &&
+      mentions.filter((word) => word === name).length ===
+        requests.filter(({ variable }) => variable === name).length;
+    const differsFor = ({ variables }: Sandbox) =>
+      Object.keys({ ...current.variables, ...variables }).some(
+        (name) => words.has(name) && current.variables[name] !== variables[name] && !isJustAHostPort(name),
+      );
+    return {
+      model,
+      requests,
+      usedNames,
+      words,
+      differsFor,
+      again: resolve,
+    };
+  };
+  return resolve(sandbox);
+}
+
+/** What each built service's Dockerfile builds on. One that isn't on this machine, or isn't there yet, names nothing. */
+export function baseImagesOf({ services }: ComposeModel): Map<string, BaseImage[]> {
+  return new Map(
+    Object.entries(services).flatMap(([name, { build }]) => {
+      if (!build) return [];
+      const file = realPath(resolvePath(build.context ?? '', build.dockerfile ?? 'Dockerfile'));
+      const text = build.dockerfile_inline ?? (isRegularFile(file) ? readText(file, 16) : '');
+      return [[name, baseImages(text ?? '', build.args)]];
+    }),
+  );
+}

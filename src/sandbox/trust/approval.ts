@@ -1,0 +1,73 @@
+// A Compose file can mount any folder of this machine. So a run pins the stack that was approved before
+// its agent gets the files, and then no command applies another by accident.
+import { rmSync } from 'node:fs';
+import { KtrdrError } from '../../system/errors.ts';
+import { realPath } from '../../system/files.ts';
+import { readState, writeState } from '../../system/state-file.ts';
+import { readUsersDotenv } from '../files/env-file.ts';
+import { type Sandbox, statePath } from '../record/sandbox.ts';
+import type { Stack } from '../stack/stack.ts';
+import { fingerprintStack, type StackFingerprint, stackChanges } from './fingerprint.ts';
+import { admitLinks } from './links.ts';
+
+const FORMAT_VERSION = 1;
+
+export interface ApprovalOptions {
+  /** Applies what an agent may have made: a change that no one has approved, or a symlink out of the folder. */
+  trustStackChanges?: boolean;
+  /** Sees the resolved stack before anything in Docker changes, and answers for it. Throw to stop there. */
+  approve?: (stack: Stack) => Promise<void>;
+}
+
+interface Pin {
+  /** The id of the run whose agent has had the files since. */
+  run: string;
+  facts: StackFingerprint;
+}
+
+/** Throws unless the stack may be applied as it is. */
+export async function assertApproved(stack: Stack, options: ApprovalOptions): Promise<void> {
+  const { approve, trustStackChanges = false } = options;
+  if (approve) await approve(stack);
+  else if (trustStackChanges) unpinStack(stack.sandbox);
+  else {
+    const objection = unapprovedChanges(stack);
+    if (objection) throw objection;
+  }
+  admitLinks(stack, trustStackChanges || approve !== undefined);
+}
+
+/** Says how the stack differs from the pinned one, if it does. */
+export function unapprovedChanges(stack: Stack): KtrdrError | undefined {
+  const pin = pinOf(stack.sandbox);
+  const changes = pin ? stackChanges(pin.facts, currentFingerprint(stack)) : [];
+  if (!pin || changes.length === 0) return undefined;
+  const headline = `The stack has changes that no one has approved, and the agent of run ${pin.run} may have made them:`;
+  return new KtrdrError('stack-unapproved', [headline, ...changes].join('\n  '), {
+    hint: `Undo them, or resume that run. To apply them now: ktrdr sandbox up --sandbox ${stack.sandbox.name} --trust-stack-changes`,
+  });
+}
+
+/** The facts of a stack, with its symlinks as they are now. */
+export function currentFingerprint({ sandbox, settings, model }: Stack): StackFingerprint {
+  // `.env` can choose files and profiles too, so these are the ones in effect.
+  const inEffect = { ...settings, compose: sandbox.composeFiles, profiles: sandbox.profiles };
+  const variables = { ...readUsersDotenv(sandbox.path), ...sandbox.variables, ...process.env };
+  return fingerprintStack({ model, settings: inEffect, variables, realPath });
+}
+
+export function pinOf(sandbox: Sandbox): Pin | undefined {
+  return readState<Pin>(pinFile(sandbox), FORMAT_VERSION);
+}
+
+export function pinStack(sandbox: Sandbox, pin: Pin): void {
+  writeState(pinFile(sandbox), FORMAT_VERSION, pin);
+}
+
+export function unpinStack(sandbox: Sandbox): void {
+  rmSync(pinFile(sandbox), { force: true });
+}
+
+function pinFile({ id }: Sandbox): string {
+  return statePath(id, 'approved-stack.json');
+}

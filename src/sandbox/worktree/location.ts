@@ -1,0 +1,75 @@
+// Where a new sandbox goes, and what an earlier one of its name has left there.
+import { lstatSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { forgetWorktree, worktreeAt } from '../../git/worktrees.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { unlessMissing } from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { unregister } from '../record/registry.ts';
+import { blankSandbox, hasFolder, type Sandbox } from '../record/sandbox.ts';
+import { readRecord } from '../record/store.ts';
+import { folderName, type Project } from './identity.ts';
+import { saveWork } from './rescue.ts';
+
+interface Wanted {
+  id: string;
+  name: string;
+  project: Project;
+  /** The name as the user gave it. */
+  typed: string;
+}
+
+/** A blank sandbox beside the main checkout. Throws when its name or its place is taken. */
+export function newSandboxLocation({ id, name, project, typed }: Wanted): Sandbox {
+  const { commonDir, mainPath } = project.repository;
+  const path = join(dirname(mainPath ?? commonDir), folderName(project, { id, name }));
+  const earlier = readRecord(id);
+  if (earlier && hasFolder(earlier)) throw folderExists(earlier.path, earlierHint(earlier, typed));
+  if (unlessMissing(() => lstatSync(path))) {
+    throw folderExists(
+      path,
+      "Choose another name, or move that folder away. If it is a checkout, 'ktrdr sandbox init' in it adopts it.",
+    );
+  }
+  const repository = { gitDir: join(commonDir, 'worktrees', basename(path)), commonDir, mainPath };
+  return blankSandbox({
+    id,
+    name,
+    project: project.name,
+    path,
+    ...repository,
+    origin: 'created',
+    preset: false,
+  });
+}
+
+/** A folder of this name may have been deleted by hand. git then still has an entry for it, and Docker its data. */
+export async function takeOver(blank: Sandbox, operation: Operation): Promise<Sandbox> {
+  if (worktreeAt(blank.commonDir, blank.path)) {
+    await saveWork(blank, operation);
+    await forgetWorktree(blank.commonDir, blank.path);
+  }
+  const deleted = readRecord(blank.id);
+  if (deleted) await unregister(blank.id);
+  if (!deleted?.engine) return blank;
+  const message = 'A deleted sandbox of this name may have left data, which this one takes over';
+  notice(operation, {
+    code: 'data-taken-over',
+    subject: blank.name,
+    message,
+    hint: "To start empty, run 'ktrdr sandbox down -v' in it.",
+  });
+  const { engine, remoteHost, anonymousVolumes, subnets } = deleted;
+  return { ...blank, engine, remoteHost, anonymousVolumes, subnets };
+}
+
+function earlierHint({ name }: Sandbox, typed: string): string {
+  const shortened = name === typed ? '' : ` ${JSON.stringify(typed)} comes to the same name.`;
+  return `It is sandbox ${name}.${shortened} Choose another name, or run 'ktrdr sandbox destroy ${name}'.`;
+}
+
+function folderExists(path: string, hint: string): KtrdrError {
+  return new KtrdrError('folder-exists', `Directory already exists: ${path}`, {
+    hint,
+  });
+}

@@ -1,0 +1,53 @@
+import { lstatSync, readdirSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { reclaimFiles } from '../../docker/reclaim.ts';
+import { forgetWorktree } from '../../git/worktrees.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { unlessMissing } from '../../system/files.ts';
+import type { Operation } from '../../system/operation.ts';
+import { removeTree } from '../../system/remove-tree.ts';
+import { shellWord } from '../../system/text.ts';
+import { engineOf, type Sandbox, statePath, trashPath } from '../record/sandbox.ts';
+
+const READ_BY_ALL = 0o004;
+
+/** Removes the folder, when `ownsFolder` has said that we may, and then what is left of one that is gone. */
+export async function removeFolder(sandbox: Sandbox, owned: boolean): Promise<void> {
+  const trash = trashPath(sandbox);
+  await removeTree(trash);
+  if (owned) renameSync(sandbox.path, trash);
+  await removeTree(trash);
+  await forgetWorktree(sandbox.commonDir, sandbox.path);
+}
+
+/** Containers leave files that belong to root. An ordinary user can neither rescue nor delete those. */
+export async function reclaimFolder(sandbox: Sandbox, operation: Operation): Promise<void> {
+  const folder = sandbox.path;
+  if (!firstForeignPath(folder)) return;
+  const images = [...new Set([...sandbox.services.flatMap(({ image }) => image ?? []), 'busybox'])];
+  await reclaimFiles(engineOf(sandbox), { folder, ownedFolder: statePath(sandbox.id), images }, operation);
+  const left = firstForeignPath(folder);
+  if (!left) return;
+  const hint = `Run: sudo chown -R "$(id -u)" ${shellWord(folder)}, then repeat the command.`;
+  throw new KtrdrError(
+    'foreign-files',
+    `${left} belongs to another user, and no container could hand it back`,
+    { hint },
+  );
+}
+
+function firstForeignPath(path: string): string | undefined {
+  const user = process.getuid?.();
+  const stats = user ? unlessMissing(() => lstatSync(path)) : undefined;
+  if (!stats) return undefined;
+  const isForeign = stats.uid !== user;
+  if (isForeign && !(stats.mode & READ_BY_ALL)) return path;
+  const names = stats.isDirectory() ? readdirSync(path) : [];
+  // Deleting needs only the folder above, so a file, or the empty folder that a mount leaves, is no obstacle.
+  if (isForeign && names.length > 0) return path;
+  for (const name of names) {
+    const found = firstForeignPath(join(path, name));
+    if (found) return found;
+  }
+  return undefined;
+}

@@ -1,0 +1,70 @@
+// Saves the work that only a sandbox's checkout has, before that goes.
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { nestedWork } from '../../git/nested-work.ts';
+import { rescueWork } from '../../git/rescue.ts';
+import { isLocked, type Worktree, worktreeAt } from '../../git/worktrees.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { type Operation, step } from '../../system/operation.ts';
+import { shellWord } from '../../system/text.ts';
+import { editedIgnoredFiles, keepFiles } from '../files/copied.ts';
+import { hasFolder, isHalfMade, type Rescued, type Sandbox, type Saved } from '../record/sandbox.ts';
+import { isStillEmpty } from './ownership.ts';
+import { reclaimFolder } from './remove.ts';
+
+/** Says at once how to get the work back, since a later step may fail. A deleted folder has left its HEAD and index in git. */
+export async function saveWork(sandbox: Sandbox, operation: Operation): Promise<Saved> {
+  const worktree = worktreeToSave(sandbox);
+  if (!worktree) return {};
+  await reclaimFolder(sandbox, operation);
+  const [edited] = await Promise.all([
+    hasFolder(sandbox) ? editedIgnoredFiles(sandbox) : [],
+    assertRemovable(sandbox),
+  ]);
+  const ref = await rescueWork(worktree, sandbox.id);
+  const saved = {
+    rescued: ref === undefined ? undefined : rescuedAs(ref, sandbox),
+    keptFiles: edited.length > 0 ? keepFiles(sandbox, edited) : undefined,
+  };
+  reportSaved(saved, operation);
+  return saved;
+}
+
+export function reportSaved({ rescued, keptFiles }: Saved, operation: Operation): void {
+  if (rescued)
+    step(operation, `  ✓ Work saved as ${rescued.ref}\n    Bring it back with: ${rescued.command}`);
+  if (keptFiles) step(operation, `  ✓ Edited ignored files kept in ${keptFiles}`);
+}
+
+/** Undefined when git has forgotten the worktree, or `create` never put a file in it. */
+export function worktreeToSave(sandbox: Sandbox): Worktree | undefined {
+  const worktree = isStillEmpty(sandbox) ? undefined : worktreeAt(sandbox.commonDir, sandbox.path);
+  return worktree && existsSync(join(worktree.gitDir, 'HEAD')) ? worktree : undefined;
+}
+
+/** Throws when removing the worktree would go against the user's lock, or lose work that no rescue can hold. */
+export async function assertRemovable(sandbox: Sandbox): Promise<void> {
+  const worktree = worktreeToSave(sandbox);
+  if (!worktree) return;
+  if (isLocked(worktree)) {
+    const unlock = gitLine(sandbox, 'worktree', 'unlock', sandbox.path);
+    const hint = `Unlock it, then repeat the command: ${unlock}`;
+    throw new KtrdrError('worktree-locked', `The worktree ${sandbox.path} is locked`, { hint });
+  }
+  // A half-cloned submodule looks like one with changes.
+  const reasons = isHalfMade(sandbox) ? [] : await nestedWork(worktree);
+  if (reasons.length === 0) return;
+  const message = [`Sandbox ${sandbox.name} holds work that cannot be rescued:`, ...reasons].join('\n  ');
+  const hint =
+    "Push it, move it away or delete it, then repeat the command. 'destroy --keep-worktree' leaves the folder.";
+  throw new KtrdrError('unrescuable-work', message, { hint });
+}
+
+function rescuedAs(ref: string, sandbox: Sandbox): Rescued {
+  const folder = `${sandbox.path}-rescued-${basename(ref)}`;
+  return { ref, command: gitLine(sandbox, 'worktree', 'add', '--detach', folder, ref) };
+}
+
+function gitLine({ mainPath, commonDir }: Sandbox, ...args: string[]): string {
+  return ['git', '-C', mainPath ?? commonDir, ...args].map(shellWord).join(' ');
+}
