@@ -31,9 +31,8 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
   return withSandboxData(sandbox, options, async (current) => {
     assertWhole(current);
     step(options, `Starting instance: ${current.name} (slot ${current.slot})`);
-    const prepared = await prepareStack(current, options);
+    const prepared = await assertApproved(await prepareStack(current, options), options);
     const checks = planChecks(prepared);
-    await assertApproved(prepared, options);
     prepared.sandbox = await withEngineChosen(prepared.sandbox, options);
     warnIfRemote(prepared.sandbox, options);
     await assertPortsFree(prepared.sandbox, options);

@@ -10,14 +10,15 @@ import { composeProjectOf } from '../record/environment.ts';
 import { engineOf } from '../record/sandbox.ts';
 import { reserveSubnets } from '../stack/plan.ts';
 import { recordAnonymousVolumes } from '../stack/resources.ts';
-import { type Stack, writeOverlay } from '../stack/stack.ts';
+import { writeOverlay } from '../stack/stack.ts';
+import type { ApprovedStack } from '../trust/approval.ts';
 
 type ApplyOptions = Operation & UpRequest;
 
 const ATTEMPTS = 3;
 
 /** Makes the images, networks, volumes and containers match the files. Call it under the sandbox's lock. */
-export async function applyStack(given: Stack, options: ApplyOptions): Promise<Stack> {
+export async function applyStack(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
   let stack = { ...given, sandbox: await withEngineChosen(given.sandbox, options) };
   const { signal } = options;
   // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
@@ -40,7 +41,7 @@ export async function applyStack(given: Stack, options: ApplyOptions): Promise<S
 }
 
 /** Subnets are chosen without an engine, and an engine in a virtual machine has networks that we can't see from here. */
-async function moveSubnets(stack: Stack, operation: Operation): Promise<Stack> {
+async function moveSubnets(stack: ApprovedStack, operation: Operation): Promise<ApprovedStack> {
   const { sandbox } = stack;
   const taken = await subnetsOutside(engineOf(sandbox), sandbox.id, operation);
   const subnets = sandbox.subnets.filter(

@@ -6,7 +6,7 @@ import { tryDocker } from '../../docker/engine.ts';
 import { COMPOSE_SERVICE } from '../../docker/labels.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf } from '../record/sandbox.ts';
-import type { Stack } from '../stack/stack.ts';
+import type { ApprovedStack } from '../trust/approval.ts';
 import type { Check } from './checks.ts';
 import { type Failure, gateFailure } from './failure.ts';
 import { dependenciesAmong, hopeless, isMet, isServing } from './order.ts';
@@ -23,7 +23,7 @@ export interface GateOptions extends Operation {
 const DEFAULT_TIMEOUT_SECONDS = 120;
 const LOOK_EVERY_MS = 250;
 
-export async function passGate(stack: Stack, options: GateOptions): Promise<void> {
+export async function passGate(stack: ApprovedStack, options: GateOptions): Promise<void> {
   const { sandbox, model } = stack;
   const engine = engineOf(sandbox);
   const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;

@@ -8,6 +8,7 @@ import { readRecord, saveRecord } from '../record/store.ts';
 import type { Provisioned } from '../stack/provision.ts';
 import { dockerResourcesOf, removeAllButContainers } from '../stack/resources.ts';
 import { prepareStack } from '../stack/stack.ts';
+import { assertApproved } from '../trust/approval.ts';
 import { assertPresent, fill } from './copy-into.ts';
 import { surveyTarget } from './find-volumes.ts';
 import { remake } from './rebuild.ts';
@@ -45,7 +46,7 @@ export async function forkData(
     // `create` has given this stack's notices already.
     const prepared =
       'model' in provisioned ? provisioned : await prepareStack(created, { signal: operation.signal });
-    const stack = await applyStack(prepared, operation);
+    const stack = await applyStack(await assertApproved(prepared, {}), operation);
     const { sandbox } = stack;
     const surveying = surveyTarget(sandbox, operation);
     // It runs beside the source's survey, and a failure is heard of below.

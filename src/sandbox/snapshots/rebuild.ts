@@ -9,7 +9,7 @@ import { timestamp } from '../../system/text.ts';
 import { applyStack } from '../apply/apply.ts';
 import { labelledProjectOf } from '../record/environment.ts';
 import { engineOf } from '../record/sandbox.ts';
-import type { Stack } from '../stack/stack.ts';
+import type { ApprovedStack } from '../trust/approval.ts';
 import { assertPresent, fill, requireMatch, type Supply } from './copy-into.ts';
 import { deleteSnapshot } from './delete.ts';
 import { surveyTarget } from './find-volumes.ts';
@@ -28,7 +28,7 @@ interface Job {
   running: string[];
 }
 
-export async function rebuild(stack: Stack, job: Job, operation: Operation): Promise<CopyReport> {
+export async function rebuild(stack: ApprovedStack, job: Job, operation: Operation): Promise<CopyReport> {
   const { sandbox } = stack;
   const { supply, target, running } = job;
   const { pairs, ...gaps } = requireMatch(supply, target);
@@ -42,7 +42,11 @@ export async function rebuild(stack: Stack, job: Job, operation: Operation): Pro
   return { copied: pairs.map(({ key }) => key), held, ...gaps, notCovered: target.notCovered };
 }
 
-async function replaceData(stack: Stack, { supply, tools }: Job, operation: Operation): Promise<void> {
+async function replaceData(
+  stack: ApprovedStack,
+  { supply, tools }: Job,
+  operation: Operation,
+): Promise<void> {
   const { sandbox } = stack;
   const uninterrupted = { onEvent: operation.onEvent };
   // After an interrupted restore the volumes hold nothing worth keeping, and its fallback is the user's to delete.
@@ -69,7 +73,7 @@ async function replaceData(stack: Stack, { supply, tools }: Job, operation: Oper
 
 /** Like `fill`, but into volumes that are made anew. The old data is gone, whatever happens next. */
 export async function remake(
-  stack: Stack,
+  stack: ApprovedStack,
   supply: Supply,
   tools: Tools,
   operation: Operation,

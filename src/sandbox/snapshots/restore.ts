@@ -40,11 +40,7 @@ async function restore(
 ): Promise<CopyReport> {
   const engine = engineOf(given);
   const supply = { title: `snapshot ${name}`, volumes };
-  const approvedStack = async () => {
-    const stack = await prepareStack(given, options);
-    await assertApproved(stack, options);
-    return stack;
-  };
+  const approvedStack = async () => assertApproved(await prepareStack(given, options), options);
   const [containers, found] = await Promise.all([
     listServiceContainers(engine, given.id, options),
     surveyTarget(given, options),

@@ -5,16 +5,20 @@ import { passGate } from '../gate/gate.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { readRecord } from '../record/store.ts';
 import { prepareStack } from '../stack/stack.ts';
+import { type ApprovalOptions, assertApproved } from '../trust/approval.ts';
 
 /** Takes some services through the gate. No job or hook runs, as it might change the data. A failure is a notice. */
 export async function serve(
   sandbox: Sandbox,
   names: readonly string[],
-  options: Operation & { started: boolean },
+  options: ApprovalOptions & Operation & { started: boolean },
 ): Promise<void> {
   if (names.length === 0) return;
   try {
-    const stack = await prepareStack(readRecord(sandbox.id) ?? sandbox, { signal: options.signal });
+    const stack = await assertApproved(
+      await prepareStack(readRecord(sandbox.id) ?? sandbox, { signal: options.signal }),
+      options,
+    );
     const services = stack.sandbox.services.filter(({ name }) => names.includes(name));
     const gate = { ...options, checks: planChecks(stack) };
     await passGate({ ...stack, sandbox: { ...stack.sandbox, services } }, gate);

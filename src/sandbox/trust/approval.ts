@@ -12,6 +12,11 @@ import { admitLinks } from './links.ts';
 
 const FORMAT_VERSION = 1;
 
+declare const approved: unique symbol;
+
+/** A stack that containers may be created and started from. Only `assertApproved` makes one. */
+export type ApprovedStack = Stack & { readonly [approved]: true };
+
 export interface ApprovalOptions {
   /** Applies what an agent may have made: a change that no one has approved, or a symlink out of the folder. */
   trustStackChanges?: boolean;
@@ -26,7 +31,7 @@ interface Pin {
 }
 
 /** Throws unless the stack may be applied as it is. */
-export async function assertApproved(stack: Stack, options: ApprovalOptions): Promise<void> {
+export async function assertApproved(stack: Stack, options: ApprovalOptions): Promise<ApprovedStack> {
   const { approve, trustStackChanges = false } = options;
   if (approve) await approve(stack);
   else if (trustStackChanges) unpinStack(stack.sandbox);
@@ -35,6 +40,7 @@ export async function assertApproved(stack: Stack, options: ApprovalOptions): Pr
     if (objection) throw objection;
   }
   admitLinks(stack, trustStackChanges || approve !== undefined);
+  return stack as ApprovedStack;
 }
 
 /** Says how the stack differs from the pinned one, if it does. */
