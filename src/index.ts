@@ -3,15 +3,20 @@
 export { CodingAgentContainer } from './agent/container.ts';
 export { type AgentImageOptions, buildAgentImage } from './agent/image.ts';
 export type * from './agent/types.ts';
-export type { RunEvent } from './orchestrator/loop/context.ts';
-export { type PlanOutcome, type RunPlansOptions, runPlans } from './orchestrator/parallel.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
+export type { Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';
+export type { RunSummary, TaskSummary } from './orchestrator/record/summary.ts';
 export { type AnswerOptions, answerRun, type ResumeOptions, resumeRun } from './orchestrator/resume.ts';
-export type { Escalation, RunOptions, RunStatus } from './orchestrator/runs/run.ts';
-export type { RunSummary, TaskSummary } from './orchestrator/runs/summary.ts';
-export { type RunPlanOptions, runPlan } from './orchestrator/start.ts';
+export {
+  type PlanOutcome,
+  type RunPlanOptions,
+  type RunPlansOptions,
+  runPlan,
+  runPlans,
+} from './orchestrator/run.ts';
 export { listRuns, runStatus } from './orchestrator/status.ts';
+export type { RunEvent } from './orchestrator/steps/context.ts';
 export { type CreateOptions, createSandbox } from './sandbox/create.ts';
 export { type Destroyed, destroy } from './sandbox/destroy.ts';
 export type { DestroyOptions } from './sandbox/destroy-plan.ts';

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { backgroundProcess, pauseRun, resumeInBackground } from '../orchestrator/background.ts';
+import { isFinished } from '../orchestrator/record/run.ts';
 import { answerRun } from '../orchestrator/resume.ts';
-import { isFinished } from '../orchestrator/runs/run.ts';
 import { listRuns } from '../orchestrator/status.ts';
 import { findSandbox } from '../sandbox/find.ts';
 import type { Command } from '../system/process.ts';

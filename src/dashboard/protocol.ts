@@ -1,9 +1,9 @@
 // What the server and the page say to each other. Types alone, so the page takes in no Node code.
-import type { RunSummary } from '../orchestrator/runs/summary.ts';
+import type { RunSummary } from '../orchestrator/record/summary.ts';
 import type { SandboxStatus, ServiceStatus } from '../sandbox/status.ts';
 
-export type { Escalation } from '../orchestrator/runs/run.ts';
-export type { TaskSummary } from '../orchestrator/runs/summary.ts';
+export type { Escalation } from '../orchestrator/record/run.ts';
+export type { TaskSummary } from '../orchestrator/record/summary.ts';
 export type { LogLine } from '../sandbox/logs.ts';
 
 export interface SandboxView extends Omit<SandboxStatus, 'services' | 'ports'> {

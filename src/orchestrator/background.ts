@@ -6,8 +6,8 @@ import { KtrdrError } from '../system/errors.ts';
 import { homePath, readText } from '../system/files.ts';
 import { type Command, exitStatus, start } from '../system/process.ts';
 import { isObject, parseObject, readState, writeState } from '../system/state-file.ts';
-import { chooseRun } from './runs/choose.ts';
-import { lockRun, readRun, runHolder, runPath } from './runs/store.ts';
+import { chooseRun } from './record/find.ts';
+import { lockRun, readRun, runHolder, runPath } from './record/store.ts';
 
 const VERSION = 1;
 const POLL_MS = 50;

@@ -3,18 +3,18 @@ import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { withAnswer } from './decide/answer.ts';
-import { nextStep } from './decide/next.ts';
-import type { RunEvent } from './loop/context.ts';
-import { drive } from './loop/drive.ts';
-import { settle } from './loop/settle.ts';
-import { requireBranch } from './place/branch.ts';
-import { reloadPlan } from './plan/reload.ts';
-import { chooseRun, type RunChoice, sandboxOf } from './runs/choose.ts';
-import { closeCutShort } from './runs/cut-short.ts';
-import { withOptions } from './runs/options.ts';
-import { currentTask, isFinished, type Run, type RunOptions } from './runs/run.ts';
-import { lockRun, readSavedRun, saveRun } from './runs/store.ts';
-import { type RunSummary, summarize } from './runs/summary.ts';
+import { nextStep } from './decide/task.ts';
+import { chooseRun, type RunChoice, sandboxOf } from './record/find.ts';
+import { withOptions } from './record/options.ts';
+import { currentTask, isFinished, type Run, type RunOptions } from './record/run.ts';
+import { lockRun, readSavedRun, saveRun } from './record/store.ts';
+import { type RunSummary, summarize } from './record/summary.ts';
+import { closeCutShort } from './steps/attempt.ts';
+import type { RunEvent } from './steps/context.ts';
+import { drive } from './steps/drive.ts';
+import { reloadPlan } from './steps/reload-plan.ts';
+import { settle } from './steps/stop.ts';
+import { requireBranch } from './workspace/branch.ts';
 
 export interface AnswerOptions extends Operation {
   /** The `escalation.id` that the person saw. The answer is refused if the run has since asked something else. */

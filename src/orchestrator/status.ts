@@ -1,7 +1,7 @@
 import type { Operation } from '../system/operation.ts';
-import { chooseRun, type RunChoice } from './runs/choose.ts';
-import { allRuns } from './runs/store.ts';
-import { type RunSummary, summarize } from './runs/summary.ts';
+import { chooseRun, type RunChoice } from './record/find.ts';
+import { allRuns } from './record/store.ts';
+import { type RunSummary, summarize } from './record/summary.ts';
 
 /** Every project's runs, newest first. It reads files alone, so it is cheap to poll. */
 export function listRuns(operation: Operation = {}): RunSummary[] {

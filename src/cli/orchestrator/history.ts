@@ -1,6 +1,6 @@
-import type { RunSummary } from '../../orchestrator/runs/summary.ts';
+import { dollars } from '../../orchestrator/record/format.ts';
+import type { RunSummary } from '../../orchestrator/record/summary.ts';
 import { listRuns } from '../../orchestrator/status.ts';
-import { dollars } from '../../orchestrator/words.ts';
 import { printable, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { paintStatus } from './render.ts';

@@ -1,4 +1,4 @@
-import type { RunOptions } from '../../orchestrator/runs/run.ts';
+import type { RunOptions } from '../../orchestrator/record/run.ts';
 
 /** The flags that `run` and `resume` share. */
 export interface RunFlags {

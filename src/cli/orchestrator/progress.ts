@@ -1,5 +1,5 @@
-import type { RunEvent } from '../../orchestrator/loop/context.ts';
-import { firstLine } from '../../orchestrator/words.ts';
+import { firstLine } from '../../orchestrator/record/format.ts';
+import type { RunEvent } from '../../orchestrator/steps/context.ts';
 import type { Operation, ProgressEvent } from '../../system/operation.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';

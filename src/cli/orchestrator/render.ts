@@ -1,6 +1,6 @@
-import { type Escalation, isFinished, SCENARIO } from '../../orchestrator/runs/run.ts';
-import type { RunSummary, TaskSummary } from '../../orchestrator/runs/summary.ts';
-import { dollars, duration, firstLine, shortCommit, shorten } from '../../orchestrator/words.ts';
+import { dollars, duration, firstLine, shortCommit, shorten } from '../../orchestrator/record/format.ts';
+import { type Escalation, isFinished, SCENARIO } from '../../orchestrator/record/run.ts';
+import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
 import { type Colour, paint, printable, table } from '../format.ts';
 
 const FAILURE_CHARS = 3000;

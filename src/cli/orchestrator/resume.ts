@@ -1,8 +1,8 @@
 import { resumeRun } from '../../orchestrator/resume.ts';
 import type { Terminal } from '../terminal.ts';
-import { seeThrough } from './converse.ts';
 import { type RunFlags, runOptions } from './options.ts';
 import { followOne } from './progress.ts';
+import { promptUntilDone } from './prompt.ts';
 
 export async function run(
   terminal: Terminal,
@@ -16,5 +16,5 @@ export async function run(
     ...runOptions(flags),
     ...followOne(terminal),
   });
-  await seeThrough(terminal, resumed);
+  await promptUntilDone(terminal, resumed);
 }

@@ -1,12 +1,11 @@
-import { type PlanOutcome, runPlans } from '../../orchestrator/parallel.ts';
-import { runPlan } from '../../orchestrator/start.ts';
+import { type PlanOutcome, runPlan, runPlans } from '../../orchestrator/run.ts';
 import { ExitCode } from '../../system/error-codes.ts';
 import { KtrdrError, problemOf } from '../../system/errors.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { exitCodeOf, seeThrough } from './converse.ts';
 import { type RunFlags, runOptions } from './options.ts';
 import { followOne, showLabelled } from './progress.ts';
+import { exitCodeOf, promptUntilDone } from './prompt.ts';
 import { runLines } from './render.ts';
 
 const WORST_FIRST = [
@@ -25,7 +24,7 @@ export async function run(
   const [plan, ...others] = plans;
   if (plan !== undefined && others.length === 0) {
     const options = { sandbox: terminal.sandboxName, ...runOptions(flags), ...followOne(terminal) };
-    return seeThrough(terminal, await runPlan(plan, options));
+    return promptUntilDone(terminal, await runPlan(plan, options));
   }
   if (terminal.sandboxName !== undefined) {
     throw new KtrdrError('usage', 'A sandbox takes one run at a time', {

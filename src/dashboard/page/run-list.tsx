@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { isFinished } from '../../orchestrator/runs/run.ts';
+import { isFinished } from '../../orchestrator/record/run.ts';
 import { plural } from '../../system/text.ts';
 import type { RunView } from '../protocol.ts';
 import { Empty } from './parts.tsx';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import { isFinished, SCENARIO } from '../../orchestrator/runs/run.ts';
-import { dollars, duration, shortCommit } from '../../orchestrator/words.ts';
+import { dollars, duration, shortCommit } from '../../orchestrator/record/format.ts';
+import { isFinished, SCENARIO } from '../../orchestrator/record/run.ts';
 import type { RunView, TaskSummary } from '../protocol.ts';
 import { useActions } from './hooks.ts';
 import { ago, runLook } from './looks.ts';

@@ -1,7 +1,7 @@
 import { KtrdrError } from '../../system/errors.ts';
-import { allAttempts, costOf } from '../runs/cost.ts';
-import { type Attempt, currentTask, type Escalation, type Run, type Task } from '../runs/run.ts';
-import { dollars } from '../words.ts';
+import { allAttempts, costOf } from '../record/cost.ts';
+import { dollars } from '../record/format.ts';
+import { type Attempt, currentTask, type Escalation, type Run, type Task } from '../record/run.ts';
 
 const SYNONYMS = new Map([
   ['start over', 'start-over'],

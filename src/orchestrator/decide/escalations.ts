@@ -1,4 +1,5 @@
-import { allAttempts, costOf } from '../runs/cost.ts';
+import { allAttempts, costOf } from '../record/cost.ts';
+import { dollars } from '../record/format.ts';
 import {
   type AgentQuestion,
   type Escalation,
@@ -7,8 +8,7 @@ import {
   type Run,
   SCENARIO,
   type Task,
-} from '../runs/run.ts';
-import { dollars } from '../words.ts';
+} from '../record/run.ts';
 
 /** An escalation before it has an id. */
 export type Ask = Omit<Escalation, 'id'>;

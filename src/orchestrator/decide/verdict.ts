@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { AgentResult, CodingAgent } from '../../agent/types.ts';
-import type { Attempt, Failure } from '../runs/run.ts';
-import { firstLine, shorten } from '../words.ts';
+import { firstLine, shorten } from '../record/format.ts';
+import type { Attempt, Failure } from '../record/run.ts';
 
 const SUMMARY_CHARS = 2000;
 const FIRST_WAIT_MS = 5000;

@@ -1,7 +1,7 @@
 // One run, seen through from the page. Each test goes on from where the last one ended.
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import type { RunSummary } from '../../../src/orchestrator/runs/summary.ts';
+import type { RunSummary } from '../../../src/orchestrator/record/summary.ts';
 import { eventually, type Folder, sharedWorld } from '../../support/index.ts';
 import { type Served, serve } from '../../unit/dashboard/serve.ts';
 import { orchestrate, planOf, promptOf, scriptedProject } from '../orchestrator/scripted.ts';

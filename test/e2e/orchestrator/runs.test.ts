@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import type { RunSummary } from '../../../src/orchestrator/runs/summary.ts';
+import type { RunSummary } from '../../../src/orchestrator/record/summary.ts';
 import { eventually } from '../../support/index.ts';
 import { orchestrate, planOf, promptOf, scriptedProject } from './scripted.ts';
 

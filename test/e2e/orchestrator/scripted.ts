@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { RunSummary } from '../../../src/orchestrator/runs/summary.ts';
+import type { RunSummary } from '../../../src/orchestrator/record/summary.ts';
 import {
   basePort,
   type Files,

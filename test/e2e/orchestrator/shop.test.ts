@@ -1,7 +1,7 @@
 // The example's plan, with the real Claude Code. Its model is a script that has it run the example's scripted agent.
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import type { RunSummary } from '../../../src/orchestrator/runs/summary.ts';
+import type { RunSummary } from '../../../src/orchestrator/record/summary.ts';
 import { claudeCodeImage } from '../../support/claude-code.ts';
 import { eventually, testWorld } from '../../support/index.ts';
 import {

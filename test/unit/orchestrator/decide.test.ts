@@ -2,11 +2,11 @@ import { describe, expect, test } from 'vitest';
 import type { AgentResult } from '../../../src/agent/types.ts';
 import { withAnswer } from '../../../src/orchestrator/decide/answer.ts';
 import { aboutStackChange } from '../../../src/orchestrator/decide/escalations.ts';
-import { nextStep } from '../../../src/orchestrator/decide/next.ts';
+import { describeEdits, tasksFollowing } from '../../../src/orchestrator/decide/follow-plan.ts';
+import { nextStep } from '../../../src/orchestrator/decide/task.ts';
 import { judge, throttleDelayMs } from '../../../src/orchestrator/decide/verdict.ts';
-import { estimateCost } from '../../../src/orchestrator/runs/cost.ts';
-import { describeEdits, tasksFollowing } from '../../../src/orchestrator/runs/follow-plan.ts';
-import type { Attempt, Run } from '../../../src/orchestrator/runs/run.ts';
+import { estimateCost } from '../../../src/orchestrator/record/cost.ts';
+import type { Attempt, Run } from '../../../src/orchestrator/record/run.ts';
 import { attempt, failed, PLAN, planOf, runWith } from './fixtures.ts';
 
 const next = (run: Run) => nextStep(run, 0);

@@ -1,7 +1,7 @@
+import { tasksFollowing } from '../../../src/orchestrator/decide/follow-plan.ts';
 import { parsePlan } from '../../../src/orchestrator/plan/parse.ts';
 import type { LoadedPlan } from '../../../src/orchestrator/plan/plan.ts';
-import { tasksFollowing } from '../../../src/orchestrator/runs/follow-plan.ts';
-import type { Attempt, Failure, Run, Task } from '../../../src/orchestrator/runs/run.ts';
+import type { Attempt, Failure, Run, Task } from '../../../src/orchestrator/record/run.ts';
 
 export function planOf(markdown: string): LoadedPlan {
   return { ...parsePlan(markdown, 'plan.md'), path: '/shop/plan.md', documents: [] };

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { lockRun, runPath, saveRun } from '../../../src/orchestrator/record/store.ts';
 import { answerRun, resumeRun } from '../../../src/orchestrator/resume.ts';
-import { lockRun, runPath, saveRun } from '../../../src/orchestrator/runs/store.ts';
 import { listRuns, runStatus } from '../../../src/orchestrator/status.ts';
 import { testWorld } from '../../support/index.ts';
 import { attempt, runWith } from './fixtures.ts';

@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { servicesMounting } from '../../../src/orchestrator/loop/stale.ts';
+import { servicesMounting } from '../../../src/orchestrator/steps/services.ts';
 import type { Stack } from '../../../src/sandbox/stack/stack.ts';
 import { testWorld } from '../../support/index.ts';
 

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { promptFor } from '../../../src/orchestrator/prompts.ts';
-import { renderReport } from '../../../src/orchestrator/report.ts';
-import { type Attempt, currentTask, type Run } from '../../../src/orchestrator/runs/run.ts';
-import { summarize } from '../../../src/orchestrator/runs/summary.ts';
+import { renderReport } from '../../../src/orchestrator/record/report.ts';
+import { type Attempt, currentTask, type Run } from '../../../src/orchestrator/record/run.ts';
+import { summarize } from '../../../src/orchestrator/record/summary.ts';
+import { promptFor } from '../../../src/orchestrator/steps/prompts.ts';
 import { attempt, failed, PLAN, runWith } from './fixtures.ts';
 
 const passed = [failed('a'), attempt('passed', { summary: 'Added the table.', commit: 'c'.repeat(40) })];

@@ -1,11 +1,11 @@
 import { hasCode } from '../../system/errors.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { describeEdits, tasksFollowing } from '../runs/follow-plan.ts';
-import type { Run } from '../runs/run.ts';
-import { readSavedPlan, savePlan } from '../runs/store.ts';
-import { loadPlan } from './load.ts';
-import type { LoadedPlan } from './plan.ts';
+import { describeEdits, tasksFollowing } from '../decide/follow-plan.ts';
+import { loadPlan } from '../plan/load.ts';
+import type { LoadedPlan } from '../plan/plan.ts';
+import type { Run } from '../record/run.ts';
+import { readSavedPlan, savePlan } from '../record/store.ts';
 
 /** Reads the plan again, and fits the run's tasks to it. */
 export function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan {

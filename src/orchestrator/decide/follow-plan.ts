@@ -1,5 +1,5 @@
 import type { LoadedPlan, Plan } from '../plan/plan.ts';
-import { nameOf, SCENARIO, type Task } from './run.ts';
+import { nameOf, SCENARIO, type Task } from '../record/run.ts';
 
 /**
  * The tasks of a run that follows `plan`, given those that it had. Work that has begun keeps its place

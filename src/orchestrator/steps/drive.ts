@@ -6,17 +6,17 @@ import type { Operation } from '../../system/operation.ts';
 import { withoutRepeatedNotices } from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';
 import type { Ask } from '../decide/escalations.ts';
-import { nextStep } from '../decide/next.ts';
+import { nextStep } from '../decide/task.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import { nameOf, type Run } from '../runs/run.ts';
-import { type RunSummary, summarize } from '../runs/summary.ts';
-import { duration } from '../words.ts';
+import { duration } from '../record/format.ts';
+import { nameOf, type Run } from '../record/run.ts';
+import { type RunSummary, summarize } from '../record/summary.ts';
 import { ApprovalNeeded } from './approval.ts';
 import { makeAttempt } from './attempt.ts';
 import { begin, type Context, type RunEvent } from './context.ts';
 import { discardWork } from './discard.ts';
-import { settle, settleAfterError } from './settle.ts';
 import { openStack } from './stack.ts';
+import { settle, settleAfterError } from './stop.ts';
 import { verifyAndCommit } from './verify.ts';
 
 export interface Assignment {

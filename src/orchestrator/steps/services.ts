@@ -1,10 +1,11 @@
 import { join } from 'node:path';
-import { listServiceContainers } from '../../docker/containers.ts';
+import { lastLogLines, listServiceContainers } from '../../docker/containers.ts';
 import { stopContainers } from '../../docker/stop.ts';
 import { diffTreesCommand } from '../../git/checkout.ts';
 import { engineOf } from '../../sandbox/record/sandbox.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
 import { isInside, realPath } from '../../system/files.ts';
+import { shorten } from '../record/format.ts';
 import type { Context } from './context.ts';
 
 const STOP_SECONDS = 3;
@@ -52,4 +53,17 @@ async function changedFiles(
   if (!from) return undefined;
   const { status, output } = await agent.exec(diffTreesCommand(from, to), { signal: operation.signal });
   return status === 0 && output.length < LONGEST_LIST_CHARS ? output.split('\0').filter(Boolean) : undefined;
+}
+
+const LOG_LINES = 40;
+const LOG_CHARS = 16_000;
+
+/** The end of each service's log, for an agent that must find out what went wrong. */
+export async function recentLogs({ sandbox, operation }: Context): Promise<string> {
+  const containers = await listServiceContainers(engineOf(sandbox), sandbox.id, operation);
+  const logs = containers.map(async ({ id, service, state }) => {
+    const lines = await lastLogLines(engineOf(sandbox), id, LOG_LINES);
+    return `== ${service} (${state})\n${shorten(lines.join('\n'), LOG_CHARS / containers.length)}`;
+  });
+  return (await Promise.all(logs)).join('\n');
 }

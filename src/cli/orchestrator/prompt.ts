@@ -1,5 +1,5 @@
+import type { RunSummary } from '../../orchestrator/record/summary.ts';
 import { answerRun, resumeRun } from '../../orchestrator/resume.ts';
-import type { RunSummary } from '../../orchestrator/runs/summary.ts';
 import { ExitCode } from '../../system/error-codes.ts';
 import { hasCode, messageOf } from '../../system/errors.ts';
 import type { Terminal } from '../terminal.ts';
@@ -7,7 +7,7 @@ import { followOne } from './progress.ts';
 import { escalationLines, runLines } from './render.ts';
 
 /** Puts a run's questions to the person at the terminal, if there is one, and then shows how it ended. */
-export async function seeThrough(terminal: Terminal, first: RunSummary): Promise<void> {
+export async function promptUntilDone(terminal: Terminal, first: RunSummary): Promise<void> {
   let run = first;
   while (run.escalation && terminal.interactive) {
     for (const line of ['', ...escalationLines(run.escalation)]) terminal.log(line);

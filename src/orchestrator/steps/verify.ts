@@ -1,11 +1,11 @@
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { progress, step } from '../../system/operation.ts';
-import { type Attempt, type Failure, nameOf, type Task } from '../runs/run.ts';
-import { saveRun } from '../runs/store.ts';
-import { firstLine, shortCommit, shorten } from '../words.ts';
+import { firstLine, shortCommit, shorten } from '../record/format.ts';
+import { type Attempt, type Failure, nameOf, type Task } from '../record/run.ts';
+import { saveRun } from '../record/store.ts';
 import { commitWork } from './commit.ts';
 import { begin, type Context, timeLimits } from './context.ts';
-import { recentLogs } from './logs.ts';
+import { recentLogs } from './services.ts';
 import { refreshStack } from './stack.ts';
 
 const OUTPUT_CHARS = 12_000;

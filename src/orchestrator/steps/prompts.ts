@@ -1,9 +1,9 @@
 // Everything that the orchestrator says to an agent.
-import type { CodingAgent } from '../agent/types.ts';
-import type { LoadedPlan } from './plan/plan.ts';
-import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from './runs/run.ts';
-import { summarizeTask } from './runs/summary.ts';
-import { shorten } from './words.ts';
+import type { CodingAgent } from '../../agent/types.ts';
+import type { LoadedPlan } from '../plan/plan.ts';
+import { shorten } from '../record/format.ts';
+import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../record/run.ts';
+import { summarizeTask } from '../record/summary.ts';
 
 // These keep a prompt the same size at the fiftieth task as at the tenth.
 const SUMMARIES_IN_FULL = 10;

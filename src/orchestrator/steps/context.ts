@@ -3,9 +3,9 @@ import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import type { Run } from '../runs/run.ts';
-import { saveRun } from '../runs/store.ts';
-import type { RunSummary } from '../runs/summary.ts';
+import type { Run } from '../record/run.ts';
+import { saveRun } from '../record/store.ts';
+import type { RunSummary } from '../record/summary.ts';
 
 /** `run-started` comes once the run is on record and has taken any answer, which may be hours before it returns. */
 export type RunEvent = AgentEvent | { type: 'run-started'; run: RunSummary };

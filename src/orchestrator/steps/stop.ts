@@ -5,11 +5,11 @@ import { ExitCode } from '../../system/error-codes.ts';
 import { explain, KtrdrError, messageOf } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { renderReport } from '../report.ts';
-import { allAttempts } from '../runs/cost.ts';
-import { isFinished, type Run } from '../runs/run.ts';
-import { saveRun } from '../runs/store.ts';
-import { type RunSummary, summarize } from '../runs/summary.ts';
+import { allAttempts } from '../record/cost.ts';
+import { renderReport } from '../record/report.ts';
+import { isFinished, type Run } from '../record/run.ts';
+import { saveRun } from '../record/store.ts';
+import { type RunSummary, summarize } from '../record/summary.ts';
 import { dropCheckpoint } from './checkpoint.ts';
 
 const NOTIFY_TIMEOUT_MS = 60_000;

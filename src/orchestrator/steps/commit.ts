@@ -1,7 +1,7 @@
 import { treeOf } from '../../git/checkout.ts';
 import { hasCode } from '../../system/errors.ts';
-import { requireBranch } from '../place/branch.ts';
-import { type Attempt, nameOf, type Run, type Task } from '../runs/run.ts';
+import { type Attempt, nameOf, type Run, type Task } from '../record/run.ts';
+import { requireBranch } from '../workspace/branch.ts';
 import type { Context } from './context.ts';
 
 /** Puts verified work on the branch. Gives no commit when there was nothing to add. */

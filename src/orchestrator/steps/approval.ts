@@ -3,8 +3,8 @@ import { currentFingerprint, pinStack } from '../../sandbox/trust/approval.ts';
 import { stackChanges } from '../../sandbox/trust/fingerprint.ts';
 import { notice } from '../../system/operation.ts';
 import { type Ask, aboutStackChange } from '../decide/escalations.ts';
-import { allAttempts } from '../runs/cost.ts';
-import { currentTask } from '../runs/run.ts';
+import { allAttempts } from '../record/cost.ts';
+import { currentTask } from '../record/run.ts';
 import type { Context } from './context.ts';
 
 /** Stops a run until a person has seen the change to its stack. */

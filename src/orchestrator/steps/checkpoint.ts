@@ -8,7 +8,7 @@ import {
 } from '../../sandbox/snapshots/index.ts';
 import { hasCode } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
-import { nameOf, type Run, type Task } from '../runs/run.ts';
+import { nameOf, type Run, type Task } from '../record/run.ts';
 import { requireApproval } from './approval.ts';
 import { begin, type Context } from './context.ts';
 

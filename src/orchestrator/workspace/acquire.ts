@@ -9,14 +9,14 @@ import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { planFilesIn } from '../plan/load.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import { isRunOf, sandboxOf } from '../runs/choose.ts';
-import { isFinished, type Run } from '../runs/run.ts';
-import { allRuns } from '../runs/store.ts';
+import { isRunOf, sandboxOf } from '../record/find.ts';
+import { isFinished, type Run } from '../record/run.ts';
+import { allRuns } from '../record/store.ts';
+import type { Caller } from './branch.ts';
 import { chooseBranch } from './branch.ts';
-import type { Caller } from './caller.ts';
 
 /** Where a run works. */
-export interface Place {
+export interface Workspace {
   sandbox: Sandbox;
   branch: string;
   base: string;
@@ -31,7 +31,10 @@ interface Request {
 const LISTED_FILES = 10;
 
 /** Finds or creates the run's sandbox, and checks its branch out there. */
-export async function takePlace({ plan, caller, given }: Request, operation: Operation): Promise<Place> {
+export async function acquireWorkspace(
+  { plan, caller, given }: Request,
+  operation: Operation,
+): Promise<Workspace> {
   const unfinished = allRuns().filter((run) => !isFinished(run) && sandboxOf(run));
   const found = given ?? (await freeSandbox({ plan, caller, unfinished }, operation));
   const obstacle = given && (await obstacleIn(given, plan, unfinished));

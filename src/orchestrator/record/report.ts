@@ -1,7 +1,7 @@
-import { plural } from '../system/text.ts';
-import { nameOf, SCENARIO } from './runs/run.ts';
-import type { RunSummary, TaskSummary } from './runs/summary.ts';
-import { dollars, duration, shortCommit } from './words.ts';
+import { plural } from '../../system/text.ts';
+import { dollars, duration, shortCommit } from './format.ts';
+import { nameOf, SCENARIO } from './run.ts';
+import type { RunSummary, TaskSummary } from './summary.ts';
 
 /** A run in Markdown, for a pull request. It holds no program's output and no path of this machine. */
 export function renderReport(run: RunSummary): string {

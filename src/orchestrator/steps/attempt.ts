@@ -1,15 +1,17 @@
+import { statSync } from 'node:fs';
+import { spentIn } from '../../agent/transcript.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import { writeAtomic } from '../../system/files.ts';
+import { unlessMissing, writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';
 import { judge, throttleDelayMs, VERDICT_SCHEMA } from '../decide/verdict.ts';
-import { promptFor } from '../prompts.ts';
-import { budgetLeft, spending } from '../runs/cost.ts';
-import { type Attempt, countsAsAttempt, nameOf, type Run, SCENARIO, type Task } from '../runs/run.ts';
-import { attemptPath, saveRun } from '../runs/store.ts';
+import { budgetLeft, spending } from '../record/cost.ts';
+import { type Attempt, countsAsAttempt, nameOf, type Run, SCENARIO, type Task } from '../record/run.ts';
+import { attemptPath, saveRun } from '../record/store.ts';
 import { pinApproved } from './approval.ts';
 import { saveCheckpoint } from './checkpoint.ts';
 import { begin, type Context, timeLimits } from './context.ts';
+import { promptFor } from './prompts.ts';
 
 /** Gives a task to a fresh agent, and records its verdict and its cost. */
 export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
@@ -63,4 +65,19 @@ function describe(run: Run, task: Task, role: Attempt['role']): string {
   if (role !== 'task') return `${nameOf(task)}: ${role === 'fix' ? 'fix' : 'test'} ${count}`;
   const place = `${run.tasks.indexOf(task) + 1} of ${run.tasks.filter(({ id }) => id !== SCENARIO).length}`;
   return `${nameOf(task)} (${place}): ${task.title}${count > 1 ? `, attempt ${count}` : ''}`;
+}
+
+/** Closes an attempt that a crash left running. Its transcript tells what it spent. Call it under the run's lock. */
+export async function closeCutShort(run: Run): Promise<void> {
+  for (const task of run.tasks) {
+    const attempt = task.attempts.at(-1);
+    if (attempt?.outcome !== 'running') continue;
+    const transcript = attemptPath(run, task, 'log');
+    const lastHeard = unlessMissing(() => statSync(transcript).mtimeMs) ?? 0;
+    Object.assign(attempt, {
+      ...spending(run, { outcome: 'interrupted', ...(await spentIn(transcript)) }),
+      outcome: 'cut-short',
+      durationMs: Math.max(0, Math.round(lastHeard - Date.parse(attempt.startedAt))),
+    } satisfies Partial<Attempt>);
+  }
 }

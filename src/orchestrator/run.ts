@@ -5,24 +5,25 @@ import { sandboxHolding } from '../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/record/settings.ts';
 import { allRecords } from '../sandbox/record/store.ts';
 import { pinOf } from '../sandbox/trust/approval.ts';
-import { KtrdrError } from '../system/errors.ts';
+import { explain, KtrdrError } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
+import type { ProgressEvent } from '../system/operation.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
-import type { RunEvent } from './loop/context.ts';
-import { drive } from './loop/drive.ts';
-import { type Caller, findCaller } from './place/caller.ts';
-import { type Place, takePlace } from './place/place.ts';
+import { tasksFollowing } from './decide/follow-plan.ts';
 import { loadPlan } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
-import { isRunOf } from './runs/choose.ts';
-import { allAttempts } from './runs/cost.ts';
-import { tasksFollowing } from './runs/follow-plan.ts';
-import { withOptions } from './runs/options.ts';
-import type { Run, RunOptions } from './runs/run.ts';
-import { allRuns, lockRun, newRunId, savePlan, saveRun } from './runs/store.ts';
-import type { RunSummary } from './runs/summary.ts';
+import { allAttempts } from './record/cost.ts';
+import { isRunOf } from './record/find.ts';
+import { withOptions } from './record/options.ts';
+import type { Run, RunOptions } from './record/run.ts';
+import { allRuns, lockRun, newRunId, savePlan, saveRun } from './record/store.ts';
+import type { RunSummary } from './record/summary.ts';
+import type { RunEvent } from './steps/context.ts';
+import { drive } from './steps/drive.ts';
+import { acquireWorkspace, type Workspace } from './workspace/acquire.ts';
+import { type Caller, findCaller } from './workspace/branch.ts';
 
 export interface RunPlanOptions extends RunOptions, Operation<RunEvent> {
   /** The checkout whose HEAD the work starts from. Default: the current folder. */
@@ -64,11 +65,11 @@ export async function runLoadedPlan(
       `new-run-${slugify(caller.commonDir).slice(-100)}`,
       operation,
       async () => {
-        const place = await takePlace({ plan, caller, given }, operation);
-        const run = await newRun({ id, options: limits }, plan, place, caller);
+        const workspace = await acquireWorkspace({ plan, caller, given }, operation);
+        const run = await newRun({ id, options: limits }, plan, workspace, caller);
         savePlan(id, plan);
         saveRun(run);
-        return { run, sandbox: place.sandbox };
+        return { run, sandbox: workspace.sandbox };
       },
     );
     step(operation, `Run ${id}: on ${run.branch}, in sandbox ${sandbox.name}`);
@@ -89,11 +90,11 @@ export async function runLoadedPlan(
 async function newRun(
   own: Pick<Run, 'id' | 'options'>,
   plan: LoadedPlan,
-  place: Place,
+  workspace: Workspace,
   caller: Caller,
 ): Promise<Run> {
-  const { id, name, project, path, commonDir, createdAt } = place.sandbox;
-  const hasWorked = allRuns().some((run) => isRunOf(place.sandbox, run) && allAttempts(run).length > 0);
+  const { id, name, project, path, commonDir, createdAt } = workspace.sandbox;
+  const hasWorked = allRuns().some((run) => isRunOf(workspace.sandbox, run) && allAttempts(run).length > 0);
   const now = new Date().toISOString();
   return {
     ...own,
@@ -102,12 +103,50 @@ async function newRun(
     updatedAt: now,
     plan: { path: plan.path, title: plan.title },
     sandbox: { id, name, project, path, commonDir, createdAt },
-    branch: place.branch,
-    base: place.base,
-    checks: (await trustedSettingsOf(place.sandbox)).checks,
+    branch: workspace.branch,
+    base: workspace.base,
+    checks: (await trustedSettingsOf(workspace.sandbox)).checks,
     tasks: tasksFollowing(plan),
-    inheritsAgentWork: hasWorked || place.base !== caller.head,
+    inheritsAgentWork: hasWorked || workspace.base !== caller.head,
     // A run that was given up may have left a change that no one approved in an ignored file.
-    approvedStack: pinOf(place.sandbox)?.facts,
+    approvedStack: pinOf(workspace.sandbox)?.facts,
   };
+}
+
+const DEFAULT_JOBS = 3;
+
+export interface RunPlansOptions extends RunOptions {
+  cwd?: string;
+  /** How many plans run at once. */
+  jobs?: number;
+  signal?: AbortSignal;
+  onEvent?: (event: ProgressEvent | RunEvent, plan: string) => void;
+}
+
+export type PlanOutcome = { plan: string; run: RunSummary } | { plan: string; error: KtrdrError };
+
+/**
+ * Runs each plan in an `orchestrator-N` sandbox, with the limits applying to each. A plan that can't be read
+ * throws before any starts. After that, one run's trouble is its outcome, and never stops another.
+ */
+export async function runPlans(
+  files: string[],
+  { jobs = DEFAULT_JOBS, onEvent, ...options }: RunPlansOptions = {},
+): Promise<PlanOutcome[]> {
+  const work = files.map((file) => {
+    const own = { ...options, onEvent: (event: ProgressEvent | RunEvent) => onEvent?.(event, file) };
+    return { file, own, plan: loadPlan(file, own) };
+  });
+  const outcomes: PlanOutcome[] = [];
+  const queue = work.entries();
+  const worker = async () => {
+    for (const [index, { file, own, plan }] of queue) {
+      outcomes[index] = await runLoadedPlan(plan, undefined, own).then(
+        (run) => ({ plan: file, run }),
+        (error: unknown) => ({ plan: file, error: explain(error) }),
+      );
+    }
+  };
+  await Promise.all(work.slice(0, Math.max(1, jobs)).map(worker));
+  return outcomes;
 }

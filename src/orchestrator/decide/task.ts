@@ -1,5 +1,5 @@
-import { budgetLeft } from '../runs/cost.ts';
-import { type Attempt, countsAsAttempt, currentTask, type Run, SCENARIO, type Task } from '../runs/run.ts';
+import { budgetLeft } from '../record/cost.ts';
+import { type Attempt, countsAsAttempt, currentTask, type Run, SCENARIO, type Task } from '../record/run.ts';
 import { type Ask, aboutBudget, aboutFailure, aboutQuestion } from './escalations.ts';
 
 const MAX_ATTEMPTS = 3;

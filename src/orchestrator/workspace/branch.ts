@@ -2,14 +2,16 @@ import { basename, extname } from 'node:path';
 import { checkedOutBranches } from '../../git/checkout.ts';
 import { isAncestor } from '../../git/fast-forward.ts';
 import { currentBranch, findBranch, resolveCommit } from '../../git/refs.ts';
+import { discoverRepository, type Repository } from '../../git/repository.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
-import { KtrdrError } from '../../system/errors.ts';
+import { sandboxHolding } from '../../sandbox/record/sandbox.ts';
+import { allRecords } from '../../sandbox/record/store.ts';
+import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { slugify } from '../../system/text.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import type { Run } from '../runs/run.ts';
-import { shortCommit } from '../words.ts';
-import type { Caller } from './caller.ts';
+import { shortCommit } from '../record/format.ts';
+import type { Run } from '../record/run.ts';
 
 interface Request {
   plan: LoadedPlan;
@@ -58,5 +60,27 @@ export async function requireBranch(run: Run, sandbox: Sandbox): Promise<void> {
   if ((await currentBranch(sandbox)) === run.branch) return;
   throw new KtrdrError('branch-changed', `${sandbox.path} no longer has ${run.branch} checked out`, {
     hint: `Switch back to it there, or give the run up with 'ktrdr orchestrator resume ${run.id} --answer stop'.`,
+  });
+}
+
+/** The checkout that a run was started from. */
+export interface Caller extends Repository {
+  cwd: string;
+  head: string;
+}
+
+/** From outside a given sandbox's repository, that sandbox stands in as the caller. */
+export async function findCaller(cwd: string, given: Sandbox | undefined): Promise<Caller> {
+  const found =
+    sandboxHolding(allRecords(), cwd) ??
+    (await discoverRepository(cwd).catch((error: unknown) => {
+      if (given && hasCode(error, 'not-a-repository')) return given;
+      throw error;
+    }));
+  const { gitDir, commonDir, path, mainPath } = given && given.commonDir !== found.commonDir ? given : found;
+  const head = await resolveCommit({ gitDir }, 'HEAD');
+  if (head) return { gitDir, commonDir, path, mainPath, cwd, head };
+  throw new KtrdrError('no-commits', 'The repository has no commit to start from', {
+    hint: 'Commit the project first.',
   });
 }
