@@ -1,8 +1,10 @@
 // The docker commands that carry out a plan, all but the copying itself.
-import { makeHelpers, removeHelpers, replaceHelper } from './helper.ts';
-import { type CopyPlan, sourceWriters, stageOf } from './plan.ts';
-import { docker, ifPossible, onEach, script } from './script.ts';
-import SETTLE from './settle.sh?raw';
+
+import { shellWord } from '../../system/text.ts';
+import { SANDBOX } from '../labels.ts';
+import { type CopyPlan, readerOf, sourceWriters, stageOf } from './plan.ts';
+import SETTLE from './swap.sh?raw';
+import { BARE_SHELL } from './tools.ts';
 
 /** Shell scripts for the host. `release` and `tidy` follow whatever became of the others, and may be repeated. */
 export interface Steps {
@@ -73,4 +75,69 @@ function awaitFreeing(plan: CopyPlan): string {
 
 function commitMark(stage: string): string {
   return `/to/0/${stage}/committed`;
+}
+
+// The commands that make and remove the container that copies.
+
+export function makeHelpers(plan: CopyPlan): string {
+  const { helper, tools } = plan;
+  if (tools.kind !== 'none') return startHelper(plan, [...sourcesOf(plan), ...targetsOf(plan)]);
+  const create = (name: string, mounts: string[]) => docker('create', ...container(plan, name, mounts));
+  return script(create(readerOf(plan), sourcesOf(plan)), create(helper, targetsOf(plan)));
+}
+
+/** For settling the targets once the first helper is lost. The sources may have gone by then. */
+export function replaceHelper(plan: CopyPlan): string {
+  return script(removeHelpers(plan), startHelper(plan, targetsOf(plan)));
+}
+
+/** With its input held open, the shell waits for ever. */
+function startHelper(plan: CopyPlan, mounts: string[]): string {
+  return docker('run', '--detach', '--interactive', ...container(plan, plan.helper, mounts));
+}
+
+export function removeHelpers(plan: CopyPlan): string {
+  return docker(
+    'rm',
+    '--force',
+    '--volumes',
+    plan.helper,
+    ...(plan.tools.kind === 'none' ? [readerOf(plan)] : []),
+  );
+}
+
+function container({ sandboxId, tools }: CopyPlan, name: string, mounts: string[]): string[] {
+  return [`--name=${name}`, `--label=${SANDBOX}=${sandboxId}`, ...BARE_SHELL, ...mounts, tools.image];
+}
+
+function sourcesOf({ pairs }: CopyPlan): string[] {
+  return pairs.map(
+    ({ from }, index) => `--mount=source=${from},target=/from/${index},volume-nocopy,readonly`,
+  );
+}
+
+function targetsOf({ pairs, newVolumeLabels = {} }: CopyPlan): string[] {
+  const labels = Object.entries(newVolumeLabels)
+    .map(([key, value]) => `,volume-label=${key}=${value}`)
+    .join('');
+  return pairs.map(({ to }, index) => `--mount=source=${to},target=/to/${index},volume-nocopy${labels}`);
+}
+
+// Docker commands as lines of a shell script.
+
+export function script(...commands: (string | undefined)[]): string {
+  return commands.filter(Boolean).join('\n');
+}
+
+export function onEach(command: string, ids: string[]): string {
+  return ids.length > 0 ? `docker ${command} ${ids.join(' ')}` : '';
+}
+
+/** A container may have been removed or released meanwhile. */
+export function ifPossible(command: string): string {
+  return command && `${command} 2>/dev/null || true`;
+}
+
+export function docker(...args: string[]): string {
+  return ['docker', ...args].map(shellWord).join(' ');
 }

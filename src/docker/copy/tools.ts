@@ -1,3 +1,4 @@
+import { KtrdrError } from '../../system/errors.ts';
 import { homePath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
@@ -77,4 +78,16 @@ async function kindOf(engine: Engine, image: string, operation: Operation): Prom
   const kind = (['gnu', 'busybox'] as const).find((name) => name === result.stdout.trim()) ?? 'none';
   writeState(file, FORMAT_VERSION, { ...known, [image]: kind });
   return kind;
+}
+
+export async function chooseTools(
+  engine: Engine,
+  images: readonly string[],
+  operation: Operation,
+): Promise<Tools> {
+  const tools = await findTools(engine, images, operation);
+  if (tools && tools.kind !== 'none') return tools;
+  throw new KtrdrError('no-image', "No image here has a shell and 'cp' to copy volumes with", {
+    hint: "Run 'docker pull busybox'.",
+  });
 }

@@ -1,4 +1,6 @@
 // `create --data-from`.
+
+import { chooseTools } from '../../docker/copy/tools.ts';
 import { removeResources } from '../../docker/resources.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';
@@ -11,10 +13,8 @@ import { prepareStack } from '../stack/stack.ts';
 import { assertApproved } from '../trust/approval.ts';
 import { assertPresent, fill } from './copy-into.ts';
 import { surveyTarget } from './find-volumes.ts';
-import { remake } from './rebuild.ts';
 import { heldNote, reportGaps, reportNotCovered, volumeList } from './report.ts';
 import { type DataSource, findSource, type SourceQuery } from './sources.ts';
-import { chooseTools } from './tools.ts';
 import { assertNoCopyLeft } from './unfinished.ts';
 
 /** Finds a source, and makes sure that it has data on the engine that a new sandbox will use. */
@@ -58,10 +58,7 @@ export async function forkData(
         chooseTools(engineOf(sandbox), target.images, operation),
         assertPresent(engineOf(sandbox), supply, operation),
       ]);
-      // The engine alone would mix the copy with what a killed `create` or a deleted sandbox has left.
-      const filled = await (tools.kind === 'none' && !expendable
-        ? remake(stack, supply, tools, operation)
-        : fill(sandbox, { supply, target, tools, expendable }, operation));
+      const filled = await fill(sandbox, { supply, target, tools, expendable }, operation);
       // The source's mounts are where the data that wasn't copied can be found.
       return notCovered.length > 0 ? { ...filled, notCovered } : filled;
     });

@@ -1,4 +1,5 @@
 import { copyVolumes } from '../../docker/copy/copy.ts';
+import { chooseTools } from '../../docker/copy/tools.ts';
 import { SNAPSHOT } from '../../docker/labels.ts';
 import { resolveCommit } from '../../git/refs.ts';
 import { KtrdrError } from '../../system/errors.ts';
@@ -10,7 +11,6 @@ import { surveySource } from './find-volumes.ts';
 import { reportNotCovered } from './report.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
 import { doubtVolumes, readSnapshot, replaceRecord, snapshotId, withSnapshot } from './store.ts';
-import { chooseTools } from './tools.ts';
 import { assertWhole, withSandboxData } from './unfinished.ts';
 
 export interface SaveOptions extends SnapshotName, Operation {

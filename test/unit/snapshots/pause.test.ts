@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { ContainerDetails, ContainerState } from '../../../src/docker/containers.ts';
-import { escaped, planHold } from '../../../src/docker/copy/hold.ts';
+import { escaped, planHold } from '../../../src/docker/copy/pause.ts';
 
 function container(
   Id: string,
