@@ -17,16 +17,20 @@ export {
 } from './orchestrator/run.ts';
 export { listRuns, runStatus } from './orchestrator/status.ts';
 export type { RunEvent } from './orchestrator/steps/context.ts';
+export { composeIn } from './sandbox/compose.ts';
 export { type CreateOptions, createSandbox } from './sandbox/create.ts';
 export { type Destroyed, destroy } from './sandbox/destroy.ts';
-export type { DestroyOptions } from './sandbox/destroy-plan.ts';
+export { type DestroyOptions, type DestroyPlan, planDestroy, workToRescue } from './sandbox/destroy-plan.ts';
+export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from './sandbox/doctor.ts';
 export { type DownOptions, down } from './sandbox/down.ts';
-export { exec } from './sandbox/exec.ts';
-export { type FindOptions, findSandbox, findSnapshotOwner } from './sandbox/find.ts';
+export { exec, shellIn } from './sandbox/exec.ts';
+export { type FindOptions, findRecord, findSandbox, findSnapshotOwner } from './sandbox/find.ts';
 export { type InitOptions, initSandbox } from './sandbox/init.ts';
+export { initShared, type SharedFolder } from './sandbox/init-shared.ts';
 export { listSandboxes } from './sandbox/list.ts';
 export { type LogLine, type LogOptions, streamLogs } from './sandbox/logs.ts';
-export { sandboxVariables } from './sandbox/record/environment.ts';
+export { type Pruned, type PruneOptions, prune } from './sandbox/prune.ts';
+export { hostEnvironment, sandboxVariables } from './sandbox/record/environment.ts';
 export type { Sandbox, SandboxPort } from './sandbox/record/sandbox.ts';
 export * from './sandbox/snapshots/index.ts';
 export { serviceUrl } from './sandbox/stack/services.ts';
@@ -34,4 +38,9 @@ export { type SandboxStatus, type ServiceStatus, sandboxStatus } from './sandbox
 export { type UpOptions, up } from './sandbox/up.ts';
 export { type ErrorCode, ExitCode, type Fault } from './system/error-codes.ts';
 export { KtrdrError } from './system/errors.ts';
-export type { Notice, Operation, ProgressEvent } from './system/operation.ts';
+export {
+  type Notice,
+  type Operation,
+  type ProgressEvent,
+  withoutRepeatedNotices,
+} from './system/operation.ts';

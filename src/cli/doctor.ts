@@ -1,4 +1,4 @@
-import { type Diagnosis, diagnose } from '../sandbox/doctor.ts';
+import { type DoctorReport, doctor } from '../sandbox/doctor.ts';
 import { ExitCode } from '../system/error-codes.ts';
 import { paint, printable } from './format.ts';
 import type { Terminal } from './terminal.ts';
@@ -6,12 +6,12 @@ import type { Terminal } from './terminal.ts';
 const SECTIONS = { own: 'Remapped for each sandbox', changed: 'Worth knowing', shared: 'Stays shared' };
 
 export async function run(terminal: Terminal): Promise<void> {
-  const diagnosis = await diagnose(terminal.operation);
-  terminal.result(diagnosis, () => render(diagnosis));
-  if (!diagnosis.ok) process.exitCode = ExitCode.general;
+  const report = await doctor(terminal.operation);
+  terminal.result(report, () => render(report));
+  if (!report.ok) process.exitCode = ExitCode.general;
 }
 
-function render({ checks, isolation }: Diagnosis): string[] {
+function render({ checks, isolation }: DoctorReport): string[] {
   const withHint = (line: string, hint?: string) => (hint ? [line, `    ${printable(hint)}`] : [line]);
   const results = checks.flatMap(({ name, ok, detail, hint }) =>
     withHint(`${ok ? paint('green', '✓') : paint('red', '✗')} ${name}: ${printable(detail)}`, hint),

@@ -16,6 +16,11 @@ import { baseImagesOf, resolveCompose, withComposeFiles } from './stack/resolve.
 import { withVariables } from './stack/variables.ts';
 import { type Project, projectAt } from './worktree/identity.ts';
 
+export interface DoctorOptions extends Operation {
+  /** Any folder of the project. Default: the current one. */
+  cwd?: string;
+}
+
 export interface DoctorCheck {
   name: string;
   ok: boolean;
@@ -23,22 +28,23 @@ export interface DoctorCheck {
   hint?: string;
 }
 
-export interface Diagnosis {
+export interface DoctorReport {
   ok: boolean;
   checks: DoctorCheck[];
-  /** What this sandbox, or else the project's next one, gets of its own and what it shares. */
+  /** What is isolated and what is shared, for the sandbox at `cwd` or else for the project's next one. */
   isolation: Finding[];
 }
 
-export async function diagnose(options: Operation & { cwd?: string } = {}): Promise<Diagnosis> {
+/** Checks git, Docker and the project's files. A failed check is part of the report, and is not thrown. */
+export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport> {
   const checks: DoctorCheck[] = [];
   const check = async <T>(
     name: string,
-    look: () => Promise<T>,
+    inspect: () => Promise<T>,
     describe: (found: T) => string,
   ): Promise<T | undefined> => {
     try {
-      const found = await look();
+      const found = await inspect();
       checks.push({ name, ok: true, detail: describe(found) });
       return found;
     } catch (error) {
@@ -57,13 +63,13 @@ export async function diagnose(options: Operation & { cwd?: string } = {}): Prom
   await check('engine', () => describeEngine(here, options), String);
   await check('compose', () => composeVersion(options), String);
   const project = await check('configuration', () => projectAt(cwd, all), describeProject);
-  const subject = project && (here ?? imaginedSandbox(project));
+  const subject = project && (here ?? exampleSandbox(project));
   const isolation =
     subject && (await check('stack', () => isolationOf(subject, registered, options), describeStack));
   return { ok: checks.every(({ ok }) => ok), checks, isolation: isolation ?? [] };
 }
 
-/** The engine that the sandbox remembers, or else the one that the shell selects. */
+/** The sandbox's recorded engine, or else the one that the shell selects. */
 async function describeEngine(sandbox: Sandbox | undefined, operation: Operation): Promise<string> {
   const { engine = {}, remoteHost } = sandbox?.engine ? sandbox : await currentEndpoint(operation);
   const version = await engineVersion(engine, operation);
@@ -85,8 +91,8 @@ function describeProject({ name, settingsText, settings }: Project): string {
   return `project ${name}, ${plural(settings.slots, 'slot')}, ${settingsText === undefined ? 'no' : 'a valid'} ktrdr.yaml`;
 }
 
-/** The checkout's files, seen as a sandbox would have them. */
-function imaginedSandbox({ name, repository }: Project): Sandbox | undefined {
+/** An unsaved sandbox record for the checkout, so that its stack can be planned without creating one. */
+function exampleSandbox({ name, repository }: Project): Sandbox | undefined {
   const { path } = repository;
   return path
     ? blankSandbox({

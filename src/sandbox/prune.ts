@@ -4,17 +4,42 @@ import { loadCatalog } from './catalog.ts';
 import { type Destroyed, destroy } from './destroy.ts';
 import { type DestroyPlan, planDestroy } from './destroy-plan.ts';
 import { isBusy } from './record/lock.ts';
-import { hasFolder } from './record/sandbox.ts';
+import { hasFolder, type Sandbox } from './record/sandbox.ts';
 import { readRecord } from './record/store.ts';
 import { followMove } from './repair/folder.ts';
+import type { DockerResources } from './stack/resources.ts';
+
+export interface PruneOptions extends Operation {
+  /** Returns what would be removed, and removes nothing. */
+  dryRun?: boolean;
+  /** Called before anything is removed, unless there is nothing to prune. Throw to cancel. */
+  review?: (plans: readonly DestroyPlan[]) => Promise<void>;
+}
+
+/** What a deleted sandbox left in Docker. Unless it is a dry run, it also has the fields that `destroy` returns. */
+export type Pruned = Pick<Sandbox, 'id' | 'name' | 'path'> & DockerResources & Partial<Destroyed>;
 
 const OBSTACLES = ['docker-unreachable', 'worktree-locked', 'unrescuable-work'] as const;
 
-/** What sandboxes whose folder is gone have left in Docker and git. */
-export async function planPrune(operation: Operation = {}): Promise<DestroyPlan[]> {
+/** Removes what sandboxes whose folder is gone have left in Docker and git, for every project. */
+export async function prune({ dryRun, review, ...operation }: PruneOptions = {}): Promise<Pruned[]> {
+  const plans = await planPrune(operation);
+  if (plans.length > 0) await review?.(plans);
+  const pruned: Pruned[] = [];
+  for (const { sandbox, docker } of plans) {
+    // During the review, the folder may have come back, or a new sandbox may have taken the id.
+    const current = readRecord(sandbox.id);
+    if (current?.createdAt !== sandbox.createdAt || hasFolder(current)) continue;
+    const destroyed = dryRun ? {} : await destroy(current, { ...operation, keepWorktree: true });
+    pruned.push({ id: sandbox.id, name: sandbox.name, path: sandbox.path, ...docker, ...destroyed });
+  }
+  return pruned;
+}
+
+async function planPrune(operation: Operation): Promise<DestroyPlan[]> {
   const plans: DestroyPlan[] = [];
   for (const recorded of (await loadCatalog(operation)).all) {
-    // One that is being made has no folder yet.
+    // A sandbox that is being created has no folder yet.
     if (hasFolder(recorded) || isBusy(recorded.id)) continue;
     const sandbox = await followMove(recorded, operation);
     try {
@@ -30,16 +55,4 @@ export async function planPrune(operation: Operation = {}): Promise<DestroyPlan[
     }
   }
   return plans;
-}
-
-export async function prune(plans: readonly DestroyPlan[], operation: Operation = {}): Promise<Destroyed[]> {
-  const pruned: Destroyed[] = [];
-  for (const { sandbox } of plans) {
-    // It may have been found again, or made anew, while the user read the plan.
-    const current = readRecord(sandbox.id);
-    if (current?.createdAt === sandbox.createdAt && !hasFolder(current)) {
-      pruned.push(await destroy(current, { ...operation, keepWorktree: true }));
-    }
-  }
-  return pruned;
 }

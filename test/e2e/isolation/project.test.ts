@@ -1,6 +1,6 @@
 // What a new worktree gets from its project, and what the user is told of it.
 import { beforeAll, describe, expect, test } from 'vitest';
-import type { Diagnosis } from '../../../src/sandbox/doctor.ts';
+import type { DoctorReport } from '../../../src/sandbox/doctor.ts';
 import type { Project } from '../../support/folder.ts';
 import { basePort, idleService, sharedWorld } from '../../support/index.ts';
 import { created, modelOf, portsOf, variablesOf } from './support.ts';
@@ -99,7 +99,7 @@ describe("a stack with parts that can't be isolated", () => {
   });
 
   test('doctor shows what is remapped and what stays shared, and changes nothing', async () => {
-    const { checks, isolation } = (await project.ktrdrOk(['doctor', '--json'])).json as Diagnosis;
+    const { checks, isolation } = (await project.ktrdrOk(['doctor', '--json'])).json as DoctorReport;
     expect(checks.map(({ name }) => name)).toEqual([
       'git',
       'registry',
