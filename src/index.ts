@@ -1,7 +1,7 @@
 // The public API. docs/library.md describes it.
 
-export { CodingAgentContainer } from './agent/container.ts';
-export { type AgentImageOptions, buildAgentImage } from './agent/image.ts';
+export { CodingAgentContainer } from './agent/coding-agent.ts';
+export { type AgentImageOptions, buildAgentImage } from './agent/container/image.ts';
 export type * from './agent/types.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';

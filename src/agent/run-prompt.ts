@@ -1,8 +1,7 @@
-import type { Adapter, Listener } from './adapters/adapter.ts';
-import { LineSplitter } from './line-splitter.ts';
-import type { Processes } from './processes.ts';
+import type { Processes } from './container/processes.ts';
+import type { Adapter, Listener } from './kinds/adapter.ts';
 import type { ModelGateway } from './relay/model-gateway.ts';
-import { Spool } from './spool.ts';
+import { LineSplitter, Spool } from './streams.ts';
 import type { AgentResult, AgentRunOptions } from './types.ts';
 
 const WATCH_INTERVAL_MS = 100;

@@ -13,7 +13,7 @@ import {
   parseDestination,
   usableAddresses,
 } from './allow.ts';
-import { splice } from './switchboard.ts';
+import { splice } from './router.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 

@@ -1,7 +1,7 @@
-import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import { pipeline } from 'node:stream';
-import { credentialHeader, type ModelAccess, missingCredential } from './model-access.ts';
+import { credentialHeader, type ModelAccess, missingCredential, waitAskedFor } from '../models/anthropic.ts';
 
 // The credential also opens files, batches and the account. The agent gets the model alone.
 const MODEL_CALLS = /^(POST \/v1\/messages(\/count_tokens)?|GET \/v1\/models(\/\w[\w.-]*)?)$/;
@@ -52,13 +52,6 @@ export class ModelGateway {
     response.on('close', () => response.writableFinished || upstream.destroy());
     request.pipe(upstream);
   }
-}
-
-/** An API key's limit gives seconds to wait. A subscription's gives the time at which it resets. */
-export function waitAskedFor(headers: IncomingHttpHeaders, now: number): number | undefined {
-  const usedUp = headers['anthropic-ratelimit-unified-status'] === 'rejected';
-  const untilReset = usedUp ? Number(headers['anthropic-ratelimit-unified-reset']) * 1000 - now : 0;
-  return [Number(headers['retry-after']) * 1000, untilReset].find((wait) => wait > 0);
 }
 
 function refuse(response: ServerResponse, status: number, message: string): void {

@@ -1,4 +1,4 @@
-import { type AgentImageOptions, buildAgentImage } from '../../agent/image.ts';
+import { type AgentImageOptions, buildAgentImage } from '../../agent/container/image.ts';
 import type { Terminal } from '../terminal.ts';
 
 type Options = Pick<AgentImageOptions, 'tag' | 'base' | 'cache' | 'claudeCodeVersion'>;

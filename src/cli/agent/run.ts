@@ -1,5 +1,5 @@
 import { text } from 'node:stream/consumers';
-import { CREDENTIAL_HINT } from '../../agent/relay/model-access.ts';
+import { CREDENTIAL_HINT } from '../../agent/models/anthropic.ts';
 import type { AgentEvent, AgentOutcome, AgentResult } from '../../agent/types.ts';
 import { listServiceContainers } from '../../docker/containers.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';

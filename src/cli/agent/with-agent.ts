@@ -1,4 +1,4 @@
-import { CodingAgentContainer } from '../../agent/container.ts';
+import { CodingAgentContainer } from '../../agent/coding-agent.ts';
 import type { AgentStartOptions } from '../../agent/types.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { spentIn } from '../../agent/transcript.ts';
+import { spentIn } from '../../agent/kinds/claude-code/adapter.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { unlessMissing, writeAtomic } from '../../system/files.ts';

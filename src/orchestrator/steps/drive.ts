@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CodingAgentContainer } from '../../agent/container.ts';
+import { CodingAgentContainer } from '../../agent/coding-agent.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';

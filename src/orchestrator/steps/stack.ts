@@ -1,4 +1,4 @@
-import { CodingAgentContainer } from '../../agent/container.ts';
+import { CodingAgentContainer } from '../../agent/coding-agent.ts';
 import { up } from '../../sandbox/up.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';

@@ -1,6 +1,6 @@
 // The real Claude Code, against a scripted API.
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { CodingAgentContainer } from '../../../src/agent/container.ts';
+import { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import { findSandbox } from '../../../src/sandbox/find.ts';
 import { claudeCodeImage } from '../../support/claude-code.ts';
 import { httpText, type SandboxFolder, sharedWorld } from '../../support/index.ts';

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import type { CodingAgentContainer } from '../../../src/agent/container.ts';
+import type { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import type { ProgressEvent } from '../../../src/system/operation.ts';
 import {
   basePort,

@@ -1,6 +1,6 @@
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import type { CodingAgentContainer } from '../../../src/agent/container.ts';
+import type { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import { dropRescuedWork, switchBranch } from '../../../src/git/checkout.ts';
 import { rescueWork } from '../../../src/git/rescue.ts';
 import { findSandbox } from '../../../src/sandbox/find.ts';

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import type { CodingAgentContainer } from '../../../src/agent/container.ts';
+import type { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import {
   BUSYBOX,
   eventually,

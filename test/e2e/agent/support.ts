@@ -1,4 +1,4 @@
-import { CodingAgentContainer } from '../../../src/agent/container.ts';
+import { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import type { AgentStartOptions } from '../../../src/agent/types.ts';
 import { findSandbox } from '../../../src/sandbox/find.ts';
 import { basePort, type Files, type Folder, NODE_FULL, type World, webService } from '../../support/index.ts';

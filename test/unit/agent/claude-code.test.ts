@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { claudeCodeAdapter } from '../../../src/agent/adapters/claude-code.ts';
+import { claudeCodeAdapter } from '../../../src/agent/kinds/claude-code/adapter.ts';
 
 const SUCCESS = { type: 'result', subtype: 'success', is_error: false, result: 'Done', total_cost_usd: 0.25 };
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LineSplitter } from '../../../src/agent/line-splitter.ts';
+import { LineSplitter } from '../../../src/agent/streams.ts';
 
 function split(text: string, chunkBytes: number, limit?: number): string[] {
   const lines: string[] = [];

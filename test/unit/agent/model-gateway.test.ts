@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, request, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { modelAccess } from '../../../src/agent/relay/model-access.ts';
-import { ModelGateway, waitAskedFor } from '../../../src/agent/relay/model-gateway.ts';
+import { modelAccess, waitAskedFor } from '../../../src/agent/models/anthropic.ts';
+import { ModelGateway } from '../../../src/agent/relay/model-gateway.ts';
 
 async function listen(server: Server): Promise<number> {
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -1,4 +1,4 @@
-import { type Adapter, clip } from './adapter.ts';
+import { type Adapter, clip } from '../adapter.ts';
 
 const KEPT_LINES = 50;
 

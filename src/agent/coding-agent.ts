@@ -7,9 +7,9 @@ import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { tryLock } from '../system/lock.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
-import { restoreDotGit } from './layout.ts';
-import { missingCredential } from './relay/model-access.ts';
-import { runCommand } from './run-command.ts';
+import { restoreDotGit } from './container/mounts.ts';
+import { runCommand } from './container/processes.ts';
+import { missingCredential } from './models/anthropic.ts';
 import { runPrompt } from './run-prompt.ts';
 import { type Parts, setUp } from './set-up.ts';
 import type {

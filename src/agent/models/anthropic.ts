@@ -1,3 +1,4 @@
+import { type IncomingHttpHeaders } from 'node:http';
 import { KtrdrError } from '../../system/errors.ts';
 
 export interface Credential {
@@ -40,4 +41,11 @@ export function missingCredential(): KtrdrError {
 
 export function credentialHeader({ variable, secret }: Credential): Record<string, string> {
   return variable === 'ANTHROPIC_API_KEY' ? { 'x-api-key': secret } : { authorization: `Bearer ${secret}` };
+}
+
+/** An API key's limit gives seconds to wait. A subscription's gives the time at which it resets. */
+export function waitAskedFor(headers: IncomingHttpHeaders, now: number): number | undefined {
+  const usedUp = headers['anthropic-ratelimit-unified-status'] === 'rejected';
+  const untilReset = usedUp ? Number(headers['anthropic-ratelimit-unified-reset']) * 1000 - now : 0;
+  return [Number(headers['retry-after']) * 1000, untilReset].find((wait) => wait > 0);
 }

@@ -1,3 +1,6 @@
+import { appendFileSync, closeSync, mkdirSync, openSync } from 'node:fs';
+import { dirname } from 'node:path';
+
 const NEWLINE = 0x0a;
 
 /** Cuts a stream of bytes into lines. A line beyond the limit loses its end, which bounds the memory used. */
@@ -38,4 +41,31 @@ export class LineSplitter {
     this.#size = 0;
     this.#onLine(line);
   }
+}
+
+/**
+ * Appends a stream's bytes to a private file. Writes block, so a fast source can't fill our memory.
+ * They come from an event handler, where nothing would catch an error, so `close` throws it instead.
+ */
+export class Spool {
+  readonly #file: number;
+  #failure: unknown;
+
+  constructor(path: string) {
+    mkdirSync(dirname(path), { recursive: true });
+    this.#file = openSync(path, 'a', 0o600);
+  }
+
+  readonly write = (data: Uint8Array | string): void => {
+    try {
+      if (!this.#failure) appendFileSync(this.#file, data);
+    } catch (error) {
+      this.#failure = error;
+    }
+  };
+
+  readonly close = (): void => {
+    closeSync(this.#file);
+    if (this.#failure) throw this.#failure;
+  };
 }

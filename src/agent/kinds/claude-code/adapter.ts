@@ -1,22 +1,32 @@
-import type { RunResult } from '../../system/process.ts';
-import type { AgentOutcome, AgentRunOptions } from '../types.ts';
-import { type Adapter, clip, type Listener, type Report } from './adapter.ts';
-import { type AssistantEvent, parseEvent, type ResultEvent, type RetryEvent } from './claude-events.ts';
-import { fromUsage, NO_TOKENS, sum, tokensOf } from './claude-tokens.ts';
+import { createReadStream, existsSync } from 'node:fs';
+import type { RunResult } from '../../../system/process.ts';
+import { LineSplitter } from '../../streams.ts';
+import type { AgentOutcome, AgentResult, AgentRunOptions } from '../../types.ts';
+import { type Adapter, clip, type Listener, type Report } from '../adapter.ts';
+import {
+  type AssistantEvent,
+  fromUsage,
+  NO_TOKENS,
+  parseEvent,
+  type ResultEvent,
+  type RetryEvent,
+  sum,
+  tokensOf,
+} from './events.ts';
 
 type Emit = NonNullable<AgentRunOptions['onEvent']>;
 
 /** The inputs that say most about a tool call, best first. */
 const TELLING_INPUTS = ['command', 'file_path', 'pattern', 'url', 'query', 'description'];
 
-/** `briefing` is added to its system prompt. */
-export function claudeCodeAdapter(briefing: string): Adapter {
+/** `systemPrompt` is appended to Claude Code's own. */
+export function claudeCodeAdapter(systemPrompt: string): Adapter {
   return {
     name: 'claude-code',
     program: 'claude',
     argv({ model, maxTurns, budgetUsd, schema }) {
       const values = {
-        'append-system-prompt': briefing,
+        'append-system-prompt': systemPrompt,
         model,
         'max-turns': maxTurns,
         'max-budget-usd': budgetUsd,
@@ -127,4 +137,25 @@ function outcomeOfStatus(status = 0): AgentOutcome {
   if (status >= 401 && status <= 403) return 'credential-rejected';
   if (status === 429) return 'rate-limited';
   return status >= 500 ? 'overloaded' : 'error';
+}
+
+/** What Claude Code is told about its container, whatever its task. */
+export function briefing(variables: Record<string, string>, allowed: readonly string[]): string {
+  const settings = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
+  return `You work in /workspace, in a container with no Docker. The project's Compose stack runs outside it, from the same files.
+Reach its ports on localhost. These variables are set: ${settings.join(' ') || 'none'}
+\`stack status\`, \`stack logs [SERVICE]\` and \`stack restart SERVICE\` show and restart its services. A change to a Compose file or a Dockerfile takes effect only after you finish.
+Outside hosts that you can reach, over HTTPS: ${allowed.join(', ') || 'none'}. If you need another, say so.
+You can commit with git, but not fetch or push. Stay on the current branch, and leave its earlier commits as they are.`;
+}
+
+/** What Claude Code had spent by the end of a transcript, which may stop anywhere. */
+export async function spentIn(transcriptPath: string): Promise<Pick<AgentResult, 'costUsd' | 'tokens'>> {
+  if (!existsSync(transcriptPath)) return {};
+  const listener = new ClaudeListener(() => {});
+  const lines = new LineSplitter((line) => listener.stdout(line));
+  for await (const chunk of createReadStream(transcriptPath)) lines.write(chunk);
+  lines.end();
+  const { costUsd, tokens } = listener.report({ status: 0, stdout: '', stderr: '' });
+  return { costUsd, tokens };
 }

@@ -1,8 +1,8 @@
-import type { Engine } from '../docker/engine.ts';
-import { buildImage, hasImage, pullImage } from '../docker/images.ts';
-import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
-import { withLock } from '../system/lock.ts';
-import { type Operation, progress } from '../system/operation.ts';
+import type { Engine } from '../../docker/engine.ts';
+import { buildImage, hasImage, pullImage } from '../../docker/images.ts';
+import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
+import { withLock } from '../../system/lock.ts';
+import { type Operation, progress } from '../../system/operation.ts';
 import dockerfile from './Dockerfile?raw';
 
 export const DEFAULT_IMAGE = 'ktrdr-coding-agent';

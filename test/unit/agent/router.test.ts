@@ -2,7 +2,7 @@ import { connect } from 'node:http2';
 import { Duplex, PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { serveRelay } from '../../../src/agent/relay/switchboard.ts';
+import { serveRelay } from '../../../src/agent/relay/router.ts';
 
 test('a relay that asks for a port with no route gets nothing', async () => {
   const [out, back] = [new PassThrough(), new PassThrough()];

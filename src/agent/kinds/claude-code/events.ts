@@ -1,6 +1,7 @@
 // The parts of Claude Code's `stream-json` output that we read. Any other line is passed over.
 import * as z from 'zod';
-import { parseObject } from '../../system/state-file.ts';
+import { parseObject } from '../../../system/state-file.ts';
+import type { AgentTokens } from '../../types.ts';
 
 const count = z.number().nonnegative().catch(0);
 /** An odd value in one field must not cost us the whole event. */
@@ -66,4 +67,40 @@ export type ResultEvent = z.infer<typeof result>;
 export function parseEvent(line: string): z.infer<typeof event> | undefined {
   const value = line.startsWith('{') ? parseObject(line) : undefined;
   return value && event.safeParse(value).data;
+}
+
+export const NO_TOKENS: AgentTokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+
+/** `usage` leaves out subagents, and the last turn of a run that met its budget. */
+export function tokensOf(result: ResultEvent | undefined): AgentTokens | undefined {
+  const models = Object.values(result?.modelUsage ?? {});
+  if (models.length === 0) return result?.usage && fromUsage(result.usage);
+  return sum(
+    models.map((model) => ({
+      input: model.inputTokens,
+      output: model.outputTokens,
+      cacheRead: model.cacheReadInputTokens,
+      cacheWrite: model.cacheCreationInputTokens,
+    })),
+  );
+}
+
+export function fromUsage(usage: ResultEvent['usage']): AgentTokens {
+  if (!usage) return NO_TOKENS;
+  return {
+    input: usage.input_tokens,
+    output: usage.output_tokens,
+    cacheRead: usage.cache_read_input_tokens,
+    cacheWrite: usage.cache_creation_input_tokens,
+  };
+}
+
+export function sum(all: AgentTokens[]): AgentTokens {
+  const total = (kind: keyof AgentTokens) => all.reduce((count, tokens) => count + tokens[kind], 0);
+  return {
+    input: total('input'),
+    output: total('output'),
+    cacheRead: total('cacheRead'),
+    cacheWrite: total('cacheWrite'),
+  };
 }

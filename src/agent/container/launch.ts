@@ -1,15 +1,15 @@
 import { statSync } from 'node:fs';
 import { Duplex } from 'node:stream';
-import { dockerFailure, type Engine } from '../docker/engine.ts';
-import { removeSealed, type SealedContainer, sealedRunCommand } from '../docker/sealed.ts';
-import { engineOf, type Sandbox } from '../sandbox/record/sandbox.ts';
-import { KtrdrError } from '../system/errors.ts';
-import type { Operation } from '../system/operation.ts';
-import { exitStatus, start } from '../system/process.ts';
+import { dockerFailure, type Engine } from '../../docker/engine.ts';
+import { removeSealed, type SealedContainer, sealedRunCommand } from '../../docker/sealed.ts';
+import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import type { Operation } from '../../system/operation.ts';
+import { exitStatus, start } from '../../system/process.ts';
+import { type Route, serveRelay } from '../relay/router.ts';
 import { unfitImage } from './image.ts';
-import { INSIDE, prepareMounts } from './layout.ts';
+import { INSIDE, prepareMounts } from './mounts.ts';
 import { Processes } from './processes.ts';
-import { type Route, serveRelay } from './relay/switchboard.ts';
 
 // The relay is nobody's but its own, so the agent can't signal it, and `kill -1` as the agent spares it.
 const RELAY_USER = '65533:65533';

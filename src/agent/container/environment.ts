@@ -1,5 +1,5 @@
-import { portOf, type Sandbox } from '../sandbox/record/sandbox.ts';
-import { INSIDE } from './layout.ts';
+import { portOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
+import { INSIDE } from './mounts.ts';
 
 /** The ports, inside the container, of what ktrdr itself serves to the agent. */
 export interface OwnPorts {

@@ -1,16 +1,16 @@
 // What the container sees of this machine.
 import { chmodSync, chownSync, lstatSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { BindMount } from '../docker/bind-mount.ts';
-import gitScript from '../git/private-folder.sh?raw';
-import { objectFolders } from '../git/private-seed.ts';
-import { claimedGitDir, excludeFromGit } from '../git/repository.ts';
-import { relinkWorktree } from '../git/worktrees.ts';
-import { agentFolder } from '../sandbox/record/agent.ts';
-import type { Sandbox } from '../sandbox/record/sandbox.ts';
-import { KtrdrError } from '../system/errors.ts';
-import { homePath, isInside, isRegularFile, realPath, writeIfChanged } from '../system/files.ts';
-import { timestamp } from '../system/text.ts';
+import type { BindMount } from '../../docker/bind-mount.ts';
+import gitScript from '../../git/private-folder.sh?raw';
+import { objectFolders } from '../../git/private-seed.ts';
+import { claimedGitDir, excludeFromGit } from '../../git/repository.ts';
+import { relinkWorktree } from '../../git/worktrees.ts';
+import { agentFolder } from '../../sandbox/record/agent.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { homePath, isInside, isRegularFile, realPath, writeIfChanged } from '../../system/files.ts';
+import { timestamp } from '../../system/text.ts';
 import prepareScript from './inside/prepare.sh?raw';
 import relay from './inside/relay.cjs?raw';
 import stack from './inside/stack.cjs?raw';

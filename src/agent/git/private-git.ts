@@ -1,17 +1,16 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { join } from 'node:path';
-import { type Head, isAncestor, readHead, setRef } from '../git/fast-forward.ts';
-import { writeSeed } from '../git/private-seed.ts';
-import { newRescueRef } from '../git/rescue.ts';
-import type { Sandbox } from '../sandbox/record/sandbox.ts';
-import { hasCode, messageOf } from '../system/errors.ts';
-import { notice, type Operation } from '../system/operation.ts';
-import { readState, writeState } from '../system/state-file.ts';
-import { advanceBranch } from './advance-branch.ts';
-import { agentRef, collectCommits, gitScript } from './collect-commits.ts';
-import { agentPath, INSIDE } from './layout.ts';
-import type { Processes } from './processes.ts';
-import type { AgentGit } from './types.ts';
+import { type Head, isAncestor, readHead, setRef } from '../../git/fast-forward.ts';
+import { writeSeed } from '../../git/private-seed.ts';
+import { newRescueRef } from '../../git/rescue.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { hasCode, messageOf } from '../../system/errors.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { readState, writeState } from '../../system/state-file.ts';
+import { agentPath, INSIDE } from '../container/mounts.ts';
+import type { Processes } from '../container/processes.ts';
+import type { AgentGit } from '../types.ts';
+import { advanceBranch, agentRef, collectCommits, gitScript } from './commits.ts';
 
 const STATE_VERSION = 1;
 const WATCH_INTERVAL_MS = 1000;

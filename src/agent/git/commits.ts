@@ -1,12 +1,20 @@
 import { rmSync } from 'node:fs';
-import { receivePack, setRef } from '../git/fast-forward.ts';
-import type { Sandbox } from '../sandbox/record/sandbox.ts';
-import { KtrdrError } from '../system/errors.ts';
-import type { RunOptions } from '../system/process.ts';
-import { lines } from '../system/text.ts';
-import { agentPath, INSIDE } from './layout.ts';
-import type { Processes } from './processes.ts';
-import { Spool } from './spool.ts';
+import {
+  addedGitlinks,
+  fastForward,
+  type Head,
+  isAncestor,
+  receivePack,
+  setRef,
+} from '../../git/fast-forward.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import type { ErrorCode } from '../../system/error-codes.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import type { RunOptions } from '../../system/process.ts';
+import { lines } from '../../system/text.ts';
+import { agentPath, INSIDE } from '../container/mounts.ts';
+import type { Processes } from '../container/processes.ts';
+import { Spool } from '../streams.ts';
 
 const SCRIPT_TIMEOUT_MS = 10 * 60_000;
 
@@ -60,4 +68,29 @@ export async function gitScript(
   throw new KtrdrError('agent-git-failed', `git failed in the agent's container: ${said.join('\n')}`, {
     hint: "The agent's changes are in the sandbox's folder. 'ktrdr agent exec -- git status' shows what git sees there.",
   });
+}
+
+/** Moves the sandbox's branch from `base` to the agent's collected `tip`, or says why that isn't safe. */
+export async function advanceBranch(sandbox: Sandbox, base: Head, tip: string): Promise<void> {
+  const { gitDir } = sandbox;
+  const ref = agentRef(sandbox);
+  const held = (code: ErrorCode, reason: string, advice: string) =>
+    new KtrdrError(code, `The agent's commits stay in ${ref}, because ${reason}`, {
+      hint: `Its changes are in the folder. ${advice}`,
+    });
+
+  const [descends, [nested]] = await Promise.all([
+    isAncestor(gitDir, base.commit, tip),
+    addedGitlinks(gitDir, base.commit, tip),
+  ]);
+  if (nested) {
+    const advice = `Git obeys the config in ${nested}/.git: delete that, then commit.`;
+    throw held('nested-repository', `they link to a repository at ${nested}`, advice);
+  }
+  if (!descends) {
+    throw held('history-rewritten', "they rewrite the branch's history", `To accept that: git reset ${ref}`);
+  }
+  if (!(await fastForward(gitDir, base, tip))) {
+    throw held('branch-moved', "the sandbox's branch has moved", 'Commit them there.');
+  }
 }

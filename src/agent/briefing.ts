@@ -1,9 +1,0 @@
-/** What Claude Code is told about its container, whatever its task. */
-export function briefing(variables: Record<string, string>, allowed: readonly string[]): string {
-  const settings = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
-  return `You work in /workspace, in a container with no Docker. The project's Compose stack runs outside it, from the same files.
-Reach its ports on localhost. These variables are set: ${settings.join(' ') || 'none'}
-\`stack status\`, \`stack logs [SERVICE]\` and \`stack restart SERVICE\` show and restart its services. A change to a Compose file or a Dockerfile takes effect only after you finish.
-Outside hosts that you can reach, over HTTPS: ${allowed.join(', ') || 'none'}. If you need another, say so.
-You can commit with git, but not fetch or push. Stay on the current branch, and leave its earlier commits as they are.`;
-}
