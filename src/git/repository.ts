@@ -1,7 +1,7 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { KtrdrError } from '../system/errors.ts';
-import { isRegularFile, readText, realPath, writeAtomic } from '../system/files.ts';
+import { isRegularFile, makeFolder, realPath, unlessMissing } from '../system/files.ts';
 import { type GitTarget, git, gitCommand, runGit, tryGit } from './git.ts';
 
 /** A place in a repository: a checkout, or a bare repository's own folder, which has no `path`. */
@@ -48,10 +48,11 @@ export function claimedGitDir(path: string): string | undefined {
 /** Keeps files out of git without touching a tracked file. It holds for all worktrees. */
 export function excludeFromGit(commonDir: string, patterns: readonly string[]): void {
   const file = realPath(join(commonDir, 'info', 'exclude'));
-  const text = readText(file) ?? '';
-  const missing = patterns.filter((pattern) => !text.split('\n').includes(pattern));
+  const listed = unlessMissing(() => readFileSync(file, 'utf8'))?.split(/\r?\n/) ?? [''];
+  const missing = patterns.filter((pattern) => !listed.includes(pattern));
   if (missing.length === 0) return;
-  writeAtomic(file, `${[text.trimEnd(), ...missing].join('\n').trimStart()}\n`, 0o644);
+  makeFolder(dirname(file));
+  appendFileSync(file, `${listed.at(-1) ? '\n' : ''}${missing.join('\n')}\n`);
 }
 
 /** Whether git neither tracks the file nor would show it. */

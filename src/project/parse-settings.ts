@@ -4,10 +4,11 @@ import * as z from 'zod';
 import { KtrdrError, messageOf } from '../system/errors.ts';
 import { settingsSchema } from './schema.ts';
 import type { Settings } from './settings.ts';
+import { SETTINGS_LIMIT_KIB } from './settings.ts';
 
 const MAX_ALIASES = 100;
-const MAX_CHARS = 128 * 1024;
-const HINT = "Mend the file. ktrdr's docs/configuration.md lists every key.";
+const TOO_DEEP = 'lists or mappings are nested too deeply';
+const HINT = "Fix the file. ktrdr's docs/configuration.md lists every key.";
 
 /** Reads the text of a `ktrdr.yaml`. An error names `file` and the line. */
 export function parseSettings(text: string, file: string): Settings {
@@ -16,12 +17,13 @@ export function parseSettings(text: string, file: string): Settings {
     new KtrdrError('config-invalid', `${file}:${lineCounter.linePos(offset).line || 1}: ${problem}`, {
       hint,
     });
-  if (text.length > MAX_CHARS)
-    throw invalid(0, `the file is larger than the limit of ${MAX_CHARS / 1024} KiB`);
+  if (text.length > SETTINGS_LIMIT_KIB * 1024)
+    throw invalid(0, `the file is larger than the limit of ${SETTINGS_LIMIT_KIB} KiB`);
 
   // Pretty errors quote the line, which may hold a secret.
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const [syntaxError] = document.errors;
+  if (syntaxError?.code === 'RESOURCE_EXHAUSTION') throw invalid(syntaxError.pos[0], TOO_DEEP);
   if (syntaxError) {
     const [offset] = syntaxError.pos;
     const line = text.split('\n')[lineCounter.linePos(offset).line - 1] ?? '';
@@ -37,7 +39,10 @@ export function parseSettings(text: string, file: string): Settings {
     // A key with nothing after it is a key left out.
     data = document.toJS({ maxAliasCount: MAX_ALIASES, reviver: (_, value) => value ?? undefined });
   } catch (error) {
-    throw invalid(0, `${messageOf(error)} (the limit is ${MAX_ALIASES} aliases)`);
+    throw invalid(
+      0,
+      error instanceof RangeError ? TOO_DEEP : `${messageOf(error)} (the limit is ${MAX_ALIASES} aliases)`,
+    );
   }
 
   const result = settingsSchema.safeParse(data ?? {});

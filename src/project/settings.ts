@@ -15,28 +15,30 @@ export interface ReadyCheck {
   exec?: string;
 }
 
-/** Settings that can run code or expose data. They never come from a sandbox's own files. */
-export interface TrustedSettings {
-  hooks: Partial<Record<HookName, Hook[]>>;
-  agent: { image?: string; allow: string[]; command?: string[] };
-  checks: string[];
-  /** Patterns of ignored files for a new worktree, besides the `.env` files. */
-  copy: string[];
-  share: string[];
-}
-
 /** `ktrdr.yaml`, with its defaults filled in. */
-export interface Settings extends TrustedSettings {
+export interface Settings {
   project?: string;
   compose?: string[];
   profiles?: string[];
   slots: number;
   bind: string;
+  share: string[];
+  /** Patterns of ignored files for a new worktree, besides the `.env` files. */
+  copy: string[];
   env: Record<string, string>;
   shell?: string;
   ready: ReadyCheck[];
+  hooks: Partial<Record<HookName, Hook[]>>;
+  checks: string[];
+  agent: { image?: string; allow: string[]; command?: string[] };
 }
 
+/** The only settings that a sandbox's own file sets. They describe its stack, which its Compose files do anyway. */
+const BRANCH_KEYS = ['compose', 'profiles', 'bind', 'env', 'shell', 'ready'] as const;
+
+export type BranchSettings = Pick<Settings, (typeof BRANCH_KEYS)[number]>;
+
+export const SETTINGS_LIMIT_KIB = 128;
 export const SETTINGS_FILE = 'ktrdr.yaml';
 export const MAX_SLOTS = 200;
 
@@ -52,8 +54,12 @@ export const DEFAULT_SETTINGS: Settings = {
   share: [],
 };
 
-export function readSettings(file: string): Promise<Settings> {
-  return settingsFrom(readText(file), file);
+export function readSettingsText(file: string): string | undefined {
+  return readText(file, SETTINGS_LIMIT_KIB / 1024);
+}
+
+export function branchSettings(settings: Settings): BranchSettings {
+  return Object.fromEntries(BRANCH_KEYS.map((key) => [key, settings[key]])) as BranchSettings;
 }
 
 /** The YAML and schema libraries load only for a project that has settings. */

@@ -8,21 +8,23 @@ import type { Sandbox } from './record/sandbox.ts';
 import { withSandboxData } from './snapshots/unfinished.ts';
 import { recordAnonymousVolumes } from './stack/resources.ts';
 import { prepareStack } from './stack/stack.ts';
-import { unapprovedChanges } from './trust/approval.ts';
+import { assertApproved, unapprovedChanges } from './trust/approval.ts';
+
+/** With these a person looks into a stack or stops it, so they need no approval. */
+const STARTS_NOTHING =
+  'config down events exec help images kill logs ls port ps rm stats stop top version volumes'.split(' ');
 
 /** A `docker compose` command for this sandbox, with an overlay that matches its files as they are now. */
 export function composeIn(given: Sandbox, args: readonly string[], operation: Operation): Promise<Command> {
   return withSandboxData(given, operation, async (current) => {
     const stack = await prepareStack(current, operation);
-    // It isn't refused, because `config` is how a person looks into it.
-    const objection = unapprovedChanges(stack);
-    if (objection)
-      notice(operation, {
-        code: 'stack-unapproved',
-        subject: current.name,
-        message: objection.message,
-        hint: 'Compose uses them, as they are in the files.',
-      });
+    if (mayStartContainers(args)) await assertApproved(stack, {});
+    else {
+      const changes = unapprovedChanges(stack);
+      const hint = 'Compose uses them, as they are in the files.';
+      if (changes)
+        notice(operation, { code: changes.code, subject: current.name, message: changes.message, hint });
+    }
     let { sandbox } = stack;
     try {
       // The command may start containers, or remove them.
@@ -33,4 +35,9 @@ export function composeIn(given: Sandbox, args: readonly string[], operation: Op
     }
     return composeCommand(composeProjectOf(sandbox), args);
   });
+}
+
+/** An option before the subcommand could hide it, so that counts as a start. */
+function mayStartContainers([subcommand = 'help']: readonly string[]): boolean {
+  return !STARTS_NOTHING.includes(subcommand);
 }

@@ -1,4 +1,5 @@
 import { removeResources } from '../docker/resources.ts';
+import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { runHooks } from './apply/hooks.ts';
@@ -23,6 +24,8 @@ export interface Destroyed extends Saved {
 
 const HOOK_CANNOT_RUN = [
   'config-invalid',
+  'file-too-large',
+  'not-text',
   'service-not-running',
   'unknown-service',
   'no-compose-file',
@@ -34,6 +37,10 @@ const HOOK_CANNOT_RUN = [
  * and the record goes last, so a repeat finishes an interrupted call.
  */
 export function destroy(given: Sandbox, options: DestroyOptions = {}): Promise<Destroyed> {
+  return withReservedDiskSpace(() => destroyUnderLock(given, options));
+}
+
+function destroyUnderLock(given: Sandbox, options: DestroyOptions): Promise<Destroyed> {
   const { id, name } = given;
   return withSandboxLock(id, options, async () => {
     await finishInterruptedCopies(options);
@@ -110,7 +117,7 @@ async function save(
 }
 
 function leaveFolder(sandbox: Sandbox, options: DestroyOptions): void {
-  if (claimedId(sandbox.path) === sandbox.id) removeSandboxFiles(sandbox);
+  if ((claimedId(sandbox.path) ?? sandbox.id) === sandbox.id) removeSandboxFiles(sandbox);
   unmark(sandbox);
   const reason = options.keepWorktree ? '' : ", as 'create' did not make it";
   step(options, `  ✓ Folder kept${reason}: ${sandbox.path}`);

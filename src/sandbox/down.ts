@@ -1,4 +1,5 @@
 import { composeDown } from '../docker/compose-verbs.ts';
+import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { type Operation, step } from '../system/operation.ts';
 import { labelledProjectOf } from './record/environment.ts';
 import type { Sandbox } from './record/sandbox.ts';
@@ -14,7 +15,7 @@ export interface DownOptions extends Operation {
 
 /** Stops the stack gracefully, and removes its containers and networks. It reads no Compose file. */
 export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandbox> {
-  return withSandboxData(sandbox, options, async (current) => {
+  const stop = async (current: Sandbox) => {
     step(options, `Stopping instance: ${current.name}`);
     const resources = await dockerResourcesOf(current, options);
     const stopped = saveRecord({ ...current, anonymousVolumes: resources.anonymousVolumes });
@@ -26,5 +27,6 @@ export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandb
     await removeVolumes(stopped, resources, options);
     forgetRebuild(stopped);
     return saveRecord({ ...stopped, anonymousVolumes: [] });
-  });
+  };
+  return withReservedDiskSpace(() => withSandboxData(sandbox, options, stop));
 }

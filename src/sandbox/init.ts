@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { claimedGitDir, discoverRepository, type Repository } from '../git/repository.ts';
 import { withRepository, worktreePath } from '../git/worktrees.ts';
-import { SETTINGS_FILE, settingsFrom } from '../project/settings.ts';
+import { readSettingsText, SETTINGS_FILE, settingsFrom } from '../project/settings.ts';
 import { hasCode, KtrdrError } from '../system/errors.ts';
-import { ancestors, readText, workingFolder } from '../system/files.ts';
+import { ancestors, workingFolder } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { loadCatalog } from './catalog.ts';
 import { removeSandboxFiles } from './files/env-file.ts';
@@ -138,7 +138,7 @@ function checkoutOf({ path, gitDir, commonDir }: Repository): string {
 async function trustOwnSettings({ id, path, mainPath }: Sandbox): Promise<void> {
   if (mainPath !== undefined && mainPath !== path) return;
   const file = join(path, SETTINGS_FILE);
-  const text = readText(file);
+  const text = readSettingsText(file);
   await settingsFrom(text, file);
   keepTrustedCopy(id, text);
 }

@@ -51,7 +51,10 @@ export function explain(error: unknown): KtrdrError {
     return new KtrdrError('interrupted', 'Interrupted', { hint });
   }
   if (hasCode(error, 'ENOSPC', 'EDQUOT')) return as('disk-full', 'Free some space, then repeat the command.');
-  if (hasCode(error, 'EACCES', 'EPERM', 'EROFS')) {
+  if (hasCode(error, 'EROFS')) {
+    return as('permission-denied', "Make that file system writable. KTRDR_HOME moves ktrdr's own folder.");
+  }
+  if (hasCode(error, 'EACCES', 'EPERM')) {
     return as('permission-denied', 'Check the owner and mode of that path, then repeat the command.');
   }
   return as('unexpected', "Run 'ktrdr doctor'. With KTRDR_DEBUG=1, the command prints a stack trace.");

@@ -1,12 +1,30 @@
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { hasCode, KtrdrError } from './errors.ts';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import { bestEffort, hasCode, KtrdrError } from './errors.ts';
 
 const MIB = 1024 * 1024;
 
-/** Reads a text file as editors save it (a BOM, UTF-16, CRLF), or gives undefined when it isn't there. */
+/** Reads a text file as editors save it (a byte order mark, UTF-16, CRLF). Returns undefined when it is missing. */
 export function readText(path: string, limitMiB = 1): string | undefined {
+  const bytes = readFile(path, limitMiB);
+  try {
+    return (
+      bytes &&
+      new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n')
+    );
+  } catch (cause) {
+    throw new KtrdrError('not-text', `${path} is not valid UTF-8`, { hint: 'Save it as UTF-8.', cause });
+  }
+}
+
+/** Reads one character per byte, to search or edit a file without changing its encoding. A missing file is empty. */
+export function readBytes(path: string, limitMiB = 1): string {
+  return readFile(path, limitMiB)?.toString('latin1') ?? '';
+}
+
+function readFile(path: string, limitMiB: number): Buffer | undefined {
   const stats = unlessMissing(() => fs.statSync(path));
   if (!stats) return undefined;
   // Reading a FIFO or a device would never end.
@@ -14,17 +32,32 @@ export function readText(path: string, limitMiB = 1): string | undefined {
     throw new KtrdrError('not-a-file', `${path} is not a regular file`, { hint: 'Move it out of the way.' });
   }
   if (stats.size > limitMiB * MIB) {
+    const size = limitMiB < 1 ? `${limitMiB * 1024} KiB` : `${limitMiB} MiB`;
     const hint = 'Check that it is the file you meant, or shorten it.';
-    throw new KtrdrError('file-too-large', `${path} is larger than the limit of ${limitMiB} MiB`, { hint });
+    throw new KtrdrError('file-too-large', `${path} is larger than the limit of ${size}`, { hint });
   }
-  const bytes = unlessMissing(() => fs.readFileSync(path));
-  return bytes && decode(bytes).replace(/\r\n?/g, '\n');
+  return unlessMissing(() => fs.readFileSync(path));
 }
 
-function decode(bytes: Buffer): string {
-  const byteOrderMark = bytes.toString('hex', 0, 2);
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[byteOrderMark] ?? 'utf-8';
-  return new TextDecoder(encoding).decode(bytes);
+/** Returns undefined where `read` refuses a file. For commands that must work whatever a sandbox's folder holds. */
+export function unlessUnreadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (hasCode(error, 'not-a-file', 'file-too-large', 'not-text')) return undefined;
+    throw error;
+  }
+}
+
+/** `mkdir -p`. Node's own reports a read-only or full file system as a missing folder. */
+export function makeFolder(path: string): void {
+  if (fs.existsSync(path)) return;
+  makeFolder(dirname(path));
+  try {
+    fs.mkdirSync(path);
+  } catch (error) {
+    if (!hasCode(error, 'EEXIST')) throw error;
+  }
 }
 
 /**
@@ -32,20 +65,20 @@ function decode(bytes: Buffer): string {
  * A symlink at `path` is replaced, never followed: a container may have put it there.
  */
 export function writeAtomic(path: string, content: string | Uint8Array, mode = 0o600): void {
-  fs.mkdirSync(dirname(path), { recursive: true });
+  makeFolder(dirname(path));
   const draft = join(dirname(path), `.${basename(path)}.${uniqueSuffix()}.ktrdr-tmp`);
   try {
     fs.writeFileSync(draft, content, { mode, flag: 'wx', flush: true });
     fs.renameSync(draft, path);
   } catch (error) {
-    fs.rmSync(draft, { force: true });
+    bestEffort(() => fs.rmSync(draft));
     throw error;
   }
 }
 
 /** Like `writeAtomic`, but spares file watchers and the disk when nothing would change. */
 export function writeIfChanged(path: string, content: string, mode?: number): void {
-  const unchanged = isRegularFile(path) && fs.readFileSync(path, 'utf8') === content;
+  const unchanged = isRegularFile(path) && unlessUnreadable(() => readFile(path, 16))?.toString() === content;
   if (!unchanged) writeAtomic(path, content, mode);
 }
 

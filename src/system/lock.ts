@@ -2,19 +2,11 @@
 // and fails onto a full one, so taking a lock is atomic. Freeing a dead owner's lock deletes that owner's own
 // file, which can never be a later owner's. No time-out is involved: a slow owner is never robbed.
 // The file lists the programs that the owner has started, as those outlive a `kill -9`.
-import {
-  appendFileSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { appendFileSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bestEffort, hasCode } from './errors.ts';
-import { homePath, listFolder, uniqueSuffix, unlessMissing } from './files.ts';
+import { homePath, listFolder, makeFolder, uniqueSuffix, unlessMissing } from './files.ts';
 import { type Operation, progress } from './operation.ts';
 import { endTree, isAlive, startTime } from './process-tree.ts';
 import { lines } from './text.ts';
@@ -53,13 +45,13 @@ export function tryLock(name: string): (() => void) | undefined {
   const owner = `${process.pid}.${startTime(process.pid) ?? ''}.${uniqueSuffix()}`;
   const draft = homePath('locks', `.${owner}`);
   try {
-    mkdirSync(draft, { recursive: true });
+    makeFolder(draft);
     writeFileSync(join(draft, owner), '');
     renameSync(draft, lock);
     held.add(join(lock, owner));
     return () => release(join(lock, owner));
   } catch (error) {
-    rmSync(draft, { recursive: true, force: true });
+    bestEffort(() => rmSync(draft, { recursive: true }));
     if (hasCode(error, 'ENOTEMPTY', 'EEXIST')) return undefined;
     throw error;
   }

@@ -1,17 +1,27 @@
-import { KtrdrError } from './errors.ts';
+import { hasCode, KtrdrError } from './errors.ts';
 import { readText, writeAtomic } from './files.ts';
 
 const LIMIT_MIB = 16;
 
 /** Reads a JSON file that `writeState` wrote. One from a newer release is refused, so it is never overwritten. */
 export function readState<T extends object>(path: string, version: number): T | undefined {
-  const text = readText(path, LIMIT_MIB);
+  const text = readStateText(path);
   if (text === undefined) return undefined;
   const parsed = parseObject(text);
   if (typeof parsed?.version !== 'number') throw damaged(path);
   const { version: found, ...state } = parsed;
   if (found > version) throw newerFormat(path, found, version);
   return state as T;
+}
+
+/** Bytes that aren't text read as empty, so that the file counts as damaged like any other invalid JSON. */
+export function readStateText(path: string): string | undefined {
+  try {
+    return readText(path, LIMIT_MIB);
+  } catch (error) {
+    if (hasCode(error, 'not-text')) return '';
+    throw error;
+  }
 }
 
 export function writeState(path: string, version: number, state: object): void {

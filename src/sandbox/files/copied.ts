@@ -9,15 +9,20 @@ import {
   homePath,
   isInside,
   isRegularFile,
+  readBytes,
   readText,
   realPath,
   unlessMissing,
+  unlessUnreadable,
   writeAtomic,
 } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { timestamp } from '../../system/text.ts';
 import { ENV_FILE, type Sandbox } from '../record/sandbox.ts';
-import { editBytes, readBytes, readOwnVariables, withoutBlock } from './env-file.ts';
+import { editBytes, readOwnVariables, withoutBlock } from './env-file.ts';
+
+/** An editor's swap file, or an encrypted or packed copy: `.env.swp`, `.env.gpg`. */
+const BINARY_SUFFIX = /\.(sw[a-p]|gpg|age|enc|zip|gz)$/;
 
 /** Copies the `.env` files, a personal Compose override, and what `patterns` match. Gives the new `copied`. */
 export async function copyIgnoredFiles(
@@ -46,24 +51,18 @@ export async function copyIgnoredFiles(
         hint: 'Copy it yourself if you need it.',
       });
     } else if (existsSync(from) && statSync(from).isFile()) {
-      copyFile(from, to, isDotenvFile(file));
+      // Compose reads only UTF-8, however the original was saved.
+      if (isDotenvFile(file)) writeAtomic(to, withoutBlock(readText(from) ?? ''));
+      else copyFile(from, to);
       copied[file] = digestOf(to);
     }
   }
   return copied;
 }
 
-function copyFile(from: string, to: string, secret: boolean): void {
-  if (secret) return writeAtomic(to, dotenvContent(from));
+function copyFile(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
   copyFileSync(from, to, constants.COPYFILE_FICLONE);
-}
-
-/** Byte for byte, but for the two forms that Compose can't read: UTF-16, and lines that end in CR alone. */
-function dotenvContent(file: string): string | Buffer {
-  const bytes = readBytes(file);
-  const isUnreadable = /^(\xff\xfe|\xfe\xff)|\r(?!\n)/.test(bytes);
-  return isUnreadable ? withoutBlock(readText(file) ?? '') : Buffer.from(withoutBlock(bytes), 'latin1');
 }
 
 /** Edits the copied `.env` files. Our own edit doesn't make a file count as edited. Gives the new `copied`. */
@@ -95,7 +94,8 @@ export async function editedIgnoredFiles(sandbox: Sandbox): Promise<string[]> {
 /** Whether the user has added a variable to `.env.sandbox`. A record made from that file counts them all as added. */
 export function hasOwnVariables({ path, variables, addedVariables }: Sandbox): boolean {
   const added = addedVariables.includes('INSTANCE_ID') ? [] : addedVariables;
-  return Object.keys(readOwnVariables(path)).some((name) => !(name in variables) || added.includes(name));
+  const found = unlessUnreadable(() => readOwnVariables(path));
+  return !found || Object.keys(found).some((name) => !(name in variables) || added.includes(name));
 }
 
 /** Keeps files outside git, since they may hold secrets. Gives the folder. */
@@ -103,14 +103,15 @@ export function keepFiles(sandbox: Sandbox, files: readonly string[]): string {
   const folder = homePath('rescue', sandbox.id, timestamp());
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   for (const file of files) {
-    copyFile(join(sandbox.path, file), join(folder, file), isDotenvFile(file));
+    copyFile(join(sandbox.path, file), join(folder, file));
     chmodSync(join(folder, file), 0o600);
   }
   return folder;
 }
 
 function isDotenvFile(file: string): boolean {
-  return /^\.env(\..+)?$|\.env$/.test(basename(file)) && basename(file) !== ENV_FILE;
+  const name = basename(file);
+  return /^\.env(\..+)?$|\.env$/.test(name) && name !== ENV_FILE && !BINARY_SUFFIX.test(name);
 }
 
 /** A service may have put a symlink in its place, or in a folder's above it. */
@@ -120,7 +121,8 @@ function isOwnFile({ path }: Sandbox, file: string): boolean {
 
 /** Anything but a `.env` file may be a large dump, so its size and time stand for its content. */
 function digestOf(path: string): string {
-  if (isDotenvFile(path)) return digest(withoutBlock(readBytes(path)).trimEnd());
+  const bytes = isDotenvFile(path) ? unlessUnreadable(() => readBytes(path)) : undefined;
+  if (bytes !== undefined) return digest(withoutBlock(bytes).trimEnd());
   const { size, mtimeMs } = statSync(path);
   return `${size}@${mtimeMs}`;
 }

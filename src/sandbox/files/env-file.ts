@@ -1,12 +1,14 @@
 // The files in a sandbox's folder that carry its variables: `.env.sandbox`, and a block at the end of `.env`.
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { formatDotenv, isSettable, parseDotenv, readDotenv, type Variables } from '../../system/dotenv.ts';
 import {
   isInside,
   isRegularFile,
+  readBytes,
   readText,
   realPath,
+  unlessUnreadable,
   writeAtomic,
   writeIfChanged,
 } from '../../system/files.ts';
@@ -40,7 +42,7 @@ export function removeSandboxFiles(sandbox: Sandbox): void {
   rmSync(join(sandbox.path, ENV_FILE), { force: true });
   for (const file of dotenvPaths(sandbox)) {
     if (!hasBlock(file) || !isInside(sandbox.path, realPath(file))) continue;
-    if (withoutBlock(readBytes(file)) === '') rmSync(file);
+    if (withoutBlock(readDotenvBytes(file)) === '') rmSync(file);
     else editBytes(file, withoutBlock);
   }
 }
@@ -52,7 +54,7 @@ export function dotenvPaths({ path, composeFiles: [first] }: Sandbox): [string] 
 }
 
 export function hasBlock(file: string): boolean {
-  return readBytes(file).includes(END);
+  return unlessUnreadable(() => readDotenvBytes(file))?.includes(END) ?? false;
 }
 
 /** What `.env.sandbox` holds, less the variables that a sandbox may not set. */
@@ -71,13 +73,14 @@ export function withoutBlock(text: string): string {
   return text.replace(BLOCK, '');
 }
 
-/** One character a byte, so an edit keeps the file's encoding and line ends. A symlink reads as empty. */
-export function readBytes(file: string): string {
-  return isRegularFile(file) ? readFileSync(file, 'latin1') : '';
+/** The bytes of a `.env` file. A symlink reads as empty, since a container may have planted it. */
+export function readDotenvBytes(file: string): string {
+  return isRegularFile(file) ? readBytes(file) : '';
 }
 
+/** Edits a file without changing its encoding or line ends. */
 export function editBytes(file: string, edit: (text: string) => string): void {
-  const before = readBytes(file);
+  const before = readDotenvBytes(file);
   const after = edit(before);
   if (after !== before) writeAtomic(file, Buffer.from(after, 'latin1'));
 }

@@ -1,10 +1,10 @@
 // `instances.json` is shared with the Python tool, which wipes the file when an entry has a field that it
 // doesn't know. So an entry has exactly these six fields, and whatever else the file holds is kept as found.
 import { isAbsolute } from 'node:path';
-import { homePath, readText, writeIfChanged } from '../../system/files.ts';
+import { homePath, writeIfChanged } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import type { Operation } from '../../system/operation.ts';
-import { damaged, isObject, newerFormat, parseObject } from '../../system/state-file.ts';
+import { damaged, isObject, newerFormat, parseObject, readStateText } from '../../system/state-file.ts';
 import type { Sandbox } from './sandbox.ts';
 import { isValidId, readRecord } from './store.ts';
 
@@ -23,14 +23,13 @@ export interface Registry {
 }
 
 const NEWEST_KNOWN_VERSION = 2;
-const LIMIT_MIB = 16;
 
 export function registryPath(): string {
   return homePath('sandbox', 'instances.json');
 }
 
 export function readRegistryText(): string | undefined {
-  return readText(registryPath(), LIMIT_MIB);
+  return readStateText(registryPath());
 }
 
 /** Undefined when the text is corrupt. */

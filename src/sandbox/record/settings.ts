@@ -1,7 +1,12 @@
 import { join } from 'node:path';
 import { committedText, type Repository } from '../../git/repository.ts';
-import { readSettings, SETTINGS_FILE, type Settings, settingsFrom } from '../../project/settings.ts';
-import { readText } from '../../system/files.ts';
+import {
+  branchSettings,
+  readSettingsText,
+  SETTINGS_FILE,
+  type Settings,
+  settingsFrom,
+} from '../../project/settings.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { type Sandbox, statePath } from './sandbox.ts';
 import { allRecords } from './store.ts';
@@ -14,12 +19,13 @@ interface Trusted {
   file: string;
 }
 
-/** A sandbox's own settings, except the trusted ones: its files may be a stranger's or an agent's. */
+/** The main checkout's settings, with the few that a branch may set. Its files may be a stranger's or an agent's. */
 export async function settingsOf(sandbox: Sandbox): Promise<Settings> {
-  const own = await readSettings(join(sandbox.path, SETTINGS_FILE));
-  const { hooks, agent, checks, copy, share, slots } = await trustedSettingsOf(sandbox);
-  // `slots` counts the project's sandboxes, so a branch from before it was raised must not lower it.
-  return { ...own, hooks, agent, checks, copy, share, slots: Math.max(slots, own.slots) };
+  const main = await trustedSettingsOf(sandbox);
+  const file = join(sandbox.path, SETTINGS_FILE);
+  const own = await settingsFrom(readSettingsText(file), file);
+  // `slots` counts the project's sandboxes, so a branch may raise it but not lower it.
+  return { ...main, ...branchSettings(own), slots: Math.max(main.slots, own.slots) };
 }
 
 /** Reads nothing in the sandbox's folder. */
@@ -42,7 +48,7 @@ export function keepTrustedCopy(id: string, text: string | undefined): void {
 function ofMainCheckout(mainPath: string): Trusted {
   const adopted = allRecords().find(({ path }) => path === mainPath);
   const file = join(mainPath, SETTINGS_FILE);
-  return adopted ? keptCopy(adopted.id) : { text: readText(file), file };
+  return adopted ? keptCopy(adopted.id) : { text: readSettingsText(file), file };
 }
 
 function keptCopy(id: string): Trusted {

@@ -30,7 +30,7 @@ export function rebuildRegistry(operation: Operation): Promise<Registry> {
     if (mendedMeanwhile) return mendedMeanwhile;
 
     const records = readableRecords(operation);
-    for (const folder of text === undefined ? [] : likelyFolders(text)) {
+    for (const folder of text === undefined ? [] : likelyFolders(records)) {
       const id = claimedId(folder);
       if (!id || records.some((known) => known.id === id)) continue;
       const sandbox = await sandboxFromFolder(folder, id);
@@ -115,16 +115,12 @@ function readableRecords(operation: Operation): Sandbox[] {
   });
 }
 
-/** Sandboxes with no record: the paths that can still be read in the file, and the folders beside those and ours. */
-function likelyFolders(corruptText: string): string[] {
-  const named = [...corruptText.matchAll(/"(?:path|parent_repo)":\s*"(\/[^"\\]*)"/g)].flatMap(
-    ([, path]) => path ?? [],
-  );
-  const parents = new Set([...named, workingFolder()].map((path) => dirname(path)));
+/** Where sandboxes with no record may be: beside those that have one, and beside the current folder. */
+function likelyFolders(records: Sandbox[]): string[] {
+  const parents = new Set([...records.map(({ path }) => path), workingFolder()].map((path) => dirname(path)));
   const beside = [...parents].flatMap((parent) => listFolder(parent).map((name) => join(parent, name)));
   // A copy claims the same id as its original, but its folder has another name.
-  const originals = beside.filter(
+  return beside.filter(
     (folder) => basename(folder).includes('--') && isNamedAfter(folder, claimedId(folder)),
   );
-  return [...named, ...originals];
 }

@@ -5,7 +5,7 @@ import type { ComposeModel } from '../../docker/model.ts';
 import { findComposeFiles } from '../../project/compose-files.ts';
 import type { Settings } from '../../project/settings.ts';
 import { hasCode } from '../../system/errors.ts';
-import { isRegularFile, readText, realPath } from '../../system/files.ts';
+import { isRegularFile, readBytes, readText, realPath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { dotenvPaths, readUsersDotenv } from '../files/env-file.ts';
 import { type PortRequest, portRequests } from '../ports/requests.ts';
@@ -102,7 +102,8 @@ export function baseImagesOf({ services }: ComposeModel): Map<string, BaseImage[
     Object.entries(services).flatMap(([name, { build }]) => {
       if (!build) return [];
       const file = realPath(resolvePath(build.context ?? '', build.dockerfile ?? 'Dockerfile'));
-      const text = build.dockerfile_inline ?? (isRegularFile(file) ? readText(file, 16) : '');
+      const text =
+        build.dockerfile_inline ?? (isRegularFile(file) ? readBytes(file, 16).replaceAll('\r', '') : '');
       return [[name, baseImages(text ?? '', build.args)]];
     }),
   );

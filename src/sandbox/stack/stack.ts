@@ -1,5 +1,6 @@
 import type { ComposeModel } from '../../docker/model.ts';
 import type { Settings } from '../../project/settings.ts';
+import { reserveDiskSpace } from '../../system/disk-space.ts';
 import { readText, writeAtomic } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { writeDotenvBlock, writeEnvFile } from '../files/env-file.ts';
@@ -44,6 +45,7 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
     writeDotenvBlock(sandbox, dotenvs, source.words);
   }
 
+  reserveDiskSpace();
   const stack = { sandbox, settings, model: source.model };
   const overlay = writeOverlay(stack);
   report([...findings, ...overlay.findings], edited || overlay.changed, options);

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ComposeModel } from '../../docker/model.ts';
 import type { Settings } from '../../project/settings.ts';
+import { branchSettings } from '../../project/settings.ts';
 import { isObject } from '../../system/state-file.ts';
 import { mapHostPaths } from './host-paths.ts';
 import { type Mask, maskFor } from './mask.ts';
@@ -23,11 +24,10 @@ export function fingerprintStack({
   variables,
   realPath,
 }: StackDefinition): StackFingerprint {
-  const { compose, profiles, bind, env, shell, ready } = settings;
   const definition = {
     // The engine follows symlinks, so a path that reads the same can lead somewhere new.
     ...mapHostPaths(model, realPath),
-    'ktrdr.yaml': { compose, profiles, bind, env, shell, ready },
+    'ktrdr.yaml': branchSettings(settings),
   };
   const environments = Object.values(model.services).map((service) => service.environment ?? {});
   return Object.fromEntries(flatten(definition, [], maskFor([variables, ...environments])));

@@ -5,7 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { claimedGitDir } from '../../git/repository.ts';
 import { worktreePath } from '../../git/worktrees.ts';
 import { readDotenv } from '../../system/dotenv.ts';
-import { isRegularFile, listFolder, readText, unlessMissing } from '../../system/files.ts';
+import { isRegularFile, listFolder, readText, unlessMissing, unlessUnreadable } from '../../system/files.ts';
 import { parseObject, writeState } from '../../system/state-file.ts';
 import { slugify } from '../../system/text.ts';
 import { ENV_FILE, isHalfMade, type Sandbox } from '../record/sandbox.ts';
@@ -62,7 +62,7 @@ function inodeOf(path: string): string | undefined {
 /** The id in a folder's `.env.sandbox`. */
 export function claimedId(folder: string): string | undefined {
   const file = join(folder, ENV_FILE);
-  const id = isRegularFile(file) && readDotenv(file).INSTANCE_ID;
+  const id = isRegularFile(file) && unlessUnreadable(() => readDotenv(file))?.INSTANCE_ID;
   return isValidId(id) ? id : undefined;
 }
 

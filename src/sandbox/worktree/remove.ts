@@ -2,10 +2,10 @@ import { lstatSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { reclaimFiles } from '../../docker/reclaim.ts';
 import { forgetWorktree } from '../../git/worktrees.ts';
+import { removeTree } from '../../system/disk-space.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { unlessMissing } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import { removeTree } from '../../system/remove-tree.ts';
 import { shellWord } from '../../system/text.ts';
 import { engineOf, type Sandbox, statePath, trashPath } from '../record/sandbox.ts';
 

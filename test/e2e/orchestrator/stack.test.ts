@@ -69,6 +69,9 @@ test('a change to the stack waits for approval, also one in an ignored file', as
   expect((await sandbox.ktrdrOk(['sandbox', 'compose', '--', 'config'])).stderr).toContain(
     'no one has approved',
   );
+  expect((await sandbox.ktrdr(['sandbox', 'compose', '--', 'up', '-d'])).stderr).toMatch(
+    /^Error: .*no one has approved/m,
+  );
   expect(await served(moved.sandboxId)).toBe('hello');
   expect(await orchestrate(project, 1, 'resume', '--answer', 'maybe')).toMatchObject({
     error: { code: 'answer-invalid' },

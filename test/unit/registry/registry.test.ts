@@ -106,6 +106,7 @@ describe('damage', () => {
   test.each<[string, (text: string) => string]>([
     ['truncated', (text) => text.slice(0, 90)],
     ['empty', () => ''],
+    ['all zeros, as after a power cut', (text) => '\0'.repeat(text.length)],
     ['JSON with a comment', (text) => `// mine\n${text}`],
     ['not an object', () => '[]'],
     ['with a bad entry', (text) => text.replace('"slot": 1', '"slot": "one"')],

@@ -1,9 +1,9 @@
-import { symlinkSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parseSettings } from '../../../src/project/parse-settings.ts';
-import { readSettings } from '../../../src/project/settings.ts';
+import { readSettingsText } from '../../../src/project/settings.ts';
 import { claimedId } from '../../../src/sandbox/worktree/ownership.ts';
 import { formatDotenv, parseDotenv } from '../../../src/system/dotenv.ts';
 import { testWorld } from '../../support/index.ts';
@@ -43,12 +43,12 @@ describe('.env and .env.sandbox', () => {
 });
 
 describe('ktrdr.yaml', () => {
-  test('a BOM, CRLF, quotes, comments and a value of several lines read as the clean file does', async () => {
+  test('a BOM, CRLF, quotes, comments and a value of several lines read as the clean file does', () => {
     const world = testWorld();
     world.write({
       'ktrdr.yaml': '\uFEFF---\r\n"slots": "20" # more\r\nchecks:\r\n  - |-\r\n    a\r\n    b\r\n',
     });
-    expect(await readSettings(join(world.path, 'ktrdr.yaml'))).toEqual(
+    expect(settings(readSettingsText(join(world.path, 'ktrdr.yaml')) ?? '')).toEqual(
       settings('slots: 20\nchecks: ["a\\nb"]'),
     );
   });
@@ -68,6 +68,11 @@ describe('ktrdr.yaml', () => {
       ].join('\n'),
       'limit is 100 aliases',
     ],
+    [
+      `checks: ${'['.repeat(5000)}${']'.repeat(5000)}`,
+      'ktrdr.yaml:1: lists or mappings are nested too deeply',
+    ],
+    [`checks:\n${'- '.repeat(5000)}`, 'nested too deeply'],
     ['copy: [../secret]', 'inside the repository'],
     ['copy: [/etc/hostname]', 'inside the repository'],
   ])('%#: a refusal names the cause', (text, cause) => {
@@ -95,4 +100,38 @@ test("copy can't follow a symlink out of the repository, or out of the sandbox",
     'plain.local',
   ]);
   expect(world.has('outside/db.local')).toBe(false);
+});
+
+test('a ktrdr.yaml of any size past the limit is told that limit', async () => {
+  const project = await testWorld().project({ 'ktrdr.yaml': `# ${'x'.repeat(2 * 1024 * 1024)}` });
+  expect((await project.ktrdr(['sandbox', 'create', 'a'])).stderr).toContain('limit of 128 KiB');
+});
+
+test('a .env that is not UTF-8 is named, and binary files beside it are no obstacle', async () => {
+  const project = await testWorld().project({ '.gitignore': '.env*\n' });
+  const latin1 = Buffer.from('A=caf\xe9\n', 'latin1');
+  for (const file of ['.env', '.env.swp', '.git/info/exclude'])
+    writeFileSync(join(project.path, file), latin1);
+  const { json } = await project.ktrdr(['sandbox', 'create', 'a', '--json']);
+  expect(json).toMatchObject({
+    error: { code: 'not-text', message: `${project.path}/.env is not valid UTF-8` },
+  });
+  project.write({ '.env': 'A=café\n' });
+  expect((await project.createSandbox('a')).read('.env')).toContain('A=café');
+});
+
+test.each([
+  ['too large', Buffer.alloc(2 * 1024 * 1024, '#')],
+  ['not text', Buffer.of(0xe9, 0xff)],
+])('destroy keeps a .env and a .env.sandbox that are %s, and finishes', async (_, bytes) => {
+  const world = testWorld();
+  const project = await world.project({ '.gitignore': '.env\n' });
+  const sandbox = await project.createSandbox('a');
+  for (const file of ['.env', '.env.sandbox']) writeFileSync(join(sandbox.path, file), bytes);
+  const { json } = await project.ktrdrOk(['sandbox', 'destroy', 'a', '--force', '--json']);
+  const sizes = await world.at(json.keptFiles).sh('wc -c <.env; wc -c <.env.sandbox');
+  expect([sandbox.has(), sizes.stdout.trim().split(/\s+/).map(Number)]).toEqual([
+    false,
+    [bytes.length, bytes.length],
+  ]);
 });

@@ -59,3 +59,12 @@ test('a missing program and a missing folder are told apart', async () => {
     '/no/such does not exist',
   );
 });
+
+test.each([
+  ['Windows-1252', Buffer.from(TEXT, 'latin1')],
+  ['cut in a UTF-16 character', Buffer.from(`\uFEFF${TEXT}`, 'utf16le').subarray(0, -1)],
+])('text that is %s is refused by name', (_, bytes) => {
+  const file = join(testWorld().path, 'file');
+  writeFileSync(file, bytes);
+  expect(() => readText(file)).toThrow(`${file} is not valid UTF-8`);
+});

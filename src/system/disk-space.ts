@@ -1,0 +1,44 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, rmSync } from 'node:fs';
+import { bestEffort, KtrdrError } from './errors.ts';
+import { homePath, writeAtomic } from './files.ts';
+import { run } from './process.ts';
+
+const RESERVE_BYTES = 1024 * 1024;
+
+/** Sets aside the disk space that `down` and `destroy` need for their locks and records on a full disk. */
+export function reserveDiskSpace(): void {
+  // Zeros would take no space on a file system that compresses.
+  if (!existsSync(reservePath())) bestEffort(() => writeAtomic(reservePath(), randomBytes(RESERVE_BYTES)));
+}
+
+/** Lets a command that frees disk space use the reserve. */
+export async function withReservedDiskSpace<T>(work: () => Promise<T>): Promise<T> {
+  const reserved = existsSync(reservePath());
+  bestEffort(() => rmSync(reservePath()));
+  try {
+    return await work();
+  } finally {
+    if (reserved) reserveDiskSpace();
+  }
+}
+
+/** Deletes a folder without following symlinks. Node's `rm` would hold every file's name in memory at once. */
+export async function removeTree(path: string): Promise<void> {
+  const remove = () => run({ program: 'rm', args: ['-rf', '--', path] }, { onLine: () => {} });
+  if (!existsSync(path) || (await remove()).status === 0) return;
+  // Some folders are read-only, such as those of Go's module cache.
+  await run({
+    program: 'find',
+    args: [path, '-type', 'd', '!', '-perm', '-u=rwx', '-exec', 'chmod', 'u+rwx', '{}', ';'],
+  });
+  const { status, stderr } = await remove();
+  if (status === 0) return;
+  throw new KtrdrError('permission-denied', `Cannot delete ${path}: ${stderr.trim().split('\n').at(-1)}`, {
+    hint: 'Stop whatever still writes there, or delete it yourself. Then repeat the command.',
+  });
+}
+
+function reservePath(): string {
+  return homePath('cache', 'reserved-space');
+}
