@@ -19,8 +19,14 @@ export { listRuns, runStatus } from './orchestrator/status.ts';
 export type { RunEvent } from './orchestrator/steps/context.ts';
 export { composeIn } from './sandbox/compose.ts';
 export { type CreateOptions, createSandbox } from './sandbox/create.ts';
-export { type Destroyed, destroy } from './sandbox/destroy.ts';
-export { type DestroyOptions, type DestroyPlan, planDestroy, workToRescue } from './sandbox/destroy-plan.ts';
+export {
+  type Destroyed,
+  type DestroyOptions,
+  type DestroyPlan,
+  destroy,
+  planDestroy,
+  workToRescue,
+} from './sandbox/destroy.ts';
 export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from './sandbox/doctor.ts';
 export { type DownOptions, down } from './sandbox/down.ts';
 export { exec, shellIn } from './sandbox/exec.ts';

@@ -36,7 +36,7 @@ export function parseSettings(text: string, file: string): Settings {
 
   let data: unknown;
   try {
-    // A key with nothing after it is a key left out.
+    // A key with no value counts as absent.
     data = document.toJS({ maxAliasCount: MAX_ALIASES, reviver: (_, value) => value ?? undefined });
   } catch (error) {
     throw invalid(

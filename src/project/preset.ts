@@ -11,7 +11,7 @@ export const SHARED_FOLDERS = ['data', 'models', 'strategies'];
 
 export interface PresetPort extends PortRule {
   variable: string;
-  /** The service that stands for it while there is no Compose file to ask. */
+  /** The service assumed to publish it until a Compose file has been read. */
   service: string;
   /** What `create` calls it. Only labelled ports are shown there. */
   label?: string;

@@ -10,7 +10,7 @@ import { recordAnonymousVolumes } from './stack/resources.ts';
 import { prepareStack } from './stack/stack.ts';
 import { assertApproved, unapprovedChanges } from './trust/approval.ts';
 
-/** With these a person looks into a stack or stops it, so they need no approval. */
+/** Subcommands that only inspect or stop a stack, and so need no approval. */
 const STARTS_NOTHING =
   'config down events exec help images kill logs ls port ps rm stats stop top version volumes'.split(' ');
 
@@ -37,7 +37,7 @@ export function composeIn(given: Sandbox, args: readonly string[], operation: Op
   });
 }
 
-/** An option before the subcommand could hide it, so that counts as a start. */
+/** An option before the subcommand could hide a start, so it counts as one. */
 function mayStartContainers([subcommand = 'help']: readonly string[]): boolean {
   return !STARTS_NOTHING.includes(subcommand);
 }

@@ -8,9 +8,10 @@ import { loadCatalog } from './catalog.ts';
 import { openSlots } from './ports/allocate.ts';
 import { assertUsable, withSandboxLock } from './record/lock.ts';
 import { isRegistered, unregister } from './record/registry.ts';
-import { hasFolder, isHalfMade, type PendingCreate, type Sandbox } from './record/sandbox.ts';
+import { hasFolder, isHalfCreated, type PendingCreate, type Sandbox } from './record/sandbox.ts';
 import { readRecord, removeRecord, saveRecord } from './record/store.ts';
 import { followMove } from './repair/folder.ts';
+import { checkSource, forkData } from './snapshots/fork.ts';
 import type { DataSource } from './snapshots/sources.ts';
 import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 import { provision } from './stack/provision.ts';
@@ -39,18 +40,15 @@ interface Request extends CreateOptions {
   data?: DataSource;
 }
 
-// Most calls copy no data, and that code takes a while to load.
-const forking = () => import('./snapshots/fork.ts');
-
-/** Makes a worktree beside the main checkout, with its own slot. A failure leaves nothing, and a repeat finishes a killed one. */
+/** Creates a worktree beside the main checkout, with its own slot. A failure is undone, and a repeat finishes a killed call. */
 export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
   const name = sandboxName(options.name);
   const { all, registered } = await loadCatalog(options);
   const project = await projectAt(workingFolder(options.cwd), all);
   const id = idFor(project, name, all);
-  const namesake = all.find((sandbox) => sandbox.id === id);
-  // One that was only moved must not be taken for deleted.
-  if (namesake) await followMove(namesake, options);
+  const existing = all.find((sandbox) => sandbox.id === id);
+  // A sandbox that was only moved must not be mistaken for a deleted one.
+  if (existing) await followMove(existing, options);
 
   const created = await withSandboxLock(id, options, async () => {
     await finishInterruptedCopies(options);
@@ -68,7 +66,7 @@ export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
     openSlots(blank, others, project.settings.slots, options.slot ?? 'any');
     return make(blank, request);
   });
-  // Another repository of the same name has just taken the id. The next round gives ours a suffix.
+  // Another repository of the same name has just taken the id. The retry picks an id with a suffix.
   return created ?? createSandbox(options);
 }
 
@@ -78,33 +76,31 @@ async function requestOf(
   earlier: Sandbox | undefined,
   options: CreateOptions,
 ): Promise<Request> {
-  // A repeat that leaves out the source must not pass off an empty sandbox as the one first asked for.
+  // A repeat without `dataFrom` must still copy the data that the interrupted call was asked for.
   const dataFrom =
     options.dataFrom ?? (earlier?.pending?.verb === 'create' ? earlier.pending.dataFrom : undefined);
   const data =
-    dataFrom === undefined
-      ? undefined
-      : await (await forking()).checkSource({ project, name: dataFrom, forId: id }, options);
+    dataFrom === undefined ? undefined : await checkSource({ project, name: dataFrom, forId: id }, options);
   return { ...options, project, dataFrom, data };
 }
 
-/** Someone may have worked in a checkout that has all its files, so that one is kept where it can be. */
+/** Keeps an interrupted call's checkout if it has all its files, since someone may have worked in it. */
 async function canFinish(unfinished: Sandbox, { branch }: Request): Promise<boolean> {
-  if (isHalfMade(unfinished) || !ownsFolder(unfinished)) return false;
+  if (isHalfCreated(unfinished) || !ownsFolder(unfinished)) return false;
   return branch === undefined || branch === (await currentBranch(unfinished));
 }
 
-async function make(site: Sandbox, request: Request): Promise<Sandbox> {
+async function make(location: Sandbox, request: Request): Promise<Sandbox> {
   const { project, dataFrom } = request;
-  const branch = await chooseBranch(project.repository, folderName(project, site), request);
+  const branch = await chooseBranch(project.repository, folderName(project, location), request);
   const newBranch = branch.start && { name: branch.name, commit: branch.start.commit };
   const pending: PendingCreate = { verb: 'create', newBranch, dataFrom };
-  const blank = { ...(await takeOver(site, request)), pending };
+  const blank = { ...(await takeOver(location, request)), pending };
   try {
     const checkout = await makeCheckout(saveRecord(blank), branch, project, request);
     return await finish(saveRecord({ ...checkout, pending: { ...pending, filled: true } }), request);
   } catch (error) {
-    await giveUp(readRecord(blank.id) ?? blank, request);
+    await undoAfterFailure(readRecord(blank.id) ?? blank, request);
     throw error;
   }
 }
@@ -118,16 +114,16 @@ async function finish(checkout: Sandbox, request: Request): Promise<Sandbox> {
   const hooks = await runHooks(sandbox, 'create', request);
   // A hook may have changed the files that the stack was read from.
   const current = hooks > 0 ? { sandbox } : provisioned;
-  if (request.data) sandbox = await (await forking()).forkData(current, request.data, request);
+  if (request.data) sandbox = await forkData(current, request.data, request);
   request.signal?.throwIfAborted();
   return saveRecord({ ...sandbox, pending: undefined });
 }
 
-async function giveUp(sandbox: Sandbox, request: Request): Promise<void> {
+async function undoAfterFailure(sandbox: Sandbox, request: Request): Promise<void> {
   // Only a hook or a copy of data takes long enough for someone to have begun work in the folder.
   const wasSlow = request.project.settings.hooks.create !== undefined || request.data !== undefined;
   try {
-    await undoCreate(sandbox, { ...request, mayHoldWork: wasSlow && !isHalfMade(sandbox) });
+    await undoCreate(sandbox, { ...request, mayHoldWork: wasSlow && !isHalfCreated(sandbox) });
   } catch (error) {
     const hint = `Repeat the command to finish it, or run 'ktrdr sandbox destroy ${sandbox.name}'.`;
     notice(request, {
@@ -139,7 +135,7 @@ async function giveUp(sandbox: Sandbox, request: Request): Promise<void> {
   }
 }
 
-/** Takes back an unfinished `create`. It can be repeated, and no signal stops it. */
+/** Undoes an unfinished `create`. It can be repeated, and ignores the abort signal. */
 export async function undoCreate(
   sandbox: Sandbox,
   { mayHoldWork, onEvent }: Operation & { mayHoldWork: boolean },
@@ -152,7 +148,7 @@ export async function undoCreate(
   if (branch) await dropNewBranch(commonDir, branch.name, branch.commit);
   await unregister(id);
 
-  // What Docker has under this id may be a hook's, or a deleted sandbox's data. `prune` must still find it.
+  // Docker resources under this id may come from a hook or a deleted sandbox. Keep the record for `prune`.
   const inDocker = sandbox.engine ?? Object.values(await dockerResourcesOf(sandbox, {})).flat().length > 0;
   if (inDocker) saveRecord({ ...sandbox, pending: undefined, slot: 0 });
   else removeRecord(id);

@@ -1,20 +1,21 @@
 import { removeResources } from '../docker/resources.ts';
+import { currentBranch } from '../git/refs.ts';
+import { inspectWork } from '../git/work.ts';
 import { withReservedDiskSpace } from '../system/disk-space.ts';
-import { hasCode, messageOf } from '../system/errors.ts';
+import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { runHooks } from './apply/hooks.ts';
-import { type DestroyOptions, type DestroyPlan, planDestroy } from './destroy-plan.ts';
-import { hasOwnVariables, keepFiles } from './files/copied.ts';
+import { editedIgnoredFiles, hasOwnVariables, keepFiles } from './files/copied.ts';
 import { removeSandboxFiles } from './files/env-file.ts';
 import { withSandboxLock } from './record/lock.ts';
 import { unregister } from './record/registry.ts';
 import { ENV_FILE, engineOf, hasFolder, type Sandbox, type Saved } from './record/sandbox.ts';
 import { readRecord, removeRecord, saveRecord } from './record/store.ts';
 import { finishInterruptedCopies } from './snapshots/unfinished.ts';
-import { removeAllButContainers } from './stack/resources.ts';
-import { claimedId, unmark } from './worktree/ownership.ts';
+import { type DockerResources, dockerResourcesOf, removeAllButContainers } from './stack/resources.ts';
+import { claimedId, ownsFolder, unmark } from './worktree/ownership.ts';
 import { removeFolder } from './worktree/remove.ts';
-import { reportSaved, saveWork } from './worktree/rescue.ts';
+import { assertRemovable, reportSaved, saveWork, worktreeToSave } from './worktree/rescue.ts';
 
 export interface Destroyed extends Saved {
   id: string;
@@ -68,7 +69,7 @@ function destroyUnderLock(given: Sandbox, options: DestroyOptions): Promise<Dest
   });
 }
 
-/** Whether any ran. A hook that fails stops us, as it may have been the backup. One that can't even be tried doesn't. */
+/** Returns whether any ran. A failing hook stops `destroy`, as it may be the backup. One that can't start is skipped. */
 async function runDestroyHooks({ sandbox, folder }: DestroyPlan, operation: Operation): Promise<boolean> {
   if (sandbox.pending || folder === 'gone') return false;
   try {
@@ -84,7 +85,7 @@ async function runDestroyHooks({ sandbox, folder }: DestroyPlan, operation: Oper
   }
 }
 
-/** The containers go first, so that nothing writes during the rescue. With the data going too, a graceful stop gains nothing. */
+/** Removes the containers first, so that nothing writes during the rescue. Their data goes too, so they are killed. */
 async function stopAndSave(plan: DestroyPlan, operation: Operation): Promise<Saved> {
   const before = { ...plan.sandbox, anonymousVolumes: plan.docker.anonymousVolumes };
   const earlier = before.pending?.verb === 'destroy' ? before.pending.saved : undefined;
@@ -97,7 +98,7 @@ async function stopAndSave(plan: DestroyPlan, operation: Operation): Promise<Sav
     saveRecord({ ...before, pending: { verb: 'destroy', saved } });
     return saved;
   } catch (error) {
-    // No data has gone, so the sandbox can be used to deal with what stopped us.
+    // No data is removed yet, so leave the sandbox usable for fixing the problem.
     if (hasCode(error, 'unrescuable-work', 'foreign-files')) saveRecord(before);
     throw error;
   }
@@ -121,4 +122,59 @@ function leaveFolder(sandbox: Sandbox, options: DestroyOptions): void {
   unmark(sandbox);
   const reason = options.keepWorktree ? '' : ", as 'create' did not make it";
   step(options, `  ✓ Folder kept${reason}: ${sandbox.path}`);
+}
+
+export interface DestroyOptions extends Operation {
+  keepWorktree?: boolean;
+}
+
+/** What `destroy` would do. */
+export interface DestroyPlan {
+  sandbox: Sandbox;
+  docker: DockerResources;
+  folder: 'remove' | 'keep' | 'gone';
+  /** The branch, which is always kept. */
+  branch?: string;
+}
+
+export interface WorkToRescue {
+  changed: string[];
+  detached: boolean;
+  /** Ignored files, which are kept outside git. */
+  edited: string[];
+}
+
+/** Changes nothing. Throws when destroying the sandbox would lose work, or leave Docker resources unrecorded. */
+export async function planDestroy(sandbox: Sandbox, options: DestroyOptions = {}): Promise<DestroyPlan> {
+  const folder = folderAction(sandbox, options);
+  const [docker, branch] = await Promise.all([
+    dockerResourcesOf(sandbox, options).catch((error: unknown) => {
+      throw hasCode(error, 'docker-unreachable', 'program-missing') ? engineNeeded(sandbox, error) : error;
+    }),
+    currentBranch(sandbox),
+    folder !== 'keep' && assertRemovable(sandbox),
+  ]);
+  return { sandbox, docker, folder, branch };
+}
+
+export async function workToRescue({ sandbox, folder }: DestroyPlan): Promise<WorkToRescue> {
+  const nothing = { changed: [], detached: false };
+  const worktree = folder === 'keep' ? undefined : worktreeToSave(sandbox);
+  // This is only a preview. Files that only root can read are chowned later, before the rescue itself.
+  const [{ changed, detached }, edited] = await Promise.all([
+    worktree ? inspectWork(worktree).catch(() => nothing) : nothing,
+    worktree && folder === 'remove' ? editedIgnoredFiles(sandbox).catch(() => []) : [],
+  ]);
+  return { changed, detached, edited };
+}
+
+function folderAction(sandbox: Sandbox, { keepWorktree }: DestroyOptions): DestroyPlan['folder'] {
+  if (!hasFolder(sandbox)) return 'gone';
+  return !keepWorktree && ownsFolder(sandbox) ? 'remove' : 'keep';
+}
+
+function engineNeeded({ id, name }: Sandbox, cause: unknown): KtrdrError {
+  const remains = `The containers, networks, volumes and images of ${id} remain, as does its folder, and it stays on record.`;
+  const hint = `Start Docker, then run 'ktrdr sandbox destroy ${name}' again.`;
+  return new KtrdrError('docker-unreachable', `${messageOf(cause)}\n${remains}`, { hint, cause });
 }

@@ -11,7 +11,7 @@ import type { Finding } from './overlay/draft.ts';
 import { buildOverlay } from './overlay/overlay.ts';
 import { blankSandbox, hasFolder, type Sandbox, sandboxHolding } from './record/sandbox.ts';
 import { settingsOf } from './record/settings.ts';
-import { place } from './stack/plan.ts';
+import { planStack } from './stack/plan.ts';
 import { baseImagesOf, resolveCompose, withComposeFiles } from './stack/resolve.ts';
 import { withVariables } from './stack/variables.ts';
 import { type Project, projectAt } from './worktree/identity.ts';
@@ -115,7 +115,7 @@ async function isolationOf(given: Sandbox, registered: Sandbox[], operation: Ope
   const source = await resolveCompose(withVariables(known, settings), operation);
   const isReal = given.slot > 0;
   const others = isReal ? registered.filter(({ id }) => id !== given.id) : [];
-  const sandbox = await place(known, { settings, source, newSlot: isReal ? undefined : 'any' }, others);
+  const sandbox = await planStack(known, { settings, source, newSlot: isReal ? undefined : 'any' }, others);
   const { model } = source.differsFor(sandbox) ? await source.again(sandbox) : source;
   return buildOverlay({ model, sandbox, baseImages: baseImagesOf(model), ...settings }).findings;
 }

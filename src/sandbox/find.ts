@@ -16,12 +16,14 @@ export interface FindOptions extends Operation {
   name?: string;
 }
 
-/** Finds a sandbox that is ready for use, and mends what was lost: its `.env.sandbox`, its entry, its path. */
+/** Finds a sandbox that is ready for use. Repairs a lost `.env.sandbox`, registry entry or path. */
 export async function findSandbox(options: FindOptions = {}): Promise<Sandbox> {
   const { all, registered } = await loadCatalog(options);
   const sandbox = await locate(all, options);
   const intact = registered.includes(sandbox) && existsSync(join(sandbox.path, ENV_FILE));
-  return intact && !sandbox.pending ? sandbox : (await import('./repair/folder.ts')).mend(sandbox, options);
+  return intact && !sandbox.pending
+    ? sandbox
+    : (await import('./repair/folder.ts')).repairSandbox(sandbox, options);
 }
 
 /** Finds a sandbox in any state, also one that is half made or whose folder is gone. */

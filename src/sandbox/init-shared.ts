@@ -36,7 +36,7 @@ export function initShared({ from, ...operation }: Operation & { from?: string }
   });
 }
 
-/** Each file appears whole or not at all, so a repeat finishes an interrupted copy. */
+/** Each file is renamed into place when complete, so a repeat finishes an interrupted copy. */
 function copyMissing(source: string, target: string): void {
   for (const entry of readdirSync(source, { withFileTypes: true })) {
     const [from, to] = [join(source, entry.name), join(target, entry.name)];

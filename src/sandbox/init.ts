@@ -31,7 +31,7 @@ export interface Initialized {
   outcome: 'adopted' | 'moved' | 'refreshed';
 }
 
-/** Makes the clone or worktree at `cwd` a sandbox. For one that is already, takes in its settings again. */
+/** Makes the clone or worktree at `cwd` a sandbox. If it already is one, rereads its settings. */
 export async function initSandbox(options: InitOptions = {}): Promise<Initialized> {
   const cwd = workingFolder(options.cwd);
   const root = ancestors(cwd).find((folder) => existsSync(join(folder, '.git')));
@@ -51,7 +51,7 @@ export function reinitSandbox(given: Sandbox, options: InitOptions): Promise<Ini
         "To rename it, run 'ktrdr sandbox destroy --keep-worktree', then 'init' again. That drops its data.";
       throw new KtrdrError('already-a-sandbox', `This folder is already sandbox ${current.name}`, { hint });
     }
-    // The repository itself may have moved, and `git worktree repair` have told the worktree where to.
+    // The repository may have moved, with `git worktree repair` having updated the worktree's link.
     const sandbox = existsSync(current.gitDir)
       ? current
       : ({ ...current, ...(await discoverRepository(current.path)) } as Sandbox);
@@ -109,7 +109,7 @@ function assertUnclaimed({ id, name, path }: Sandbox): void {
 async function undoInterruptedInit(path: string, operation: Operation): Promise<void> {
   const found = (await loadCatalog(operation)).all.find((sandbox) => sandbox.path === path);
   if (found?.pending?.verb !== 'init') return;
-  // It may only be slow.
+  // The other `init` may only be slow, so wait for its lock.
   await withSandboxLock(found.id, operation, async () => {
     if (readRecord(found.id)?.pending?.verb === 'init') await undoInit(found);
   });
@@ -134,7 +134,7 @@ function checkoutOf({ path, gitDir, commonDir }: Repository): string {
   return path;
 }
 
-/** Running `init` is the user's word that the file may be trusted. A worktree goes by its main checkout's instead. */
+/** By running `init` the user trusts the folder's `ktrdr.yaml`. A worktree uses its main checkout's instead. */
 async function trustOwnSettings({ id, path, mainPath }: Sandbox): Promise<void> {
   if (mainPath !== undefined && mainPath !== path) return;
   const file = join(path, SETTINGS_FILE);

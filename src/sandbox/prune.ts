@@ -1,8 +1,7 @@
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { loadCatalog } from './catalog.ts';
-import { type Destroyed, destroy } from './destroy.ts';
-import { type DestroyPlan, planDestroy } from './destroy-plan.ts';
+import { type Destroyed, type DestroyPlan, destroy, planDestroy } from './destroy.ts';
 import { isBusy } from './record/lock.ts';
 import { hasFolder, type Sandbox } from './record/sandbox.ts';
 import { readRecord } from './record/store.ts';

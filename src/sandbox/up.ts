@@ -66,7 +66,7 @@ function warnIfRemote({ remoteHost }: Sandbox, operation: Operation): void {
   });
 }
 
-/** The gate starts containers sooner than Compose would, but these features are Compose's own work at a start. */
+/** The gate starts containers sooner than Compose would, but only Compose's own start implements these features. */
 function onlyComposeCanStart({ services, secrets = {}, configs = {} }: ComposeModel): boolean {
   const copiedIn = [...Object.values(secrets), ...Object.values(configs)].some(
     ({ content, environment }) => content ?? environment,

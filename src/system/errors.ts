@@ -26,7 +26,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** For tidying up, whose failure must not hide the result or the first error. */
+/** For clean-up, whose failure must not hide the result or the first error. */
 export function bestEffort(work: () => void): void {
   try {
     work();
@@ -35,13 +35,13 @@ export function bestEffort(work: () => void): void {
   }
 }
 
-/** What a program is told of a failure. */
+/** A failure as plain data, for JSON output. */
 export function problemOf(thrown: unknown): Pick<KtrdrError, 'code' | 'message' | 'hint'> {
   const { code, message, hint } = explain(thrown);
   return { code, message, hint };
 }
 
-/** Gives anything thrown a code and a next step, for a front end to show. */
+/** Turns anything thrown into a `KtrdrError`, with a code and a next step. */
 export function explain(error: unknown): KtrdrError {
   if (error instanceof KtrdrError) return error;
   const as = (code: ErrorCode, hint: string) =>

@@ -76,7 +76,7 @@ export function writeAtomic(path: string, content: string | Uint8Array, mode = 0
   }
 }
 
-/** Like `writeAtomic`, but spares file watchers and the disk when nothing would change. */
+/** Like `writeAtomic`, but skips the write when nothing would change, so that file watchers stay quiet. */
 export function writeIfChanged(path: string, content: string, mode?: number): void {
   const unchanged = isRegularFile(path) && unlessUnreadable(() => readFile(path, 16))?.toString() === content;
   if (!unchanged) writeAtomic(path, content, mode);
@@ -101,7 +101,7 @@ export function realPath(path: string): string {
   return unlessMissing(() => fs.realpathSync.native(full)) ?? join(realPath(dirname(full)), basename(full));
 }
 
-/** Whether `path` is `folder` or lies below it, by their text alone. */
+/** Whether `path` is `folder` or lies below it. Symlinks are not resolved. */
 export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);

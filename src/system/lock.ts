@@ -1,6 +1,6 @@
 // A lock is a folder that holds one file, named after its owner. Renaming a folder succeeds onto an empty one
 // and fails onto a full one, so taking a lock is atomic. Freeing a dead owner's lock deletes that owner's own
-// file, which can never be a later owner's. No time-out is involved: a slow owner is never robbed.
+// file, which can never be a later owner's. There is no time-out, so a slow owner never loses its lock.
 // The file lists the programs that the owner has started, as those outlive a `kill -9`.
 import { appendFileSync, readFileSync, renameSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -14,7 +14,7 @@ import { lines } from './text.ts';
 const RETRY_MS = 20;
 const QUIET_WAIT_MS = 2000;
 
-/** Our own files in the locks that we hold. */
+/** The owner files of the locks that this process holds. */
 const held = new Set<string>();
 
 /** Runs `work` while no other process or call holds the lock `name`. Not re-entrant. */
@@ -38,7 +38,7 @@ export async function withLock<T>(
   }
 }
 
-/** Takes the lock if it is free, and gives the function that releases it. */
+/** Takes the lock if it is free, and returns the function that releases it. */
 export function tryLock(name: string): (() => void) | undefined {
   if (lockHolder(name) !== undefined) return undefined;
   const lock = homePath('locks', name);
@@ -57,7 +57,7 @@ export function tryLock(name: string): (() => void) | undefined {
   }
 }
 
-/** The id of the live process that holds the lock. A dead holder's lock is freed on the way. */
+/** The pid of the live process that holds the lock. Frees the lock if its holder has died. */
 export function lockHolder(name: string): number | undefined {
   const lock = homePath('locks', name);
   for (const owner of listFolder(lock)) {
@@ -69,8 +69,8 @@ export function lockHolder(name: string): number | undefined {
   return undefined;
 }
 
-/** Notes a program that we have started, so that it can't work on beside the next holder if we are killed. */
-export function noteChild(pid: number): void {
+/** Records a child process, so that the next lock holder can end it if this process is killed. */
+export function recordChild(pid: number): void {
   for (const file of held) bestEffort(() => appendFileSync(file, `${pid}.${startTime(pid) ?? ''}\n`));
 }
 
@@ -84,6 +84,6 @@ function endOrphans(ownerFile: string): void {
 function release(ownerFile: string): void {
   held.delete(ownerFile);
   rmSync(ownerFile, { force: true });
-  // This fails when the next owner is in already.
+  // This fails when the next owner has already taken the lock.
   bestEffort(() => rmdirSync(dirname(ownerFile)));
 }

@@ -7,11 +7,11 @@ import { unlessMissing } from './files.ts';
 import { lines } from './text.ts';
 
 // macOS lets a wildcard and a specific address share a port, and `localhost` may mean either loopback.
-const EVERY_WAY_IN = ['0.0.0.0', '127.0.0.1', '::1'];
+const LOCAL_ADDRESSES = ['0.0.0.0', '127.0.0.1', '::1'];
 
 /** Whether nothing on this machine holds the port, on `address` or else on any usual one. */
 export async function isPortFree(port: number, protocol = 'tcp', address?: string): Promise<boolean> {
-  for (const host of address ? [address] : EVERY_WAY_IN) {
+  for (const host of address ? [address] : LOCAL_ADDRESSES) {
     const error = await (protocol === 'udp' ? bindUdp(port, host) : bindTcp(port, host));
     if (hasCode(error, 'EADDRINUSE')) return false;
   }

@@ -1,4 +1,4 @@
-// Other processes: whether one is still the same, and how to end one together with all that it started.
+// Checks whether another process is still running, and ends one together with its descendants.
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { uptime } from 'node:os';
@@ -12,19 +12,19 @@ const POLL_MS = 10;
 
 /**
  * Tells a running process from a later one with the same id. It is the start time in /proc, and undefined once
- * the process has ended. Without /proc, asking would cost a `ps`, so it is the time now: no namesake starts before that.
+ * the process has ended. Without /proc that would need a `ps`, so it is the current time: no reuse starts earlier.
  */
 export function startTime(pid: number): string | undefined {
   return HAS_PROC ? statOf(pid)?.started : String(Date.now());
 }
 
-/** Cheap enough to poll. Without /proc it may take a later process of this boot for the one meant. */
+/** Cheap enough to poll. Without /proc, it may mistake a later process with the same pid for this one. */
 export function isAlive(pid: number, started: string | undefined): boolean {
   if (HAS_PROC) return started !== undefined && statOf(pid)?.started === started;
   return Number(started) > Date.now() - uptime() * 1000 && exists(pid);
 }
 
-/** Ends a process and its descendants, and returns once they have gone. git needs the grace to drop its lock files. */
+/** Ends a process and its descendants, and waits for them. git needs the grace period to remove its lock files. */
 export function endTree(pid: number, started: string | undefined): void {
   if (!isAlive(pid, started) || !(HAS_PROC || startedBy(pid, Number(started)))) return;
   const tree = signalTree(pid, 'SIGTERM');
@@ -88,7 +88,7 @@ function exists(pid: number): boolean {
   return failure === undefined || hasCode(failure, 'EPERM');
 }
 
-/** Gives the failure, if any: the process may have ended, or be another user's. */
+/** Returns the error, if any: the process may have ended, or be another user's. */
 function send(pid: number, signal: NodeJS.Signals | 0): unknown {
   try {
     // Zero and below would mean whole groups.

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { Readable } from 'node:stream';
 import { hasCode, KtrdrError } from './errors.ts';
-import { noteChild } from './lock.ts';
+import { recordChild } from './lock.ts';
 import { signalTree } from './process-tree.ts';
 
 /** A program and its arguments. No shell ever reads them. */
@@ -94,7 +94,7 @@ export function start(
   stdio: StdioOptions,
 ): ChildProcess {
   const child = spawn(program, args, { env, cwd, stdio, detached });
-  if (child.pid && !detached) noteChild(child.pid);
+  if (child.pid && !detached) recordChild(child.pid);
   return child;
 }
 

@@ -17,7 +17,7 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** The current time as it can stand in a file's or a ref's name: `20260131-235959-123`. */
+/** The current time in a form that is valid in a file or ref name: `20260131-235959-123`. */
 export function timestamp(): string {
   return new Date().toISOString().replace(/[-:Z]/g, '').replace(/[T.]/g, '-');
 }

@@ -1,4 +1,4 @@
-import { type DestroyPlan, workToRescue } from '../../sandbox/destroy-plan.ts';
+import { type DestroyPlan, workToRescue } from '../../sandbox/destroy.ts';
 import { agentProcess } from '../../sandbox/record/agent.ts';
 import { plural } from '../../system/text.ts';
 

@@ -1,5 +1,4 @@
-import { destroy } from '../../sandbox/destroy.ts';
-import { planDestroy } from '../../sandbox/destroy-plan.ts';
+import { destroy, planDestroy } from '../../sandbox/destroy.ts';
 import { findRecord } from '../../sandbox/find.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';

@@ -1,4 +1,4 @@
-import type { DestroyPlan } from '../../sandbox/destroy-plan.ts';
+import type { DestroyPlan } from '../../sandbox/destroy.ts';
 import { prune } from '../../sandbox/prune.ts';
 import { plural } from '../../system/text.ts';
 import type { Terminal } from '../terminal.ts';

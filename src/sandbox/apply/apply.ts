@@ -4,7 +4,7 @@ import { docker } from '../../docker/engine.ts';
 import { subnetsOutside } from '../../docker/networks.ts';
 import { overlaps, parseBlock } from '../../system/cidr.ts';
 import { forwardOutput, type Operation } from '../../system/operation.ts';
-import { sharedVolumesToMake } from '../overlay/volumes.ts';
+import { sharedVolumesToCreate } from '../overlay/volumes.ts';
 import { withEngineChosen } from '../record/engine.ts';
 import { composeProjectOf } from '../record/environment.ts';
 import { engineOf } from '../record/sandbox.ts';
@@ -23,7 +23,7 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
   const { signal } = options;
   // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
   stack.sandbox = await recordAnonymousVolumes(stack.sandbox, options);
-  for (const name of sharedVolumesToMake({ ...stack, share: stack.settings.share })) {
+  for (const name of sharedVolumesToCreate({ ...stack, share: stack.settings.share })) {
     await docker(engineOf(stack.sandbox), ['volume', 'create', '--', name], { signal });
   }
 
@@ -40,7 +40,7 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
   }
 }
 
-/** Subnets are chosen without an engine, and an engine in a virtual machine has networks that we can't see from here. */
+/** Subnets are chosen without asking the engine, and an engine in a VM has networks that the host can't see. */
 async function moveSubnets(stack: ApprovedStack, operation: Operation): Promise<ApprovedStack> {
   const { sandbox } = stack;
   const taken = await subnetsOutside(engineOf(sandbox), sandbox.id, operation);

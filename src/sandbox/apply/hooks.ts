@@ -18,7 +18,7 @@ export interface HookOptions extends Operation {
 
 const LINES_SHOWN = 20;
 
-/** Runs the hooks of one name in order, and throws at the first that fails. Gives how many there are. */
+/** Runs the hooks of one name in order, and throws at the first that fails. Returns how many there are. */
 export async function runHooks(sandbox: Sandbox, name: HookName, options: HookOptions): Promise<number> {
   const { input, signal, hostHooks = true } = options;
   const hooks = (await trustedSettingsOf(sandbox)).hooks[name] ?? [];
@@ -66,6 +66,6 @@ async function commandOf(
 function hookFailed(hook: Hook, name: HookName, { status, stdout, stderr }: RunResult): KtrdrError {
   const lastLines = `${stdout}${stderr}`.trimEnd().split('\n').slice(-LINES_SHOWN);
   const message = [`The ${name} hook '${hook.run}' exited with ${status}`, ...lastLines].join('\n').trimEnd();
-  const hint = "Mend it, or take it out of the main checkout's ktrdr.yaml. Then repeat the command.";
+  const hint = "Fix it, or take it out of the main checkout's ktrdr.yaml. Then repeat the command.";
   return new KtrdrError('hook-failed', message, { hint });
 }

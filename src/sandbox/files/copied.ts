@@ -1,4 +1,4 @@
-// Ignored files that a new worktree gets from the main checkout, and what becomes of them.
+// Ignored files that a new worktree gets from the main checkout: copying them, and noticing edits.
 import { createHash } from 'node:crypto';
 import { chmodSync, constants, copyFileSync, existsSync, lstatSync, mkdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
@@ -24,7 +24,7 @@ import { editBytes, readOwnVariables, withoutBlock } from './env-file.ts';
 /** An editor's swap file, or an encrypted or packed copy: `.env.swp`, `.env.gpg`. */
 const BINARY_SUFFIX = /\.(sw[a-p]|gpg|age|enc|zip|gz)$/;
 
-/** Copies the `.env` files, a personal Compose override, and what `patterns` match. Gives the new `copied`. */
+/** Copies the `.env` files, a personal Compose override, and what `patterns` match. Returns the new `copied`. */
 export async function copyIgnoredFiles(
   source: Worktree,
   sandbox: Sandbox,
@@ -65,7 +65,7 @@ function copyFile(from: string, to: string): void {
   copyFileSync(from, to, constants.COPYFILE_FICLONE);
 }
 
-/** Edits the copied `.env` files. Our own edit doesn't make a file count as edited. Gives the new `copied`. */
+/** Edits the copied `.env` files, without that counting as the user's edit. Returns the new `copied`. */
 export function editCopiedDotenvs(
   sandbox: Sandbox,
   edit: (text: string, file: string) => string,
@@ -98,7 +98,7 @@ export function hasOwnVariables({ path, variables, addedVariables }: Sandbox): b
   return !found || Object.keys(found).some((name) => !(name in variables) || added.includes(name));
 }
 
-/** Keeps files outside git, since they may hold secrets. Gives the folder. */
+/** Copies files to the rescue folder and returns it. They may hold secrets, so they stay out of git. */
 export function keepFiles(sandbox: Sandbox, files: readonly string[]): string {
   const folder = homePath('rescue', sandbox.id, timestamp());
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -114,12 +114,12 @@ function isDotenvFile(file: string): boolean {
   return /^\.env(\..+)?$|\.env$/.test(name) && name !== ENV_FILE && !BINARY_SUFFIX.test(name);
 }
 
-/** A service may have put a symlink in its place, or in a folder's above it. */
+/** False when a service has replaced the file, or a folder above it, with a symlink. */
 function isOwnFile({ path }: Sandbox, file: string): boolean {
   return isRegularFile(join(path, file)) && isInside(path, realPath(join(path, file)));
 }
 
-/** Anything but a `.env` file may be a large dump, so its size and time stand for its content. */
+/** Other files than `.env` may be large dumps, so their size and modification time stand in for a hash. */
 function digestOf(path: string): string {
   const bytes = isDotenvFile(path) ? unlessUnreadable(() => readBytes(path)) : undefined;
   if (bytes !== undefined) return digest(withoutBlock(bytes).trimEnd());

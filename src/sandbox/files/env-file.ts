@@ -24,7 +24,7 @@ export function writeEnvFile(sandbox: Sandbox): void {
   writeIfChanged(join(sandbox.path, ENV_FILE), formatDotenv(sandbox.variables));
 }
 
-/** Holds only the variables that Compose needs: `env_file: .env` hands every one of them to the containers. */
+/** Writes only the variables that Compose needs, since `env_file: .env` passes all of them to the containers. */
 export function writeDotenvBlock(
   sandbox: Sandbox,
   files: readonly string[],
@@ -57,14 +57,14 @@ export function hasBlock(file: string): boolean {
   return unlessUnreadable(() => readDotenvBytes(file))?.includes(END) ?? false;
 }
 
-/** What `.env.sandbox` holds, less the variables that a sandbox may not set. */
+/** The variables in `.env.sandbox`, without those that a sandbox may not set. */
 export function readOwnVariables(path: string): Variables {
   const file = join(path, ENV_FILE);
   const found = isRegularFile(file) ? readDotenv(file) : {};
   return Object.fromEntries(Object.entries(found).filter(([name]) => isSettable(name)));
 }
 
-/** What the user has in a folder's `.env`. */
+/** The variables in a folder's `.env`, without ktrdr's block. */
 export function readUsersDotenv(folder: string): Variables {
   return parseDotenv(withoutBlock(readText(join(folder, '.env')) ?? ''));
 }

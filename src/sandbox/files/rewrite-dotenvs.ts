@@ -1,13 +1,13 @@
 import type { ComposeModel } from '../../docker/model.ts';
 import { parseDotenv } from '../../system/dotenv.ts';
-import type { Finding, Subject } from '../overlay/draft.ts';
+import type { Finding, OverlayInput } from '../overlay/draft.ts';
 import { portMoves, portsInside, rewritePorts } from '../overlay/localhost.ts';
 import type { Sandbox, SandboxPort } from '../record/sandbox.ts';
 import { editCopiedDotenvs } from './copied.ts';
 
 const ASSIGNMENT = /^(\W*(?:export\s+)?([\w.]+)\s*=\s*["']?)(.*)/;
 
-export interface Followed {
+export interface Rewritten {
   sandbox: Sandbox;
   findings: Finding[];
   /** Whether a file changed, which Compose may read. */
@@ -19,12 +19,12 @@ export function rewriteDotenvs(
   sandbox: Sandbox,
   previous: readonly SandboxPort[],
   model: ComposeModel | undefined,
-): Followed {
+): Rewritten {
   const moves = portMoves(sandbox.ports, previous);
   const findings: Finding[] = [];
   let edited = false;
 
-  const followLine = (line: string, file: string): string => {
+  const rewriteLine = (line: string, file: string): string => {
     if (/^\W*#/.test(line)) return line;
     const [, start = '', key, rest = line] = ASSIGNMENT.exec(line) ?? [];
     const port = sandbox.ports.find(({ variable }) => variable === key);
@@ -34,22 +34,22 @@ export function rewriteDotenvs(
     const value = key && parseDotenv(line.slice(line.indexOf(key)))[key];
     const ambiguous = (number: number) =>
       Boolean(model && key && value && meansOwnPort({ model, sandbox }, key, value, number));
-    const followed = rewritePorts(line, key ? `${key} in ${file}` : file, moves, ambiguous);
-    findings.push(...followed.findings);
-    return followed.text;
+    const rewritten = rewritePorts(line, key ? `${key} in ${file}` : file, moves, ambiguous);
+    findings.push(...rewritten.findings);
+    return rewritten.text;
   };
 
   const copied = editCopiedDotenvs(sandbox, (text, file) => {
-    const followed = text.replace(/^.*\d.*$/gm, (line) => followLine(line, file));
-    edited ||= followed !== text;
-    return followed;
+    const rewritten = text.replace(/^.*\d.*$/gm, (line) => rewriteLine(line, file));
+    edited ||= rewritten !== text;
+    return rewritten;
   });
   return { sandbox: { ...sandbox, copied }, findings, edited };
 }
 
 /** Whether the line ends up in a container that itself listens on that port. */
 function meansOwnPort(
-  stack: Pick<Subject, 'model' | 'sandbox'>,
+  stack: Pick<OverlayInput, 'model' | 'sandbox'>,
   key: string,
   value: string,
   port: number,

@@ -1,41 +1,47 @@
 import type { ComposeService } from '../../docker/model.ts';
 import { serviceNamed } from '../../docker/model.ts';
 import { isOwnName } from '../record/sandbox.ts';
-import { type Draft, Override, type Subject } from './draft.ts';
+import { type Draft, type OverlayInput, Override } from './draft.ts';
 
-export function isolateContainerNames(subject: Subject, draft: Draft): void {
-  for (const [name, service] of Object.entries(subject.model.services)) {
-    rename(name, service, subject, draft);
-    followReferences(name, service, subject, draft);
+export function isolateContainerNames(input: OverlayInput, draft: Draft): void {
+  for (const [name, service] of Object.entries(input.model.services)) {
+    rename(name, service, input, draft);
+    rewriteReferences(name, service, input, draft);
   }
 }
 
 /** No id has an underscore, so `a` with `b-web` and `a-b` with `web` get different names. */
-function ownName(container: string, { sandbox }: Subject): string {
+function ownName(container: string, { sandbox }: OverlayInput): string {
   return isOwnName(container, sandbox) ? container : `${sandbox.id}_${container}`;
 }
 
 function rename(
   name: string,
   { container_name: old, networks = {} }: ComposeService,
-  subject: Subject,
+  input: OverlayInput,
   draft: Draft,
 ): void {
-  if (!old || ownName(old, subject) === old) return;
-  draft.setInService(name, ['container_name'], ownName(old, subject));
-  draft.note('own', `container name ${old} → ${ownName(old, subject)}`);
+  if (!old || ownName(old, input) === old) return;
+  draft.setInService(name, ['container_name'], ownName(old, input));
+  draft.note('own', 'container-renamed', old, `container name ${old} → ${ownName(old, input)}`);
   // On an external network the alias would answer for the main checkout's container too.
-  for (const network of Object.keys(networks).filter((key) => !subject.model.networks?.[key]?.external)) {
+  for (const network of Object.keys(networks).filter((key) => !input.model.networks?.[key]?.external)) {
     draft.setInService(name, ['networks', network, 'aliases'], [old]);
   }
 }
 
-function followReferences(name: string, service: ComposeService, subject: Subject, draft: Draft): void {
+function rewriteReferences(name: string, service: ComposeService, input: OverlayInput, draft: Draft): void {
   const serviceFor = (container: string, key: string) => {
-    const found = serviceNamed(subject.model, container);
-    if (!found && !isOwnName(container, subject.sandbox)) {
+    const found = serviceNamed(input.model, container);
+    if (!found && !isOwnName(container, input.sandbox)) {
       const message = `${name} uses container ${container} (${key}), which all sandboxes share`;
-      draft.note('shared', message, 'Make it a service of this stack to get one for each sandbox.');
+      draft.note(
+        'shared',
+        'container-shared',
+        container,
+        message,
+        'Make it a service of this stack to get one for each sandbox.',
+      );
     }
     return found;
   };
@@ -46,9 +52,9 @@ function followReferences(name: string, service: ComposeService, subject: Subjec
     if (found) draft.setInService(name, [key], `service:${found}`);
   }
 
-  const replaceList = (key: 'volumes_from' | 'external_links', follow: (parts: string[]) => string[]) => {
-    const followed = service[key]?.map((entry) => follow(entry.split(':')).join(':'));
-    if (String(followed) !== String(service[key])) draft.setInService(name, [key], new Override(followed));
+  const replaceList = (key: 'volumes_from' | 'external_links', rewrite: (parts: string[]) => string[]) => {
+    const rewritten = service[key]?.map((entry) => rewrite(entry.split(':')).join(':'));
+    if (String(rewritten) !== String(service[key])) draft.setInService(name, [key], new Override(rewritten));
   };
   replaceList('volumes_from', (parts) => {
     const [kind, container = '', ...mode] = parts;
@@ -57,6 +63,6 @@ function followReferences(name: string, service: ComposeService, subject: Subjec
   });
   replaceList('external_links', (parts) => {
     const [container = '', alias = container] = parts;
-    return serviceFor(container, 'external_links') ? [ownName(container, subject), alias] : parts;
+    return serviceFor(container, 'external_links') ? [ownName(container, input), alias] : parts;
   });
 }

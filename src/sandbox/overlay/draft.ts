@@ -1,15 +1,14 @@
 import type { BaseImage } from '../../docker/dockerfile.ts';
 import type { ComposeModel } from '../../docker/model.ts';
+import { type Notice } from '../../system/operation.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 
-export interface Finding {
+export interface Finding extends Notice {
   /**
    * `own`: the sandbox gets one of its own. `changed`: the user should hear of it once.
    * `shared`: it isn't isolated, and the user should hear of it at every start.
    */
   kind: 'own' | 'changed' | 'shared';
-  message: string;
-  hint?: string;
 }
 
 /** A value that replaces the user's, where Compose would merge the two. */
@@ -23,7 +22,7 @@ export class Override {
 type Patch = Record<string, unknown>;
 
 /** What each part of the overlay reads. */
-export interface Subject {
+export interface OverlayInput {
   model: ComposeModel;
   sandbox: Sandbox;
   share: readonly string[];
@@ -32,16 +31,16 @@ export interface Subject {
   baseImages: ReadonlyMap<string, BaseImage[]>;
 }
 
-/** Where in a service a piece of text stands. */
-export interface Place {
+/** Where a piece of text appears in a service's definition. */
+export interface ValueLocation {
   service: string;
   section: string;
   key: string;
-  /** The same, for people. */
+  /** The same location as a phrase for messages. */
   where: string;
 }
 
-export type Rewrite = (value: string, place: Place) => string;
+export type Rewrite = (value: string, place: ValueLocation) => string;
 
 /** What each part of the overlay writes to. */
 export class Draft {
@@ -63,7 +62,7 @@ export class Draft {
     parent[path.at(-1) ?? ''] = value;
   }
 
-  note(kind: Finding['kind'], message: string, hint?: string): void {
-    this.findings.push({ kind, message, hint });
+  note(kind: Finding['kind'], code: string, subject: string, message: string, hint?: string): void {
+    this.findings.push({ kind, code, subject, message, hint });
   }
 }

@@ -1,15 +1,15 @@
 // A port's variable holds the host's port. Projects often use it for the container's too, as the two were the same.
 import type { ComposeService } from '../../docker/model.ts';
 import type { SandboxPort } from '../record/sandbox.ts';
-import type { Draft, Place, Rewrite, Subject } from './draft.ts';
+import type { Draft, OverlayInput, Rewrite, ValueLocation } from './draft.ts';
 
-/** Keeps `db:${DB_PORT}`, `DB_HOST=db` with `DB_PORT`, and a service's own `PORT` at the port that is listened on. */
-export function keepInnerPorts({ model, sandbox }: Subject, draft: Draft): Rewrite {
-  const parted = sandbox.ports.filter(
+/** Keeps the container's port in `db:${DB_PORT}`, in `DB_PORT` beside `DB_HOST=db`, and in a service's own `PORT`. */
+export function keepInnerPorts({ model, sandbox }: OverlayInput, draft: Draft): Rewrite {
+  const remapped = sandbox.ports.filter(
     ({ original, target, published }) => original === target && target !== published,
   );
 
-  const keep = (text: string, port: SandboxPort, { service, key, where }: Place): string => {
+  const keep = (text: string, port: SandboxPort, { service, key, where }: ValueLocation): string => {
     const { target, published, variable } = port;
     const hosts = hostNames(port.service, model.services[port.service]);
     const isOwn = port.service === service;
@@ -19,27 +19,33 @@ export function keepInnerPorts({ model, sandbox }: Subject, draft: Draft): Rewri
     if (kept !== text) {
       draft.note(
         'changed',
+        'inner-port-kept',
+        where,
         `${where} keeps ${target}, where ${port.service} listens. ${variable} is the host's port`,
       );
     } else if (isOwn && text === String(published)) {
       const message = `${where} is the host's port, ${published}, which leads to ${target} in the container`;
       draft.note(
         'changed',
+        'inner-port-unclear',
+        where,
         message,
         `If ${service} listens on that value, write \${${variable}} on both sides in 'ports'.`,
       );
     }
     return kept;
   };
-  return (value, place) => parted.reduce((text, port) => keep(text, port, place), value);
+  return (value, place) => remapped.reduce((text, port) => keep(text, port, place), value);
 }
 
 /** With `${PORT}:${PORT}` the container's port moves too, and a tracked env_file still has the old number. */
-export function followMovedTargets({ model, sandbox }: Subject, draft: Draft): Rewrite {
+export function rewriteMovedTargets({ model, sandbox }: OverlayInput, draft: Draft): Rewrite {
   const moved = sandbox.ports.filter(({ bothSides }) => bothSides);
   for (const { service, variable, published } of moved) {
     draft.note(
       'changed',
+      'inner-port-moved',
+      service,
       `${variable} sets both ports of ${service}, so it must listen on ${published} inside its container too`,
       "If it listens on a fixed port, write that number after the colon in 'ports'.",
     );

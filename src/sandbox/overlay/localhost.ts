@@ -1,8 +1,8 @@
-// `localhost:5432` in a sandbox would reach the main checkout's database. These follow it to the sandbox's port.
+// `localhost:5432` in a sandbox would reach the main checkout's database, so it is rewritten to the sandbox's port.
 
 import { serviceNamed } from '../../docker/model.ts';
 import type { SandboxPort } from '../record/sandbox.ts';
-import type { Draft, Finding, Rewrite, Subject } from './draft.ts';
+import type { Draft, Finding, OverlayInput, Rewrite } from './draft.ts';
 
 const FROM_CONTAINER = 'host.docker.internal';
 const HOST_AND_PORT = /(?<![\w-])(localhost|127\.0\.0\.1|\[::1\]|host\.docker\.internal):(\d+)(?!\w)/g;
@@ -10,12 +10,12 @@ const HOST_AND_PORT = /(?<![\w-])(localhost|127\.0\.0\.1|\[::1\]|host\.docker\.i
 /** The sandbox's ports, by the host port that each replaces. */
 export type PortMoves = ReadonlyMap<number, SandboxPort>;
 
-export function rewriteLocalhost(subject: Subject, draft: Draft): Rewrite {
-  const moves = portMoves(subject.sandbox.ports);
+export function rewriteLocalhost(input: OverlayInput, draft: Draft): Rewrite {
+  const moves = portMoves(input.sandbox.ports);
   return (value, { service, section, where }) => {
     // In a health check, localhost can only be the container.
     if (section === 'healthcheck') return value;
-    const ambiguous = (port: number) => section !== 'build' && portsInside(subject, service).includes(port);
+    const ambiguous = (port: number) => section !== 'build' && portsInside(input, service).includes(port);
     const { text, findings } = rewritePorts(value, where, moves, ambiguous);
     draft.findings.push(...findings);
     return text;
@@ -28,7 +28,7 @@ export function portMoves(ports: readonly SandboxPort[], previous: readonly Sand
   for (const port of ports) {
     for (const from of [port.original, before.get(port.variable)]) if (from) moves.set(from, port);
   }
-  // A branch may add a port whose number the sandbox has already. Text with that number has been followed once.
+  // A branch may add a port whose number the sandbox already uses. Text with that number was rewritten before.
   for (const { published } of ports) moves.delete(published);
   return moves;
 }
@@ -41,14 +41,15 @@ export function rewritePorts(
   ambiguous: (port: number) => boolean,
 ): { text: string; findings: Finding[] } {
   const findings: Finding[] = [];
-  const note = (message: string, hint?: string) =>
-    findings.push({ kind: 'changed', message: `${where}: ${message}`, hint });
+  const note = (code: string, message: string, hint?: string) =>
+    findings.push({ kind: 'changed', code, subject: where, message: `${where}: ${message}`, hint });
 
   const text = value.replace(HOST_AND_PORT, (written, host: string, digits: string) => {
     const port = moves.get(Number(digits));
     if (!port) return written;
     if (host !== FROM_CONTAINER && ambiguous(Number(digits))) {
       note(
+        'address-unclear',
         `${written} was left as it is, because it may mean the container's own port`,
         `If it means the host's port (${port.published} here), write \${${port.variable}:-${digits}} for the number.`,
       );
@@ -57,14 +58,17 @@ export function rewritePorts(
     const unreachable = host === FROM_CONTAINER && port.address === '127.0.0.1';
     const hint =
       "On Linux, a container can't reach 127.0.0.1 of the host. Use the service's name, or set 'bind' in ktrdr.yaml.";
-    note(`${written} is now ${host}:${port.published}`, unreachable ? hint : undefined);
+    note('address-rewritten', `${written} is now ${host}:${port.published}`, unreachable ? hint : undefined);
     return `${host}:${port.published}`;
   });
   return { text, findings };
 }
 
 /** The ports that `localhost` leads to inside a service: its own, and those of services that share its network. */
-export function portsInside({ model, sandbox }: Pick<Subject, 'model' | 'sandbox'>, name: string): number[] {
+export function portsInside(
+  { model, sandbox }: Pick<OverlayInput, 'model' | 'sandbox'>,
+  name: string,
+): number[] {
   const networkOwner = (service: string) => {
     const other = /^(?:service|container):(.+)/.exec(model.services[service]?.network_mode ?? '')?.[1];
     return other ? (serviceNamed(model, other) ?? other) : service;

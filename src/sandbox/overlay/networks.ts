@@ -2,16 +2,16 @@ import type { ComposeNetwork, ComposeService, ComposeSubnet } from '../../docker
 import { formatAddress, isAddress, overlaps, parseBlock } from '../../system/cidr.ts';
 import type { SandboxSubnet } from '../record/sandbox.ts';
 import { isOwnName } from '../record/sandbox.ts';
-import { type Draft, Override, type Subject } from './draft.ts';
+import { type Draft, type OverlayInput, Override } from './draft.ts';
 import { isOwnBridge } from './subnets.ts';
 
 const BRIDGE_NAME = 'com.docker.network.bridge.name';
 
-export function isolateNetworks(subject: Subject, draft: Draft): void {
-  for (const [key, network] of Object.entries(subject.model.networks ?? {}))
-    isolateNetwork(key, network, subject, draft);
-  for (const [name, service] of Object.entries(subject.model.services)) {
-    shiftServiceAddresses(name, service, subject.sandbox.subnets, draft);
+export function isolateNetworks(input: OverlayInput, draft: Draft): void {
+  for (const [key, network] of Object.entries(input.model.networks ?? {}))
+    isolateNetwork(key, network, input, draft);
+  for (const [name, service] of Object.entries(input.model.services)) {
+    shiftServiceAddresses(name, service, input.sandbox.subnets, draft);
     noteNetworkMode(name, service, draft);
   }
 }
@@ -19,18 +19,32 @@ export function isolateNetworks(subject: Subject, draft: Draft): void {
 function noteNetworkMode(name: string, { network_mode: mode }: ComposeService, draft: Draft): void {
   if (mode === 'host') {
     const message = `${name} uses network_mode: host, so its ports are the same in every sandbox`;
-    draft.note('shared', message, "Publish them with 'ports' instead, or run one sandbox at a time.");
+    draft.note(
+      'shared',
+      'host-network',
+      name,
+      message,
+      "Publish them with 'ports' instead, or run one sandbox at a time.",
+    );
   } else if (mode && !/^(none|bridge|default)$|^(service|container):/.test(mode)) {
     const message = `${name} uses network_mode: ${mode}, a network that all sandboxes share`;
-    draft.note('shared', message, "Declare it under 'networks' to get one for each sandbox.");
+    draft.note(
+      'shared',
+      'network-shared',
+      name,
+      message,
+      "Declare it under 'networks' to get one for each sandbox.",
+    );
   }
 }
 
-function isolateNetwork(key: string, network: ComposeNetwork, { sandbox }: Subject, draft: Draft): void {
+function isolateNetwork(key: string, network: ComposeNetwork, { sandbox }: OverlayInput, draft: Draft): void {
   if (network.external) {
     const message = `external network ${network.name} is shared: on it, a service's name may lead to another sandbox`;
     return draft.note(
       'shared',
+      'network-shared',
+      network.name,
       message,
       "Drop 'external' to get one for each sandbox, or keep databases off it.",
     );
@@ -38,18 +52,20 @@ function isolateNetwork(key: string, network: ComposeNetwork, { sandbox }: Subje
   if (!isOwnBridge(network) && network.ipam?.config?.length) {
     draft.note(
       'shared',
+      'subnet-shared',
+      key,
       `network ${key} (${network.driver}) keeps its fixed subnet`,
       'Run one sandbox at a time, or use a bridge.',
     );
   }
 
   const name = isOwnName(network.name, sandbox) ? network.name : `${sandbox.id}_${key}`;
-  if (name !== network.name) draft.note('own', `network ${network.name} → ${name}`);
+  if (name !== network.name) draft.note('own', 'network-renamed', key, `network ${network.name} → ${name}`);
   const subnets = sandbox.subnets.filter((subnet) => subnet.network === key);
   const config = subnets.map(({ cidr, original }): ComposeSubnet => {
     if (!original) return { subnet: cidr };
     const hint = 'Addresses in the Compose file move with it. Those in other files do not.';
-    draft.note('changed', `subnet ${original} is ${cidr} here`, hint);
+    draft.note('changed', 'subnet-moved', key, `subnet ${original} is ${cidr} here`, hint);
     const written = network.ipam?.config?.find(({ subnet }) => subnet === original);
     return { ...shiftDeep(written, subnets), subnet: cidr };
   });

@@ -1,5 +1,5 @@
 import { isolateContainerNames } from './container-names.ts';
-import { Draft, type Finding, Override, type Subject } from './draft.ts';
+import { Draft, type Finding, type OverlayInput, Override } from './draft.ts';
 import { isolateImages } from './images.ts';
 import { isolateNetworks } from './networks.ts';
 import { isolatePorts } from './ports.ts';
@@ -21,9 +21,9 @@ const PARTS = [
 ];
 
 /** The Compose file that, on top of the user's, leaves nothing shared with another copy of the stack. */
-export function buildOverlay(subject: Subject): Overlay {
+export function buildOverlay(input: OverlayInput): Overlay {
   const draft = new Draft();
-  for (const part of PARTS) part(subject, draft);
+  for (const part of PARTS) part(input, draft);
   return {
     yaml: `# Written by ktrdr at every up. Edits are replaced.${render(draft.file, '')}\n`,
     findings: draft.findings,

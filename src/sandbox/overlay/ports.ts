@@ -1,8 +1,8 @@
 import type { ComposePort } from '../../docker/model.ts';
 import { replicasOf } from '../../docker/model.ts';
-import { type Draft, Override, type Subject } from './draft.ts';
+import { type Draft, type OverlayInput, Override } from './draft.ts';
 
-export function isolatePorts({ model, sandbox, bind }: Subject, draft: Draft): void {
+export function isolatePorts({ model, sandbox, bind }: OverlayInput, draft: Draft): void {
   for (const [name, service] of Object.entries(model.services)) {
     const own = sandbox.ports.filter((port) => port.service === name);
     const entries: ComposePort[] = own.map(({ target, published, address, protocol }) => ({
@@ -14,6 +14,8 @@ export function isolatePorts({ model, sandbox, bind }: Subject, draft: Draft): v
     for (const { target, protocol, original, published, variable } of own) {
       draft.note(
         'own',
+        'port-moved',
+        name,
         `port ${target}/${protocol} of ${name}: ${original ?? 'random'} → ${published} (${variable})`,
       );
     }
@@ -24,6 +26,8 @@ export function isolatePorts({ model, sandbox, bind }: Subject, draft: Draft): v
       );
       draft.note(
         'changed',
+        'ports-random',
+        name,
         `${name} has replicas, so Docker picks its host ports`,
         `See them with: ktrdr sandbox compose -- ps`,
       );

@@ -17,7 +17,7 @@ const POOLS = [
 const DEFAULT_PREFIX = 24;
 const MAX_TRIES = 8192n;
 
-/** A subnet for each of the sandbox's own networks that overlaps none in `taken`. Those that it has already stay. */
+/** A subnet for each of the sandbox's own networks that overlaps none in `taken`. Existing subnets are kept. */
 export function planSubnets(sandbox: Sandbox, model: ComposeModel, taken: () => string[]): SandboxSubnet[] {
   const wanted = Object.entries(model.networks ?? {}).flatMap(([network, definition]) =>
     subnetsWanted(definition).map((original) => ({ network, original })),

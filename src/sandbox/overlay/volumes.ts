@@ -2,11 +2,11 @@ import { isAbsolute } from 'node:path';
 import type { ComposeVolume } from '../../docker/model.ts';
 import { homePath, isInside, realPath } from '../../system/files.ts';
 import { isOwnName } from '../record/sandbox.ts';
-import { type Draft, Override, type Subject } from './draft.ts';
+import { type Draft, type OverlayInput, Override } from './draft.ts';
 
-export function isolateVolumes(subject: Subject, draft: Draft): void {
-  const { model, sandbox } = subject;
-  const shared = sharedVolumes(subject);
+export function isolateVolumes(input: OverlayInput, draft: Draft): void {
+  const { model, sandbox } = input;
+  const shared = sharedVolumes(input);
   const volumes = Object.entries(model.volumes ?? {});
   for (const [key, volume] of volumes) {
     const sharedName = shared.get(key);
@@ -16,29 +16,46 @@ export function isolateVolumes(subject: Subject, draft: Draft): void {
       const hint = isPlain(volume)
         ? undefined
         : "It has driver options, so make it first with 'docker volume create'.";
-      draft.note('changed', `volume ${sharedName} is shared by all sandboxes, as 'share' asks`, hint);
+      draft.note(
+        'changed',
+        'volume-shared',
+        key,
+        `volume ${sharedName} is shared by all sandboxes, as 'share' asks`,
+        hint,
+      );
       continue;
     }
-    if (hasFixedName(volume, subject)) {
-      // Keys that name one volume go on doing so.
+    if (hasFixedName(volume, input)) {
+      // Keys that named the same volume still do.
       const [firstKey] = volumes.find(([, other]) => other.name === volume.name) ?? [key];
       const name = `${sandbox.id}_${firstKey}`;
       draft.set(['volumes', key], new Override({ ...volume, name, external: undefined }));
       const hint = `It starts empty. To use the same one everywhere, put 'share: [${key}]' in ktrdr.yaml.`;
       if (volume.external)
-        draft.note('changed', `external volume ${volume.name} is replaced by the sandbox's own`, hint);
-      else draft.note('own', `volume ${volume.name} → ${name}`);
+        draft.note(
+          'changed',
+          'volume-replaced',
+          key,
+          `external volume ${volume.name} is replaced by the sandbox's own`,
+          hint,
+        );
+      else draft.note('own', 'volume-renamed', key, `volume ${volume.name} → ${name}`);
     }
-    noteDevice(key, volume, subject, draft);
+    noteDevice(key, volume, input, draft);
   }
-  for (const wanted of subject.share) {
+  for (const wanted of input.share) {
     if (volumes.some(([key, { name }]) => wanted === key || wanted === name)) continue;
-    draft.note('changed', `'share' lists ${wanted}, but this stack has no such volume`);
+    draft.note(
+      'changed',
+      'share-unknown',
+      wanted,
+      `'share' lists ${wanted}, but this stack has no such volume`,
+    );
   }
-  noteOutsideMounts(subject, draft);
+  noteOutsideMounts(input, draft);
 }
 
-export function hasFixedName(volume: ComposeVolume, { sandbox }: Pick<Subject, 'sandbox'>): boolean {
+export function hasFixedName(volume: ComposeVolume, { sandbox }: Pick<OverlayInput, 'sandbox'>): boolean {
   return Boolean(volume.external) || !isOwnName(volume.name, sandbox);
 }
 
@@ -47,7 +64,7 @@ export function sharedVolumes({
   model,
   sandbox,
   share,
-}: Pick<Subject, 'model' | 'sandbox' | 'share'>): Map<string, string> {
+}: Pick<OverlayInput, 'model' | 'sandbox' | 'share'>): Map<string, string> {
   const listed = Object.entries(model.volumes ?? {}).filter(
     ([key, { name }]) => share.includes(key) || share.includes(name),
   );
@@ -56,10 +73,10 @@ export function sharedVolumes({
   return new Map(listed.map(([key, volume]) => [key, nameOf(key, volume)]));
 }
 
-/** The shared volumes that we may make. One made without its driver options would mislead the main checkout too. */
-export function sharedVolumesToMake(subject: Pick<Subject, 'model' | 'sandbox' | 'share'>): string[] {
-  return [...sharedVolumes(subject)].flatMap(([key, name]) =>
-    isPlain(subject.model.volumes?.[key]) ? [name] : [],
+/** The shared volumes to create. Creating one without its driver options would break the main checkout too. */
+export function sharedVolumesToCreate(input: Pick<OverlayInput, 'model' | 'sandbox' | 'share'>): string[] {
+  return [...sharedVolumes(input)].flatMap(([key, name]) =>
+    isPlain(input.model.volumes?.[key]) ? [name] : [],
   );
 }
 
@@ -70,19 +87,21 @@ function isPlain({ driver = 'local', driver_opts }: Partial<ComposeVolume> = {})
 function noteDevice(
   key: string,
   { driver_opts: options }: ComposeVolume,
-  { sandbox }: Subject,
+  { sandbox }: OverlayInput,
   draft: Draft,
 ): void {
   const { device, type } = options ?? {};
   if (!device || type === 'tmpfs' || (isAbsolute(device) && isInside(sandbox.path, realPath(device)))) return;
   draft.note(
     'shared',
+    'device-shared',
+    key,
     `volume ${key} keeps its data in ${device}, which all sandboxes share`,
     'Drop its driver_opts, or point it into the worktree.',
   );
 }
 
-function noteOutsideMounts({ model, sandbox }: Subject, draft: Draft): void {
+function noteOutsideMounts({ model, sandbox }: OverlayInput, draft: Draft): void {
   const meantFor = [sandbox.path, realPath(homePath('shared'))];
   for (const [name, { volumes = [] }] of Object.entries(model.services)) {
     for (const { type, source = '', read_only } of volumes) {
@@ -91,6 +110,8 @@ function noteOutsideMounts({ model, sandbox }: Subject, draft: Draft): void {
         const message = `${name} mounts ${source}, so it sees the containers of every sandbox`;
         draft.note(
           'shared',
+          'socket-shared',
+          name,
           message,
           'If it finds containers by label, have it filter on com.docker.compose.project.',
         );
@@ -98,12 +119,20 @@ function noteOutsideMounts({ model, sandbox }: Subject, draft: Draft): void {
         const message = `${name} can write to ${source}, which is outside the worktree, so all sandboxes share it`;
         draft.note(
           'shared',
+          'mount-shared',
+          source,
           message,
           'Mount it read-only, move it into the repository, or use a named volume.',
         );
       } else if (sandbox.mainPath && isInside(sandbox.mainPath, realPath(source))) {
         const message = `${name} mounts ${source}, which is the main checkout's and not this branch's`;
-        draft.note('shared', message, 'Write the path relative to the Compose file.');
+        draft.note(
+          'shared',
+          'mount-of-main',
+          source,
+          message,
+          'Write the path relative to the Compose file.',
+        );
       }
     }
   }

@@ -4,7 +4,7 @@ import { KtrdrError } from '../../system/errors.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import type { HostPort } from './host-ports.ts';
 import { type PortPlan, planPorts } from './plan.ts';
-import { promisedPorts } from './promised.ts';
+import { reservedPorts } from './reserved.ts';
 
 /** A slot by its number, or the first that is free. */
 export type SlotChoice = number | 'any';
@@ -18,28 +18,28 @@ export interface SlotRequest {
   isPortFree: (port: number, protocol: string) => Promise<boolean>;
 }
 
-type Placement = Pick<Sandbox, 'slot' | 'ports'>;
+type SlotPorts = Pick<Sandbox, 'slot' | 'ports'>;
 
 /** The ports of a sandbox that stays in its slot. */
-export async function keepSlot(request: SlotRequest): Promise<Placement> {
+export async function keepSlot(request: SlotRequest): Promise<SlotPorts> {
   const { slot } = request.sandbox;
   return { slot, ports: (await planAround(request, slot)).ports };
 }
 
 /** A slot, and new numbers for all ports. */
-export async function takeSlot(given: SlotRequest, choice: SlotChoice): Promise<Placement> {
+export async function takeSlot(given: SlotRequest, choice: SlotChoice): Promise<SlotPorts> {
   const request = {
     ...given,
     hostPorts: given.hostPorts.map((port) => ({ ...port, current: undefined })),
   };
-  let fallback: Placement | undefined;
+  let fallback: SlotPorts | undefined;
   for (const slot of openSlots(given.sandbox, given.others, given.settings.slots, choice)) {
     const { ports, displaced } = await planAround(request, slot);
     const busyInTable = await unavailableInTable(request, slot);
     const busy = [...busyInTable, ...displaced];
     if (busy.length === 0) return { slot, ports };
     if (choice !== 'any') throw slotBusy(slot, busy, given.others);
-    // Projects with the same ports would use up each other's slots. Then the numbers give way, but never a preset's.
+    // Projects with the same ports would use up each other's slots. So take other numbers, except for a preset.
     if (busyInTable.length === 0) fallback ??= { slot, ports };
   }
   if (!fallback) throw poolFull(given.settings.slots);
@@ -74,12 +74,12 @@ async function planAround(
   { sandbox, hostPorts, settings, others, isPortFree }: SlotRequest,
   slot: number,
 ): Promise<PortPlan> {
-  const unavailable = spokenFor(others);
-  const settled = new Set([...hostPorts.map(({ current }) => current), ...tableOf(sandbox, slot)]);
+  const unavailable = portsReservedBy(others);
+  const known = new Set([...hostPorts.map(({ current }) => current), ...tableOf(sandbox, slot)]);
   for (;;) {
     const plan = planPorts({ hostPorts, slot, ...settings, preset: sandbox.preset, unavailable });
     const before = unavailable.size;
-    for (const { published, protocol } of plan.ports.filter((port) => !settled.has(port.published))) {
+    for (const { published, protocol } of plan.ports.filter((port) => !known.has(port.published))) {
       if (!(await isPortFree(published, protocol))) unavailable.add(published);
     }
     if (unavailable.size === before) return plan;
@@ -90,12 +90,12 @@ async function unavailableInTable(
   { sandbox, others, isPortFree }: SlotRequest,
   slot: number,
 ): Promise<number[]> {
-  const promised = new Set([...others.flatMap(promisedPorts), ...tableOf(sandbox, 0)]);
+  const reserved = new Set([...others.flatMap(reservedPorts), ...tableOf(sandbox, 0)]);
   const busy: number[] = [];
   for (const port of tableOf(sandbox, slot)) {
-    if (promised.has(port) || !(await isPortFree(port, 'tcp'))) busy.push(port);
-    // Far beyond ten slots, the table's own rows cross.
-    promised.add(port);
+    if (reserved.has(port) || !(await isPortFree(port, 'tcp'))) busy.push(port);
+    // Far beyond ten slots, the preset's own port ranges overlap.
+    reserved.add(port);
   }
   return busy;
 }
@@ -105,10 +105,10 @@ function tableOf({ preset }: Sandbox, slot: number): number[] {
 }
 
 /** Other sandboxes' ports, and those of their main checkouts, which may be stopped just now. */
-function spokenFor(others: readonly Sandbox[]): Set<number> {
+function portsReservedBy(others: readonly Sandbox[]): Set<number> {
   return new Set(
     others.flatMap((other) => [
-      ...promisedPorts(other),
+      ...reservedPorts(other),
       ...other.ports.flatMap(({ original }) => original ?? []),
     ]),
   );
@@ -121,7 +121,7 @@ function slotTaken(slot: number, holder: Sandbox): KtrdrError {
 }
 
 function slotBusy(slot: number, ports: number[], others: readonly Sandbox[]): KtrdrError {
-  const holder = others.find((other) => promisedPorts(other).some((port) => ports.includes(port)));
+  const holder = others.find((other) => reservedPorts(other).some((port) => ports.includes(port)));
   if (holder) return slotTaken(slot, holder);
   return new KtrdrError('slot-busy', `Ports in use: ${ports.join(', ')}`, { hint: ANOTHER_SLOT });
 }

@@ -3,27 +3,27 @@ import { isSettable } from '../../system/dotenv.ts';
 import type { SandboxPort } from '../record/sandbox.ts';
 import type { PortRequest } from './requests.ts';
 
-/** One number on the host. TCP and UDP, or two addresses, that share it in the user's file go on sharing it. */
+/** One port number on the host. Entries that share it in the user's file, such as TCP and UDP, still share it. */
 export interface HostPort {
   requests: [PortRequest, ...PortRequest[]];
   variable: string;
   /** The number in the user's file. */
   original?: number;
-  /** The number that the sandbox has for it so far. */
+  /** The number that the sandbox already has for it. */
   current?: number;
 }
 
 interface Context {
   previous: readonly SandboxPort[];
-  /** Variable names that mean something in the project already. */
+  /** Variable names that the project already uses. */
   usedNames: ReadonlySet<string>;
   preset: boolean;
 }
 
 type Requests = HostPort['requests'];
 
-// From the surest sign that a port is one we knew, to the weakest.
-const SIGNS: ((request: PortRequest, known: SandboxPort) => boolean)[] = [
+// Ways to match a request to a port that the sandbox already has, most reliable first.
+const MATCHERS: ((request: PortRequest, known: SandboxPort) => boolean)[] = [
   (request, known) => request.variable === known.variable,
   (request, known) => sameTarget(request, known) && request.wanted === known.original,
   (request, known) => sameTarget(request, known),
@@ -53,7 +53,7 @@ export function hostPorts(
     const variable =
       first.variable ?? before?.variable ?? fromPreset?.variable ?? newName(first, several, isFree);
     names.add(variable);
-    // Once we set a variable, the model shows our number for it and no longer the user's.
+    // Once ktrdr sets the variable, the model shows the sandbox's number instead of the user's.
     const original = before && first.variable === before.variable ? before.original : first.wanted;
     return { requests: group, variable, original, current: before?.published };
   });
@@ -71,10 +71,10 @@ function groupByHostPort(requests: readonly PortRequest[]): Requests[] {
 function recognise(groups: Requests[], previous: readonly SandboxPort[]): Map<Requests, SandboxPort> {
   const known = new Map<Requests, SandboxPort>();
   const claimed = new Set<number>();
-  for (const sign of SIGNS) {
+  for (const matches of MATCHERS) {
     for (const group of groups.filter((candidate) => !known.has(candidate))) {
       const match = previous.find(
-        (port) => !claimed.has(port.published) && group.some((request) => sign(request, port)),
+        (port) => !claimed.has(port.published) && group.some((request) => matches(request, port)),
       );
       if (!match) continue;
       known.set(group, match);

@@ -10,7 +10,7 @@ export interface PortPlanInput {
   slots: number;
   preset: boolean;
   bind: string;
-  /** Ports that are promised to another sandbox, or bound. */
+  /** Ports that are reserved for another sandbox, or bound. */
   unavailable: ReadonlySet<number>;
 }
 
@@ -20,7 +20,7 @@ export interface PortPlan {
   displaced: number[];
 }
 
-/** Numbers a sandbox's ports. One that it has already stays; a new one follows its rule, or else takes a free number. */
+/** Assigns port numbers. An existing port keeps its number; a new one follows its rule, or else takes a free one. */
 export function planPorts({ hostPorts, slot, slots, preset, bind, unavailable }: PortPlanInput): PortPlan {
   const table = preset ? presetPorts(slot) : {};
   const originals = hostPorts.flatMap(({ original }) => original ?? []);

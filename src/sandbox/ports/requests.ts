@@ -34,7 +34,7 @@ export function portRequests(model: ComposeModel, raw: RawModel['services']): Po
   });
 }
 
-/** `${DB_PORT}:${DB_PORT}` would move the container's port too. If nothing tells the service so, the variable stays. */
+/** `${DB_PORT}:${DB_PORT}` moves the container's port too, so set the variable only if the service receives it. */
 function usableVariable(
   use: VariableUse | undefined,
   resolved: ComposeService,
@@ -55,14 +55,14 @@ interface VariableUse {
   bothSides?: boolean;
 }
 
-interface Written {
+interface PortEntry {
   host: string;
   target: string;
   protocol?: string;
 }
 
 /** Splits `[address:][host:]target[/protocol]` at the colons that aren't inside `${...}`. */
-function splitPort(port: RawPort): Written {
+function splitPort(port: RawPort): PortEntry {
   if (typeof port === 'object') return { host: String(port.published ?? ''), target: String(port.target) };
   const parts = [''];
   let depth = 0;
@@ -79,8 +79,9 @@ function splitPort(port: RawPort): Written {
  * Pairs resolved ports with the entries that they came from. Ranges and merging make positions useless, so the
  * most definite entries choose first: literal ones, then those with a literal target, then the rest in order.
  */
-function matchVariables(ports: ComposePort[], written: Written[]): Map<ComposePort, VariableUse> {
-  const vagueness = ({ host, target }: Written) => Number(!isLiteral(host)) + 2 * Number(!isLiteral(target));
+function matchVariables(ports: ComposePort[], written: PortEntry[]): Map<ComposePort, VariableUse> {
+  const vagueness = ({ host, target }: PortEntry) =>
+    Number(!isLiteral(host)) + 2 * Number(!isLiteral(target));
   const unclaimed = new Set(ports);
   const variables = new Map<ComposePort, VariableUse>();
   for (const { host, target, protocol } of written.toSorted((a, b) => vagueness(a) - vagueness(b))) {

@@ -38,7 +38,7 @@ export function deriveRules(bases: readonly number[], slots: number, reserved: I
   });
 }
 
-/** The first port from `start` on that `isFree` accepts, going round at the top. */
+/** The first port from `start` on that `isFree` accepts, wrapping around after 65535. */
 export function nextFreePort(start: number, isFree: (port: number) => boolean): number | undefined {
   for (let offset = 0; offset <= HIGHEST; offset++) {
     const port = (start + offset) % (HIGHEST + 1);

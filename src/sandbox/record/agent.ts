@@ -18,6 +18,7 @@ export function agentFolder(id: string): string {
   return statePath(id, 'agent');
 }
 
-export function hasHadAgent(id: string): boolean {
+/** Whether code that the user hasn't reviewed has had write access to the sandbox's folder. */
+export function isUntrusted(id: string): boolean {
   return existsSync(agentFolder(id));
 }

@@ -31,7 +31,7 @@ export function hostEnvironment(sandbox: Sandbox): NodeJS.ProcessEnv {
   return withEngine({ ...callersEnvironment(), ...sandboxVariables(sandbox) }, engineOf(sandbox));
 }
 
-/** Our own environment, less what `eval "$(ktrdr sandbox env)"` put there for some other sandbox. */
+/** This process's environment, without what `eval "$(ktrdr sandbox env)"` set for another sandbox. */
 export function callersEnvironment(): NodeJS.ProcessEnv {
   const id = process.env.INSTANCE_ID;
   const other = isValidId(id) ? readRecord(id) : undefined;

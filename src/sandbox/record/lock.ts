@@ -4,10 +4,10 @@ import type { Operation } from '../../system/operation.ts';
 import type { Sandbox } from './sandbox.ts';
 import { readRecord } from './store.ts';
 
-/** Tells a hook the id of the process that runs it. */
+/** The variable that tells a hook the pid of the ktrdr process that runs it. */
 export const HOOK_CALLER = 'KTRDR_HOOK_CALLER';
 
-/** Runs `work` while no other command changes this sandbox, with its record as it then stands. Not re-entrant. */
+/** Runs `work` under the sandbox's lock, with its freshly read record. Not re-entrant. */
 export function withSandbox<T>(
   sandbox: Sandbox,
   operation: Operation,
@@ -21,12 +21,12 @@ export function withSandboxLock<T>(id: string, operation: Operation, work: () =>
   return withLock(lockName(id), operation, work);
 }
 
-/** Whether a command is at work on the sandbox now. */
+/** Whether a command holds the sandbox's lock now. */
 export function isBusy(id: string): boolean {
   return lockHolder(lockName(id)) !== undefined;
 }
 
-/** Whether we run in a hook of the command that holds the lock. It waits for us, so we can't wait for it. */
+/** Whether this process is a hook of the lock's holder. That command waits for the hook, so locking would deadlock. */
 export function isLockedByCaller(id: string): boolean {
   const caller = process.env[HOOK_CALLER];
   return caller !== undefined && lockHolder(lockName(id)) === Number(caller);

@@ -32,7 +32,7 @@ export function readRegistryText(): string | undefined {
   return readStateText(registryPath());
 }
 
-/** Undefined when the text is corrupt. */
+/** Returns undefined when the text is corrupt. */
 export function parseRegistry(text: string): Registry | undefined {
   const file = parseObject(text);
   if (!file) return undefined;
@@ -61,7 +61,7 @@ export function withRegistryLock<T>(operation: Operation, work: () => T | Promis
   return withLock('registry', operation, work);
 }
 
-/** Lets `change` edit the entries while no one else can. Slots, ports and subnets are all promised in here. */
+/** Runs `change` on the entries under the registry's lock, which also guards allocating slots, ports and subnets. */
 export function updateRegistry<T>(
   operation: Operation,
   change: (instances: Registry['instances']) => T | Promise<T>,
@@ -79,7 +79,7 @@ export function isRegistered({ id, slot }: Sandbox): boolean {
   return parseRegistry(readRegistryText() ?? '{}')?.instances[id]?.slot === slot;
 }
 
-/** The registered sandboxes, but for one. */
+/** Every registered sandbox except this one. */
 export function othersIn(instances: Registry['instances'], sandbox: Pick<Sandbox, 'id'>): Sandbox[] {
   return Object.keys(instances).flatMap((id) => (id !== sandbox.id && readRecord(id)) || []);
 }

@@ -45,7 +45,7 @@ export interface Sandbox {
   services: SandboxService[];
   mainService?: string;
   subnets: SandboxSubnet[];
-  /** They carry no label, so nothing else ties them to the sandbox once their containers are gone. */
+  /** Anonymous volumes have no label, so only this list ties them to the sandbox once their containers are gone. */
   anonymousVolumes: string[];
   /** Ignored files that we put in the folder, by relative path, with the digest of what we wrote. */
   copied: Record<string, string>;
@@ -61,7 +61,7 @@ export interface PendingCreate {
   filled?: boolean;
 }
 
-/** Where the work of a removed folder is. */
+/** Where `destroy` saved the work of a removed folder. */
 export interface Saved {
   rescued?: Rescued;
   /** The folder that has its edited ignored files, such as `.env`. */
@@ -93,7 +93,7 @@ export interface SandboxPort {
 
 export interface SandboxService {
   name: string;
-  /** Whether an exit with status 0 means that it has done its work, rather than that it was stopped. */
+  /** Whether exit status 0 means that the service completed, rather than that it was stopped. */
   mayBeJob: boolean;
   image?: string;
 }
@@ -135,13 +135,13 @@ export function statePath(id: string, ...parts: string[]): string {
   return homePath('sandbox', 'state', id, ...parts);
 }
 
-/** A folder is moved here to be deleted, so that a half-deleted one is never taken for work. */
+/** A folder is renamed to this before deletion, so that a half-deleted one is never mistaken for work. */
 export function trashPath({ id, path }: Sandbox): string {
   return join(dirname(path), `.${id}.ktrdr-trash`);
 }
 
-/** Whether `create` has yet to fill the folder. */
-export function isHalfMade({ pending }: Sandbox): boolean {
+/** Whether `create` has yet to put all the files in the folder. */
+export function isHalfCreated({ pending }: Sandbox): boolean {
   return pending?.verb === 'create' && !pending.filled;
 }
 
@@ -176,7 +176,7 @@ export function hasFolder(sandbox: Sandbox): boolean {
   return existsSync(sandbox.path);
 }
 
-/** Goes by our records alone, so nothing written inside a sandbox can point a command at another. */
+/** The sandbox that contains `cwd`. Uses only the records, so no file in a sandbox can redirect a command. */
 export function sandboxHolding(all: Sandbox[], cwd: string): Sandbox | undefined {
   const at = (folder: string) =>
     all.find((sandbox) => sandbox.path === folder || trashPath(sandbox) === folder);

@@ -13,7 +13,7 @@ import { allRecords } from './store.ts';
 
 const FORMAT_VERSION = 1;
 
-/** The text of the `ktrdr.yaml` that the user stands behind. */
+/** The text of a `ktrdr.yaml` that no sandbox can have edited. */
 interface Trusted {
   text?: string;
   file: string;
@@ -28,13 +28,13 @@ export async function settingsOf(sandbox: Sandbox): Promise<Settings> {
   return { ...main, ...branchSettings(own), slots: Math.max(main.slots, own.slots) };
 }
 
-/** Reads nothing in the sandbox's folder. */
+/** The main checkout's settings alone. Reads nothing in the sandbox's folder. */
 export function trustedSettingsOf(sandbox: Sandbox): Promise<Settings> {
   const { text, file } = sandbox.mainPath ? ofMainCheckout(sandbox.mainPath) : keptCopy(sandbox.id);
   return settingsFrom(text, file);
 }
 
-/** What a new sandbox of this repository starts from. A bare one has no main checkout, so its HEAD speaks for it. */
+/** The settings for a new sandbox. A bare repository has no main checkout, so they come from its HEAD. */
 export async function projectSettingsText({ mainPath, commonDir }: Repository): Promise<Trusted> {
   if (mainPath) return ofMainCheckout(mainPath);
   return { text: await committedText({ gitDir: commonDir }, SETTINGS_FILE), file: `HEAD:${SETTINGS_FILE}` };
@@ -44,7 +44,7 @@ export function keepTrustedCopy(id: string, text: string | undefined): void {
   writeState(statePath(id, 'trusted.json'), FORMAT_VERSION, { text });
 }
 
-/** A main checkout that is itself a sandbox is open to an agent, so only the copy from its `init` counts. */
+/** An agent can edit a main checkout that is itself a sandbox, so use the copy that `init` took. */
 function ofMainCheckout(mainPath: string): Trusted {
   const adopted = allRecords().find(({ path }) => path === mainPath);
   const file = join(mainPath, SETTINGS_FILE);

@@ -13,7 +13,7 @@ export function recordPath(id: string): string {
 
 export function readRecord(id: string): Sandbox | undefined {
   const record = readState<Sandbox>(recordPath(id), FORMAT_VERSION);
-  if (record && !isWhole(record, id)) throw damaged(recordPath(id));
+  if (record && !isComplete(record, id)) throw damaged(recordPath(id));
   return record;
 }
 
@@ -33,7 +33,7 @@ export function saveRecord(sandbox: Sandbox): Sandbox {
   return sandbox;
 }
 
-/** The rename makes it one step, so a later sandbox of this id never inherits half of this one's state. */
+/** Renames first, which is atomic, so a later sandbox with this id never inherits half of this one's state. */
 export function removeRecord(id: string): void {
   const trash = homePath('sandbox', 'trash');
   mkdirSync(trash, { recursive: true });
@@ -42,12 +42,12 @@ export function removeRecord(id: string): void {
     bestEffort(() => rmSync(join(trash, name), { recursive: true, force: true }));
 }
 
-/** An id becomes a folder's name and a Compose project's, so one read from a file is checked first. */
+/** An id is used as a folder name and a Compose project name, so validate any that was read from a file. */
 export function isValidId(id: unknown): id is string {
   return typeof id === 'string' && /^[a-z0-9][a-z0-9_-]{0,199}$/.test(id);
 }
 
-function isWhole(record: Sandbox, id: string): boolean {
+function isComplete(record: Sandbox, id: string): boolean {
   const paths = [record.path, record.gitDir, record.commonDir];
   const lists = [record.ports, record.services, record.subnets, record.composeFiles];
   return record.id === id && paths.every((path) => typeof path === 'string') && lists.every(Array.isArray);

@@ -13,10 +13,10 @@ import { ENV_FILE, hasFolder, type Sandbox } from '../record/sandbox.ts';
 import { readRecord, saveRecord } from '../record/store.ts';
 import { claimedId, isStillThere, renamedFolder } from '../worktree/ownership.ts';
 import { sandboxFromFolder } from './record.ts';
-import { enterIfFree } from './registry.ts';
+import { registerIfFree } from './registry.ts';
 
-/** Makes a sandbox that we have a record of usable again, or says why it can't be. */
-export async function mend(found: Sandbox, operation: Operation): Promise<Sandbox> {
+/** Repairs a recorded sandbox's path, `.env.sandbox` and registry entry, or throws if its folder is gone. */
+export async function repairSandbox(found: Sandbox, operation: Operation): Promise<Sandbox> {
   // A `create` hook may use the sandbox that it is finishing.
   if (isLockedByCaller(found.id)) return found;
   await followMove(found, operation);
@@ -30,7 +30,7 @@ export async function mend(found: Sandbox, operation: Operation): Promise<Sandbo
         message: `${ENV_FILE} was missing, and was written again with the same ports`,
       });
     }
-    return enrol(sandbox, operation);
+    return register(sandbox, operation);
   });
 }
 
@@ -51,7 +51,7 @@ export async function claimFolder(folder: string, operation: Operation): Promise
 
   const known = await followMove(readRecord(id) ?? (await recordFolder(folder, id, operation)), operation);
   if (known.path === folder) return known;
-  // A symlink may stand in its old place.
+  // Its old path may now be a symlink to the new one.
   const hasLeft = !known.pending && (!hasFolder(known) || realPath(known.path) === folder);
   if (hasLeft && (claimedGitDir(folder) === known.gitDir || !existsSync(known.gitDir))) {
     return relocate(known, folder, operation);
@@ -72,7 +72,7 @@ function recordFolder(folder: string, id: string, operation: Operation): Promise
     if (meanwhile) return meanwhile;
     const sandbox = await sandboxFromFolder(folder, id);
     const original = worktreePath(sandbox.gitDir) ?? folder;
-    // With no record to go by, git's entry tells a copy from its original.
+    // Without a record, git's worktree entry tells a copy from its original.
     const recorded = saveRecord(
       claimedId(original) === id && original !== folder ? await sandboxFromFolder(original, id) : sandbox,
     );
@@ -81,7 +81,7 @@ function recordFolder(folder: string, id: string, operation: Operation): Promise
       subject: recorded.name,
       message: `Sandbox ${recorded.name} was not on record, and was added from its ${ENV_FILE}`,
     });
-    return enrol(recorded, operation);
+    return register(recorded, operation);
   });
 }
 
@@ -98,11 +98,11 @@ function relocate(given: Sandbox, path: string, operation: Operation): Promise<S
       message: `Sandbox ${moved.name} has moved to ${path}`,
       hint: "Run 'ktrdr sandbox up' to point its mounts there.",
     });
-    return enrol(moved, operation);
+    return register(moved, operation);
   });
 }
 
-/** A clone takes its repository along, and a worktree's may have moved too. */
+/** A moved clone contains its repository, and a worktree's repository may have moved too. */
 async function repositoryAfterMove(sandbox: Sandbox, path: string): Promise<Repository> {
   if (sandbox.gitDir !== sandbox.commonDir && existsSync(sandbox.gitDir)) return sandbox;
   const found = await discoverRepository(path).catch((error: unknown) => {
@@ -118,9 +118,9 @@ async function repositoryAfterMove(sandbox: Sandbox, path: string): Promise<Repo
   );
 }
 
-/** Puts a sandbox back in the registry. If its slot or ports were given away meanwhile, it gets new ones. */
-async function enrol(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
-  if (await updateRegistry(operation, (instances) => enterIfFree(instances, sandbox))) return sandbox;
+/** Puts a sandbox back in the registry. If another has taken its slot or ports meanwhile, it gets new ones. */
+async function register(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
+  if (await updateRegistry(operation, (instances) => registerIfFree(instances, sandbox))) return sandbox;
   const { assignSlot } = await import('../stack/provision.ts');
   const { sandbox: moved } = await assignSlot(sandbox, 'any', operation);
   notice(operation, {

@@ -9,11 +9,11 @@ import { hasCode } from '../../system/errors.ts';
 import { realPath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { readOwnVariables } from '../files/env-file.ts';
-import { presetStandIns } from '../ports/promised.ts';
+import { presetPortList } from '../ports/reserved.ts';
 import { type RegistryEntry, updateRegistry } from '../record/registry.ts';
 import { blankSandbox, type Sandbox } from '../record/sandbox.ts';
 import { readRecord, saveRecord } from '../record/store.ts';
-import { claimedId, isNamedAfter, markAsCreated, markOf } from '../worktree/ownership.ts';
+import { claimedId, isNamedAfter, markAsCreated, readMarker } from '../worktree/ownership.ts';
 
 /** Reads the entry again under the lock: `destroy` may have removed it, and its record, a moment ago. */
 export function recoverEntry(id: string, operation: Operation): Promise<Sandbox | undefined> {
@@ -36,9 +36,9 @@ export async function sandboxFromFolder(path: string, id: string, entry?: Regist
     Object.keys(presetVariables(slot)).some((name) => name in variables);
 
   const isUnmarkedWorktree =
-    gitDir !== commonDir && claimedGitDir(path) === gitDir && existsSync(gitDir) && !markOf(gitDir);
+    gitDir !== commonDir && claimedGitDir(path) === gitDir && existsSync(gitDir) && !readMarker(gitDir);
   if (entry && isUnmarkedWorktree && isPythonWorktree(path, id, entry)) markAsCreated({ id, gitDir, path });
-  const origin = markOf(gitDir)?.id === id ? 'created' : 'adopted';
+  const origin = readMarker(gitDir)?.id === id ? 'created' : 'adopted';
   const [project = PRESET_PROJECT, name = id] =
     /^(.+?)--(.+)$/.exec(isNamedAfter(path, id) ? basename(path) : id)?.slice(1) ?? [];
   const sandbox = blankSandbox({ id, name, project, path, origin, gitDir, commonDir, mainPath, preset });
@@ -46,7 +46,7 @@ export async function sandboxFromFolder(path: string, id: string, entry?: Regist
     ...sandbox,
     slot,
     createdAt: entry?.created_at ?? variables.CREATED_AT ?? sandbox.createdAt,
-    // It may well have run, on whichever engine the shell selects.
+    // It may have been started already, on whichever engine the shell selects.
     engine: {},
     composeFiles,
     variables: {
@@ -57,7 +57,7 @@ export async function sandboxFromFolder(path: string, id: string, entry?: Regist
       ...variables,
     },
     addedVariables: Object.keys(variables),
-    ...(preset && { ports: presetStandIns(slot, DEFAULT_SETTINGS.bind), mainService: PRESET_MAIN_SERVICE }),
+    ...(preset && { ports: presetPortList(slot, DEFAULT_SETTINGS.bind), mainService: PRESET_MAIN_SERVICE }),
   };
 }
 
@@ -73,7 +73,7 @@ async function repositoryAt(path: string, entry?: RegistryEntry): Promise<Reposi
   return { gitDir: join(path, '.git'), commonDir: join(path, '.git') };
 }
 
-/** That tool leaves no mark, but its worktrees have one shape: `ktrdr--NAME`, beside the checkout it ran in. */
+/** The Python tool writes no marker, but its worktrees are always `ktrdr--NAME`, beside the checkout that it ran in. */
 function isPythonWorktree(path: string, id: string, { is_worktree, parent_repo }: RegistryEntry): boolean {
   const beside = typeof parent_repo === 'string' && dirname(realPath(parent_repo)) === dirname(path);
   const named = basename(path).startsWith(`${PRESET_PROJECT}--`) && isNamedAfter(path, id);

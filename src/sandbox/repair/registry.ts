@@ -4,7 +4,7 @@ import { hasCode } from '../../system/errors.ts';
 import { homePath, listFolder, unlessMissing, workingFolder } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { plural, timestamp } from '../../system/text.ts';
-import { clashes } from '../ports/promised.ts';
+import { clashes } from '../ports/reserved.ts';
 import {
   entryOf,
   othersIn,
@@ -22,12 +22,12 @@ import { readRecord, recordedIds, recordPath, saveRecord } from '../record/store
 import { claimedId, isNamedAfter, isStillThere } from '../worktree/ownership.ts';
 import { sandboxFromFolder } from './record.ts';
 
-/** Writes a lost or corrupt registry anew, from the records and the sandboxes' own `.env.sandbox` files. */
+/** Rebuilds a lost or corrupt registry from the records and the sandboxes' own `.env.sandbox` files. */
 export function rebuildRegistry(operation: Operation): Promise<Registry> {
   return withRegistryLock(operation, async () => {
     const text = readRegistryText();
-    const mendedMeanwhile = text && parseRegistry(text);
-    if (mendedMeanwhile) return mendedMeanwhile;
+    const rebuiltMeanwhile = text && parseRegistry(text);
+    if (rebuiltMeanwhile) return rebuiltMeanwhile;
 
     const records = readableRecords(operation);
     for (const folder of text === undefined ? [] : likelyFolders(records)) {
@@ -36,7 +36,7 @@ export function rebuildRegistry(operation: Operation): Promise<Registry> {
       const sandbox = await sandboxFromFolder(folder, id);
       if (sandbox.slot > 0) records.push(saveRecord(sandbox));
     }
-    // The slot of one whose folder was deleted may be another's by now.
+    // Leave out sandboxes whose folder was deleted: their slots may have been reused.
     const sandboxes = records.filter((sandbox) => sandbox.slot > 0 && hasFolder(sandbox));
 
     const aside = `${registryPath()}.corrupt-${timestamp()}`;
@@ -64,13 +64,13 @@ export function rebuildRegistry(operation: Operation): Promise<Registry> {
   });
 }
 
-/** Gives sandboxes that the registry has lost their entries back. Gives all the entries. */
-export function enterAgain(leftOut: Sandbox[], operation: Operation): Promise<Registry['instances']> {
+/** Restores the missing registry entries of these sandboxes. Returns all entries. */
+export function restoreEntries(leftOut: Sandbox[], operation: Operation): Promise<Registry['instances']> {
   return updateRegistry(operation, (instances) => {
     for (const { id } of leftOut.filter((sandbox) => !Object.hasOwn(instances, sandbox.id))) {
       // `destroy` may have begun since the record was read.
       const sandbox = readRecord(id);
-      if (sandbox && !sandbox.pending && isStillThere(sandbox) && enterIfFree(instances, sandbox)) {
+      if (sandbox && !sandbox.pending && isStillThere(sandbox) && registerIfFree(instances, sandbox)) {
         notice(operation, {
           code: 'entry-restored',
           subject: sandbox.name,
@@ -82,8 +82,8 @@ export function enterAgain(leftOut: Sandbox[], operation: Operation): Promise<Re
   });
 }
 
-/** Writes a sandbox's entry, unless it has none and its slot or ports were given away meanwhile. */
-export function enterIfFree(instances: Registry['instances'], sandbox: Sandbox): boolean {
+/** Writes a sandbox's entry. Returns false if it has none and another sandbox has taken its slot or ports. */
+export function registerIfFree(instances: Registry['instances'], sandbox: Sandbox): boolean {
   const isFree = () =>
     sandbox.slot > 0 && !othersIn(instances, sandbox).some((other) => clashes(sandbox, other));
   const fits = Object.hasOwn(instances, sandbox.id) || isFree();

@@ -1,4 +1,4 @@
-// A plain `docker compose` finds the sandbox through a block in `.env`. This is where that works, and where it doesn't.
+// A plain `docker compose` finds the sandbox through a block in `.env`. This file handles the cases where it can't.
 import { lstatSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { excludeFromGit, isIgnored } from '../../git/repository.ts';
@@ -6,14 +6,14 @@ import { withRepository } from '../../git/worktrees.ts';
 import { isInside, readText, realPath, unlessMissing } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { dotenvPaths, hasBlock, readUsersDotenv } from '../files/env-file.ts';
-import type { Subject } from '../overlay/draft.ts';
+import type { OverlayInput } from '../overlay/draft.ts';
 import { hasFixedName, sharedVolumes } from '../overlay/volumes.ts';
 import { callersEnvironment } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 
 const SAFE_WAYS = `Use 'ktrdr sandbox compose -- ARGS', or run eval "$(ktrdr sandbox env)" first and leave out -f.`;
 
-/** Not one that is tracked, nor the user's symlink or a Python environment's folder. */
+/** The `.env` files that may hold the block: ignored regular files, not symlinks or a Python virtualenv's folder. */
 export async function writableDotenvs(sandbox: Sandbox): Promise<string[]> {
   const isOurs = (file: string) =>
     (unlessMissing(() => lstatSync(file))?.isFile() ?? true) && isInside(sandbox.path, realPath(file));
@@ -22,7 +22,7 @@ export async function writableDotenvs(sandbox: Sandbox): Promise<string[]> {
   return files.filter((_, index) => ignored[index]);
 }
 
-/** Makes room for the block beside a Compose file in a subfolder, where people run Compose as often as in the root. */
+/** Has git ignore the `.env` beside a Compose file in a subfolder, so that it can hold the block too. */
 export async function ignoreComposeDotenv(sandbox: Sandbox, operation: Operation): Promise<void> {
   const [, nested] = dotenvPaths(sandbox);
   if (!nested) return;
@@ -30,9 +30,9 @@ export async function ignoreComposeDotenv(sandbox: Sandbox, operation: Operation
   await withRepository(sandbox.commonDir, operation, () => excludeFromGit(sandbox.commonDir, [pattern]));
 }
 
-/** Says which calls of Compose would reach the main checkout's data. */
+/** Warns of the Compose commands that would reach the main checkout's data. */
 export function warnOfPlainCompose(
-  stack: Pick<Subject, 'model' | 'sandbox' | 'share'>,
+  stack: Pick<OverlayInput, 'model' | 'sandbox' | 'share'>,
   operation: Operation,
 ): void {
   const warn = (message: string) =>
@@ -57,7 +57,7 @@ export function warnOfPlainCompose(
   warn(`${calls} skips the overlay and would use the main checkout's volumes: ${fixed.join(', ')}`);
 }
 
-/** With nothing to name the project, Compose takes the folder's name, and the root's is the sandbox's own. */
+/** Why plain Compose would pick another project. By default it uses the folder's name, which is the sandbox's id. */
 function whyAnotherProject(sandbox: Sandbox): string | undefined {
   // The shell's variables win over the block's.
   const shell = callersEnvironment();

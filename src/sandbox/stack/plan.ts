@@ -8,7 +8,7 @@ import { imageOf } from '../overlay/images.ts';
 import { planSubnets } from '../overlay/subnets.ts';
 import { keepSlot, type SlotChoice, takeSlot } from '../ports/allocate.ts';
 import { type HostPort, hostPorts } from '../ports/host-ports.ts';
-import { presetStandIns, recoveredPorts } from '../ports/promised.ts';
+import { presetPortList, recoveredPorts } from '../ports/reserved.ts';
 import { entryOf, othersIn, updateRegistry } from '../record/registry.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { saveRecord } from '../record/store.ts';
@@ -23,16 +23,16 @@ export interface Allocation {
   newSlot?: SlotChoice;
 }
 
-/** Gives a sandbox what its stack needs of the machine, and records that before anyone else can ask. */
+/** Allocates the sandbox's slot, ports and subnets, and records them under the registry's lock. */
 export function reserve(sandbox: Sandbox, allocation: Allocation, operation: Operation): Promise<Sandbox> {
   return updateRegistry(operation, async (instances) => {
-    const placed = saveRecord(await place(sandbox, allocation, othersIn(instances, sandbox)));
-    instances[placed.id] = entryOf(placed);
-    return placed;
+    const planned = saveRecord(await planStack(sandbox, allocation, othersIn(instances, sandbox)));
+    instances[planned.id] = entryOf(planned);
+    return planned;
   });
 }
 
-/** Gives each of the sandbox's networks that has no subnet one that is clear of `avoid` too. */
+/** Allocates a subnet outside `avoid` for each of the sandbox's networks that has none. */
 export function reserveSubnets(
   sandbox: Sandbox,
   model: ComposeModel,
@@ -45,8 +45,8 @@ export function reserveSubnets(
   });
 }
 
-/** Works out a sandbox's slot, ports, subnets, services and variables beside `others`. Nothing is recorded. */
-export async function place(
+/** Plans a sandbox's slot, ports, subnets, services and variables around `others`. Records nothing. */
+export async function planStack(
   sandbox: Sandbox,
   allocation: Allocation,
   others: readonly Sandbox[],
@@ -60,7 +60,7 @@ export async function place(
         subnets: planSubnets(sandbox, source.model, () => rangesInUse(others)),
         ...servicesOf(sandbox, source.model, settings),
       }
-    : { ports: presetStandIns(slot, settings.bind), mainService: PRESET_MAIN_SERVICE };
+    : { ports: presetPortList(slot, settings.bind), mainService: PRESET_MAIN_SERVICE };
   return withVariables({ ...sandbox, slot, ...stack }, settings);
 }
 

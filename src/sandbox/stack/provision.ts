@@ -9,10 +9,10 @@ import { ignoreComposeDotenv, warnOfPlainCompose } from './plain-compose.ts';
 import { withComposeFiles } from './resolve.ts';
 import { prepareStack, prepareWithoutCompose, type Stack } from './stack.ts';
 
-/** A whole stack, unless Compose couldn't be asked. */
+/** Only the sandbox, when Compose couldn't resolve its files. */
 export type Provisioned = Stack | Pick<Stack, 'sandbox'>;
 
-/** Gives a new checkout its slot, ports, variables and overlay. */
+/** Allocates a new checkout's slot and ports, and writes its variables and overlay. */
 export async function provision(
   checkout: Sandbox,
   project: Project,

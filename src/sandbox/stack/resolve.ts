@@ -13,18 +13,18 @@ import { callersEnvironment, composeProjectOf } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { noComposeFile } from './services.ts';
 
-/** What Compose makes of the user's own files, without the overlay. */
+/** The user's own files as Compose resolves them, without the overlay. */
 export interface ResolvedCompose {
   /** Has every profile's services where it can, since `--profile` may start any of them. */
   model: ComposeModel;
   requests: PortRequest[];
-  /** Variable names that mean something in the project. */
+  /** Variable names that the project already uses. */
   usedNames: Set<string>;
   /** Every word in the files. A variable that isn't among them can't affect the model. */
   words: Set<string>;
-  /** Whether the sandbox's variables have changed in a way that could change the model. */
+  /** Whether the sandbox's variables have since changed in a way that could change the model. */
   differsFor: (sandbox: Sandbox) => boolean;
-  /** Resolves the same files again, with the variables that the sandbox has by then. */
+  /** Resolves the same files again, with the sandbox's current variables. */
   again: (sandbox: Sandbox) => Promise<ResolvedCompose>;
 }
 
@@ -67,36 +67,22 @@ export async function resolveCompose(sandbox: Sandbox, { signal }: Operation): P
 
   const resolve = async (current: Sandbox): Promise<ResolvedCompose> => {
     const [model, raw] = await Promise.all([inAllProfiles(resolveModel, current), reading]);
-    const mentions: string[] = [raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g) ?? [];
-    const words = new Set(mentions);
+    const words = new Set([raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g));
     const requests = portRequests(model, raw.services);
     const passed = Object.values(model.services).flatMap(({ environment = {} }) => Object.keys(environment));
     const usedNames = new Set(
       [...words, ...Object.keys(dotenv), ...passed].filter((name) => !(name in current.variables)),
     );
-    // The overlay replaces host ports anyway. Only a new sandbox's model goes unseen, so only there may it lag.
-    const isJustAHostPort = (name: string) =>
-      current.slot === 0 &&
-      !passed.includes(name) &&
-      mentions.filter((word) => word === name).length ===
-        requests.filter(({ variable }) => variable === name).length;
     const differsFor = ({ variables }: Sandbox) =>
       Object.keys({ ...current.variables, ...variables }).some(
-        (name) => words.has(name) && current.variables[name] !== variables[name] && !isJustAHostPort(name),
+        (name) => words.has(name) && current.variables[name] !== variables[name],
       );
-    return {
-      model,
-      requests,
-      usedNames,
-      words,
-      differsFor,
-      again: resolve,
-    };
+    return { model, requests, usedNames, words, differsFor, again: resolve };
   };
   return resolve(sandbox);
 }
 
-/** What each built service's Dockerfile builds on. One that isn't on this machine, or isn't there yet, names nothing. */
+/** The base images of each built service. A remote or missing Dockerfile has none. */
 export function baseImagesOf({ services }: ComposeModel): Map<string, BaseImage[]> {
   return new Map(
     Object.entries(services).flatMap(([name, { build }]) => {

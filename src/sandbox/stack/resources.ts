@@ -1,4 +1,4 @@
-// What a sandbox has in Docker. Labels are the state, so none of this needs a Compose file.
+// A sandbox's Docker resources. They are found by label, so none of this needs a Compose file.
 import { COMPOSE_PROJECT, SANDBOX } from '../../docker/labels.ts';
 import {
   anonymousVolumesOf,
@@ -27,7 +27,7 @@ const NOTHING: DockerResources = {
   images: [],
 };
 
-/** A sandbox that never started needs no engine. One is still asked, as a plain `docker compose` may have run. */
+/** Tolerates an unreachable engine if the sandbox never started. It still asks, as plain Compose may have run. */
 export async function dockerResourcesOf(sandbox: Sandbox, operation: Operation): Promise<DockerResources> {
   try {
     return await askEngine(sandbox, operation);
@@ -46,7 +46,7 @@ async function askEngine(sandbox: Sandbox, operation: Operation): Promise<Docker
     list('volume'),
     list('image'),
   ]);
-  // A call that skipped the overlay puts our label on a fixed name, which the main checkout uses too.
+  // Compose run without the overlay puts the sandbox's label on fixed names, which the main checkout uses too.
   const isOurs = (name: string) => isOwnName(name, sandbox);
   return {
     containers,

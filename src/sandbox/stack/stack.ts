@@ -2,9 +2,9 @@ import type { ComposeModel } from '../../docker/model.ts';
 import type { Settings } from '../../project/settings.ts';
 import { reserveDiskSpace } from '../../system/disk-space.ts';
 import { readText, writeAtomic } from '../../system/files.ts';
-import { notice, type Operation } from '../../system/operation.ts';
+import { notice, type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
 import { writeDotenvBlock, writeEnvFile } from '../files/env-file.ts';
-import { type Followed, rewriteDotenvs } from '../files/rewrite-dotenvs.ts';
+import { type Rewritten, rewriteDotenvs } from '../files/rewrite-dotenvs.ts';
 import type { Finding } from '../overlay/draft.ts';
 import { buildOverlay } from '../overlay/overlay.ts';
 import { overlayPath } from '../record/environment.ts';
@@ -34,10 +34,10 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
     resolveCompose(withVariables(known, settings), options),
     writableDotenvs(known),
   ]);
-  let { sandbox, edited, findings } = await settle(known, { ...options, settings, source }, options);
+  let { sandbox, edited, findings } = await reserveAndWrite(known, { ...options, settings, source }, options);
   writeDotenvBlock(sandbox, dotenvs, source.words);
 
-  // The ports come from the model, and the model may depend on them. One more round settles that.
+  // The ports come from the model, and the model may depend on the ports, so resolve it once more.
   if (edited || source.differsFor(sandbox)) {
     source = await source.again(sandbox);
     sandbox = await reserve(sandbox, { settings, source }, options);
@@ -52,11 +52,11 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
   return stack;
 }
 
-/** Under the preset, a sandbox gets its slot and ports even when Compose can't be asked. */
+/** Under the preset, a sandbox gets its slot and ports even when Compose can't resolve its files. */
 export async function prepareWithoutCompose(recorded: Sandbox, options: PrepareOptions): Promise<Sandbox> {
   const settings = await settingsOf(recorded);
   const known = await withComposeFiles(withAdditions(recorded), settings);
-  const { sandbox, findings } = await settle(known, { ...options, settings }, options);
+  const { sandbox, findings } = await reserveAndWrite(known, { ...options, settings }, options);
   report(findings, true, options);
   return sandbox;
 }
@@ -69,19 +69,22 @@ export function writeOverlay({ sandbox, settings, model }: Stack): { findings: F
 }
 
 /** Reserves the ports, and puts them in `.env.sandbox` and the copied `.env` files. */
-async function settle(known: Sandbox, allocation: Allocation, operation: Operation): Promise<Followed> {
-  const followed = rewriteDotenvs(
+async function reserveAndWrite(
+  known: Sandbox,
+  allocation: Allocation,
+  operation: Operation,
+): Promise<Rewritten> {
+  const rewritten = rewriteDotenvs(
     await reserve(known, allocation, operation),
     known.ports,
     allocation.source?.model,
   );
-  writeEnvFile(saveRecord(followed.sandbox));
-  return followed;
+  writeEnvFile(saveRecord(rewritten.sandbox));
+  return rewritten;
 }
 
 function report(findings: Finding[], isNew: boolean, operation: Operation): void {
   const due = findings.filter(({ kind }) => kind === 'shared' || (kind === 'changed' && isNew));
-  for (const { message, hint } of new Map(due.map((finding) => [finding.message, finding])).values()) {
-    notice(operation, { code: 'overlay', subject: 'overlay', message, hint });
-  }
+  const once = withoutRepeatedNotices(operation);
+  for (const finding of due) notice(once, finding);
 }

@@ -25,7 +25,7 @@ export function withVariables(sandbox: Sandbox, settings: Settings): Sandbox {
   return { ...sandbox, variables: { ...pick(sandbox.variables, addedVariables), ...ours }, addedVariables };
 }
 
-/** Takes in what the user has added to `.env.sandbox`. A new sandbox takes nothing from one that came with its folder. */
+/** Reads the variables that the user added to `.env.sandbox`. A new sandbox ignores a file that came with its folder. */
 export function withAdditions(sandbox: Sandbox): Sandbox {
   const found = sandbox.slot === 0 ? {} : readOwnVariables(sandbox.path);
   const ours = Object.keys(sandbox.variables).filter((name) => !sandbox.addedVariables.includes(name));

@@ -1,5 +1,5 @@
-// A Compose file can mount any folder of this machine. So a run pins the stack that was approved before
-// its agent gets the files, and then no command applies another by accident.
+// A Compose file can mount any folder of this machine. So the approved stack is pinned before untrusted code
+// can edit the files, and from then on every command compares the stack with the pin.
 import { rmSync } from 'node:fs';
 import { KtrdrError } from '../../system/errors.ts';
 import { realPath } from '../../system/files.ts';
@@ -8,7 +8,7 @@ import { readUsersDotenv } from '../files/env-file.ts';
 import { type Sandbox, statePath } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
 import { fingerprintStack, type StackFingerprint, stackChanges } from './fingerprint.ts';
-import { admitLinks } from './links.ts';
+import { approveLinks } from './links.ts';
 
 const FORMAT_VERSION = 1;
 
@@ -18,9 +18,9 @@ declare const approved: unique symbol;
 export type ApprovedStack = Stack & { readonly [approved]: true };
 
 export interface ApprovalOptions {
-  /** Applies what an agent may have made: a change that no one has approved, or a symlink out of the folder. */
+  /** Approves whatever the files now say, symlinks out of the folder included. */
   trustStackChanges?: boolean;
-  /** Sees the resolved stack before anything in Docker changes, and answers for it. Throw to stop there. */
+  /** Replaces the check against the pin. Called with the resolved stack before Docker changes. Throw to refuse. */
   approve?: (stack: Stack) => Promise<void>;
 }
 
@@ -39,11 +39,11 @@ export async function assertApproved(stack: Stack, options: ApprovalOptions): Pr
     const objection = unapprovedChanges(stack);
     if (objection) throw objection;
   }
-  admitLinks(stack, trustStackChanges || approve !== undefined);
+  approveLinks(stack, trustStackChanges || approve !== undefined);
   return stack as ApprovedStack;
 }
 
-/** Says how the stack differs from the pinned one, if it does. */
+/** An error that lists how the stack differs from the pinned one, if it does. */
 export function unapprovedChanges(stack: Stack): KtrdrError | undefined {
   const pin = pinOf(stack.sandbox);
   const changes = pin ? stackChanges(pin.facts, currentFingerprint(stack)) : [];
@@ -54,7 +54,7 @@ export function unapprovedChanges(stack: Stack): KtrdrError | undefined {
   });
 }
 
-/** The facts of a stack, with its symlinks as they are now. */
+/** The stack's fingerprint, with its symlinks resolved as they are now. */
 export function currentFingerprint({ sandbox, settings, model }: Stack): StackFingerprint {
   // `.env` can choose files and profiles too, so these are the ones in effect.
   const inEffect = { ...settings, compose: sandbox.composeFiles, profiles: sandbox.profiles };

@@ -6,7 +6,7 @@ import { isObject } from '../../system/state-file.ts';
 import { mapHostPaths } from './host-paths.ts';
 import { type Mask, maskFor } from './mask.ts';
 
-/** A stack's definition, one setting an entry. It holds no secret, so it can be stored and shown. */
+/** A stack's definition, with one entry per setting. Secrets are masked, so it can be stored and shown. */
 export type StackFingerprint = Record<string, { digest: string; shown: string }>;
 
 export interface StackDefinition {
@@ -25,7 +25,7 @@ export function fingerprintStack({
   realPath,
 }: StackDefinition): StackFingerprint {
   const definition = {
-    // The engine follows symlinks, so a path that reads the same can lead somewhere new.
+    // The engine follows symlinks, so an unchanged path can lead somewhere new.
     ...mapHostPaths(model, realPath),
     'ktrdr.yaml': branchSettings(settings),
   };
@@ -54,7 +54,7 @@ function flatten(value: unknown, path: string[], mask: Mask): [string, StackFing
   return [[name, { digest, shown: mask(value, path) }]];
 }
 
-/** Mounts and ports go by their target, so that adding one doesn't show the others as changed. */
+/** Mounts and ports are keyed by their target, so that adding one doesn't show the others as changed. */
 function childrenOf(value: unknown): [string, unknown][] {
   if (isObject(value)) return Object.entries(value);
   if (!Array.isArray(value) || !value.every(isObject)) return [];

@@ -1,4 +1,4 @@
-/** Gives the text to show for the value at a path of a stack's definition. */
+/** Returns the text to show for the value at a path of a stack's definition. */
 export type Mask = (value: unknown, path: string[]) => string;
 
 type Variables = Record<string, string | null | undefined>;
@@ -12,7 +12,7 @@ const SECRET_ARGUMENT = new RegExp(
 );
 const URL_PASSWORD = /(:\/\/[^\s/:@]*:)[^\s/]+@/g;
 const FREE_TEXT = new Set(['environment', 'env', 'args', 'content']);
-// A shorter one, such as a development database's, would be found in every other word.
+// A shorter secret, such as a development database's password, would match ordinary words.
 const SHORTEST_SECRET = 6;
 
 /**

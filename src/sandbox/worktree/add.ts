@@ -1,4 +1,4 @@
-// The git side of `create`: a new sandbox's folder and all the files in it, and taking that back.
+// The git side of `create`: a new sandbox's worktree and the files in it.
 
 import { excludeFromGit } from '../../git/repository.ts';
 import { initSubmodules } from '../../git/submodules.ts';
@@ -13,7 +13,7 @@ import type { BranchChoice } from './branch.ts';
 import type { Project } from './identity.ts';
 import { markAsCreated } from './ownership.ts';
 
-/** These steps can't be picked up halfway. After a kill they are undone, and made again. */
+/** These steps can't be resumed halfway. After a kill they are undone and repeated. */
 export async function makeCheckout(
   blank: Sandbox,
   branch: BranchChoice,

@@ -11,7 +11,7 @@ import { notice, type Operation } from '../../system/operation.ts';
 
 export interface BranchChoice {
   name: string;
-  /** What a new branch is made from, and the commit that is. Absent for a branch that exists. */
+  /** A new branch's start point, and the commit that it resolves to. Absent for an existing branch. */
   start?: { from: string; commit: string };
 }
 
@@ -40,7 +40,7 @@ export async function chooseBranch(
     );
 
   let existing = known;
-  // Left alone, git would make a new branch of the same name as one that a colleague has just pushed.
+  // Without a fetch, git would create a second branch with the name of one that a colleague has just pushed.
   if (!existing && options.branch !== undefined && base === undefined) {
     await tryFetchBranch(repository, name, options.signal);
     existing = await findBranch(repository, name);

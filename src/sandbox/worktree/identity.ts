@@ -71,7 +71,7 @@ export function idFor({ name: project, repository }: Project, name: string, know
   return `${project}-${createHash('sha256').update(repository.commonDir).digest('hex').slice(0, 6)}--${name}`;
 }
 
-/** What `create` calls the folder and the default branch: the id, unless that is the Python tool's, with one dash. */
+/** The name of the folder and the default branch. It is the id, except for the Python tool's one-dash ids. */
 export function folderName(project: Project, { id, name }: Pick<Sandbox, 'id' | 'name'>): string {
   return id.includes('--') ? id : `${project.name}--${name}`;
 }

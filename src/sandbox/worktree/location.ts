@@ -1,4 +1,4 @@
-// Where a new sandbox goes, and what an earlier one of its name has left there.
+// Where a new sandbox goes, and what an earlier sandbox of the same name left there.
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { forgetWorktree, worktreeAt } from '../../git/worktrees.ts';
@@ -11,7 +11,7 @@ import { readRecord } from '../record/store.ts';
 import { folderName, type Project } from './identity.ts';
 import { saveWork } from './rescue.ts';
 
-interface Wanted {
+interface NewSandbox {
   id: string;
   name: string;
   project: Project;
@@ -19,8 +19,8 @@ interface Wanted {
   typed: string;
 }
 
-/** A blank sandbox beside the main checkout. Throws when its name or its place is taken. */
-export function newSandboxLocation({ id, name, project, typed }: Wanted): Sandbox {
+/** A blank sandbox beside the main checkout. Throws when its name or its path is taken. */
+export function newSandboxLocation({ id, name, project, typed }: NewSandbox): Sandbox {
   const { commonDir, mainPath } = project.repository;
   const path = join(dirname(mainPath ?? commonDir), folderName(project, { id, name }));
   const earlier = readRecord(id);
@@ -43,7 +43,7 @@ export function newSandboxLocation({ id, name, project, typed }: Wanted): Sandbo
   });
 }
 
-/** A folder of this name may have been deleted by hand. git then still has an entry for it, and Docker its data. */
+/** Takes over from a sandbox of this name that was deleted by hand, whose git entry and Docker data remain. */
 export async function takeOver(blank: Sandbox, operation: Operation): Promise<Sandbox> {
   if (worktreeAt(blank.commonDir, blank.path)) {
     await saveWork(blank, operation);

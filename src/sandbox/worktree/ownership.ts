@@ -1,5 +1,5 @@
 // Whether a folder is a sandbox's, and ours to delete. The registry and `.env.sandbox` can say anything,
-// so the proof is a mark in the worktree's git folder, which only `create` leaves.
+// so the proof is a marker file in the worktree's git folder, which only `create` writes.
 import { lstatSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { claimedGitDir } from '../../git/repository.ts';
@@ -8,10 +8,10 @@ import { readDotenv } from '../../system/dotenv.ts';
 import { isRegularFile, listFolder, readText, unlessMissing, unlessUnreadable } from '../../system/files.ts';
 import { parseObject, writeState } from '../../system/state-file.ts';
 import { slugify } from '../../system/text.ts';
-import { ENV_FILE, isHalfMade, type Sandbox } from '../record/sandbox.ts';
+import { ENV_FILE, isHalfCreated, type Sandbox } from '../record/sandbox.ts';
 import { isValidId } from '../record/store.ts';
 
-const MARK = 'ktrdr-created';
+const MARKER = 'ktrdr-created';
 const FORMAT_VERSION = 1;
 
 type Marked = Pick<Sandbox, 'id' | 'gitDir' | 'path'>;
@@ -20,36 +20,36 @@ export function ownsFolder(sandbox: Sandbox): boolean {
   const { origin, gitDir, commonDir, path } = sandbox;
   const isFolder = unlessMissing(() => lstatSync(path))?.isDirectory();
   if (origin !== 'created' || gitDir === commonDir || !isFolder) return false;
-  const isMarked = markOf(gitDir)?.id === sandbox.id && worktreePath(gitDir) === path;
+  const isMarked = readMarker(gitDir)?.id === sandbox.id && worktreePath(gitDir) === path;
   return (isMarked && isStillThere(sandbox)) || isStillEmpty(sandbox);
 }
 
-/** `create` has put no file in the folder yet. git may not have finished its entry, and there may be no mark. */
+/** Whether `create` has put no file in the folder yet. git's entry and the marker may still be missing. */
 export function isStillEmpty(sandbox: Sandbox): boolean {
   const isLink = (name: string) => name === '.git' && isRegularFile(join(sandbox.path, name));
-  return isHalfMade(sandbox) && listFolder(sandbox.path).every(isLink);
+  return isHalfCreated(sandbox) && listFolder(sandbox.path).every(isLink);
 }
 
-/** False once the folder was deleted and something else took its place. A service may spoil one of the two signs. */
+/** False once the folder was deleted or replaced. Either sign is enough, as a service may overwrite one of them. */
 export function isStillThere({ id, path, gitDir }: Sandbox): boolean {
   return claimedGitDir(path) === gitDir || claimedId(path) === id;
 }
 
 export function markAsCreated({ id, gitDir, path }: Marked): void {
-  writeState(join(gitDir, MARK), FORMAT_VERSION, { id, inode: inodeOf(path) });
+  writeState(join(gitDir, MARKER), FORMAT_VERSION, { id, inode: inodeOf(path) });
 }
 
 export function unmark({ id, gitDir }: Marked): void {
-  if (markOf(gitDir)?.id === id) rmSync(join(gitDir, MARK));
+  if (readMarker(gitDir)?.id === id) rmSync(join(gitDir, MARKER));
 }
 
-export function markOf(gitDir: string): { id?: unknown; inode?: unknown } | undefined {
-  return parseObject(readText(join(gitDir, MARK)) ?? '');
+export function readMarker(gitDir: string): { id?: unknown; inode?: unknown } | undefined {
+  return parseObject(readText(join(gitDir, MARKER)) ?? '');
 }
 
-/** The folder under a new name beside its old one. A copy has another inode, and is not taken for it. */
+/** Finds a folder that was renamed in place, by its inode. A copy has another inode, so it doesn't match. */
 export function renamedFolder({ id, gitDir, path }: Sandbox): string | undefined {
-  const inode = markOf(gitDir)?.inode;
+  const inode = readMarker(gitDir)?.inode;
   const beside =
     inode === undefined ? [] : listFolder(dirname(path)).map((name) => join(dirname(path), name));
   return beside.find((folder) => inodeOf(folder) === inode && claimedId(folder) === id);

@@ -11,7 +11,7 @@ import { engineOf, type Sandbox, statePath, trashPath } from '../record/sandbox.
 
 const READ_BY_ALL = 0o004;
 
-/** Removes the folder, when `ownsFolder` has said that we may, and then what is left of one that is gone. */
+/** Removes the folder if `ownsFolder` allowed it, and then git's entry for it. */
 export async function removeFolder(sandbox: Sandbox, owned: boolean): Promise<void> {
   const trash = trashPath(sandbox);
   await removeTree(trash);
@@ -20,8 +20,8 @@ export async function removeFolder(sandbox: Sandbox, owned: boolean): Promise<vo
   await forgetWorktree(sandbox.commonDir, sandbox.path);
 }
 
-/** Containers leave files that belong to root. An ordinary user can neither rescue nor delete those. */
-export async function reclaimFolder(sandbox: Sandbox, operation: Operation): Promise<void> {
+/** Makes the user the owner of the files that containers wrote as root, so that they can be rescued and deleted. */
+export async function chownFolder(sandbox: Sandbox, operation: Operation): Promise<void> {
   const folder = sandbox.path;
   if (!firstForeignPath(folder)) return;
   const images = [...new Set([...sandbox.services.flatMap(({ image }) => image ?? []), 'busybox'])];
@@ -31,7 +31,7 @@ export async function reclaimFolder(sandbox: Sandbox, operation: Operation): Pro
   const hint = `Run: sudo chown -R "$(id -u)" ${shellWord(folder)}, then repeat the command.`;
   throw new KtrdrError(
     'foreign-files',
-    `${left} belongs to another user, and no container could hand it back`,
+    `${left} belongs to another user, and no container could change its owner`,
     { hint },
   );
 }
@@ -43,7 +43,7 @@ function firstForeignPath(path: string): string | undefined {
   const isForeign = stats.uid !== user;
   if (isForeign && !(stats.mode & READ_BY_ALL)) return path;
   const names = stats.isDirectory() ? readdirSync(path) : [];
-  // Deleting needs only the folder above, so a file, or the empty folder that a mount leaves, is no obstacle.
+  // Deleting an entry needs write access only to its parent, so a foreign file or empty folder is no obstacle.
   if (isForeign && names.length > 0) return path;
   for (const name of names) {
     const found = firstForeignPath(join(path, name));

@@ -1,4 +1,4 @@
-// Saves the work that only a sandbox's checkout has, before that goes.
+// Saves the work that exists only in a sandbox's worktree, before the worktree is removed.
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { nestedWork } from '../../git/nested-work.ts';
@@ -8,15 +8,15 @@ import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';
 import { shellWord } from '../../system/text.ts';
 import { editedIgnoredFiles, keepFiles } from '../files/copied.ts';
-import { hasFolder, isHalfMade, type Rescued, type Sandbox, type Saved } from '../record/sandbox.ts';
+import { hasFolder, isHalfCreated, type Rescued, type Sandbox, type Saved } from '../record/sandbox.ts';
 import { isStillEmpty } from './ownership.ts';
-import { reclaimFolder } from './remove.ts';
+import { chownFolder } from './remove.ts';
 
-/** Says at once how to get the work back, since a later step may fail. A deleted folder has left its HEAD and index in git. */
+/** Reports at once how to recover the work, since a later step may fail. A deleted folder still has its HEAD and index. */
 export async function saveWork(sandbox: Sandbox, operation: Operation): Promise<Saved> {
   const worktree = worktreeToSave(sandbox);
   if (!worktree) return {};
-  await reclaimFolder(sandbox, operation);
+  await chownFolder(sandbox, operation);
   const [edited] = await Promise.all([
     hasFolder(sandbox) ? editedIgnoredFiles(sandbox) : [],
     assertRemovable(sandbox),
@@ -42,7 +42,7 @@ export function worktreeToSave(sandbox: Sandbox): Worktree | undefined {
   return worktree && existsSync(join(worktree.gitDir, 'HEAD')) ? worktree : undefined;
 }
 
-/** Throws when removing the worktree would go against the user's lock, or lose work that no rescue can hold. */
+/** Throws when the worktree is locked, or holds work that a rescue commit can't store. */
 export async function assertRemovable(sandbox: Sandbox): Promise<void> {
   const worktree = worktreeToSave(sandbox);
   if (!worktree) return;
@@ -52,7 +52,7 @@ export async function assertRemovable(sandbox: Sandbox): Promise<void> {
     throw new KtrdrError('worktree-locked', `The worktree ${sandbox.path} is locked`, { hint });
   }
   // A half-cloned submodule looks like one with changes.
-  const reasons = isHalfMade(sandbox) ? [] : await nestedWork(worktree);
+  const reasons = isHalfCreated(sandbox) ? [] : await nestedWork(worktree);
   if (reasons.length === 0) return;
   const message = [`Sandbox ${sandbox.name} holds work that cannot be rescued:`, ...reasons].join('\n  ');
   const hint =

@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import type { ComposeModel, ComposeService } from '../../../src/docker/model.ts';
-import type { Subject } from '../../../src/sandbox/overlay/draft.ts';
+import type { OverlayInput } from '../../../src/sandbox/overlay/draft.ts';
 import { buildOverlay } from '../../../src/sandbox/overlay/overlay.ts';
-import { sharedVolumesToMake } from '../../../src/sandbox/overlay/volumes.ts';
+import { sharedVolumesToCreate } from '../../../src/sandbox/overlay/volumes.ts';
 import type { SandboxPort } from '../../../src/sandbox/record/sandbox.ts';
 import { sandboxOf } from '../ports/fixtures.ts';
 
-function overlayOf(model: Omit<ComposeModel, 'name'>, more: Partial<Subject> = {}) {
+function overlayOf(model: Omit<ComposeModel, 'name'>, more: Partial<OverlayInput> = {}) {
   const usual = { sandbox: sandboxOf('shop'), share: [], bind: '127.0.0.1', baseImages: new Map() };
   const { yaml, findings } = buildOverlay({ model: { name: 'shop--a', ...model }, ...usual, ...more });
   const said = (kind: string) =>
@@ -64,7 +64,7 @@ describe('volumes', () => {
   test('a shared volume with driver options is left for the user to make', () => {
     const volumes = { plain: { name: 'plain' }, nfs: { name: 'nfs', driver_opts: { type: 'nfs' } } };
     const model = { name: 'shop--a', services: {}, volumes };
-    expect(sharedVolumesToMake({ model, sandbox: sandboxOf('shop'), share: ['plain', 'nfs'] })).toEqual([
+    expect(sharedVolumesToCreate({ model, sandbox: sandboxOf('shop'), share: ['plain', 'nfs'] })).toEqual([
       'plain',
     ]);
   });

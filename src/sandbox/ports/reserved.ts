@@ -1,8 +1,8 @@
 import { PRESET_PORTS, portAt, presetPorts } from '../../project/preset.ts';
 import type { Sandbox, SandboxPort } from '../record/sandbox.ts';
 
-/** The ports that no other sandbox may get. A recovered sandbox knows some of them only as variables. */
-export function promisedPorts(sandbox: Sandbox): number[] {
+/** The ports reserved for this sandbox. A recovered sandbox knows some of them only as variables. */
+export function reservedPorts(sandbox: Sandbox): number[] {
   return [
     ...sandbox.ports.map(({ published }) => published),
     ...Object.values(sandbox.preset ? presetPorts(sandbox.slot) : {}),
@@ -20,14 +20,14 @@ export function recoveredPorts({ variables, addedVariables }: Sandbox): Record<s
 }
 
 export function clashes(a: Sandbox, b: Sandbox): boolean {
-  const theirs = new Set(promisedPorts(b));
+  const theirs = new Set(reservedPorts(b));
   return (
-    (a.commonDir === b.commonDir && a.slot === b.slot) || promisedPorts(a).some((port) => theirs.has(port))
+    (a.commonDir === b.commonDir && a.slot === b.slot) || reservedPorts(a).some((port) => theirs.has(port))
   );
 }
 
 /** The preset's whole table, for a sandbox whose Compose file hasn't been read. */
-export function presetStandIns(slot: number, address: string): SandboxPort[] {
+export function presetPortList(slot: number, address: string): SandboxPort[] {
   return PRESET_PORTS.map((rule) => ({
     service: rule.service,
     target: rule.base,
