@@ -1,9 +1,10 @@
+import { rmSync } from 'node:fs';
 import { currentEndpoint } from '../docker/endpoint.ts';
 import { composeVersion, engineVersion } from '../docker/versions.ts';
 import { gitVersion } from '../git/version.ts';
 import { usesPreset } from '../project/preset.ts';
 import { explain, hasCode } from '../system/errors.ts';
-import { workingFolder } from '../system/files.ts';
+import { homePath, uniqueSuffix, workingFolder, writeAtomic } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { plural } from '../system/text.ts';
 import { loadCatalog } from './catalog.ts';
@@ -40,7 +41,7 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport>
   const checks: DoctorCheck[] = [];
   const check = async <T>(
     name: string,
-    inspect: () => Promise<T>,
+    inspect: () => T | Promise<T>,
     describe: (found: T) => string,
   ): Promise<T | undefined> => {
     try {
@@ -57,6 +58,7 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport>
 
   const cwd = workingFolder(options.cwd);
   await check('git', gitVersion, String);
+  await check('storage', checkHomeWritable, String);
   const catalog = await check('registry', () => loadCatalog(options), describeRegistry);
   const { all = [], registered = [] } = catalog ?? {};
   const here = sandboxHolding(registered, cwd);
@@ -67,6 +69,14 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport>
   const isolation =
     subject && (await check('stack', () => isolationOf(subject, registered, options), describeStack));
   return { ok: checks.every(({ ok }) => ok), checks, isolation: isolation ?? [] };
+}
+
+/** Only a real write finds a read-only or full disk, or a quota. */
+function checkHomeWritable(): string {
+  const probe = homePath('cache', `probe-${uniqueSuffix()}`);
+  writeAtomic(probe, 'probe');
+  rmSync(probe);
+  return `${homePath()} is writable`;
 }
 
 /** The sandbox's recorded engine, or else the one that the shell selects. */

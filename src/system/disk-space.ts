@@ -1,15 +1,21 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { bestEffort, KtrdrError } from './errors.ts';
-import { homePath, writeAtomic } from './files.ts';
+import { homePath, makeFolder } from './files.ts';
 import { run } from './process.ts';
 
 const RESERVE_BYTES = 1024 * 1024;
 
 /** Sets aside the disk space that `down` and `destroy` need for their locks and records on a full disk. */
 export function reserveDiskSpace(): void {
-  // Zeros would take no space on a file system that compresses.
-  if (!existsSync(reservePath())) bestEffort(() => writeAtomic(reservePath(), randomBytes(RESERVE_BYTES)));
+  const file = reservePath();
+  bestEffort(() => {
+    if (statSync(file, { throwIfNoEntry: false })?.size === RESERVE_BYTES) return;
+    makeFolder(dirname(file));
+    // On a nearly full disk, the part that fits stays. Zeros would take no space on a file system that compresses.
+    writeFileSync(file, randomBytes(RESERVE_BYTES), { mode: 0o600 });
+  });
 }
 
 /** Lets a command that frees disk space use the reserve. */
