@@ -8,7 +8,7 @@ const MAX_PORT = 65535;
 
 export async function run(terminal: Terminal, { port }: { port?: number }): Promise<void> {
   if (port !== undefined && (port < 0 || port > MAX_PORT)) {
-    const hint = `Give one from 1 to ${MAX_PORT}, or 0 for any free one.`;
+    const hint = `Use a port from 1 to ${MAX_PORT}, or 0 for any free port.`;
     throw new KtrdrError('usage', `There is no port ${port}`, { hint });
   }
   const { operation } = terminal;
@@ -18,7 +18,7 @@ export async function run(terminal: Terminal, { port }: { port?: number }): Prom
   terminal.result({ url: dashboard.url, port: dashboard.port }, () => [
     `Dashboard: ${paint('cyan', dashboard.url)}`,
   ]);
-  terminal.log('Ctrl-C closes it. Sandboxes and runs go on without it.');
+  terminal.log('Ctrl-C closes it. Sandboxes and runs continue without it.');
   await stopped;
   await dashboard.close();
 }

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { Terminal } from './terminal.ts';
 
-/** A command's module. `run` gets the terminal, then the command's arguments, then its options. */
+/** A command's module. `run` receives the terminal, then the command's arguments, then its options. */
 interface CommandModule {
   run: (terminal: Terminal, ...input: never[]) => Promise<void>;
 }
@@ -13,7 +13,7 @@ interface Definition {
   load: () => Promise<CommandModule>;
   /** Adds `--sandbox NAME`. */
   onSandbox?: boolean;
-  /** False for a command whose stdout is another program's, or a protocol's. */
+  /** False omits `--json`, for a command whose stdout carries another program's output or a protocol. */
   json?: boolean;
 }
 
@@ -34,13 +34,13 @@ export function examples(commands: string[]): string {
 }
 
 export function wholeNumber(text: string): number {
-  if (!/^-?\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  if (!/^-?\d+$/.test(text)) throw new InvalidArgumentError('Use a whole number.');
   return Number(text);
 }
 
 export function positiveNumber(text: string): number {
   const value = Number(text);
-  if (!Number.isFinite(value) || value <= 0) throw new InvalidArgumentError('Give a number above 0.');
+  if (!Number.isFinite(value) || value <= 0) throw new InvalidArgumentError('Use a number above 0.');
   return value;
 }
 

@@ -3,7 +3,11 @@ import { ExitCode } from '../system/error-codes.ts';
 import { paint, printable } from './format.ts';
 import type { Terminal } from './terminal.ts';
 
-const SECTIONS = { own: 'Remapped for each sandbox', changed: 'Worth knowing', shared: 'Stays shared' };
+const SECTIONS = {
+  own: 'Remapped for each sandbox',
+  changed: 'Changed for each sandbox',
+  shared: 'Stays shared',
+};
 
 export async function run(terminal: Terminal): Promise<void> {
   const report = await doctor(terminal.operation);

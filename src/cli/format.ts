@@ -12,7 +12,7 @@ export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\t\n]/gu, '');
 }
 
-/** Aligned columns under a heading. Cells may be painted. */
+/** Aligned columns under a heading. Cells may contain colour codes. */
 export function table(heading: string[], rows: string[][]): string[] {
   const all = [heading.map((title) => paint('bold', title)), ...rows];
   const width = (cell = '') => stripVTControlCharacters(cell).length;

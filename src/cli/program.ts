@@ -2,7 +2,6 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
 import { addAgentVerbs } from './agent/index.ts';
-import { registerCompletion } from './completion/index.ts';
 import { define, examples, wholeNumber } from './define.ts';
 import { addOrchestratorVerbs } from './orchestrator/index.ts';
 import { addSandboxVerbs } from './sandbox/index.ts';
@@ -28,11 +27,11 @@ const GROUPS = [
   },
 ];
 
-/** Defining verbs is a good part of the start-up, so those that the first word rules out are left out. */
+/** Defining subcommands slows start-up, so a group's are skipped when `firstWord` shows that they can't be needed. */
 export function buildProgram(firstWord = ''): Command {
-  const hasChosen =
+  const isNarrowed =
     ['--help', '--version'].includes(firstWord) || GROUPS.some(({ name }) => name === firstWord);
-  const wants = (group: string) => !hasChosen || group === firstWord;
+  const wants = (group: string) => !isNarrowed || group === firstWord;
   const program = new Command('ktrdr')
     .description(manifest.description)
     .version(manifest.version)
@@ -63,7 +62,20 @@ export function buildProgram(firstWord = ''): Command {
     json: false,
     load: () => import('./mcp.ts'),
   });
-  registerCompletion(program);
+  define(program, 'completion <shell>', {
+    description: 'Print the completion script for bash, zsh or fish',
+    examples: [
+      'source <(ktrdr completion bash)',
+      'source <(ktrdr completion zsh)',
+      'ktrdr completion fish | source',
+    ],
+    json: false,
+    load: () => import('./completion/script.ts'),
+  });
+  program.command('__complete [words...]', { hidden: true }).action(async (words: string[]) => {
+    const { printCandidates } = await import('./completion/candidates.ts');
+    await printCandidates(program, words);
+  });
   return program;
 }
 
@@ -73,11 +85,11 @@ export async function runProgram(args: string[]): Promise<void> {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
-    if (error.exitCode !== 0 && error.code !== 'commander.help') throw misuse(error, program, args);
+    if (error.exitCode !== 0 && error.code !== 'commander.help') throw usageError(error, program, args);
   }
 }
 
-function misuse({ code, message }: CommanderError, program: Command, [typed]: string[]): KtrdrError {
+function usageError({ code, message }: CommanderError, program: Command, [typed]: string[]): KtrdrError {
   const hasVerb = ({ commands }: Command) => commands.some((verb) => verb.name() === typed);
   const group = code === 'commander.unknownCommand' ? program.commands.find(hasVerb) : undefined;
   const hint = group

@@ -1,52 +1,68 @@
 import { ExitCode } from '../system/error-codes.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
-import type { Operation, ProgressEvent } from '../system/operation.ts';
+import type { ServiceProgress } from '../system/operation.ts';
+import { type Operation, type ProgressEvent, withoutRepeatedNotices } from '../system/operation.ts';
 import { type Colour, paint, printable } from './format.ts';
-import { serviceLine } from './service-line.ts';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
-/** The one owner of stdout, stderr, stdin and Ctrl-C. Results go to stdout, everything else to stderr. */
+const SERVICE_STYLES: Record<ServiceProgress, [mark: string, label: string, colour: Colour]> = {
+  waiting: ['·', 'waiting', 'dim'],
+  starting: ['·', 'starting', 'dim'],
+  restarting: ['↻', 'restarting', 'yellow'],
+  ready: ['✓', 'ready', 'green'],
+  unverified: ['✓', 'running, not verified', 'yellow'],
+  completed: ['✓', 'completed', 'green'],
+  failed: ['✗', 'failed', 'red'],
+};
+
+/** Owns stdout, stderr, stdin and Ctrl-C. Results go to stdout, everything else to stderr. */
 export class Terminal {
   readonly json: boolean;
   /** The value of `--sandbox`. */
   readonly sandboxName: string | undefined;
   #interrupt: AbortController | undefined;
+  readonly #events = withoutRepeatedNotices({ onEvent: (event) => this.#render(event) });
 
   constructor(options: { json?: boolean; sandbox?: string }) {
     this.json = options.json ?? false;
     this.sandboxName = options.sandbox;
   }
 
-  /** For library calls: shows their events, and aborts them on Ctrl-C. A second Ctrl-C exits at once. */
+  /** Options for a library call: prints its events, and aborts it on Ctrl-C. A second Ctrl-C exits at once. */
   get operation(): Required<Operation> {
     this.#interrupt ??= abortOnSignal();
     return { signal: this.#interrupt.signal, onEvent: (event) => this.show(event) };
   }
 
-  /** Whether a person is there to answer a question. */
+  /** Whether stdin and stderr are terminals, so that the user can be prompted. */
   get interactive(): boolean {
     return Boolean(process.stdin.isTTY && process.stderr.isTTY);
   }
 
-  /** The command's result: `value` with `--json`, and otherwise the lines that `render` gives. */
+  /** Prints the command's result: `value` with `--json`, and otherwise the lines that `render` returns. */
   result(value: unknown, render: () => string[] = () => []): void {
     const lines = this.json ? [JSON.stringify(value, null, 2)] : render();
     if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
   }
 
-  /** A line of the result, ahead of its end. With `--json` it goes to stderr, to keep stdout one value. */
+  /** Prints a line of the result early. With `--json` it goes to stderr, so that stdout stays one JSON value. */
   print(line: string): void {
     (this.json ? process.stderr : process.stdout).write(`${line}\n`);
   }
 
-  /** A line on stderr. It may hold a container's or an agent's text, so control characters are dropped. */
+  /** Prints to stderr. The text may come from a container or an agent, so control characters are removed. */
   log(line: string, colour?: Colour): void {
     const text = printable(line);
     process.stderr.write(`${colour ? paint(colour, text, process.stderr) : text}\n`);
   }
 
+  /** Prints a library event. Each notice is printed once in a command. */
   show(event: ProgressEvent): void {
+    this.#events.onEvent?.(event);
+  }
+
+  #render(event: ProgressEvent): void {
     switch (event.type) {
       case 'step':
         return this.print(event.message);
@@ -54,15 +70,20 @@ export class Terminal {
         return this.log(event.message);
       case 'output':
         return this.log(event.line, 'dim');
-      case 'service':
-        return this.log(...serviceLine(event));
+      case 'service': {
+        const [mark, label, colour] = SERVICE_STYLES[event.state];
+        return this.log(
+          `  ${mark} ${event.service}: ${label}${event.detail ? ` (${event.detail})` : ''}`,
+          colour,
+        );
+      }
       case 'notice':
         this.log(`Notice: ${event.message}`, 'yellow');
         if (event.hint) this.log(`  ${event.hint}`);
     }
   }
 
-  /** Reads one line from stdin, piped or not. Undefined at the end of input. */
+  /** Reads one line from stdin, piped or not. Returns undefined at the end of input. */
   async ask(question: string): Promise<string | undefined> {
     const { createInterface } = await import('node:readline');
     const { signal } = this.operation;
@@ -77,7 +98,7 @@ export class Terminal {
     return answer?.trim();
   }
 
-  /** Returns on a yes, and throws on anything else. */
+  /** Asks a yes/no question, and throws unless the answer is yes. */
   async confirm(question: string): Promise<void> {
     if (/^y(es)?$/i.test((await this.ask(`${question} [y/N]`)) ?? '')) return;
     const hint = 'Answer y to go ahead, or add --force to skip the question.';

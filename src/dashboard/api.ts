@@ -13,14 +13,14 @@ import type { SandboxBoard } from './sandboxes.ts';
 export type Api = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
 interface Call {
-  /** What stood in the place of `:id`. */
+  /** The `:id` part of the path. */
   id: string;
   query: URLSearchParams;
   request: IncomingMessage;
   response: ServerResponse;
 }
 
-/** A route's result is sent as JSON, unless it has answered by itself. */
+/** A route's result is sent as JSON, unless the route has written the response itself. */
 export function createApi(board: SandboxBoard, ktrdr: Command): Api {
   const sandbox = (id: string) => findSandbox({ name: id, cwd: '/' });
   const routes: Record<string, (call: Call) => unknown> = {
@@ -53,7 +53,7 @@ function runViews(): RunView[] {
   }));
 }
 
-/** The answer is saved first, so it is kept even if the run then can't go on. */
+/** The answer is saved first, so it is kept even if the run then fails to resume. */
 async function answer({ id, request }: Call, ktrdr: Command): Promise<void> {
   const { answer: text, escalationId } = await readObject(request);
   if (typeof text !== 'string' || (escalationId !== undefined && typeof escalationId !== 'string')) {

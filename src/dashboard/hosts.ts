@@ -12,7 +12,7 @@ export function proxiedName(host = ''): string | undefined {
   return /^([\w.-]+)\.localhost(?::\d+)?$/.exec(host.toLowerCase())?.[1];
 }
 
-/** An id has no dots, though a service's name may. */
+/** The id is the last label: an id has no dots, though a service's name may. */
 export function sandboxIdIn(name: string): string {
   return name.slice(name.lastIndexOf('.') + 1);
 }

@@ -13,7 +13,7 @@ const POLICY = [
   "base-uri 'none'",
   "form-action 'none'",
   "frame-ancestors 'none'",
-  // The browser then refuses to read any string as markup.
+  // The browser then refuses to parse any string as HTML.
   "require-trusted-types-for 'script'",
   "trusted-types 'none'",
 ];
@@ -48,7 +48,7 @@ export function sendError(response: ServerResponse, thrown: unknown): void {
   send(response, statusOf(explain(thrown)), 'application/json', JSON.stringify({ error: problemOf(thrown) }));
 }
 
-/** What the library refuses is a conflict with the state of things, unless its code says more. */
+/** The HTTP status for an error. Most library errors are refusals due to the current state, hence 409. */
 export function statusOf({ code }: KtrdrError): number {
   return STATUSES[code] ?? (code.endsWith('not-found') ? 404 : 409);
 }
@@ -64,7 +64,7 @@ export function badRequest(message: string, hint = 'Reload the page, and try aga
 export async function readObject(request: IncomingMessage): Promise<Record<string, unknown>> {
   const chunks: Buffer[] = [];
   let size = 0;
-  // Read to its end even when too large, or the client would see a reset in place of the reason.
+  // Read an oversized body to its end, or the client would get a connection reset instead of the error.
   for await (const chunk of request as AsyncIterable<Buffer>) {
     size += chunk.length;
     if (size <= MAX_BODY_KIB * 1024) chunks.push(chunk);

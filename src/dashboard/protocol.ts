@@ -1,6 +1,7 @@
-// What the server and the page say to each other. Types alone, so the page takes in no Node code.
+// The JSON that the server sends to the page. Types only, so that the page's bundle has no Node.js code.
 import type { RunSummary } from '../orchestrator/record/summary.ts';
 import type { SandboxStatus, ServiceStatus } from '../sandbox/status.ts';
+import type { Notice } from '../system/operation.ts';
 
 export type { Escalation } from '../orchestrator/record/run.ts';
 export type { TaskSummary } from '../orchestrator/record/summary.ts';
@@ -20,22 +21,22 @@ export interface ServiceView extends ServiceStatus {
 export interface Link {
   /** `localhost:3001` */
   address: string;
-  /** The name under which the dashboard's own port leads there. */
+  /** The host name under which the dashboard proxies it. */
   proxyHost?: string;
   isWeb: boolean;
 }
 
-/** An `up` or a `down` from the page: under way, or ended with something left to read. */
+/** An `up` or a `down` started from the page. It is kept after it ends, until the user dismisses it. */
 export interface Activity {
   verb: 'up' | 'down';
   /** The latest progress. Absent once it has ended. */
   step?: string;
-  notices: Problem[];
+  notices: Notice[];
   error?: Problem;
 }
 
 export interface RunView extends RunSummary {
-  /** Whether it is running with no terminal, and so is the page's to pause. */
+  /** Whether it is running without a terminal. Only such a run can be paused from the page. */
   inBackground: boolean;
 }
 

@@ -10,10 +10,10 @@ import { send, statusOf } from './http.ts';
 // The Host header is passed on as it is, so that the service builds its own URLs with the proxied name.
 const proxy = createProxyServer({
   xfwd: true,
-  // A redirect to the published port, or a cookie for all of `localhost`, would undo the separation.
+  // A redirect to the published port, or a cookie for all of `localhost`, would share cookies between sandboxes.
   autoRewrite: true,
   cookieDomainRewrite: '',
-  // Services restart all the time, which would leave us with dead connections.
+  // No keep-alive: services restart often, which would leave dead connections in the pool.
   agent: false,
 });
 
@@ -56,13 +56,13 @@ function targetOf(name: string, request: IncomingMessage): ProxyServerOptions['t
       hint: 'The form is SERVICE.ID.localhost. The dashboard has a link for each.',
     });
   }
-  if (port.published === request.socket.localPort) throw noAnswer(name, 'the dashboard holds its port');
+  if (port.published === request.socket.localPort) throw noAnswer(name, 'the dashboard is using its port');
   // `hostname` is connected to, and `host` is what redirects are compared with.
   return { hostname: connectAddress(port), host: hostOf(port), port: port.published };
 }
 
 function noAnswer(name: string, reason: string): KtrdrError {
-  return new KtrdrError('no-answer', `${name} gives no HTTP answer: ${reason}`, {
+  return new KtrdrError('no-answer', `${name} did not respond over HTTP: ${reason}`, {
     hint: `Start it with 'ktrdr sandbox up --sandbox ${sandboxIdIn(name)}', or look at its logs.`,
   });
 }

@@ -2,12 +2,11 @@ import { loadCatalog } from '../sandbox/catalog.ts';
 import { down } from '../sandbox/down.ts';
 import { describeSandboxes } from '../sandbox/list.ts';
 import { MemoryGauge } from '../sandbox/memory.ts';
-import type { Sandbox } from '../sandbox/record/sandbox.ts';
-import { hasFolder } from '../sandbox/record/sandbox.ts';
+import { hasFolder, type Sandbox } from '../sandbox/record/sandbox.ts';
 import type { SandboxStatus } from '../sandbox/status.ts';
 import { up } from '../sandbox/up.ts';
 import { problemOf } from '../system/errors.ts';
-import { inWords, type ProgressEvent } from '../system/operation.ts';
+import { inWords, type ProgressEvent, withoutRepeatedNotices } from '../system/operation.ts';
 import { linksOf } from './hosts.ts';
 import type { Activity, SandboxView } from './protocol.ts';
 
@@ -17,7 +16,7 @@ interface Work {
   ended: Promise<void>;
 }
 
-/** The sandboxes as the page sees them. What the page starts is kept here, so it outlasts a reload or a closed tab. */
+/** Lists sandboxes for the page, and runs its `up` and `down` on the server, so that they survive a closed tab. */
 export class SandboxBoard {
   readonly #work = new Map<string, Work>();
   readonly #signal: AbortSignal;
@@ -31,7 +30,7 @@ export class SandboxBoard {
   async list(): Promise<SandboxView[]> {
     const operation = { signal: this.#signal };
     const sandboxes = (await loadCatalog(operation)).registered.filter(hasFolder);
-    // Taken before Docker is asked, so that work never shows as ended beside containers from before its end.
+    // Copied before Docker is queried, so that a finished `up` is never shown with stale container states.
     const activities = sandboxes.map(({ id }) => structuredClone(this.#work.get(id)?.activity));
     const statuses = await describeSandboxes(sandboxes, operation);
     return sandboxes.flatMap((sandbox, index) => {
@@ -40,7 +39,7 @@ export class SandboxBoard {
     });
   }
 
-  /** Returns at once. It takes over from the other verb, so Stop also cancels a slow start. */
+  /** Returns at once. It cancels the opposite verb if that is running, so Down also cancels a slow Up. */
   start(verb: Activity['verb'], sandbox: Sandbox): void {
     const earlier = this.#work.get(sandbox.id);
     if (earlier?.activity.verb === verb && earlier.activity.step !== undefined) return;
@@ -49,10 +48,14 @@ export class SandboxBoard {
     const activity: Activity = { verb, step: '', notices: [] };
     const cancel = new AbortController();
     const signal = AbortSignal.any([this.#signal, cancel.signal]);
+    const onEvent = (event: ProgressEvent) => {
+      if (event.type === 'notice') activity.notices.push(event);
+      else activity.step = inWords(event);
+    };
     const perform = async () => {
       await earlier?.ended;
       try {
-        await { up, down }[verb](sandbox, { signal, onEvent: (event) => follow(activity, event) });
+        await { up, down }[verb](sandbox, withoutRepeatedNotices({ signal, onEvent }));
       } catch (error) {
         activity.error = problemOf(error);
       }
@@ -78,9 +81,4 @@ export class SandboxBoard {
     });
     return { ...status, services };
   }
-}
-
-function follow(activity: Activity, event: ProgressEvent): void {
-  if (event.type === 'notice') activity.notices.push({ message: event.message, hint: event.hint });
-  else activity.step = inWords(event);
 }

@@ -1,5 +1,6 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
+import type { IncomingHttpHeaders } from 'node:http';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { hasCode, KtrdrError } from '../system/errors.ts';
@@ -7,7 +8,6 @@ import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
 import { type Api, createApi } from './api.ts';
 import { sendAsset } from './assets.ts';
-import { assertAuthorised, assertOwnHost } from './guard.ts';
 import { proxiedName } from './hosts.ts';
 import { sendError } from './http.ts';
 import { proxyRequest, proxyUpgrade } from './proxy.ts';
@@ -16,20 +16,21 @@ import { SandboxBoard } from './sandboxes.ts';
 export interface DashboardOptions extends Operation {
   /** 0 takes any free port. Default: `DEFAULT_PORT`, or any when that is taken. */
   port?: number;
-  /** Runs this program, for runs that must outlive the dashboard. */
+  /** The command that starts ktrdr, used to resume runs in the background. */
   ktrdr: Command;
 }
 
 export interface Dashboard {
-  /** Holds the token. */
+  /** Includes the token. */
   url: string;
   port: number;
-  /** Also interrupts an `up` or a `down` that is under way. Runs go on. */
+  /** Also interrupts an `up` or a `down` that is in progress. Runs continue. */
   close(): Promise<void>;
 }
 
 const DEFAULT_PORT = 7373;
 const ADDRESS = '127.0.0.1';
+const REFUSAL = { hint: "Open the URL that 'ktrdr dashboard' printed." };
 
 export async function startDashboard(options: DashboardOptions): Promise<Dashboard> {
   const token = randomBytes(24).toString('base64url');
@@ -37,7 +38,7 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
   const board = new SandboxBoard(closing.signal);
   const api = createApi(board, options.ktrdr);
 
-  // An upload to a sandbox may take any time.
+  // No request time-out, because a proxied upload may be slow.
   const server = createServer({ requestTimeout: 0 }, (request, response) => {
     respond(request, response, token, api).catch((error: unknown) => sendError(response, error));
   });
@@ -48,7 +49,7 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
 
   const port = await listen(server, options);
   return {
-    // A browser sends the fragment to no server, and puts it in no Referer.
+    // The token is in the fragment, which browsers never send to a server or put in a Referer.
     url: `http://${ADDRESS}:${port}/#token=${token}`,
     port,
     async close() {
@@ -79,7 +80,7 @@ async function listen(server: Server, { port, ...operation }: DashboardOptions):
       notice(operation, {
         code: 'port-in-use',
         subject: String(DEFAULT_PORT),
-        message: `Port ${DEFAULT_PORT} is in use, perhaps by another dashboard, so this one takes another`,
+        message: `Port ${DEFAULT_PORT} is in use, perhaps by another dashboard, so a free port is used`,
       });
       return listen(server, { ...operation, port: 0 });
     }
@@ -87,4 +88,24 @@ async function listen(server: Server, { port, ...operation }: DashboardOptions):
     const hint = 'Choose another with --port, or leave that out to get a free one.';
     throw new KtrdrError('port-unavailable', `Port ${port} ${reason}`, { hint, cause });
   }
+}
+
+/** Blocks DNS rebinding. Any port is accepted, so that the page works through `ssh -L`. */
+function assertOwnHost({ host = '' }: IncomingHttpHeaders): void {
+  if (/^(127\.0\.0\.1|localhost)(:\d+)?$/i.test(host)) return;
+  throw new KtrdrError('forbidden', 'The dashboard does not answer to that host name', REFUSAL);
+}
+
+/** The token comes in the Authorization header, because a cookie would also be sent to every sandbox's port. */
+function assertAuthorised({ host, origin, authorization = '' }: IncomingHttpHeaders, token: string): void {
+  if (origin !== undefined && origin !== `http://${host}`) {
+    throw new KtrdrError('forbidden', 'Only the dashboard itself may call its API', REFUSAL);
+  }
+  if (!timingSafeEqual(digest(authorization), digest(`Bearer ${token}`))) {
+    throw new KtrdrError('unauthorised', 'The token is missing, or is from an earlier dashboard', REFUSAL);
+  }
+}
+
+function digest(text: string): Buffer {
+  return createHash('sha256').update(text).digest();
 }

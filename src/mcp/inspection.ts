@@ -4,10 +4,9 @@ import { exec } from '../sandbox/exec.ts';
 import { listSandboxes } from '../sandbox/list.ts';
 import { type LogLine, streamLogs } from '../sandbox/logs.ts';
 import { sandboxStatus } from '../sandbox/status.ts';
-import { onSandbox, sandboxOf } from './inputs.ts';
-import { addTool } from './tool.ts';
+import { addTool, onSandbox, sandboxOf } from './tool.ts';
 
-/** The reader is a model, with a context to fill. */
+/** Output goes into a model's context window, so it is truncated. */
 const MAX_CHARS = 20_000;
 
 export function addInspectionTools(server: McpServer): void {
@@ -43,8 +42,7 @@ export function addInspectionTools(server: McpServer): void {
   });
 
   addTool(server, 'exec', {
-    description:
-      "Run a program in one of a sandbox's services. No shell reads the words, unless the first names one.",
+    description: "Run a program in one of a sandbox's services. The command is not run through a shell.",
     effect: 'destructive',
     input: onSandbox.extend({
       service: z.string(),
@@ -58,7 +56,7 @@ export function addInspectionTools(server: McpServer): void {
         .describe('How long to wait. After that the status is 137, and the program may still be running.'),
     }),
     run: async ({ service, command, stdin, timeoutSeconds, ...input }, operation) => {
-      // With `onLine`, only the end of the output is held in memory.
+      // With `onLine`, only the end of the output is kept in memory.
       const options = {
         input: stdin,
         timeoutMs: timeoutSeconds * 1000,

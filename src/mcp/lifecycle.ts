@@ -1,13 +1,14 @@
 import type { McpServer } from '@modelcontextprotocol/server';
 import * as z from 'zod';
-import { createSandbox } from '../sandbox/create.ts';
+import { createSandbox, failedFirstStart } from '../sandbox/create.ts';
 import { destroy } from '../sandbox/destroy.ts';
 import { down } from '../sandbox/down.ts';
-import { findRecord } from '../sandbox/find.ts';
+import { findRecord, findSnapshotOwner } from '../sandbox/find.ts';
+import { deleteSnapshot, listSnapshots, restoreSnapshot, saveSnapshot } from '../sandbox/snapshots/index.ts';
 import { sandboxStatus } from '../sandbox/status.ts';
 import { up } from '../sandbox/up.ts';
-import { onSandbox, sandboxOf } from './inputs.ts';
-import { addTool } from './tool.ts';
+import { KtrdrError } from '../system/errors.ts';
+import { addTool, onSandbox, sandboxOf } from './tool.ts';
 
 export function addLifecycleTools(server: McpServer): void {
   addTool(server, 'create', {
@@ -19,7 +20,7 @@ export function addLifecycleTools(server: McpServer): void {
       branch: z
         .string()
         .optional()
-        .describe('A branch to check out or make. Default: one named after the sandbox.'),
+        .describe('A branch to check out or create. Default: one named after the sandbox.'),
       base: z.string().optional().describe('Where a new branch starts. Default: HEAD.'),
       dataFrom: z
         .string()
@@ -30,7 +31,11 @@ export function addLifecycleTools(server: McpServer): void {
     }),
     run: async ({ up: start, ...input }, operation) => {
       const sandbox = await createSandbox({ ...input, ...operation });
-      return sandboxStatus(start ? await up(sandbox, operation) : sandbox, operation);
+      try {
+        return await sandboxStatus(start ? await up(sandbox, operation) : sandbox, operation);
+      } catch (error) {
+        throw failedFirstStart(sandbox, error);
+      }
     },
   });
 
@@ -64,5 +69,24 @@ export function addLifecycleTools(server: McpServer): void {
     }),
     run: async ({ sandbox, keepWorktree }, operation) =>
       destroy(await findRecord({ name: sandbox, ...operation }), { keepWorktree, ...operation }),
+  });
+
+  addTool(server, 'snapshot', {
+    description:
+      "Save a sandbox's volumes under a name, restore them (which replaces its data), or list or delete its project's snapshots.",
+    effect: 'destructive',
+    input: onSandbox.extend({
+      action: z.enum(['save', 'restore', 'list', 'delete']),
+      name: z.string().optional().describe("The snapshot's name. Not needed for list."),
+    }),
+    run: async ({ action, name, ...input }, operation) => {
+      const project = () => findSnapshotOwner({ name: input.sandbox, ...operation });
+      if (action === 'list') return { snapshots: await listSnapshots(await project(), operation) };
+      if (name === undefined)
+        throw new KtrdrError('usage', `${action} needs a name`, { hint: 'Add "name".' });
+      if (action === 'delete') return deleteSnapshot(await project(), { name, ...operation });
+      const copy = action === 'save' ? saveSnapshot : restoreSnapshot;
+      return copy(await sandboxOf(input, operation), { name, ...operation });
+    },
   });
 }

@@ -1,7 +1,15 @@
 import type { CallToolResult, McpServer, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
-import type * as z from 'zod';
+import * as z from 'zod';
+import { findSandbox } from '../sandbox/find.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { problemOf } from '../system/errors.ts';
-import { inWords, type Operation, type ProgressEvent } from '../system/operation.ts';
+import {
+  inWords,
+  type Notice,
+  type Operation,
+  type ProgressEvent,
+  withoutRepeatedNotices,
+} from '../system/operation.ts';
 
 interface Tool<Input extends z.ZodObject> {
   description: string;
@@ -22,14 +30,15 @@ export function addTool<Input extends z.ZodObject>(server: McpServer, name: stri
   const inputSchema: z.ZodObject = tool.input;
   const config = { description: tool.description, inputSchema, annotations: ANNOTATIONS[tool.effect] };
   server.registerTool(name, config, async (input, context) => {
-    const notices: { message: string; hint?: string }[] = [];
+    const notices: Notice[] = [];
     const report = progressReporter(context);
     const onEvent = (event: ProgressEvent) => {
-      if (event.type === 'notice') notices.push({ message: event.message, hint: event.hint });
+      if (event.type === 'notice') notices.push(event);
       report(event);
     };
     try {
-      const result = await tool.run(input as z.output<Input>, { signal: context.mcpReq.signal, onEvent });
+      const operation = withoutRepeatedNotices({ signal: context.mcpReq.signal, onEvent });
+      const result = await tool.run(input as z.output<Input>, operation);
       return asResult({ ...result, notices });
     } catch (error) {
       return { ...asResult({ error: problemOf(error), notices }), isError: true };
@@ -41,14 +50,26 @@ function asResult(value: Record<string, unknown>): CallToolResult {
   return { content: [{ type: 'text', text: JSON.stringify(value, null, 2) }], structuredContent: value };
 }
 
-/** A build can outlast a client's time-out, which progress resets. */
+/** A build can take longer than the client's time-out. Progress notifications reset that time-out. */
 function progressReporter({ mcpReq }: ServerContext): (event: ProgressEvent) => void {
   const progressToken = mcpReq._meta?.progressToken;
   let progress = 0;
   return (event) => {
     if (progressToken === undefined) return;
     const params = { progressToken, progress: ++progress, message: inWords(event).trim() };
-    // The client may have gone, which the call's signal tells us too.
+    // This fails if the client has disconnected, and then the call's signal aborts anyway.
     mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});
   };
+}
+
+/** The base input schema of every tool that acts on one sandbox. */
+export const onSandbox = z.strictObject({
+  sandbox: z
+    .string()
+    .optional()
+    .describe("A sandbox's name or id. Default: the one that the server was started in."),
+});
+
+export function sandboxOf(input: z.output<typeof onSandbox>, operation: Operation): Promise<Sandbox> {
+  return findSandbox({ name: input.sandbox, ...operation });
 }

@@ -1,8 +1,9 @@
 import { currentBranch } from '../git/refs.ts';
 import { dropNewBranch } from '../git/worktrees.ts';
-import { messageOf } from '../system/errors.ts';
+import { explain, KtrdrError, messageOf } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
 import { notice, type Operation } from '../system/operation.ts';
+import { shellWord } from '../system/text.ts';
 import { runHooks } from './apply/hooks.ts';
 import { loadCatalog } from './catalog.ts';
 import { openSlots } from './ports/allocate.ts';
@@ -68,6 +69,20 @@ export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
   });
   // Another repository of the same name has just taken the id. The retry picks an id with a suffix.
   return created ?? createSandbox(options);
+}
+
+/**
+ * Fixes the hint of an `up` that failed right after `create`. The hint assumes that the user is in the sandbox
+ * and can repeat the command, but they are outside it, and a second `create` is refused.
+ */
+export function failedFirstStart({ name, path }: Sandbox, thrown: unknown): KtrdrError {
+  const { code, message, hint } = explain(thrown);
+  const steps = [
+    `Sandbox ${name} was created. Continue in its folder: cd ${shellWord(path)}`,
+    ...(code === 'interrupted' ? [] : [hint]),
+    "The command to repeat there is 'ktrdr sandbox up', not 'create'.",
+  ];
+  return new KtrdrError(code, message, { hint: steps.join('\n'), cause: thrown });
 }
 
 async function requestOf(

@@ -1,20 +1,19 @@
-import type { Command } from 'commander';
+import type { Command, Option } from 'commander';
 import { loadCatalog } from '../../sandbox/catalog.ts';
 import { findRecord } from '../../sandbox/find.ts';
-import { type Position, positionAfter } from './position.ts';
-import { SCRIPTS } from './scripts.ts';
+import { SCRIPTS } from './script.ts';
 
 type Candidate = [value: string, description: string];
 
-/** `words` ends with the one under the cursor, which may be empty. */
+/** Prints the completions of the last of `words`: the word under the cursor, which may be empty. */
 export async function printCandidates(program: Command, words: string[]): Promise<void> {
   const typed = words.at(-1) ?? '';
   const position = positionAfter(program, words.slice(0, -1));
-  // Outside a sandbox there are no services to offer, and Tab is no place for an error.
+  // Completion must never print an error. Outside a sandbox, for example, it just offers no services.
   const all = position ? await candidatesAt(position, typed).catch(() => []) : [];
-  // A service's name comes from a branch, and bash inserts it unquoted.
-  const fitting = all.filter(([value]) => value.startsWith(typed) && /^[\w.-]+$/.test(value));
-  process.stdout.write(fitting.map((candidate) => `${candidate.join('\t')}\n`).join(''));
+  // Offer only plain words: a service's name comes from an untrusted branch, and bash inserts it unquoted.
+  const matching = all.filter(([value]) => value.startsWith(typed) && /^[\w.-]+$/.test(value));
+  process.stdout.write(matching.map((candidate) => `${candidate.join('\t')}\n`).join(''));
 }
 
 async function candidatesAt(
@@ -37,4 +36,41 @@ async function sandboxNames(): Promise<Candidate[]> {
   const { registered } = await loadCatalog({});
   const isUnique = (name: string) => registered.filter((sandbox) => sandbox.name === name).length === 1;
   return registered.map(({ id, name, project }) => [isUnique(name) ? name : id, project]);
+}
+
+/** The role of the word under the cursor in a partly typed command line. */
+interface Position {
+  command: Command;
+  /** Set when the word is this option's value. */
+  option?: Option;
+  /** Otherwise, the name of the positional argument. */
+  argument?: string;
+  /** The value of an earlier `--sandbox`. */
+  sandbox?: string;
+}
+
+/** Parses the words before the cursor. Returns undefined after `--`, where they belong to another program. */
+function positionAfter(program: Command, words: readonly string[]): Position | undefined {
+  if (words.includes('--')) return undefined;
+  const position: Position = { command: program };
+  let argumentCount = 0;
+  // bash splits `--sandbox=name` into three words.
+  for (const word of words.flatMap((typed) =>
+    typed.startsWith('--') || typed === '=' ? typed.split('=').filter(Boolean) : typed,
+  )) {
+    const { command, option } = position;
+    const subcommand = command.commands.find((candidate) => candidate.name() === word);
+    if (option) {
+      if (option.long === '--sandbox') position.sandbox = word;
+      position.option = undefined;
+    } else if (word.startsWith('-')) {
+      position.option = command.options.find(
+        ({ short, long, required }) => required && [short, long].includes(word),
+      );
+    } else if (subcommand) position.command = subcommand;
+    else argumentCount++;
+  }
+  const last = position.command.registeredArguments.at(-1);
+  const argument = position.command.registeredArguments[argumentCount] ?? (last?.variadic ? last : undefined);
+  return { ...position, argument: argument?.name() };
 }

@@ -1,18 +1,14 @@
-import { destroy, planDestroy } from '../../sandbox/destroy.ts';
+import { type DestroyPlan, destroy, planDestroy, workToRescue } from '../../sandbox/destroy.ts';
 import { findRecord } from '../../sandbox/find.ts';
+import { agentProcess } from '../../sandbox/record/agent.ts';
+import { plural } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { describePlan } from './describe-plan.ts';
-
-interface Options {
-  keepWorktree?: boolean;
-  force?: boolean;
-}
 
 export async function run(
   terminal: Terminal,
   name: string | undefined,
-  { keepWorktree, force }: Options,
+  { keepWorktree, force }: { keepWorktree?: boolean; force?: boolean },
 ): Promise<void> {
   const options = { keepWorktree, ...terminal.operation };
   const sandbox = await findRecord({ name: name ?? terminal.sandboxName, ...terminal.operation });
@@ -24,4 +20,43 @@ export async function run(
     '',
     paint('green', `Instance '${sandbox.name}' destroyed`),
   ]);
+}
+
+const NAMES_SHOWN = 8;
+
+/** Lists what will be removed, what is rescued first, and what is kept. */
+export async function describePlan(plan: DestroyPlan): Promise<string[]> {
+  const { sandbox, docker, folder, branch } = plan;
+  const { changed, detached, edited } = await workToRescue(plan);
+  const agent = agentProcess(sandbox.id);
+  const row = (label: string, names: string[]) =>
+    names.length > 0 ? [`  ${label}: ${shortList(names)}`] : [];
+  const anonymous = docker.anonymousVolumes.length > 0 ? [`${docker.anonymousVolumes.length} anonymous`] : [];
+  const folders = {
+    remove: [`${sandbox.path}, with its ignored files`],
+    gone: [`git's entry for ${sandbox.path}`],
+    keep: [],
+  };
+  return [
+    `${sandbox.id} will lose:`,
+    ...(agent ? [`  A coding agent that is running now (process ${agent})`] : []),
+    ...row('Containers', docker.containers),
+    ...row('Volumes, with their data', [...docker.volumes, ...anonymous]),
+    ...row('Networks', docker.networks),
+    ...row('Images', docker.images),
+    ...row('Worktree', folders[folder]),
+    `  Slot ${sandbox.slot}`,
+    ...(changed.length > 0
+      ? [`Rescued first: ${plural(changed.length, 'uncommitted file')} (${shortList(changed)})`]
+      : []),
+    ...(detached ? ['Rescued first: commits on a detached HEAD'] : []),
+    ...(edited.length > 0 ? [`Kept outside git: ${shortList(edited)}`] : []),
+    ...(folder === 'keep' ? [`Kept: ${sandbox.path}`] : []),
+    ...(branch ? [`Kept: branch ${branch}`] : []),
+  ];
+}
+
+function shortList(names: string[]): string {
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
+  return names.slice(0, NAMES_SHOWN).join(', ') + more;
 }

@@ -5,9 +5,9 @@ import { registerSnapshot } from '../snapshot/index.ts';
 export function addSandboxVerbs(sandbox: Command): void {
   registerLifecycle(sandbox);
   registerViews(sandbox);
-  registerWaysIn(sandbox);
+  registerPassThrough(sandbox);
   registerSnapshot(sandbox);
-  registerUpkeep(sandbox);
+  registerMaintenance(sandbox);
 }
 
 function registerLifecycle(sandbox: Command): void {
@@ -18,7 +18,7 @@ function registerLifecycle(sandbox: Command): void {
   })
     .option(
       '-b, --branch <branch>',
-      'check out this branch, or make it (default: one named after the sandbox)',
+      'check out this branch, or create it (default: one named after the sandbox)',
     )
     .option('-s, --slot <slot>', 'use this port slot (default: the first free one)', wholeNumber)
     .option('--base <ref>', 'start a new branch here (default: HEAD)')
@@ -100,7 +100,7 @@ function registerViews(sandbox: Command): void {
   });
 }
 
-function registerWaysIn(sandbox: Command): void {
+function registerPassThrough(sandbox: Command): void {
   const passThrough = { onSandbox: true, json: false };
   define(sandbox, 'shell [service]', {
     ...passThrough,
@@ -131,17 +131,17 @@ function registerWaysIn(sandbox: Command): void {
   });
 }
 
-function registerUpkeep(sandbox: Command): void {
+function registerMaintenance(sandbox: Command): void {
   define(sandbox, 'prune', {
     description: 'Remove what deleted sandboxes left in Docker and git',
     examples: ['ktrdr sandbox prune --dry-run', 'ktrdr sandbox prune --force'],
     load: () => import('./prune.ts'),
   })
-    .option('--dry-run', 'only show it')
+    .option('--dry-run', 'show what would be removed, and remove nothing')
     .option('-f, --force', "don't ask");
 
   define(sandbox, 'init-shared', {
-    description: 'Make the data, models and strategies folders that all sandboxes share',
+    description: 'Create the data, models and strategies folders that all sandboxes share',
     examples: ['ktrdr sandbox init-shared', 'ktrdr sandbox init-shared --from ~/dev/ktrdr'],
     load: () => import('./init-shared.ts'),
   }).option('--from <folder>', 'copy them from this checkout');

@@ -5,6 +5,6 @@ export async function run(terminal: Terminal, { from }: { from?: string }): Prom
   const folders = initShared({ from, onEvent: (event) => terminal.show(event) });
   terminal.result(folders, () => [
     'Shared folders:',
-    ...folders.map(({ path, source }) => `  ✓ ${path}${source ? ` (filled from ${source})` : ''}`),
+    ...folders.map(({ path, source }) => `  ✓ ${path}${source ? ` (copied from ${source})` : ''}`),
   ]);
 }

@@ -3,9 +3,9 @@ import { sandboxStatus } from '../../sandbox/status.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
-import { whereabouts } from './render.ts';
+import { locationLines } from './render.ts';
 
-const WORDS = {
+const OUTCOME_TEXT = {
   adopted: ['Initialized', 'to start'],
   moved: ['Moved', 'to use the new ports'],
   refreshed: ['Refreshed', 'to apply any change'],
@@ -19,10 +19,10 @@ export async function run(
   const { sandbox, outcome } = await (terminal.sandboxName === undefined
     ? initSandbox(options)
     : reinitSandbox(await currentSandbox(terminal), options));
-  const [done, purpose] = WORDS[outcome];
+  const [done, purpose] = OUTCOME_TEXT[outcome];
   terminal.result(terminal.json && (await sandboxStatus(sandbox, options)), () => [
     `${paint('green', `${done} instance:`)} ${sandbox.name}`,
-    ...whereabouts(sandbox),
+    ...locationLines(sandbox),
     '',
     `Run 'ktrdr sandbox up' ${purpose}`,
   ]);

@@ -2,7 +2,7 @@ import type { DestroyPlan } from '../../sandbox/destroy.ts';
 import { prune } from '../../sandbox/prune.ts';
 import { plural } from '../../system/text.ts';
 import type { Terminal } from '../terminal.ts';
-import { describePlan } from './describe-plan.ts';
+import { describePlan } from './destroy.ts';
 
 export async function run(
   terminal: Terminal,

@@ -2,12 +2,12 @@ import { PRESET_PORTS, presetPorts } from '../../project/preset.ts';
 import { type Sandbox, urlOf } from '../../sandbox/record/sandbox.ts';
 import { paint } from '../format.ts';
 
-/** Where to find a new or moved sandbox. */
-export function whereabouts(sandbox: Sandbox): string[] {
-  return [`  Location: ${sandbox.path}`, `  Port slot: ${sandbox.slot}`, ...addresses(sandbox)];
+/** The folder, slot and URLs of a new or moved sandbox. */
+export function locationLines(sandbox: Sandbox): string[] {
+  return [`  Location: ${sandbox.path}`, `  Port slot: ${sandbox.slot}`, ...addressLines(sandbox)];
 }
 
-export function addresses({ preset, slot, ports, services }: Sandbox): string[] {
+export function addressLines({ preset, slot, ports, services }: Sandbox): string[] {
   const table = preset ? presetPorts(slot) : {};
   const labelled = PRESET_PORTS.filter(({ label, variable }) => label && variable in table);
   const others = ports.filter(

@@ -30,24 +30,17 @@ function render({ name, slot, status, path, branch, services, problem }: Sandbox
     service.health ? paintStatus(service.health) : '-',
     service.url ?? '',
   ]);
-  return [...heading, '', ...table(['SERVICE', 'STATE', 'HEALTH', 'URL'], rows), ...advice(services)];
+  return [...heading, '', ...table(['SERVICE', 'STATE', 'HEALTH', 'URL'], rows), ...nextStep(services)];
 }
 
 function stateOf({ state, exitCode }: ServiceStatus): string {
   return state === 'completed' || exitCode === undefined ? state : `${state} (${exitCode})`;
 }
 
-function advice(services: ServiceStatus[]): string[] {
+function nextStep(services: ServiceStatus[]): string[] {
   if (services.every(({ state }) => state === 'missing')) return ['', "Start it with 'ktrdr sandbox up'."];
-  const dead = [
-    ...new Set(
-      services.filter(({ state }) => state !== 'running' && state !== 'completed').map(({ name }) => name),
-    ),
-  ];
-  return dead.length === 0
-    ? []
-    : [
-        '',
-        `Not running: ${dead.join(', ')}. See 'ktrdr sandbox logs ${dead.join(' ')}', or run 'ktrdr sandbox up'.`,
-      ];
+  const stopped = services.filter(({ state }) => state !== 'running' && state !== 'completed');
+  const names = [...new Set(stopped.map(({ name }) => name))];
+  const hint = `See 'ktrdr sandbox logs ${names.join(' ')}', or run 'ktrdr sandbox up'.`;
+  return names.length === 0 ? [] : ['', `Not running: ${names.join(', ')}. ${hint}`];
 }

@@ -1,19 +1,21 @@
 import type { JSX } from 'preact';
+import { render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { plural } from '../../system/text.ts';
 import type { RunView, SandboxView } from '../protocol.ts';
+import { storeToken } from './client.ts';
+import { Empty, Note } from './components.tsx';
+import { memoryOf } from './format.ts';
 import { usePolled } from './hooks.ts';
-import { type LogChoice, Logs } from './logs.tsx';
-import { memoryOf } from './looks.ts';
-import { Empty, Note } from './parts.tsx';
+import { type LogSelection, Logs } from './logs.tsx';
 import { RunList } from './run-list.tsx';
 import { SandboxCard } from './sandbox.tsx';
 
-export function App(): JSX.Element {
-  // Apart, so that an engine that hangs doesn't hold up the runs.
+function App(): JSX.Element {
+  // Polled separately, so that a hung Docker engine doesn't delay the runs.
   const sandboxes = usePolled<SandboxView[]>('sandboxes');
   const runs = usePolled<RunView[]>('runs');
-  const [logs, setLogs] = useState<LogChoice>();
+  const [logs, setLogs] = useState<LogSelection>();
   const followed = sandboxes.data?.find(({ id }) => id === logs?.id);
 
   const waiting = runs.data?.filter(({ status }) => status === 'waiting').length ?? 0;
@@ -70,3 +72,8 @@ function totals(sandboxes: SandboxView[], runs: RunView[]): string {
   ];
   return parts.filter(Boolean).join(' · ');
 }
+
+storeToken();
+// Pasting a new dashboard's URL changes only the fragment, which doesn't reload the page.
+addEventListener('hashchange', storeToken);
+render(<App />, document.body);

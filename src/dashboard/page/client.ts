@@ -2,14 +2,14 @@ import type { LogLine, Problem } from '../protocol.ts';
 
 const TOKEN_KEY = 'ktrdr-token';
 
-class Refusal extends Error {
+class ApiError extends Error {
   constructor(readonly problem: Problem) {
     super(problem.message);
   }
 }
 
-/** Moves the token out of the address bar, and into storage that, unlike a cookie, is this port's alone. */
-export function keepToken(): void {
+/** Moves the token from the address bar to `localStorage`, which, unlike a cookie, other ports can't read. */
+export function storeToken(): void {
   const token = new URLSearchParams(location.hash.slice(1)).get('token');
   if (token === null) return;
   localStorage.setItem(TOKEN_KEY, encodeURIComponent(token));
@@ -24,7 +24,7 @@ export async function post(path: string, body: object = {}): Promise<void> {
   await call(path, { method: 'POST', body: JSON.stringify(body) });
 }
 
-/** Gives each batch of lines as it arrives. `EventSource` can't send the token in a header. */
+/** Calls `onLines` with each batch of log lines. Uses `fetch`, as `EventSource` can't send the token in a header. */
 export async function follow(
   path: string,
   signal: AbortSignal,
@@ -40,7 +40,7 @@ export async function follow(
 }
 
 export function problemOf(error: unknown): Problem {
-  if (error instanceof Refusal) return error.problem;
+  if (error instanceof ApiError) return error.problem;
   const hint = "If it was closed, run 'ktrdr dashboard' again, and open the URL that it prints.";
   return { message: 'The dashboard is not answering', hint };
 }
@@ -48,6 +48,6 @@ export function problemOf(error: unknown): Problem {
 async function call(path: string, init?: RequestInit): Promise<Response> {
   const headers = { authorization: `Bearer ${localStorage.getItem(TOKEN_KEY)}` };
   const response = await fetch(`/api/${path}`, { ...init, headers });
-  if (!response.ok) throw new Refusal(((await response.json()) as { error: Problem }).error);
+  if (!response.ok) throw new ApiError(((await response.json()) as { error: Problem }).error);
   return response;
 }

@@ -3,11 +3,11 @@ import type { Problem } from '../protocol.ts';
 import { get, post, problemOf } from './client.ts';
 
 const POLL_MS = 1500;
-// A hidden tab still has a title to keep true.
+// A hidden tab still polls, to keep the count in its title current.
 const HIDDEN_POLL_MS = 15_000;
 
 export interface Polled<T> {
-  /** The last answer, kept while there is a problem. */
+  /** The last successful response, kept while requests fail. */
   data?: T;
   problem?: Problem;
   refresh: () => Promise<void>;
@@ -15,31 +15,30 @@ export interface Polled<T> {
 
 export function usePolled<T>(path: string): Polled<T> {
   const [state, setState] = useState<Omit<Polled<T>, 'refresh'>>({});
-  const [poller] = useState(() => {
+  const [refresh] = useState(() => {
     let timer: number | undefined;
     let latest = 0;
-    const refresh = async () => {
+    return async function poll() {
       clearTimeout(timer);
-      const turn = ++latest;
+      const requestId = ++latest;
       const outcome = await get<T>(path).then(
         (data) => ({ data, problem: undefined }),
         (error: unknown) => ({ problem: problemOf(error) }),
       );
-      if (turn !== latest) return;
+      if (requestId !== latest) return;
       setState((before) => ({ ...before, ...outcome }));
-      timer = window.setTimeout(refresh, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
+      timer = window.setTimeout(poll, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
     };
-    return { refresh };
   });
   useEffect(() => {
-    document.addEventListener('visibilitychange', poller.refresh);
-    void poller.refresh();
-  }, [poller]);
-  return { ...state, ...poller };
+    document.addEventListener('visibilitychange', refresh);
+    void refresh();
+  }, [refresh]);
+  return { ...state, refresh };
 }
 
 export interface Actions {
-  /** Whether a request is on its way. Further ones are ignored meanwhile, so a double click acts once. */
+  /** Whether a request is in flight. Further ones are ignored meanwhile, so a double click acts once. */
   busy: boolean;
   problem?: Problem;
   send: (verb: string, body?: object) => Promise<void>;

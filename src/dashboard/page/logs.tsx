@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { SandboxView } from '../protocol.ts';
-import { type NumberedLine, useLogLines } from './log-lines.ts';
-import { Note } from './parts.tsx';
+import type { LogLine, Problem, SandboxView } from '../protocol.ts';
+import { follow, problemOf } from './client.ts';
+import { Note } from './components.tsx';
 
-export interface LogChoice {
+export interface LogSelection {
   id: string;
   service?: string;
 }
@@ -13,7 +13,7 @@ interface Props {
   sandbox: SandboxView;
   service: string | undefined;
   /** Undefined closes the panel. */
-  onChoose: (choice: LogChoice | undefined) => void;
+  onChoose: (choice: LogSelection | undefined) => void;
 }
 
 const HUES = 5;
@@ -22,11 +22,11 @@ const NEAR_END_PX = 24;
 export function Logs({ sandbox, service, onChoose }: Props): JSX.Element {
   const { lines: live, problem } = useLogLines(sandbox, service);
   const [filter, setFilter] = useState('');
-  // While the reader has scrolled back, the lines stand still.
-  const [held, setHeld] = useState<NumberedLine[]>();
+  // Set while the user has scrolled up, so that new lines don't move the view.
+  const [pausedLines, setPausedLines] = useState<NumberedLine[]>();
   const view = useRef<HTMLDivElement>(null);
   const names = [...new Set(sandbox.services.map(({ name }) => name))];
-  const lines = (held ?? live).filter(({ text }) => text.toLowerCase().includes(filter.toLowerCase()));
+  const lines = (pausedLines ?? live).filter(({ text }) => text.toLowerCase().includes(filter.toLowerCase()));
 
   const close = () => onChoose(undefined);
   useEffect(() => {
@@ -39,15 +39,15 @@ export function Logs({ sandbox, service, onChoose }: Props): JSX.Element {
       if (opener instanceof HTMLElement) opener.focus();
     };
   }, []);
-  useEffect(() => setHeld(undefined), [service, filter]);
+  useEffect(() => setPausedLines(undefined), [service, filter]);
   useLayoutEffect(() => {
-    if (!held) view.current?.scrollTo({ top: view.current.scrollHeight });
-  }, [held, live, filter]);
+    if (!pausedLines) view.current?.scrollTo({ top: view.current.scrollHeight });
+  }, [pausedLines, live, filter]);
 
   const onScroll = ({ scrollHeight, scrollTop, clientHeight }: HTMLElement) =>
-    setHeld(scrollHeight - scrollTop - clientHeight > NEAR_END_PX ? (held ?? live) : undefined);
+    setPausedLines(scrollHeight - scrollTop - clientHeight > NEAR_END_PX ? (pausedLines ?? live) : undefined);
   const followAgain = () => {
-    setHeld(undefined);
+    setPausedLines(undefined);
     view.current?.focus();
   };
   const hueOf = (source: string) => names.indexOf(source.replace(/-\d+$/, '')) % HUES;
@@ -72,7 +72,7 @@ export function Logs({ sandbox, service, onChoose }: Props): JSX.Element {
           placeholder="Filter"
           onInput={(event) => setFilter(event.currentTarget.value)}
         />
-        {held && (
+        {pausedLines && (
           <button type="button" class="primary" onClick={followAgain}>
             Follow
           </button>
@@ -99,4 +99,50 @@ export function Logs({ sandbox, service, onChoose }: Props): JSX.Element {
       </div>
     </aside>
   );
+}
+
+type NumberedLine = LogLine & { number: number };
+
+const MAX_LINES = 2000;
+const RENDER_MS = 200;
+const RETRY_MS = 2000;
+
+/** The latest lines of a sandbox's log, or of one service's. */
+function useLogLines(
+  sandbox: SandboxView,
+  service: string | undefined,
+): { lines: NumberedLine[]; problem?: Problem } {
+  const [log, setLog] = useState<{ lines: NumberedLine[]; problem?: Problem }>({ lines: [] });
+  const [attempt, setAttempt] = useState(0);
+  const path = `sandboxes/${sandbox.id}/logs${service ? `?service=${encodeURIComponent(service)}` : ''}`;
+  // A stream follows only the containers that existed when it opened, so it is reopened when their states change.
+  const states = sandbox.services.filter(({ name }) => name === (service ?? name)).map(({ state }) => state);
+
+  useEffect(() => {
+    const ended = new AbortController();
+    let lines: NumberedLine[] = [];
+    let count = 0;
+    let renderTimer: number | undefined;
+    const render = (problem?: Problem) => {
+      renderTimer = undefined;
+      if (!ended.signal.aborted) setLog({ lines, problem });
+    };
+    const add = (batch: LogLine[]) => {
+      lines = [...lines, ...batch.map((line) => ({ ...line, number: count++ }))].slice(-MAX_LINES);
+      renderTimer ??= window.setTimeout(() => render(), RENDER_MS);
+    };
+    void follow(path, ended.signal, add)
+      .then(() => undefined, problemOf)
+      .then((problem) => {
+        clearTimeout(renderTimer);
+        render(problem);
+        // Retry, because a container can be replaced between two polls with no visible change of state.
+        if (states.includes('running'))
+          setTimeout(() => ended.signal.aborted || setAttempt(attempt + 1), RETRY_MS);
+      });
+    return () => ended.abort();
+  }, [path, states.join(), attempt]);
+
+  useEffect(() => setLog({ lines: [] }), [path]);
+  return log;
 }

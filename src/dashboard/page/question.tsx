@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Escalation } from '../protocol.ts';
-import { Output } from './parts.tsx';
+import { Output } from './components.tsx';
 
 interface Props {
   escalation: Escalation;
@@ -21,12 +21,12 @@ const CHANGES: Record<string, string> = { '+': 'good', '-': 'bad', '~': 'warn' }
 export function Question({ escalation, busy, onAnswer }: Props): JSX.Element {
   const { kind, question, details, options, recommendation } = escalation;
   const label = BOX_LABELS[kind];
-  // The card has a button of its own for that, well away from these.
+  // `stop` has its own button in the card's header, where it won't be clicked by mistake.
   const choices = options.filter(({ answer }) => answer !== 'stop');
   return (
     <div class="question">
       <p class="asked">{question}</p>
-      {details && (kind === 'stack-change' ? <Difference text={details} /> : <Output>{details}</Output>)}
+      {details && (kind === 'stack-change' ? <StackDiff text={details} /> : <Output>{details}</Output>)}
       <p class="advice">Recommended: {recommendation}</p>
       <ul class="options">
         {choices.map(({ answer, description }) => (
@@ -43,8 +43,8 @@ export function Question({ escalation, busy, onAnswer }: Props): JSX.Element {
   );
 }
 
-/** Never scrolled or cut: all that is approved is in view. */
-function Difference({ text }: { text: string }): JSX.Element {
+/** Never scrolled or truncated, so that the user sees everything that they approve. */
+function StackDiff({ text }: { text: string }): JSX.Element {
   return (
     <ul class="difference mono" aria-label="Changes to the stack">
       {text.split('\n').map((line) => (

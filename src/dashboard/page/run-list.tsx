@@ -3,13 +3,13 @@ import { useState } from 'preact/hooks';
 import { isFinished } from '../../orchestrator/record/run.ts';
 import { plural } from '../../system/text.ts';
 import type { RunView } from '../protocol.ts';
-import { Empty } from './parts.tsx';
+import { Empty } from './components.tsx';
 import { RunCard } from './run.tsx';
 
 const RECENT = 3;
 const RANKS = { waiting: 0, running: 1, interrupted: 2, completed: 3, failed: 3 };
 
-/** Those that wait for a person come first. One list, so that a card keeps its state as its run moves on. */
+/** Waiting runs come first. They share one list with the rest, so that a card keeps its state when its status changes. */
 export function RunList({ runs, refresh }: { runs: RunView[]; refresh: () => Promise<void> }): JSX.Element {
   const [showsAll, setShowsAll] = useState(false);
   const older = showsAll ? 0 : Math.max(0, runs.filter(isFinished).length - RECENT);
@@ -39,7 +39,7 @@ export function RunList({ runs, refresh }: { runs: RunView[]; refresh: () => Pro
   );
 }
 
-/** A new question goes below the others, so that none moves while it is being answered. */
+/** A new question goes below the others, so that no card moves while the user types an answer. */
 function byUrgency(a: RunView, b: RunView): number {
   if (a.status === 'waiting' && b.status === 'waiting') return a.updatedAt.localeCompare(b.updatedAt);
   return RANKS[a.status] - RANKS[b.status];

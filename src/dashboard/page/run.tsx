@@ -3,9 +3,9 @@ import { useRef } from 'preact/hooks';
 import { dollars, duration, shortCommit } from '../../orchestrator/record/format.ts';
 import { isFinished, SCENARIO } from '../../orchestrator/record/run.ts';
 import type { RunView, TaskSummary } from '../protocol.ts';
+import { Badge, Note } from './components.tsx';
+import { ago, runBadge } from './format.ts';
 import { useActions } from './hooks.ts';
-import { ago, runLook } from './looks.ts';
-import { Badge, Note } from './parts.tsx';
 import { Question } from './question.tsx';
 
 const MARKS = { pending: '○', running: '●', completed: '✓', skipped: '–', failed: '✕' };
@@ -37,7 +37,7 @@ export function RunCard({ run, refresh }: { run: RunView; refresh: () => Promise
       <header>
         <div class="title">
           <h3 title={id}>{title}</h3>
-          <Badge {...runLook(run)} />
+          <Badge {...runBadge(run)} />
           <p class="facts">
             <span title={`In ${run.sandboxId}, on ${run.branch}`}>{run.sandbox}</span>
             <span>{ago(run.updatedAt, Date.now())}</span>

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import type { Link, RunView, SandboxView, ServiceView } from '../protocol.ts';
+import { Badge, Note } from './components.tsx';
+import { memoryOf, sandboxBadge, serviceBadge } from './format.ts';
 import { useActions } from './hooks.ts';
-import { memoryOf, sandboxLook, serviceLook } from './looks.ts';
-import { Badge, Note } from './parts.tsx';
 
 interface Props {
   sandbox: SandboxView;
@@ -15,29 +15,29 @@ interface Props {
 export function SandboxCard({ sandbox, run, refresh, onLogs }: Props): JSX.Element {
   const { id, name, project, branch, path, status, services, activity } = sandbox;
   const actions = useActions(`sandboxes/${id}`, refresh);
-  const underWay = activity?.step === undefined ? undefined : activity.verb;
+  const activeVerb = activity?.step === undefined ? undefined : activity.verb;
   const hasContainers = services.some(({ state }) => state !== 'missing');
 
-  // Buttons that can't act stay in place and keep the focus, which `disabled` would drop.
-  const button = (verb: 'up' | 'down', label: string, isUseful: boolean) => {
+  // Uses `aria-disabled`, because `disabled` would drop the keyboard focus.
+  const button = (verb: 'up' | 'down', label: string, isEnabled: boolean) => {
     const act = () => {
-      const warning = isUseful && run && warningFor(verb, run);
-      if (isUseful && (!warning || confirm(warning))) void actions.send(verb);
+      const warning = isEnabled && run && warningFor(verb, run);
+      if (isEnabled && (!warning || confirm(warning))) void actions.send(verb);
     };
     return (
-      <button type="button" aria-label={`${label} ${name}`} aria-disabled={!isUseful} onClick={act}>
+      <button type="button" aria-label={`${label} ${name}`} aria-disabled={!isEnabled} onClick={act}>
         {label}
       </button>
     );
   };
-  const dismiss = underWay ? undefined : () => void actions.send('dismiss');
+  const dismiss = activeVerb ? undefined : () => void actions.send('dismiss');
 
   return (
     <article class="card" aria-label={`Sandbox ${name}`}>
       <header>
         <div class="title">
           <h3 title={path}>{name}</h3>
-          <Badge {...sandboxLook(sandbox)} />
+          <Badge {...sandboxBadge(sandbox)} />
           <p class="facts">
             <span>{project}</span>
             <span class="mono" title="Branch">
@@ -50,8 +50,8 @@ export function SandboxCard({ sandbox, run, refresh, onLogs }: Props): JSX.Eleme
           <button type="button" aria-label={`Logs of ${name}`} onClick={() => onLogs()}>
             Logs
           </button>
-          {button('up', 'Up', underWay ? underWay === 'down' : status !== 'running')}
-          {button('down', 'Down', underWay ? underWay === 'up' : hasContainers)}
+          {button('up', 'Up', activeVerb ? activeVerb === 'down' : status !== 'running')}
+          {button('down', 'Down', activeVerb ? activeVerb === 'up' : hasContainers)}
         </div>
       </header>
       {hasContainers && (
@@ -61,7 +61,7 @@ export function SandboxCard({ sandbox, run, refresh, onLogs }: Props): JSX.Eleme
           ))}
         </ul>
       )}
-      {underWay && <p class="step">{activity?.step}</p>}
+      {activeVerb && <p class="step">{activity?.step}</p>}
       <Note problem={sandbox.problem ? { message: sandbox.problem } : undefined} />
       <Note problem={actions.problem} onDismiss={actions.dismiss} />
       <Note problem={activity?.error} onDismiss={dismiss} />
@@ -73,7 +73,7 @@ export function SandboxCard({ sandbox, run, refresh, onLogs }: Props): JSX.Eleme
 }
 
 function Service({ service, onLogs }: { service: ServiceView } & Pick<Props, 'onLogs'>): JSX.Element {
-  const { label, tone } = serviceLook(service);
+  const { label, tone } = serviceBadge(service);
   return (
     <li>
       <button type="button" class="plain" title="Show its logs" onClick={() => onLogs(service.name)}>
@@ -105,13 +105,9 @@ function links({ address, proxyHost, isWeb }: Link): JSX.Element {
   );
 }
 
-function warningFor(verb: 'up' | 'down', { status, title, escalation }: RunView): string | undefined {
+function warningFor(verb: 'up' | 'down', { status, title }: RunView): string | undefined {
   if (verb === 'down')
     return status === 'running' ? `"${title}" is using this stack. Stop it anyway?` : undefined;
   if (status === 'completed') return undefined;
-  const risk =
-    escalation?.kind === 'stack-change'
-      ? 'a change to the stack that you have not approved'
-      : 'the Compose files as its agent left them';
-  return `"${title}" has not completed here. Up applies ${risk}, and runs your hooks. Go ahead?`;
+  return `"${title}" has not completed here. Up runs your hooks on the files as its agent left them. Go ahead?`;
 }

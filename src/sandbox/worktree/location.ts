@@ -65,7 +65,7 @@ export async function takeOver(blank: Sandbox, operation: Operation): Promise<Sa
 
 function earlierHint({ name }: Sandbox, typed: string): string {
   const shortened = name === typed ? '' : ` ${JSON.stringify(typed)} comes to the same name.`;
-  return `It is sandbox ${name}.${shortened} Choose another name, or run 'ktrdr sandbox destroy ${name}'.`;
+  return `It is sandbox ${name}.${shortened} Start it with 'ktrdr sandbox up --sandbox ${name}', choose another name, or run 'ktrdr sandbox destroy ${name}'.`;
 }
 
 function folderExists(path: string, hint: string): KtrdrError {

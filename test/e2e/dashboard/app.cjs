@@ -1,4 +1,4 @@
-// A service with what the proxy must carry: a log-in cookie, a redirect to its own port, and a WebSocket.
+// A service that exercises the proxy: a log-in cookie, a redirect to its own port, and a WebSocket.
 const { createHash } = require('node:crypto');
 const { createServer } = require('node:http');
 

@@ -1,4 +1,4 @@
-// One run, seen through from the page. Each test goes on from where the last one ended.
+// One run, driven from the page. Each test continues from where the last one ended.
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { RunSummary } from '../../../src/orchestrator/record/summary.ts';
@@ -38,7 +38,7 @@ beforeAll(async () => {
   await open();
 });
 afterAll(async () => {
-  // A run in the background is in no process group of the world's.
+  // A background run has its own process group, so the world's cleanup would miss it.
   if (dashboard && !dashboard.process.ended) await post('pause');
   await browser?.close();
 });
@@ -58,7 +58,7 @@ test('the answer reaches the agent, and its change to the stack is shown for app
   expect(await card().getByRole('textbox').count()).toBe(0);
 });
 
-test('an answer to the earlier question is refused, and Up warns of the unapproved change', async () => {
+test('an answer to the earlier question is refused, and Up refuses the unapproved change', async () => {
   const stale = await post('answer', { answer: 'approve', escalationId: run.escalation?.id });
   expect(stale).toMatchObject({ status: 409, body: expect.stringContaining('answer-stale') });
 
@@ -66,8 +66,14 @@ test('an answer to the earlier question is refused, and Up warns of the unapprov
   const warnings: string[] = [];
   page.once('dialog', (dialog) => void (warnings.push(dialog.message()), dialog.dismiss()));
   await page.getByRole('button', { name: `Up ${run.sandbox}` }).click();
-  expect(warnings).toEqual([expect.stringContaining('you have not approved')]);
+  expect(warnings).toEqual([expect.stringContaining('Up runs your hooks')]);
   expect((await dashboard.call('/api/sandboxes')).body).not.toContain('activity');
+
+  page.once('dialog', (dialog) => void dialog.accept());
+  await page.getByRole('button', { name: `Up ${run.sandbox}` }).click();
+  await eventually(async () =>
+    expect((await dashboard.call('/api/sandboxes')).body).toContain('stack-unapproved'),
+  );
 });
 
 test('an approved run outlives the dashboard, and the next one can pause it', async () => {

@@ -1,4 +1,4 @@
-// One browser, one dashboard and two sandboxes. Each test goes on from where the last one ended.
+// One browser, one dashboard and two sandboxes. Each test continues from where the last one ended.
 import { readFileSync } from 'node:fs';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -74,7 +74,7 @@ test('the token leaves the address bar, is in no cookie, and outlasts a reload',
   await shows(card('one'), 'running');
 });
 
-test('logs are live, stay text, can be narrowed, and give the focus back', async () => {
+test('logs are live, stay text, can be narrowed, and return the focus', async () => {
   await press('Logs of one');
   const log = page.getByRole('log');
   await shows(log, /idle-1\s+resting/);
@@ -142,7 +142,7 @@ test("bodies and WebSockets pass, and a sandbox's page can't drive the dashboard
   const down = `fetch('http://127.0.0.1:${dashboard.port}/api/sandboxes/${one.id}/down', ${init})`;
   expect(await tab.evaluate(`${down}.then(() => 'sent', () => 'refused')`)).toBe('refused');
   expect(await tab.evaluate('localStorage.length')).toBe(0);
-  // The tab stays, so that the last test closes the dashboard under an open WebSocket.
+  // Leave the tab open, so that the last test closes the dashboard while a WebSocket is open.
   await page.bringToFront();
 });
 

@@ -1,7 +1,7 @@
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { basePort, httpText, sharedWorld, webService } from '../../support/index.ts';
+import { basePort, httpText, idleService, sharedWorld, webService } from '../../support/index.ts';
 import { CLI } from '../../support/paths.ts';
 
 const world = sharedWorld();
@@ -88,13 +88,29 @@ test('a client takes a sandbox through its whole life', async () => {
   expect((await succeeds('snapshot', { action: 'list' })).snapshots).toEqual([]);
 });
 
-test('a failure has a code and a next step, and the server goes on', async () => {
+test('a failure has a code and a next step, and the server keeps running', async () => {
   expect(await call('status', { sandbox: 'nowhere' })).toMatchObject({
     isError: true,
     structuredContent: { error: { code: 'sandbox-not-found', hint: expect.stringContaining('list') } },
   });
   expect((await call('destroy')).isError).toBe(true);
   expect((await succeeds('list')).sandboxes).toEqual([]);
+});
+
+test('a result has its notices complete and once each, and a failed first start names `up`', async () => {
+  const other = await world.project(
+    { 'compose.yaml': { services: { app: idleService({ network_mode: 'host', command: 'false' }) } } },
+    'other',
+  );
+  const { error, notices } = (await call('create', { name: 'b', cwd: other.path, up: true }))
+    .structuredContent;
+  expect(error).toMatchObject({
+    code: 'gate-failed',
+    hint: expect.stringContaining('Sandbox b was created'),
+  });
+  expect(notices.filter(({ message }) => message.includes('host'))).toMatchObject([
+    { code: expect.any(String), subject: expect.any(String), hint: expect.any(String) },
+  ]);
 });
 
 test('the server ends with its input', async () => {

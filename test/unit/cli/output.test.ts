@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { Terminal } from '../../../src/cli/terminal.ts';
 import { testWorld } from '../../support/index.ts';
 import { ROOT } from '../../support/paths.ts';
 
@@ -28,7 +29,7 @@ test('a closed pipe is no error, and the work is finished', async () => {
   expect((await project.ktrdr(['sandbox', 'list', '--json'])).json).toMatchObject([{ name: 'a' }]);
 });
 
-test('a misused command gives one JSON error with a next step', async () => {
+test('a misused command prints one JSON error with a next step', async () => {
   const result = await testWorld().ktrdr(['sandbox', 'create', '--json']);
   expect(result.status).toBe(1);
   expect(result.json).toEqual({
@@ -42,4 +43,13 @@ test('a misused command gives one JSON error with a next step', async () => {
 
 test('a verb without its group is pointed to it', async () => {
   expect((await testWorld().ktrdr(['up'])).stderr).toContain("Did you mean 'ktrdr sandbox up'?");
+});
+
+test('a notice is printed once, and the same notice about another subject is printed too', () => {
+  const terminal = new Terminal({});
+  const log = vi.spyOn(terminal, 'log').mockImplementation(() => {});
+  for (const subject of ['db', 'api', 'db']) {
+    terminal.show({ type: 'notice', code: 'shared', subject, message: `${subject} is shared` });
+  }
+  expect(log.mock.calls.map(([line]) => line)).toEqual(['Notice: db is shared', 'Notice: api is shared']);
 });

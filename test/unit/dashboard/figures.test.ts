@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ago, memoryOf, serviceLook } from '../../../src/dashboard/page/looks.ts';
+import { ago, memoryOf, serviceBadge } from '../../../src/dashboard/page/format.ts';
 import { parseMemory } from '../../../src/docker/memory.ts';
 
 test("Docker's memory figures become bytes, and those that it lacks are left out", () => {
@@ -22,15 +22,15 @@ test('memory is added up, in a unit that suits it', () => {
 
 test('a service that is unhealthy or has died stands out, and a finished job does not', () => {
   const service = { name: 'a', links: [] };
-  expect(serviceLook({ ...service, state: 'running', health: 'unhealthy' })).toEqual({
+  expect(serviceBadge({ ...service, state: 'running', health: 'unhealthy' })).toEqual({
     label: 'unhealthy',
     tone: 'bad',
   });
-  expect(serviceLook({ ...service, state: 'exited', exitCode: 137 })).toEqual({
+  expect(serviceBadge({ ...service, state: 'exited', exitCode: 137 })).toEqual({
     label: 'exited (137)',
     tone: 'bad',
   });
-  expect(serviceLook({ ...service, state: 'completed', exitCode: 0 })).toEqual({
+  expect(serviceBadge({ ...service, state: 'completed', exitCode: 0 })).toEqual({
     label: 'completed',
     tone: 'idle',
   });

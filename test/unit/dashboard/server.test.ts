@@ -61,7 +61,7 @@ test.each([
   expect(JSON.parse(response.body)).toMatchObject({ error: { code, hint: expect.stringMatching(/\w/) } });
 });
 
-test.runIf(process.platform === 'linux')('it holds its port on 127.0.0.1 alone', async () => {
+test.runIf(process.platform === 'linux')('it listens on 127.0.0.1 only', async () => {
   expect(await isPortFree(dashboard.port, 'tcp', '127.0.0.1')).toBe(false);
   expect(await isPortFree(dashboard.port, 'tcp', '127.0.0.2')).toBe(true);
 });

@@ -1,9 +1,9 @@
-// How states and figures are put to a person.
+// Labels, colours and units for the page.
 import type { RunView, SandboxView, ServiceView } from '../protocol.ts';
 
 export type Tone = 'good' | 'busy' | 'warn' | 'bad' | 'idle';
 
-export interface Look {
+export interface BadgeProps {
   label: string;
   tone: Tone;
 }
@@ -17,7 +17,7 @@ const RUN_TONES = {
   failed: 'bad',
 } as const;
 
-export function sandboxLook({ status, services, activity }: SandboxView): Look {
+export function sandboxBadge({ status, services, activity }: SandboxView): BadgeProps {
   if (activity?.step !== undefined)
     return { label: activity.verb === 'up' ? 'starting' : 'stopping', tone: 'busy' };
   if (status === 'stopped' || status === 'no compose') return { label: status, tone: 'idle' };
@@ -26,7 +26,7 @@ export function sandboxLook({ status, services, activity }: SandboxView): Look {
   return isUnhealthy ? { label: 'unhealthy', tone: 'bad' } : { label: status, tone: 'good' };
 }
 
-export function serviceLook({ state, health, exitCode }: ServiceView): Look {
+export function serviceBadge({ state, health, exitCode }: ServiceView): BadgeProps {
   switch (state) {
     case 'running':
       return {
@@ -44,7 +44,7 @@ export function serviceLook({ state, health, exitCode }: ServiceView): Look {
   }
 }
 
-export function runLook({ status, error }: RunView): Look {
+export function runBadge({ status, error }: RunView): BadgeProps {
   return { label: status, tone: error ? 'bad' : RUN_TONES[status] };
 }
 

@@ -1,9 +1,9 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { Problem } from '../protocol.ts';
-import type { Look, Tone } from './looks.ts';
+import type { BadgeProps, Tone } from './format.ts';
 
-/** The words carry the state, so that it never rests on colour alone. */
-export function Badge({ label, tone }: Look): JSX.Element {
+/** Has a text label, so that the state is never shown by colour alone. */
+export function Badge({ label, tone }: BadgeProps): JSX.Element {
   return <span class={`badge ${tone}`}>{label}</span>;
 }
 
@@ -32,7 +32,7 @@ export function Note({ problem, tone = 'bad', onDismiss }: NoteProps): JSX.Eleme
   );
 }
 
-/** It takes the focus, so that the keyboard can scroll it. */
+/** Focusable, so that it can be scrolled with the keyboard. */
 export function Output({ children }: { children: ComponentChildren }): JSX.Element {
   return (
     <pre class="output" tabIndex={0}>
