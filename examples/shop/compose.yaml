@@ -38,7 +38,7 @@ services:
     environment:
       POSTGRES_USER: shop
       POSTGRES_PASSWORD: shop
-      # The only method that src/db.js speaks.
+      # The only authentication method that src/db.js supports.
       POSTGRES_HOST_AUTH_METHOD: password
     volumes:
       - data:/var/lib/postgresql/data

@@ -1,4 +1,4 @@
-# Sandboxes need none of this.
+# Sandboxes work without this file.
 shell: api
 # What the orchestrator runs after each task.
 checks:

@@ -5,7 +5,7 @@ import type { Terminal } from './terminal.ts';
 
 const SECTIONS = {
   own: 'Remapped for each sandbox',
-  changed: 'Changed for each sandbox',
+  changed: 'Worth knowing',
   shared: 'Stays shared',
 };
 

@@ -1,6 +1,6 @@
-// A scripted stand-in for a coding agent. It is no model: it knows bulk-orders.md by heart, and nothing else.
+// A scripted stand-in for a coding agent. It uses no model: it has a fixed script for each task of bulk-orders.md.
 // Like any `agent.command`, it reads a prompt on stdin, and exits 0 to claim success.
-// On purpose, its first attempt at task 2 has a bug, and claims success all the same.
+// On purpose, its first attempt at task 2 has a bug, but still claims success.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 

@@ -5,10 +5,10 @@ import { connect } from 'node:net';
 const { hostname, port, username, password, pathname } = new URL(process.env.DATABASE_URL);
 const PROTOCOL_3 = 0x30000;
 const WANTS_PASSWORD = 3;
-// The ids of bigint, smallint, integer, real, double precision and numeric.
+// The type OIDs of bigint, smallint, integer, real, double precision and numeric.
 const NUMBER_TYPES = [20, 21, 23, 700, 701, 1700];
 
-/** Runs one statement on a new connection, and gives its rows. `$1`, `$2`… stand for the values. */
+/** Runs one statement on a new connection, and returns its rows. `$1`, `$2`… are placeholders for the values. */
 export async function query(sql, values = []) {
   const socket = connect({ host: hostname, port: port || 5432, noDelay: true });
   const send = (...messages) => socket.write(Buffer.concat(messages));
@@ -21,7 +21,7 @@ export async function query(sql, values = []) {
     if (type === 'R' && body.readInt32BE() === WANTS_PASSWORD) send(message('p', text(password)));
     if (type === 'T') columns = readColumns(body);
     if (type === 'D') rows.push(readRow(body, columns));
-    // The server says that it is ready once after the login, and again after the statement.
+    // The server sends ReadyForQuery once after the login, and again after the statement.
     if (type !== 'Z') continue;
     if (rows) return rows;
     rows = [];

@@ -1,7 +1,7 @@
 import { query } from './db.js';
 import { total } from './pricing.js';
 
-/** Each route takes the query string or the JSON body, and returns the answer. */
+/** Each route takes the query string or the JSON body, and returns the response body. */
 export const routes = {
   'GET /': () => ({ greeting: 'Welcome to the shop' }),
 

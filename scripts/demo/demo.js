@@ -13,8 +13,8 @@ const CLI = join(ROOT, 'dist', 'cli.js');
 const paint = (style, line) =>
   process.stdout.isTTY && !process.env.NO_COLOR ? styleText(style, line) : line;
 
-/** A temporary folder that holds the shop, its sandboxes and ktrdr's state. */
-export class Stage {
+/** Runs the demo's commands in a temporary folder, which contains the shop, its sandboxes and ktrdr's state. */
+export class Demo {
   folder = realpathSync(mkdtempSync(join(tmpdir(), 'ktrdr-demo-')));
   /** The main checkout. Its name is unique, so that it shares nothing with a project of the user's. */
   shop = join(this.folder, `shop-${randomBytes(2).toString('hex')}`);
@@ -22,7 +22,7 @@ export class Stage {
   interrupted = false;
 
   constructor() {
-    // Ctrl-C also reaches the running command. We stay to clean up.
+    // Ctrl-C also reaches the running command. This process keeps running, to clean up.
     for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => (this.interrupted = true));
   }
 
@@ -41,20 +41,19 @@ export class Stage {
     console.log(`\n${paint(['bold', 'cyan'], `== ${title}`)}`);
   }
 
-  /** Shows a command line. */
-  announce(line) {
+  printCommand(line) {
     if (this.interrupted) throw new Error('interrupted');
     console.log(`\n${paint('bold', `$ ${line}`)}`);
   }
 
-  /** Runs ktrdr in the main checkout, for the audience to see. */
+  /** Runs ktrdr in the main checkout, and shows the command and its output. */
   async ktrdr(...args) {
-    this.announce(['ktrdr', ...args.map((word) => (/\s/.test(word) ? `"${word}"` : word))].join(' '));
+    this.printCommand(['ktrdr', ...args.map((word) => (/\s/.test(word) ? `"${word}"` : word))].join(' '));
     await this.#run(process.execPath, [CLI, ...args], 'inherit');
   }
 
-  /** Runs ktrdr unseen, and gives its result. */
-  async ask(...args) {
+  /** Runs ktrdr silently, and returns its JSON result. */
+  async ktrdrJson(...args) {
     return JSON.parse(await this.#run(process.execPath, [CLI, ...args, '--json']));
   }
 
@@ -62,10 +61,10 @@ export class Stage {
     return this.#run('git', args);
   }
 
-  async clear() {
+  async cleanUp() {
     this.heading('Cleaning up');
     this.interrupted = false;
-    for (const { name } of await this.ask('sandbox', 'list'))
+    for (const { name } of await this.ktrdrJson('sandbox', 'list'))
       await this.ktrdr('sandbox', 'destroy', name, '--force');
     rmSync(this.folder, { recursive: true, force: true });
   }
