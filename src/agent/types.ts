@@ -35,10 +35,10 @@ export interface AgentGit {
   /** The id of the tree that `commit` would record now. It changes when any file that git doesn't ignore does. */
   tree(): Promise<string>;
   /**
-   * Commits whatever is uncommitted, on top of the agent's own commits, and advances the branch.
+   * Commits `tree`, or else the files as they are, on top of the agent's own commits, and advances the branch.
    * Gives the branch's new commit, or undefined when there was nothing to add. Throws `branch-moved`.
    */
-  commit(message: string): Promise<string | undefined>;
+  commit(message: string, tree?: string): Promise<string | undefined>;
   /** Like `commit`, but takes only the commits that the agent made itself. */
   advance(): Promise<string | undefined>;
   /** Starts again from the branch as it is now. Files stay; waiting commits go to `refs/ktrdr/rescue/`. */

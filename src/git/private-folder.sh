@@ -2,7 +2,8 @@
 #
 #   reset COMMIT   start again from /ktrdr/seed, with HEAD at COMMIT; the files stay as they are
 #   tree BASE      report the tree of the files
-#   commit BASE    commit the files with the message on stdin, then export
+#   commit BASE [TREE]
+#                  commit TREE, or else the files, with the message on stdin, then export
 #   export BASE    report HEAD, and write a pack of the objects that the host lacks to stdout
 #
 # A report is the last line of stderr.
@@ -74,13 +75,14 @@ case $1 in
     report "$tree"
     ;;
   commit)
-    tree=$(snapshot "$2" </dev/null)
+    tree=${3:-$(snapshot "$2" </dev/null)}
     # If the agent rewrote the branch's history or left it, its work becomes one commit on the base.
     tip=$2
     if git merge-base --is-ancestor "$2" HEAD; then tip=$(git rev-parse HEAD); fi
     [ "$tree" = "$(git rev-parse "$tip^{tree}")" ] || tip=$(git commit-tree --no-gpg-sign -p "$tip" "$tree")
     settle "$tip"
-    mv /git/ktrdr-index /git/index
+    git read-tree --reset -i HEAD
+    skip_submodules
     export_head "$2"
     ;;
   export)

@@ -20,22 +20,24 @@ const SCRIPT_TIMEOUT_MS = 10 * 60_000;
 
 /**
  * Copies the agent's commits since `base` into `agentRef`, and gives the newest, if there is any.
- * With a `message`, whatever is uncommitted is committed first.
+ * With `commit`, its tree, or else whatever is uncommitted, is committed first.
  */
 export async function collectCommits(
   sandbox: Sandbox,
   processes: Processes,
   base: string,
-  message?: string,
+  commit?: { message: string; tree?: string },
 ): Promise<string | undefined> {
   const file = agentPath(sandbox, 'incoming.pack');
   rmSync(file, { force: true });
   const pack = new Spool(file);
   try {
-    const verb = message === undefined ? 'export' : 'commit';
-    const tip = await gitScript(processes, verb, base, { input: message, onStdout: pack.write }).finally(
-      pack.close,
-    );
+    const verb = commit ? 'commit' : 'export';
+    const tip = await gitScript(processes, verb, base, {
+      input: commit?.message,
+      tree: commit?.tree,
+      onStdout: pack.write,
+    }).finally(pack.close);
     if (tip === base) return undefined;
     await receivePack(sandbox.gitDir, file);
     await setRef(sandbox.gitDir, agentRef(sandbox), tip);
@@ -54,9 +56,9 @@ export async function gitScript(
   processes: Processes,
   verb: 'reset' | 'tree' | 'commit' | 'export',
   commit: string,
-  options: RunOptions = {},
+  { tree, ...options }: RunOptions & { tree?: string } = {},
 ): Promise<string> {
-  const { status, stderr } = await processes.script([`${INSIDE.kit}/git.sh`, verb, commit], {
+  const { status, stderr } = await processes.script([`${INSIDE.kit}/git.sh`, verb, commit, tree ?? ''], {
     ...options,
     timeoutMs: SCRIPT_TIMEOUT_MS,
     // With this, only the end of the output is kept.

@@ -58,8 +58,10 @@ export class PrivateGit implements AgentGit {
     return this.#inTurn(() => gitScript(this.#processes, 'tree', this.base));
   }
 
-  commit(message: string): Promise<string | undefined> {
-    return this.#inTurn(async () => this.#advanceTo(await this.#collect(`${message.trim()}\n`)));
+  commit(message: string, tree?: string): Promise<string | undefined> {
+    return this.#inTurn(async () =>
+      this.#advanceTo(await this.#collect({ message: `${message.trim()}\n`, tree })),
+    );
   }
 
   advance(): Promise<string | undefined> {
@@ -99,8 +101,8 @@ export class PrivateGit implements AgentGit {
     return tip;
   }
 
-  #collect(message?: string): Promise<string | undefined> {
-    return collectCommits(this.#sandbox, this.#processes, this.base, message);
+  #collect(commit?: { message: string; tree?: string }): Promise<string | undefined> {
+    return collectCommits(this.#sandbox, this.#processes, this.base, commit);
   }
 
   /** Like `#collect`, but a private folder that the agent has ruined doesn't stop a new start. */

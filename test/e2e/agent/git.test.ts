@@ -67,6 +67,15 @@ describe('in a worktree', () => {
     expect(await inside(agent, 'git status --porcelain')).toBe('');
   });
 
+  test('a commit of a tree leaves out what changed after that tree', async () => {
+    await inside(agent, 'echo checked >c.txt');
+    const tree = await agent.git.tree();
+    await inside(agent, 'echo later >c.txt');
+    await agent.git.commit('Checked', tree);
+    expect(await sandbox.git('rev-parse', 'HEAD^{tree}')).toBe(tree);
+    expect(await inside(agent, 'git diff --name-only; git checkout -q c.txt')).toBe('c.txt');
+  });
+
   test('what the user has staged stays staged, and an editor may hold the index for a moment', async () => {
     sandbox.write({ 'staged.txt': 'Mine' });
     await sandbox.git('add', 'staged.txt');
