@@ -10,7 +10,7 @@ import { passGate } from './gate/gate.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
 import { withEngineChosen } from './record/engine.ts';
 import type { Sandbox } from './record/sandbox.ts';
-import { assertWhole, withSandboxData } from './snapshots/unfinished.ts';
+import { assertDataComplete, withSandboxData } from './snapshots/unfinished.ts';
 import { prepareStack } from './stack/stack.ts';
 import { type ApprovalOptions, assertApproved } from './trust/approval.ts';
 
@@ -29,7 +29,7 @@ export interface UpOptions extends ApprovalOptions, Operation {
 export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> {
   const { wait = true } = options;
   return withSandboxData(sandbox, options, async (current) => {
-    assertWhole(current);
+    assertDataComplete(current);
     step(options, `Starting instance: ${current.name} (slot ${current.slot})`);
     const prepared = await assertApproved(await prepareStack(current, options), options);
     const checks = planChecks(prepared);

@@ -1,5 +1,5 @@
 import { findSnapshotOwner } from '../../sandbox/find.ts';
-import { deleteSnapshot } from '../../sandbox/snapshots/delete.ts';
+import { deleteSnapshot } from '../../sandbox/snapshots/index.ts';
 import { requireSnapshot } from '../../sandbox/snapshots/store.ts';
 import { hasCode } from '../../system/errors.ts';
 import { paint } from '../format.ts';

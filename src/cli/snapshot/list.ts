@@ -1,5 +1,5 @@
 import { findSnapshotOwner } from '../../sandbox/find.ts';
-import { listSnapshots } from '../../sandbox/snapshots/list.ts';
+import { listSnapshots } from '../../sandbox/snapshots/index.ts';
 import { byteSize } from '../../system/text.ts';
 import { paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';

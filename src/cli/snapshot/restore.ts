@@ -1,4 +1,4 @@
-import { heldNote, volumeList } from '../../sandbox/snapshots/report.ts';
+import { pausedNote, volumeList } from '../../sandbox/snapshots/report.ts';
 import { restoreSnapshot } from '../../sandbox/snapshots/restore.ts';
 import { requireSnapshot } from '../../sandbox/snapshots/store.ts';
 import { paint } from '../format.ts';
@@ -18,6 +18,6 @@ export async function run(terminal: Terminal, name: string, { force }: { force?:
   }
   const restored = await restoreSnapshot(sandbox, { name, ...terminal.operation });
   terminal.result(restored, () => [
-    `${paint('green', `Restored snapshot ${name}:`)} ${volumeList(restored.copied)}${heldNote(restored)}`,
+    `${paint('green', `Restored snapshot ${name}:`)} ${volumeList(restored.copied)}${pausedNote(restored)}`,
   ]);
 }

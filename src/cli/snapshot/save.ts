@@ -1,4 +1,4 @@
-import { heldNote, volumeList } from '../../sandbox/snapshots/report.ts';
+import { pausedNote, volumeList } from '../../sandbox/snapshots/report.ts';
 import { saveSnapshot } from '../../sandbox/snapshots/save.ts';
 import { byteSize } from '../../system/text.ts';
 import { paint } from '../format.ts';
@@ -12,6 +12,6 @@ export async function run(terminal: Terminal, name: string, { force }: { force?:
     ...terminal.operation,
   });
   terminal.result(saved, () => [
-    `${paint('green', `Saved snapshot ${name}:`)} ${byteSize(saved.sizeBytes)} in ${volumeList(saved.copied)}${heldNote(saved)}`,
+    `${paint('green', `Saved snapshot ${name}:`)} ${byteSize(saved.sizeBytes)} in ${volumeList(saved.copied)}${pausedNote(saved)}`,
   ]);
 }

@@ -1,17 +1,12 @@
-# Runs in the helper: copies each /from/N into /to/N$2, which it empties, all at once. $1 is the kind of cp.
-# With "early" as $3, the copy goes to disk from the start. Prints "total KIB" once and "copied KIB" now and then.
-kind=$1 into=$2 write=$3
-
-# The folder may have a set-group-ID bit, which GNU's cp would leave on it.
-make_empty() {
-  mkdir -p "$1" && chmod g-s "$1" && find "$1" -mindepth 1 -maxdepth 1 -exec rm -rf {} +
-}
+# Runs in the helper: copies each /from/N into the empty folder /to/N$2. $1 is the kind of cp.
+# Prints "total KIB" once and "copied KIB" now and then.
+kind=$1 into=$2
 
 gnu_copy() {
   cp -a --reflink=auto "$1/." "$2"
 }
 
-# BusyBox's cp would fill in holes. So sparse files are written first, and its -u then passes over them.
+# BusyBox's cp would fill in holes. So sparse files are written first, and its -u then skips them.
 # They are made under their inode numbers and linked into place, which keeps hard links between them.
 busybox_copy() {
   inodes=$2/.ktrdr-inodes
@@ -55,26 +50,15 @@ report() {
   echo "$label $sum"
 }
 
-# The kernel leaves the disk idle while the copy fits in memory. This loop ends with the helper.
-write_early() {
-  exec >/dev/null 2>&1
-  while sleep 0.05 && sync -f /to/*; do :; done
-}
+report total '/from/*'
+while sleep 2 >/dev/null 2>&1; do report copied "/to/*$into"; done &
+trap "kill $!" EXIT
 
-[ "$write" != early ] || write_early &
-copies=
 for from in /from/*; do
   to=/to/${from##*/}$into
-  { make_empty "$to" && "${kind}_copy" "$from" "$to"; } &
-  copies="$copies $!"
+  # The folder may inherit a set-group-ID bit, which GNU's cp would leave on it.
+  mkdir -p "$to" && chmod g-s "$to" && "${kind}_copy" "$from" "$to" && continue
+  # On a full disk, the paused services need the space back before they continue.
+  rm -rf /to/*"$into" 2>/dev/null
+  exit 1
 done
-report total '/from/*'
-while sleep 1 >/dev/null 2>&1; do report copied "/to/*$into"; done &
-reporter=$!
-
-status=0
-for copy in $copies; do wait "$copy" || status=1; done
-kill "$reporter"
-# On a full disk, the held services need the room back before they go on.
-[ $status -eq 0 ] || rm -rf /to/*"$into" 2>/dev/null
-exit $status

@@ -1,5 +1,5 @@
-// Held containers must run again whatever becomes of ktrdr. So another process holds and releases them, and
-// in case that dies too, with the machine perhaps, a journal tells the next command what to finish.
+// Paused containers must run again even if ktrdr is killed. So a guard process pauses and unpauses them, and
+// in case that dies too, perhaps with the machine, a journal tells the next command what to finish.
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
@@ -14,7 +14,7 @@ import { dockerFailure, withEngine } from '../engine.ts';
 import GUARD from './guard.sh?raw';
 import { journalPath } from './journal.ts';
 import type { CopyPlan } from './plan.ts';
-import { stepsOf } from './steps.ts';
+import { beginScript, commitScript, finishScript } from './steps.ts';
 
 const FORMAT_VERSION = 1;
 const POLL_MS = 50;
@@ -30,40 +30,29 @@ interface ProcessId {
   started?: string;
 }
 
-/**
- * Runs `work` while the plan's containers are held, and commits the copy only if it returns.
- * `onReleased` then starts as soon as they run again, while the guard tidies up.
- */
-export async function guarded<T>(
-  plan: CopyPlan,
-  work: () => Promise<T>,
-  onReleased: () => Promise<void> | undefined,
-): Promise<T> {
-  const { begin, commit, release, tidy } = stepsOf(plan);
+/** Runs `work` while the plan's containers are paused, and commits the copy only if it returns. */
+export async function withGuard<T>(plan: CopyPlan, work: () => Promise<T>): Promise<T> {
+  const scripts = [
+    beginScript(plan),
+    commitScript(plan),
+    finishScript(plan, [...plan.restart, ...plan.stop]),
+  ];
   const journal = journalPath(plan.sandboxId, plan.helper);
-  const guard = start(
-    shell(plan, ['-c', GUARD, 'ktrdr-guard', begin, commit, release, tidy, journal]),
-    'pipe',
-  );
+  const guard = start(shell(plan, ['-c', GUARD, 'ktrdr-guard', ...scripts, journal]), 'pipe');
   const { stdin, stdout, stderr, pid = 0 } = guard as ChildProcessWithoutNullStreams;
   const ended = Promise.all([exitStatus(guard), text(stderr)]);
-  const failure = async () => {
+  const succeeded = async () => {
     const [status, errors] = await ended;
-    return status === 0
-      ? undefined
-      : dockerFailure('Copying volumes', { status, stdout: '', stderr: errors });
+    if (status !== 0) throw dockerFailure('Copying volumes', { status, stdout: '', stderr: errors });
   };
-  const answers = () => Promise.race([once(stdout, 'data').then(() => true), ended.then(() => false)]);
   stdin.on('error', () => {});
   try {
     writeState(journal, FORMAT_VERSION, { plan, owner: identify(process.pid), guard: identify(pid) });
     stdin.write('begin\n');
-    if (!(await answers())) throw await failure();
+    await Promise.race([once(stdout, 'data'), succeeded()]);
     const result = await work();
     stdin.end('commit\n');
-    if (await answers()) await onReleased();
-    const error = await failure();
-    if (error) throw error;
+    await succeeded();
     return result;
   } finally {
     stdin.end();
@@ -72,16 +61,18 @@ export async function guarded<T>(
   }
 }
 
-/** Ends the copy in this journal, unless it is still under way. Gives whether there was anything left to do. */
+/**
+ * Finishes the copy in this journal, unless it is still under way. Returns whether anything was left to do.
+ * It starts no container: a start follows symlinks, which may have changed since the copy was approved.
+ */
 export async function finishCopy(path: string, operation: Operation): Promise<boolean> {
   const read = () => readState<Journal>(path, FORMAT_VERSION);
   const journal = read();
-  if (!journal || (lives(journal.owner) && lives(journal.guard))) return false;
-  while (lives(journal.guard)) await sleep(POLL_MS, undefined, operation);
+  if (!journal || (isRunning(journal.owner) && isRunning(journal.guard))) return false;
+  while (isRunning(journal.guard)) await sleep(POLL_MS, undefined, operation);
   return withLock('finish-copy', operation, async () => {
     if (!read()) return false;
-    const { release, tidy } = stepsOf(journal.plan);
-    const result = await run(shell(journal.plan, ['-ec', `${release}\n${tidy}`]));
+    const result = await run(shell(journal.plan, ['-ec', finishScript(journal.plan, [])]));
     if (result.status !== 0) throw dockerFailure('Finishing an interrupted copy of volumes', result);
     rmSync(path, { force: true });
     return true;
@@ -96,6 +87,6 @@ function identify(pid: number): ProcessId {
   return { pid, started: startTime(pid) };
 }
 
-function lives({ pid, started }: ProcessId): boolean {
+function isRunning({ pid, started }: ProcessId): boolean {
   return isAlive(pid, started);
 }

@@ -1,12 +1,12 @@
-// Which containers must stand still during a copy. Paused all together, they leave their volumes as a power cut
+// Which containers must be paused during a copy. Paused all together, they leave their volumes as a power cut
 // would, which is a state that every database can recover from.
 import type { ContainerDetails } from '../containers.ts';
 import { COMPOSE_SERVICE } from '../labels.ts';
 import type { CopyPlan, VolumePair } from './plan.ts';
 
-export type Hold = Pick<CopyPlan, 'pause' | 'stop' | 'restart'>;
+export type PausePlan = Pick<CopyPlan, 'pause' | 'stop' | 'restart'>;
 
-/** Those that can write to a source, and those that can so much as read a target. */
+/** The containers that can write to a source, or that mount a target. */
 export function involved(
   containers: readonly ContainerDetails[],
   pairs: readonly VolumePair[],
@@ -14,7 +14,7 @@ export function involved(
   return containers.filter((container) => writesSource(container, pairs) || usesTarget(container, pairs));
 }
 
-export function planHold(containers: readonly ContainerDetails[], pairs: readonly VolumePair[]): Hold {
+export function planPause(containers: readonly ContainerDetails[], pairs: readonly VolumePair[]): PausePlan {
   const inState = (...states: string[]) =>
     involved(containers, pairs)
       .filter(({ State }) => states.includes(State.Status))
@@ -27,17 +27,17 @@ export function planHold(containers: readonly ContainerDetails[], pairs: readonl
   };
 }
 
-export function isMoving({ State }: ContainerDetails): boolean {
+export function isActive({ State }: ContainerDetails): boolean {
   return State.Status === 'running' || State.Status === 'restarting';
 }
 
-/** The containers that someone released or started during the copy. `held` is how they stood as it began. */
-export function escaped(
-  held: readonly ContainerDetails[],
+/** The containers that someone unpaused, stopped or started during the copy. */
+export function ranSince(
+  before: readonly ContainerDetails[],
   after: readonly ContainerDetails[],
 ): ContainerDetails[] {
   return after.filter(({ Id, State }) => {
-    const earlier = held.find((container) => container.Id === Id)?.State;
+    const earlier = before.find((container) => container.Id === Id)?.State;
     return (
       State.Status !== 'created' &&
       (earlier?.Status !== State.Status || earlier.StartedAt !== State.StartedAt)
@@ -45,7 +45,7 @@ export function escaped(
   });
 }
 
-/** Each one's service, or its own name when it isn't Compose's. */
+/** Each container's service, or its own name when it isn't Compose's. */
 export function namesOf(containers: readonly ContainerDetails[]): string[] {
   return [
     ...new Set(containers.map(({ Config, Name }) => Config.Labels[COMPOSE_SERVICE] || Name.slice(1))),

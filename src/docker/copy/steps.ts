@@ -1,143 +1,97 @@
-// The docker commands that carry out a plan, all but the copying itself.
-
+// The docker commands that carry out a plan, except for the copying itself.
 import { shellWord } from '../../system/text.ts';
 import { SANDBOX } from '../labels.ts';
-import { type CopyPlan, readerOf, sourceWriters, stageOf } from './plan.ts';
-import SETTLE from './swap.sh?raw';
+import { type CopyPlan, stagingFolder } from './plan.ts';
+import SWAP from './swap.sh?raw';
 import { BARE_SHELL } from './tools.ts';
-
-/** Shell scripts for the host. `release` and `tidy` follow whatever became of the others, and may be repeated. */
-export interface Steps {
-  begin: string;
-  commit: string;
-  release: string;
-  tidy: string;
-}
 
 // Before coreutils 8.24, sync has no -f, and can only flush every file system.
 const FLUSH = 'if sync -f /dev 2>/dev/null; then sync -f /to/*; elif command -v sync; then sync; fi';
 
-export function stepsOf(plan: CopyPlan): Steps {
-  const { pause, stop, restart } = plan;
-  const stage = stageOf(plan);
-  return {
-    begin: script(makeHelpers(plan), onEach('stop -t 0', stop), onEach('pause', pause)),
-    commit: script(
-      ifPossible(onEach('unpause', sourceWriters(plan))),
-      onEach('stop -t 0', restart),
-      seal(plan),
-    ),
-    release: script(
-      ifPossible(onEach('unpause', pause)),
-      stage && settle(plan, stage),
-      ifPossible(onEach('start', [...new Set([...restart, ...stop])])),
-    ),
-    tidy: script(ifPossible(awaitFreeing(plan)), removeHelpers(plan)),
-  };
+/** Starts the helper, and pauses the containers. */
+export function beginScript(plan: CopyPlan): string {
+  const sources = plan.pairs.map(
+    ({ from }, index) => `--mount=source=${from},target=/from/${index},volume-nocopy,readonly`,
+  );
+  return script(startHelper(plan, sources), onEach('stop -t 0', plan.stop), onEach('pause', plan.pause));
 }
 
-/** The copy must be on disk before anything is given up for it, or a power cut could take both. */
-function seal(plan: CopyPlan): string {
-  if (plan.tools.kind === 'none') return '';
-  const stage = stageOf(plan);
-  return docker('exec', plan.helper, 'sh', '-ec', script(FLUSH, stage && `mkdir ${commitMark(stage)}`));
+/** The copy must be on disk before the old data is given up for it, or a power cut could lose both. */
+export function commitScript(plan: CopyPlan): string {
+  const stage = stagingFolder(plan);
+  const sourceWriters = plan.pause.filter((id) => !plan.restart.includes(id));
+  return script(
+    ignoreFailure(onEach('unpause', sourceWriters)),
+    onEach('stop -t 0', plan.restart),
+    docker('exec', plan.helper, 'sh', '-ec', script(FLUSH, stage && `mkdir ${commitMark(stage)}`)),
+  );
+}
+
+/** Runs whether or not the copy was committed, and may be repeated. `start` lists the containers to start. */
+export function finishScript(plan: CopyPlan, start: string[]): string {
+  const stage = stagingFolder(plan);
+  const unpause = ignoreFailure(onEach('unpause', plan.pause));
+  // A stored journal may be of a `docker cp` between two helpers, which had no shell and staged nothing.
+  if (plan.tools.kind === 'none') return script(unpause, remove(plan.helper, `${plan.helper}-reader`));
+  return script(
+    unpause,
+    stage && swap(plan, stage),
+    ignoreFailure(onEach('start', start)),
+    remove(plan.helper),
+  );
 }
 
 /**
  * After a restart of the engine the helper has stopped, and may have been pruned since. Services with
  * `restart: always` are running again by then, and their files must not be swapped under them.
  */
-function settle(plan: CopyPlan, stage: string): string {
-  const free = freesLater(plan) ? 'later' : 'now';
-  const attempt = docker('exec', plan.helper, 'sh', '-c', SETTLE, 'settle', stage, free);
-  const targetsRemain = docker('volume', 'inspect', ...plan.pairs.map(({ to }) => to));
+function swap(plan: CopyPlan, stage: string): string {
+  const attempt = docker('exec', plan.helper, 'sh', '-c', SWAP, 'swap', stage);
+  const targetsExist = docker('volume', 'inspect', ...plan.pairs.map(({ to }) => to));
   const isCommitted = docker('exec', plan.helper, 'stat', commitMark(stage));
   const stopAgain = onEach('stop -t 0', plan.restart);
   return script(
-    `if ! ${attempt} 2>/dev/null && ${targetsRemain}; then`,
-    replaceHelper(plan),
-    ifPossible(stopAgain && `${isCommitted} 2>/dev/null && ${stopAgain}`),
+    `if ! ${attempt} 2>/dev/null && ${targetsExist}; then`,
+    remove(plan.helper),
+    startHelper(plan, []),
+    ignoreFailure(stopAgain && `${isCommitted} 2>/dev/null && ${stopAgain}`),
     attempt,
     'fi',
   );
 }
 
-/** No database may see files vanish from its folder, so the old ones go before it starts. Their room can wait. */
-function freesLater(plan: CopyPlan): boolean {
-  return stageOf(plan) !== undefined && plan.restart.length > 0;
-}
-
-/** settle.sh leaves the freeing to `paste`. The engine gives a container only seconds to die, which may be too few. */
-function awaitFreeing(plan: CopyPlan): string {
-  const wait = 'while grep -qs "(paste) [^Z]" /proc/[0-9]*/stat; do sleep 0.05; done';
-  return freesLater(plan) ? docker('exec', plan.helper, 'sh', '-c', wait) : '';
+/** With its stdin open, the helper's shell waits until the container is removed. */
+function startHelper(plan: CopyPlan, sourceMounts: string[]): string {
+  const { helper, sandboxId, pairs, tools, newVolumeLabels = {} } = plan;
+  const labels = Object.entries(newVolumeLabels).map(([key, value]) => `,volume-label=${key}=${value}`);
+  const targetMounts = pairs.map(
+    ({ to }, index) => `--mount=source=${to},target=/to/${index},volume-nocopy${labels.join('')}`,
+  );
+  const options = ['--detach', '--interactive', `--name=${helper}`, `--label=${SANDBOX}=${sandboxId}`];
+  return docker('run', ...options, ...BARE_SHELL, ...sourceMounts, ...targetMounts, tools.image);
 }
 
 function commitMark(stage: string): string {
   return `/to/0/${stage}/committed`;
 }
 
-// The commands that make and remove the container that copies.
-
-export function makeHelpers(plan: CopyPlan): string {
-  const { helper, tools } = plan;
-  if (tools.kind !== 'none') return startHelper(plan, [...sourcesOf(plan), ...targetsOf(plan)]);
-  const create = (name: string, mounts: string[]) => docker('create', ...container(plan, name, mounts));
-  return script(create(readerOf(plan), sourcesOf(plan)), create(helper, targetsOf(plan)));
+function remove(...helpers: string[]): string {
+  return docker('rm', '--force', '--volumes', ...helpers);
 }
 
-/** For settling the targets once the first helper is lost. The sources may have gone by then. */
-export function replaceHelper(plan: CopyPlan): string {
-  return script(removeHelpers(plan), startHelper(plan, targetsOf(plan)));
-}
-
-/** With its input held open, the shell waits for ever. */
-function startHelper(plan: CopyPlan, mounts: string[]): string {
-  return docker('run', '--detach', '--interactive', ...container(plan, plan.helper, mounts));
-}
-
-export function removeHelpers(plan: CopyPlan): string {
-  return docker(
-    'rm',
-    '--force',
-    '--volumes',
-    plan.helper,
-    ...(plan.tools.kind === 'none' ? [readerOf(plan)] : []),
-  );
-}
-
-function container({ sandboxId, tools }: CopyPlan, name: string, mounts: string[]): string[] {
-  return [`--name=${name}`, `--label=${SANDBOX}=${sandboxId}`, ...BARE_SHELL, ...mounts, tools.image];
-}
-
-function sourcesOf({ pairs }: CopyPlan): string[] {
-  return pairs.map(
-    ({ from }, index) => `--mount=source=${from},target=/from/${index},volume-nocopy,readonly`,
-  );
-}
-
-function targetsOf({ pairs, newVolumeLabels = {} }: CopyPlan): string[] {
-  const labels = Object.entries(newVolumeLabels)
-    .map(([key, value]) => `,volume-label=${key}=${value}`)
-    .join('');
-  return pairs.map(({ to }, index) => `--mount=source=${to},target=/to/${index},volume-nocopy${labels}`);
-}
-
-// Docker commands as lines of a shell script.
-
-export function script(...commands: (string | undefined)[]): string {
-  return commands.filter(Boolean).join('\n');
-}
-
-export function onEach(command: string, ids: string[]): string {
+function onEach(command: string, ids: string[]): string {
   return ids.length > 0 ? `docker ${command} ${ids.join(' ')}` : '';
 }
 
-/** A container may have been removed or released meanwhile. */
-export function ifPossible(command: string): string {
+/** A container may have been removed or unpaused meanwhile. */
+function ignoreFailure(command: string): string {
   return command && `${command} 2>/dev/null || true`;
 }
 
-export function docker(...args: string[]): string {
+function docker(...args: string[]): string {
   return ['docker', ...args].map(shellWord).join(' ');
+}
+
+function script(...commands: (string | undefined)[]): string {
+  return commands.filter(Boolean).join('\n');
 }

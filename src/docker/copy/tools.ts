@@ -1,18 +1,20 @@
-import { KtrdrError } from '../../system/errors.ts';
+// Finds an image whose shell and `cp` the copy's helper container can use.
+import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { homePath } from '../../system/files.ts';
-import type { Operation } from '../../system/operation.ts';
+import { type Operation, progress } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { lines } from '../../system/text.ts';
 import { docker, dockerFailure, type Engine, tryDocker } from '../engine.ts';
+import { pullImage } from '../images.ts';
 import { COMPOSE_PROJECT } from '../labels.ts';
 
-/** An image to copy with, and its `cp`. With none, the engine does the copying. */
+/** An image, and the kind of `cp` that it has. */
 export interface Tools {
   image: string;
   kind: 'gnu' | 'busybox' | 'none';
 }
 
-/** Borrows an image's shell, and nothing else that the image asks for. */
+/** Options of `docker run` that use an image's shell, and nothing else that the image asks for. */
 export const BARE_SHELL = [
   '--entrypoint=sh',
   '--user=0:0',
@@ -21,7 +23,7 @@ export const BARE_SHELL = [
   '--no-healthcheck',
   '--log-driver=none',
   '--pull=never',
-  // An engine may add an init by default, and the shell must be process 1 to outlast settle.sh's `kill`.
+  // An engine may add an init by default, and the shell must be process 1 to survive swap.sh's `kill`.
   '--init=false',
   // An image that Compose built would make the container one of that project's.
   `--label=${COMPOSE_PROJECT}=`,
@@ -35,17 +37,29 @@ const PROBE = `
 for tool in cp mv rm mkdir du find stat chown chmod sleep; do command -v $tool >/dev/null || exit; done
 case $(cp --help 2>&1) in *--sparse*) echo gnu ;; *BusyBox*) echo busybox ;; esac`;
 
-/** The best tools in a stack's images, by id, or failing those in a base image that the engine has. Never pulls. */
+/** The best tools in a stack's images, or else in a base image that the engine has, or else a pulled `busybox`. */
 export async function findTools(
   engine: Engine,
   stackImages: readonly string[],
   operation: Operation,
-): Promise<Tools | undefined> {
-  const own = await bestOf(engine, stackImages, operation);
-  if (own && own.kind !== 'none') return own;
+): Promise<Tools> {
+  const tools =
+    (await bestOf(engine, stackImages, operation)) ??
+    (await bestOf(engine, await baseImages(engine, operation), operation));
+  if (tools) return tools;
+  progress(operation, "Pulling busybox, as no image here has a shell and 'cp'...");
+  await pullImage(engine, 'busybox', operation).catch((cause: unknown) => {
+    if (!hasCode(cause, 'docker-failed')) throw cause;
+    const message = `No image here has a shell and 'cp' to copy volumes with\n${messageOf(cause)}`;
+    const hint = "No data was changed. Run 'docker pull busybox', then repeat the command.";
+    throw new KtrdrError('no-image', message, { hint, cause });
+  });
+  return { image: 'busybox', kind: 'busybox' };
+}
+
+async function baseImages(engine: Engine, operation: Operation): Promise<string[]> {
   const filters = BASE_IMAGES.map((name) => `--filter=reference=${name}`);
-  const base = await docker(engine, ['image', 'ls', '--quiet', '--no-trunc', ...filters], operation);
-  return (await bestOf(engine, lines(base), operation)) ?? own;
+  return lines(await docker(engine, ['image', 'ls', '--quiet', '--no-trunc', ...filters], operation));
 }
 
 async function bestOf(
@@ -59,16 +73,16 @@ async function bestOf(
     ['image', 'inspect', '--format={{.Id}}', ...new Set(images)],
     operation,
   );
-  const found: Tools[] = [];
+  let best: Tools | undefined;
   for (const image of lines(present.stdout)) {
     const kind = await kindOf(engine, image, operation);
     if (kind === 'gnu') return { image, kind };
-    found.push({ image, kind });
+    if (kind === 'busybox') best ??= { image, kind };
   }
-  return found.find(({ kind }) => kind === 'busybox') ?? found[0];
+  return best;
 }
 
-/** A probe takes a container, and an image's id fixes its content, so the answers are kept. */
+/** Cached by the image's id, as each probe starts a container. */
 async function kindOf(engine: Engine, image: string, operation: Operation): Promise<Tools['kind']> {
   const file = homePath('cache', 'copy-tools.json');
   const known = readState<Record<string, Tools['kind']>>(file, FORMAT_VERSION) ?? {};
@@ -78,16 +92,4 @@ async function kindOf(engine: Engine, image: string, operation: Operation): Prom
   const kind = (['gnu', 'busybox'] as const).find((name) => name === result.stdout.trim()) ?? 'none';
   writeState(file, FORMAT_VERSION, { ...known, [image]: kind });
   return kind;
-}
-
-export async function chooseTools(
-  engine: Engine,
-  images: readonly string[],
-  operation: Operation,
-): Promise<Tools> {
-  const tools = await findTools(engine, images, operation);
-  if (tools && tools.kind !== 'none') return tools;
-  throw new KtrdrError('no-image', "No image here has a shell and 'cp' to copy volumes with", {
-    hint: "Run 'docker pull busybox'.",
-  });
 }

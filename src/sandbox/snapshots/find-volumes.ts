@@ -6,12 +6,12 @@ import { inspectVolumes } from '../../docker/volumes.ts';
 import type { Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { engineOf, isOwnName, type Sandbox, statePath } from '../record/sandbox.ts';
-import { type Layout, layoutOf, type Mounter, mounterOf, namedByLabel } from './layout.ts';
+import { type ContainerMounts, layoutOf, mountsOf, namedByLabel, type VolumeLayout } from './layout.ts';
 import type { DataVolume } from './snapshot.ts';
 
 const FORMAT_VERSION = 1;
 
-interface Subject {
+interface VolumeScope {
   engine: Engine;
   /** The Compose project. */
   project: string;
@@ -21,40 +21,40 @@ interface Subject {
   owns?: (volume: string) => boolean;
 }
 
-/** The data that a sandbox has, also in anonymous volumes whose containers `down` removed. */
-export function surveySource(sandbox: Sandbox, operation: Operation): Promise<Layout> {
-  return survey(subjectOf(sandbox), operation, rememberMounts(sandbox, operation));
+/** A sandbox's volumes, including anonymous ones whose containers `down` removed. */
+export async function findSourceVolumes(sandbox: Sandbox, operation: Operation): Promise<VolumeLayout> {
+  return findVolumes(scopeOf(sandbox), operation, await rememberMounts(sandbox, operation));
 }
 
 /** The volumes that a sandbox will start on. An anonymous one without its container is never used again. */
-export function surveyTarget(sandbox: Sandbox, operation: Operation): Promise<Layout> {
-  return survey(subjectOf(sandbox), operation);
+export function findTargetVolumes(sandbox: Sandbox, operation: Operation): Promise<VolumeLayout> {
+  return findVolumes(scopeOf(sandbox), operation);
 }
 
-export async function survey(
-  subject: Subject,
+export async function findVolumes(
+  scope: VolumeScope,
   operation: Operation,
-  finding = mountersOf(subject, operation),
-): Promise<Layout> {
-  const { engine, project, declared = [], owns = () => true } = subject;
-  const listing = listResources(engine, 'volume', { [COMPOSE_PROJECT]: project }, operation);
-  const [mounters, labelled] = await Promise.all([finding, listing]);
-  const mounted = mounters.flatMap(({ mounts }) => mounts.flatMap(({ Name }) => Name ?? []));
+  remembered?: ContainerMounts[],
+): Promise<VolumeLayout> {
+  const { engine, project, declared = [], owns = () => true } = scope;
+  const labelled = await listResources(engine, 'volume', { [COMPOSE_PROJECT]: project }, operation);
+  const containers = remembered ?? (await listMounts(scope, operation));
+  const mounted = containers.flatMap(({ mounts }) => mounts.flatMap(({ Name }) => Name ?? []));
   const existing = await inspectVolumes(
     engine,
     [...labelled, ...mounted, ...declared.map(({ volume }) => volume)],
     operation,
   );
   const own = existing.filter(({ Name }) => labelled.includes(Name) && owns(Name)).flatMap(namedByLabel);
-  return layoutOf(mounters, [...declared, ...own], existing);
+  return layoutOf(containers, [...declared, ...own], existing);
 }
 
-/** Only its container says where an anonymous volume belongs, so `down` has that noted first. */
-export async function rememberMounts(sandbox: Sandbox, operation: Operation): Promise<Mounter[]> {
+/** Only its container says where an anonymous volume belongs, so `down` records that first. */
+export async function rememberMounts(sandbox: Sandbox, operation: Operation): Promise<ContainerMounts[]> {
   const file = statePath(sandbox.id, 'mounts.json');
-  const present = await mountersOf(subjectOf(sandbox), operation);
-  const earlier = readState<{ mounters: Mounter[] }>(file, FORMAT_VERSION)?.mounters ?? [];
-  const stillCounts = ({ service }: Mounter) =>
+  const present = await listMounts(scopeOf(sandbox), operation);
+  const earlier = readState<{ mounters: ContainerMounts[] }>(file, FORMAT_VERSION)?.mounters ?? [];
+  const stillCounts = ({ service }: ContainerMounts) =>
     sandbox.services.some(({ name }) => name === service) &&
     !present.some((other) => other.service === service);
   const mounters = [...present, ...earlier.filter(stillCounts)];
@@ -62,11 +62,14 @@ export async function rememberMounts(sandbox: Sandbox, operation: Operation): Pr
   return mounters;
 }
 
-async function mountersOf({ engine, project }: Subject, operation: Operation): Promise<Mounter[]> {
-  return (await inspectServiceContainers(engine, project, operation)).map(mounterOf);
+async function listMounts(
+  { engine, project }: VolumeScope,
+  operation: Operation,
+): Promise<ContainerMounts[]> {
+  return (await inspectServiceContainers(engine, project, operation)).map(mountsOf);
 }
 
-function subjectOf(sandbox: Sandbox): Subject {
+function scopeOf(sandbox: Sandbox): VolumeScope {
   // A Compose call that skipped the overlay puts the sandbox's label on a fixed name that others use too.
   return { engine: engineOf(sandbox), project: sandbox.id, owns: (volume) => isOwnName(volume, sandbox) };
 }

@@ -1,6 +1,5 @@
 // `create --data-from`.
 
-import { chooseTools } from '../../docker/copy/tools.ts';
 import { removeResources } from '../../docker/resources.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';
@@ -11,9 +10,8 @@ import type { Provisioned } from '../stack/provision.ts';
 import { dockerResourcesOf, removeAllButContainers } from '../stack/resources.ts';
 import { prepareStack } from '../stack/stack.ts';
 import { assertApproved } from '../trust/approval.ts';
-import { assertPresent, fill } from './copy-into.ts';
-import { surveyTarget } from './find-volumes.ts';
-import { heldNote, reportGaps, reportNotCovered, volumeList } from './report.ts';
+import { assertVolumesExist, copyInto } from './copy-into.ts';
+import { pausedNote, reportGaps, reportNotCovered, volumeList } from './report.ts';
 import { type DataSource, findSource, type SourceQuery } from './sources.ts';
 import { assertNoCopyLeft } from './unfinished.ts';
 
@@ -22,7 +20,7 @@ export async function checkSource(query: SourceQuery, operation: Operation): Pro
   const source = await findSource(query, operation);
   const { title } = source;
   await source.use(async ({ volumes, notCovered }) => {
-    if (volumes.length > 0) return assertPresent({}, { title, volumes }, operation);
+    if (volumes.length > 0) return assertVolumesExist({}, { title, volumes }, operation);
     reportNotCovered({ notCovered }, operation);
     throw new KtrdrError('no-data', `There are no volumes to copy from ${title}`, {
       hint: 'Start its stack once, or leave out --data-from. Bind mounts and shared volumes are not covered.',
@@ -31,7 +29,7 @@ export async function checkSource(query: SourceQuery, operation: Operation): Pro
   return source;
 }
 
-/** Makes a new sandbox's containers and volumes, and copies the source's data into them. Call it under its lock. */
+/** Creates a new sandbox's containers and volumes, and copies the source's data into them. Call it under its lock. */
 export async function forkData(
   provisioned: Provisioned,
   source: DataSource,
@@ -40,41 +38,33 @@ export async function forkData(
   const { title } = source;
   const { sandbox: created } = provisioned;
   assertNoCopyLeft(created);
-  // A sandbox that had an engine before may have taken over data, which isn't ours to drop.
-  const expendable = !created.engine;
+  // A sandbox that had an engine before may have adopted existing data, which must not be deleted.
+  const isNew = !created.engine;
   try {
-    // `create` has given this stack's notices already.
+    // `create` has emitted this stack's notices already.
     const prepared =
       'model' in provisioned ? provisioned : await prepareStack(created, { signal: operation.signal });
     const stack = await applyStack(await assertApproved(prepared, {}), operation);
     const { sandbox } = stack;
-    const surveying = surveyTarget(sandbox, operation);
-    // It runs beside the source's survey, and a failure is heard of below.
-    surveying.catch(() => {});
     const report = await source.use(async ({ volumes, notCovered }) => {
-      const supply = { title, volumes };
-      const target = await surveying;
-      const [tools] = await Promise.all([
-        chooseTools(engineOf(sandbox), target.images, operation),
-        assertPresent(engineOf(sandbox), supply, operation),
-      ]);
-      const filled = await fill(sandbox, { supply, target, tools, expendable }, operation);
+      await assertVolumesExist(engineOf(sandbox), { title, volumes }, operation);
+      const copied = await copyInto(stack, { title, volumes }, operation);
       // The source's mounts are where the data that wasn't copied can be found.
-      return notCovered.length > 0 ? { ...filled, notCovered } : filled;
+      return notCovered.length > 0 ? { ...copied, notCovered } : copied;
     });
-    // The copy's last steps can't be interrupted, and only here can what they made be taken back.
+    // The copy's last steps can't be interrupted, and only here can their result be undone.
     operation.signal?.throwIfAborted();
     reportGaps(report, title, operation);
-    step(operation, `Copied ${volumeList(report.copied)} from ${title}${heldNote(report)}`);
+    step(operation, `Copied ${volumeList(report.copied)} from ${title}${pausedNote(report)}`);
     return readRecord(sandbox.id) ?? sandbox;
   } catch (error) {
     // Should this fail, the record keeps its engine, and `prune` finds what is left.
-    if (expendable) await takeBack(readRecord(created.id) ?? created).catch(() => {});
+    if (isNew) await removeStack(readRecord(created.id) ?? created).catch(() => {});
     throw error;
   }
 }
 
-async function takeBack(sandbox: Sandbox): Promise<void> {
+async function removeStack(sandbox: Sandbox): Promise<void> {
   const resources = await dockerResourcesOf(sandbox, {});
   await removeResources(engineOf(sandbox), 'container', resources.containers);
   await removeAllButContainers(sandbox, resources, {});

@@ -1,11 +1,11 @@
-// Where a stack keeps its data: decisions over what Docker reports.
+// Where a stack keeps its data: pure functions of what Docker reports.
 import type { ContainerDetails } from '../../docker/containers.ts';
 import { COMPOSE_NUMBER, COMPOSE_SERVICE, COMPOSE_VOLUME } from '../../docker/labels.ts';
 import { isAnonymous, keepsDataElsewhere, type VolumeDetails } from '../../docker/volumes.ts';
 import type { DataVolume } from './snapshot.ts';
 
-/** What matters of a container, also once it has gone. */
-export interface Mounter {
+/** A container's mounts. They are stored, so that they are still known after its removal. */
+export interface ContainerMounts {
   service: string;
   /** Its service, with a number for any replica but the first: `db`, `db#2`. */
   name: string;
@@ -13,7 +13,7 @@ export interface Mounter {
   mounts: ContainerDetails['Mounts'];
 }
 
-export interface Layout {
+export interface VolumeLayout {
   volumes: DataVolume[];
   /** The places that it writes to and that aren't its own volumes, described for a person. */
   notCovered: string[];
@@ -26,18 +26,18 @@ export interface Match {
   onlyInSandbox: string[];
 }
 
-export function mounterOf({ Config, Image, Mounts }: ContainerDetails): Mounter {
+export function mountsOf({ Config, Image, Mounts }: ContainerDetails): ContainerMounts {
   const { [COMPOSE_SERVICE]: service = '', [COMPOSE_NUMBER]: number = '1' } = Config.Labels;
   return { service, name: number === '1' ? service : `${service}#${number}`, image: Image, mounts: Mounts };
 }
 
 /** `existing` has every mounted or named volume that exists, and `named` says which are the stack's own. */
 export function layoutOf(
-  mounters: readonly Mounter[],
+  containers: readonly ContainerMounts[],
   named: readonly DataVolume[],
   existing: readonly VolumeDetails[],
-): Layout {
-  const mounts = mounters
+): VolumeLayout {
+  const mounts = containers
     .flatMap(({ name, mounts }) => mounts.map((mount) => ({ ...mount, key: `${name}:${mount.Destination}` })))
     .sort(byKey);
   const anonymous = mounts.flatMap(({ key, Name = '' }) =>
@@ -58,7 +58,7 @@ export function layoutOf(
     if (Type === 'volume') return [`${key} (shared volume ${Name})`];
     return Type === 'bind' && !Source.endsWith('.sock') ? [`${key} (bind mount of ${Source})`] : [];
   });
-  return { volumes, notCovered, images: mounters.map(({ image }) => image) };
+  return { volumes, notCovered, images: containers.map(({ image }) => image) };
 }
 
 export function namedByLabel({ Name, Labels }: VolumeDetails): DataVolume[] {

@@ -1,7 +1,7 @@
 import { notice, type Operation } from '../../system/operation.ts';
 import type { CopyReport } from './snapshot.ts';
 
-/** Says what a copy left out. `source` is what a person would call it: `snapshot seeded`. */
+/** Says what a copy left out. `source` is the source's title: `snapshot seeded`. */
 export function reportGaps(report: CopyReport, source: string, operation: Operation): void {
   for (const key of report.onlyInSource) {
     notice(operation, {
@@ -31,8 +31,8 @@ export function reportNotCovered({ notCovered }: Pick<CopyReport, 'notCovered'>,
 }
 
 /** The end of a sentence about a copy. */
-export function heldNote({ held }: CopyReport): string {
-  return held.length > 0 ? ` (held meanwhile: ${held.join(', ')})` : ' (no service was held)';
+export function pausedNote({ held }: CopyReport): string {
+  return held.length > 0 ? ` (paused meanwhile: ${held.join(', ')})` : ' (no service was paused)';
 }
 
 /** `volume data`, or `volumes data, uploads`. */

@@ -1,25 +1,21 @@
 import { listServiceContainers } from '../../docker/containers.ts';
-import { chooseTools } from '../../docker/copy/tools.ts';
 import { messageOf } from '../../system/errors.ts';
-import type { Operation } from '../../system/operation.ts';
-import { notice } from '../../system/operation.ts';
+import { notice, type Operation } from '../../system/operation.ts';
 import { applyStack } from '../apply/apply.ts';
 import { planChecks } from '../gate/checks.ts';
 import { passGate } from '../gate/gate.ts';
 import { withEngineChosen } from '../record/engine.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
-import { readRecord } from '../record/store.ts';
 import { prepareStack } from '../stack/stack.ts';
-import { type ApprovalOptions, assertApproved } from '../trust/approval.ts';
-import { assertPresent, fill } from './copy-into.ts';
-import { surveyTarget } from './find-volumes.ts';
+import { type ApprovalOptions, type ApprovedStack, assertApproved } from '../trust/approval.ts';
+import { assertVolumesExist, copyInto } from './copy-into.ts';
+import { findTargetVolumes } from './find-volumes.ts';
 import { matchVolumes } from './layout.ts';
 import { reportGaps } from './report.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
 import { requireSnapshot, snapshotId, withSnapshot } from './store.ts';
-import { assertNoCopyLeft, forgetRebuild, withSandboxData } from './unfinished.ts';
+import { assertNoCopyLeft, fallbackSnapshot, forgetRebuild, withSandboxData } from './unfinished.ts';
 
-/** Approval matters only if containers must be made, as they must for a sandbox that is down. */
 export interface RestoreOptions extends SnapshotName, ApprovalOptions, Operation {}
 
 /** Replaces a sandbox's data, all or nothing. What was running runs again. Throws 'snapshot-not-found'. */
@@ -27,62 +23,48 @@ export function restoreSnapshot(sandbox: Sandbox, options: RestoreOptions): Prom
   return withSandboxData(sandbox, options, (current) =>
     withSnapshot(snapshotId(current, options), options, async () => {
       const snapshot = requireSnapshot(current, options);
+      const source = { title: `snapshot ${snapshot.name}`, volumes: snapshot.volumes };
       assertNoCopyLeft(current);
-      const report = await restore(await withEngineChosen(current, options), snapshot, options);
-      forgetRebuild(current);
-      reportGaps(report, `snapshot ${snapshot.name}`, options);
+      const prepared = await prepareStack(await withEngineChosen(current, options), options);
+      const approved = await assertApproved(prepared, options);
+      await assertVolumesExist(engineOf(approved.sandbox), source, options);
+      const stack = await createMissingVolumes(approved, snapshot, options);
+
+      const report = await copyInto(stack, source, options);
+      if (report.onlyInSandbox.length === 0 || snapshot.name === fallbackSnapshot(current))
+        forgetRebuild(current);
+      if (report.held.length > 0) await waitUntilReady(stack, report.held, options);
+      reportGaps(report, source.title, options);
       return { ...snapshot, ...report };
     }),
   );
 }
 
-async function restore(
-  given: Sandbox,
-  { name, volumes }: Snapshot,
-  options: RestoreOptions,
-): Promise<CopyReport> {
-  const engine = engineOf(given);
-  const supply = { title: `snapshot ${name}`, volumes };
-  const approvedStack = async () => assertApproved(await prepareStack(given, options), options);
-  const [containers, found] = await Promise.all([
-    listServiceContainers(engine, given.id, options),
-    surveyTarget(given, options),
-    assertPresent(engine, supply, options),
-  ]);
-  const running = containers
-    .filter(({ state }) => ['running', 'paused', 'restarting'].includes(state))
-    .map(({ service }) => service);
-  // Compose may replace containers, so it is asked for the missing volumes only while nothing runs.
-  const lacking = containers.length === 0 || matchVolumes(volumes, found.volumes).onlyInSource.length > 0;
-  const made = lacking && running.length === 0 && (await applyStack(await approvedStack(), options));
-  const sandbox = made ? made.sandbox : given;
-  const target = made ? await surveyTarget(sandbox, options) : found;
-
-  const tools = await chooseTools(engine, target.images, options);
-  const onReleased = (held: string[]) => serve(sandbox, held, { ...options, started: true });
-  return fill(sandbox, { supply, target, tools, onReleased }, options);
+/** Compose may replace containers, so it is asked only while none runs. */
+async function createMissingVolumes(
+  stack: ApprovedStack,
+  snapshot: Snapshot,
+  operation: Operation,
+): Promise<ApprovedStack> {
+  const { sandbox } = stack;
+  const containers = await listServiceContainers(engineOf(sandbox), sandbox.id, operation);
+  if (containers.some(({ state }) => ['running', 'paused', 'restarting'].includes(state))) return stack;
+  const { volumes } = await findTargetVolumes(sandbox, operation);
+  const hasAll = containers.length > 0 && matchVolumes(snapshot.volumes, volumes).onlyInSource.length === 0;
+  return hasAll ? stack : applyStack(stack, { signal: operation.signal, onEvent: operation.onEvent });
 }
 
-/** Takes some services through the gate. No job or hook runs, as it might change the data. A failure is a notice. */
-export async function serve(
-  sandbox: Sandbox,
-  names: readonly string[],
-  options: ApprovalOptions & Operation & { started: boolean },
-): Promise<void> {
-  if (names.length === 0) return;
+/** Takes the restarted services through the gate. No job or hook runs, as it might change the data. */
+async function waitUntilReady(stack: ApprovedStack, names: string[], operation: Operation): Promise<void> {
+  const services = stack.sandbox.services.filter(({ name }) => names.includes(name));
   try {
-    const stack = await assertApproved(
-      await prepareStack(readRecord(sandbox.id) ?? sandbox, { signal: options.signal }),
-      options,
-    );
-    const services = stack.sandbox.services.filter(({ name }) => names.includes(name));
-    const gate = { ...options, checks: planChecks(stack) };
+    const gate = { ...operation, checks: planChecks(stack), started: true };
     await passGate({ ...stack, sandbox: { ...stack.sandbox, services } }, gate);
   } catch (error) {
-    options.signal?.throwIfAborted();
-    notice(options, {
+    operation.signal?.throwIfAborted();
+    notice(operation, {
       code: 'stack-not-ready',
-      subject: sandbox.name,
+      subject: stack.sandbox.name,
       message: `The data is in place, but the stack may not be ready. ${messageOf(error)}`,
       hint: "Run 'ktrdr sandbox up'.",
     });

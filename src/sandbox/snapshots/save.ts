@@ -1,5 +1,5 @@
 import { copyVolumes } from '../../docker/copy/copy.ts';
-import { chooseTools } from '../../docker/copy/tools.ts';
+import { findTools } from '../../docker/copy/tools.ts';
 import { SNAPSHOT } from '../../docker/labels.ts';
 import { resolveCommit } from '../../git/refs.ts';
 import { KtrdrError } from '../../system/errors.ts';
@@ -7,14 +7,14 @@ import { uniqueSuffix } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { withEngineChosen } from '../record/engine.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
-import { surveySource } from './find-volumes.ts';
+import { findSourceVolumes } from './find-volumes.ts';
 import { reportNotCovered } from './report.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
-import { doubtVolumes, readSnapshot, replaceRecord, snapshotId, withSnapshot } from './store.ts';
-import { assertWhole, withSandboxData } from './unfinished.ts';
+import { markForDeletion, readSnapshot, replaceRecord, snapshotId, withSnapshot } from './store.ts';
+import { assertDataComplete, withSandboxData } from './unfinished.ts';
 
 export interface SaveOptions extends SnapshotName, Operation {
-  /** Replaces a snapshot of the same name, once the new one is whole. */
+  /** Replaces a snapshot of the same name, once the new one is complete. */
   replace?: boolean;
 }
 
@@ -24,27 +24,24 @@ const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._/-]{0,99}$/u;
 export async function saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
   if (options.group === undefined) checkName(options.name);
   return withSandboxData(sandbox, options, async (current) =>
-    saveLocked(await withEngineChosen(current, options), options),
+    save(await withEngineChosen(current, options), options),
   );
 }
 
-/** For a caller that holds the sandbox's lock. */
-export function saveLocked(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
+function save(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
   const { name, group, replace } = options;
   const id = snapshotId(sandbox, options);
   const engine = engineOf(sandbox);
-  assertWhole(sandbox);
+  assertDataComplete(sandbox);
   return withSnapshot(id, options, async () => {
     if (readSnapshot(id) && !replace) throw alreadyExists(name);
-    const [layout, commit = null] = await Promise.all([
-      surveySource(sandbox, options),
-      resolveCommit({ gitDir: sandbox.gitDir }, 'HEAD'),
-    ]);
+    const layout = await findSourceVolumes(sandbox, options);
+    const commit = (await resolveCommit({ gitDir: sandbox.gitDir }, 'HEAD')) ?? null;
     reportNotCovered(layout, options);
     if (layout.volumes.length === 0) throw noData(sandbox);
-    const tools = await chooseTools(engine, layout.images, options);
+    const tools = await findTools(engine, layout.images, options);
 
-    // Neither the names nor the labels are a sandbox's, so `destroy` and `prune` pass them by.
+    // Neither the names nor the labels are a sandbox's, so `destroy` and `prune` skip them.
     const prefix = `ktrdr-snapshot_${sandbox.project}_${uniqueSuffix()}`;
     const pairs = layout.volumes.map(({ key, volume }, index) => ({
       key,
@@ -52,21 +49,12 @@ export function saveLocked(sandbox: Sandbox, options: SaveOptions): Promise<Snap
       to: `${prefix}_${index}`,
     }));
     const volumes = pairs.map(({ key, to }) => ({ key, volume: to }));
-    doubtVolumes(id, { engine, volumes });
+    markForDeletion(id, { engine, volumes });
     const createdAt = new Date().toISOString();
     const request = { engine, pairs, tools, sandboxId: sandbox.id, newVolumeLabels: { [SNAPSHOT]: id } };
-    const { bytes, held } = await copyVolumes(request, options);
+    const { bytes: sizeBytes, paused: held } = await copyVolumes(request, options);
 
-    const snapshot = {
-      name,
-      group,
-      sandbox: sandbox.name,
-      commit,
-      createdAt,
-      sizeBytes: bytes,
-      engine,
-      volumes,
-    };
+    const snapshot = { name, group, sandbox: sandbox.name, commit, createdAt, sizeBytes, engine, volumes };
     replaceRecord(id, snapshot);
     const copied = volumes.map(({ key }) => key);
     return { ...snapshot, copied, held, onlyInSource: [], onlyInSandbox: [], notCovered: layout.notCovered };

@@ -37,11 +37,11 @@ export interface SnapshotOwner {
   commonDir: string;
 }
 
-/** What a copy did and left out. Its events have said the same. */
+/** What a copy did and left out. The same was emitted as events. */
 export interface CopyReport {
   /** The keys of the volumes that were copied. */
   copied: string[];
-  /** The services that stood still meanwhile. */
+  /** The services that were paused or restarted. */
   held: string[];
   /** Volumes that the sandbox has no place for. */
   onlyInSource: string[];
@@ -51,7 +51,7 @@ export interface CopyReport {
   notCovered: string[];
 }
 
-/** Holds notes of volumes that may belong to no snapshot. */
-export function doubtsFolder(): string {
+/** Where volumes are marked for deletion. */
+export function pendingDeletionsFolder(): string {
   return homePath('snapshots', 'doubts');
 }

@@ -9,23 +9,23 @@ import { callersEnvironment } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { allRecords } from '../record/store.ts';
 import type { Project } from '../worktree/identity.ts';
-import { survey, surveySource } from './find-volumes.ts';
-import type { Layout } from './layout.ts';
+import { findSourceVolumes, findVolumes } from './find-volumes.ts';
+import type { VolumeLayout } from './layout.ts';
 import { readSnapshot, requireSnapshot, snapshotId, withSnapshot } from './store.ts';
-import { assertWhole, finishInterruptedCopies, withSandboxData } from './unfinished.ts';
+import { assertDataComplete, finishInterruptedCopies, withSandboxData } from './unfinished.ts';
 
-/** Somewhere that a new sandbox can take its data from. */
+/** Where a new sandbox takes its data from. */
 export interface DataSource {
-  /** What a person would call it: `snapshot seeded`. */
+  /** The source's name in messages: `snapshot seeded`. */
   title: string;
   /** Runs `work` while no other command copies or changes the source. */
-  use<T>(work: (layout: Layout) => Promise<T>): Promise<T>;
+  use<T>(work: (layout: VolumeLayout) => Promise<T>): Promise<T>;
 }
 
 export interface SourceQuery {
   project: Project;
   name: string;
-  /** The id of the sandbox to be. A deleted one of that id is no source. */
+  /** The new sandbox's id. A deleted sandbox with that id is not a source. */
   forId: string;
 }
 
@@ -44,22 +44,14 @@ export async function findSource(
   }
   const id = snapshotId(repository, { name });
   if (readSnapshot(id)) {
-    const layout = () => ({
-      volumes: requireSnapshot(repository, { name }).volumes,
-      notCovered: [],
-      images: [],
-    });
+    const layout = () => ({ ...requireSnapshot(repository, { name }), notCovered: [], images: [] });
     return { title: `snapshot ${name}`, use: (work) => withSnapshot(id, operation, () => work(layout())) };
   }
   const sandbox = sandboxes.find((candidate) => candidate.id === name || candidate.name === slugify(name));
   if (sandbox) return sandboxSource(sandbox, operation);
-  throw new KtrdrError(
-    'source-not-found',
-    `This project has no snapshot or sandbox named ${JSON.stringify(name)}`,
-    {
-      hint: "Give main, or a name from 'ktrdr sandbox snapshot list' or 'ktrdr sandbox list'.",
-    },
-  );
+  const message = `This project has no snapshot or sandbox named ${JSON.stringify(name)}`;
+  const hint = "Give main, or a name from 'ktrdr sandbox snapshot list' or 'ktrdr sandbox list'.";
+  throw new KtrdrError('source-not-found', message, { hint });
 }
 
 function sandboxSource(sandbox: Sandbox, operation: Operation): DataSource {
@@ -67,8 +59,8 @@ function sandboxSource(sandbox: Sandbox, operation: Operation): DataSource {
     title: `sandbox ${sandbox.name}`,
     use: (work) =>
       withSandboxData(sandbox, operation, async (current) => {
-        assertWhole(current);
-        return work(await surveySource(current, operation));
+        assertDataComplete(current);
+        return work(await findSourceVolumes(current, operation));
       }),
   };
 }
@@ -95,7 +87,7 @@ async function mainSource(
     operation,
   );
   const declared = Object.entries(volumes).map(([key, volume]) => ({ key, volume: volume.name }));
-  // The copy would go over its own source.
+  // The copy would overwrite its own source.
   if (name === forId || declared.some(({ volume }) => volume.startsWith(`${forId}_`))) {
     const message = `The main checkout's stack keeps its data under ${forId}, which would be the new sandbox's id`;
     throw new KtrdrError('name-invalid', message, { hint: 'Give the sandbox another name.' });
@@ -105,7 +97,7 @@ async function mainSource(
     use: (work) =>
       withLock(`data-${name}`, operation, async () => {
         await finishInterruptedCopies(operation);
-        return work(await survey({ engine: {}, project: name, declared }, operation));
+        return work(await findVolumes({ engine: {}, project: name, declared }, operation));
       }),
   };
 }

@@ -9,22 +9,22 @@ import { homePath, listFolder, uniqueSuffix } from '../../system/files.ts';
 import { tryLock, withLock } from '../../system/lock.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
-import { doubtsFolder, type Snapshot, type SnapshotName, type SnapshotOwner } from './snapshot.ts';
+import { pendingDeletionsFolder, type Snapshot, type SnapshotName, type SnapshotOwner } from './snapshot.ts';
 
 const FORMAT_VERSION = 1;
 
-/** Stands for a project, a group and a name, in file names. */
+/** A hash of the project, the group and the name, for use in file names. */
 export type SnapshotId = string;
 
-/** Volumes that are to go, unless the snapshot's record turns out to hold them. */
-interface Doubt {
+/** Volumes marked for deletion. Those that the snapshot's record names by then are kept. */
+interface PendingDeletion {
   id: SnapshotId;
   engine: Engine;
   volumes: string[];
 }
 
 export function snapshotId(owner: SnapshotOwner, { name, group }: SnapshotName): SnapshotId {
-  return `${shelfOf(owner, group)}-${digest(name)}`;
+  return `${groupPrefix(owner, group)}-${digest(name)}`;
 }
 
 export function readSnapshot(id: SnapshotId): Snapshot | undefined {
@@ -42,52 +42,51 @@ export function requireSnapshot(owner: SnapshotOwner, wanted: SnapshotName): Sna
 
 export function readSnapshots(owner: SnapshotOwner, group?: string): Snapshot[] {
   return listFolder(homePath('snapshots'))
-    .filter((file) => file.startsWith(shelfOf(owner, group)) && file.endsWith('.json'))
+    .filter((file) => file.startsWith(groupPrefix(owner, group)) && file.endsWith('.json'))
     .flatMap((file) => readSnapshot(file.replace(/\.json$/, '')) ?? [])
     .sort((a, b) => a.createdAt.localeCompare(b.createdAt));
 }
 
-/** Runs `work` while nothing else changes the snapshot, and then removes the volumes that it has no use for. */
+/** Runs `work` while nothing else changes the snapshot, and then removes the volumes that it no longer names. */
 export function withSnapshot<T>(id: SnapshotId, operation: Operation, work: () => Promise<T>): Promise<T> {
-  return withLock(lockOf(id), operation, () => work().finally(() => resolveDoubts(id, operation)));
+  return withLock(lockOf(id), operation, () => work().finally(() => deleteUnreferenced(id, operation)));
 }
 
-/** Call it before the volumes are made, so that none is ever left behind unknown. */
-export function doubtVolumes(
+/** Call it before the volumes are created, so that a crash can't leak them. */
+export function markForDeletion(
   id: SnapshotId,
   { engine, volumes }: Pick<Snapshot, 'engine' | 'volumes'>,
 ): void {
-  const doubt: Doubt = { id, engine, volumes: volumes.map(({ volume }) => volume) };
-  writeState(join(doubtsFolder(), `${id}.${uniqueSuffix()}`), FORMAT_VERSION, doubt);
+  const pending: PendingDeletion = { id, engine, volumes: volumes.map(({ volume }) => volume) };
+  writeState(join(pendingDeletionsFolder(), `${id}.${uniqueSuffix()}`), FORMAT_VERSION, pending);
 }
 
-/** Puts `snapshot`, or nothing, in the place of what has this id. */
+/** Replaces or deletes the record, and marks the old one's volumes for deletion. */
 export function replaceRecord(id: SnapshotId, snapshot: Snapshot | undefined): void {
   const old = readSnapshot(id);
-  if (old) doubtVolumes(id, old);
+  if (old) markForDeletion(id, old);
   if (snapshot) writeState(recordPath(id), FORMAT_VERSION, snapshot);
   else rmSync(recordPath(id), { force: true });
 }
 
 /** Removes the volumes that interrupted commands left. */
 export async function sweepSnapshots(operation: Operation): Promise<void> {
-  for (const id of new Set(listFolder(doubtsFolder()).flatMap((file) => file.split('.')[0] || []))) {
+  for (const id of new Set(
+    listFolder(pendingDeletionsFolder()).flatMap((file) => file.split('.')[0] || []),
+  )) {
     const release = tryLock(lockOf(id));
-    if (release) await resolveDoubts(id, operation).finally(release);
+    if (release) await deleteUnreferenced(id, operation).finally(release);
   }
 }
 
-async function resolveDoubts(id: SnapshotId, operation: Operation): Promise<void> {
-  for (const file of listFolder(doubtsFolder()).filter((name) => name.startsWith(id))) {
-    const path = join(doubtsFolder(), file);
+async function deleteUnreferenced(id: SnapshotId, operation: Operation): Promise<void> {
+  for (const file of listFolder(pendingDeletionsFolder()).filter((name) => name.startsWith(id))) {
+    const path = join(pendingDeletionsFolder(), file);
     try {
-      const { engine = {}, volumes = [] } = readState<Doubt>(path, FORMAT_VERSION) ?? {};
+      const { engine = {}, volumes = [] } = readState<PendingDeletion>(path, FORMAT_VERSION) ?? {};
       const kept = readSnapshot(id)?.volumes.map(({ volume }) => volume) ?? [];
-      await removeResources(
-        engine,
-        'volume',
-        volumes.filter((volume) => !kept.includes(volume)),
-      );
+      const unreferenced = volumes.filter((volume) => !kept.includes(volume));
+      await removeResources(engine, 'volume', unreferenced);
       rmSync(path, { force: true });
     } catch (error) {
       notice(operation, {
@@ -100,7 +99,7 @@ async function resolveDoubts(id: SnapshotId, operation: Operation): Promise<void
   }
 }
 
-function shelfOf({ commonDir }: SnapshotOwner, group: string | undefined): string {
+function groupPrefix({ commonDir }: SnapshotOwner, group: string | undefined): string {
   return digest(JSON.stringify([commonDir, group ?? null]));
 }
 

@@ -4,20 +4,12 @@ import { listJournals } from '../../docker/copy/journal.ts';
 import { KtrdrError, messageOf } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { readState, writeState } from '../../system/state-file.ts';
+import { readState } from '../../system/state-file.ts';
 import { withSandbox } from '../record/lock.ts';
 import { type Sandbox, statePath } from '../record/sandbox.ts';
-import { doubtsFolder } from './snapshot.ts';
+import { pendingDeletionsFolder } from './snapshot.ts';
 
-const REBUILD_FORMAT_VERSION = 1;
-
-/** On record while a restore has no tools, and so must overwrite the volumes. */
-export interface Rebuild {
-  /** The snapshot that holds the data from before. */
-  fallback: string;
-}
-
-/** `withSandbox`, for work on containers or volumes. The last holder may have died in a copy, with services paused. */
+/** `withSandbox`, for work on containers or volumes. The lock's last holder may have died in a copy, with services paused. */
 export function withSandboxData<T>(
   sandbox: Sandbox,
   operation: Operation,
@@ -29,7 +21,7 @@ export function withSandboxData<T>(
   });
 }
 
-/** Finishes what interrupted copies left, of any sandbox: held services, half-placed data, half snapshots. */
+/** Finishes what interrupted copies left, of any sandbox: paused services, staged data, partial snapshots. */
 export async function finishInterruptedCopies(operation: Operation): Promise<void> {
   for (const { path, sandboxId } of listJournals()) {
     const { finishCopy } = await import('../../docker/copy/guard.ts');
@@ -38,7 +30,8 @@ export async function finishInterruptedCopies(operation: Operation): Promise<voi
         notice(operation, {
           code: 'copy-recovered',
           subject: sandboxId,
-          message: `Cleared up after an interrupted copy of data for ${sandboxId}`,
+          message: `Cleaned up after an interrupted copy of data for ${sandboxId}`,
+          hint: "Any service that the copy had stopped is still stopped. 'ktrdr sandbox up' starts it.",
         });
     } catch (error) {
       operation.signal?.throwIfAborted();
@@ -50,47 +43,33 @@ export async function finishInterruptedCopies(operation: Operation): Promise<voi
       });
     }
   }
-  if (listFolder(doubtsFolder()).length > 0) await (await import('./store.ts')).sweepSnapshots(operation);
+  if (listFolder(pendingDeletionsFolder()).length > 0)
+    await (await import('./store.ts')).sweepSnapshots(operation);
 }
 
 /** Refuses data that may be half restored. Call it under the sandbox's lock. */
-export function assertWhole(sandbox: Sandbox): void {
+export function assertDataComplete(sandbox: Sandbox): void {
   assertNoCopyLeft(sandbox);
-  const rebuild = readRebuild(sandbox);
-  if (!rebuild) return;
-  throw new KtrdrError(
-    'data-unfinished',
-    `A restore was interrupted, and sandbox ${sandbox.name} has only part of its data`,
-    {
-      hint: `Repeat it, or go back to the data from before: ktrdr sandbox snapshot restore ${rebuild.fallback}`,
-    },
-  );
+  const fallback = fallbackSnapshot(sandbox);
+  if (!fallback) return;
+  const message = `A restore was interrupted, and sandbox ${sandbox.name} has only part of its data`;
+  const hint = `Repeat it, or go back to the data from before: ktrdr sandbox snapshot restore ${fallback}`;
+  throw new KtrdrError('data-unfinished', message, { hint });
 }
 
 export function assertNoCopyLeft({ id, name }: Sandbox): void {
   if (!listJournals().some(({ sandboxId }) => sandboxId === id)) return;
-  throw new KtrdrError(
-    'data-unfinished',
-    `An interrupted copy of sandbox ${name}'s data can't be cleared up yet`,
-    {
-      hint: 'Mend what Docker reports above, then repeat the command.',
-    },
-  );
+  const message = `An interrupted copy of sandbox ${name}'s data can't be cleaned up yet`;
+  const hint = 'Fix what Docker reports above, then repeat the command.';
+  throw new KtrdrError('data-unfinished', message, { hint });
 }
 
-export function readRebuild(sandbox: Sandbox): Rebuild | undefined {
-  return readState<Rebuild>(rebuildPath(sandbox), REBUILD_FORMAT_VERSION);
+/** A stored `rebuild.json` marks volumes as partly overwritten, and names the snapshot of their earlier data. */
+export function fallbackSnapshot({ id }: Sandbox): string | undefined {
+  return readState<{ fallback: string }>(statePath(id, 'rebuild.json'), 1)?.fallback;
 }
 
-export function recordRebuild(sandbox: Sandbox, rebuild: Rebuild): void {
-  writeState(rebuildPath(sandbox), REBUILD_FORMAT_VERSION, rebuild);
-}
-
-/** For when the data is whole again, or gone. */
-export function forgetRebuild(sandbox: Sandbox): void {
-  rmSync(rebuildPath(sandbox), { force: true });
-}
-
-function rebuildPath({ id }: Sandbox): string {
-  return statePath(id, 'rebuild.json');
+/** Call it once the data is complete again, or deleted. */
+export function forgetRebuild({ id }: Sandbox): void {
+  rmSync(statePath(id, 'rebuild.json'), { force: true });
 }

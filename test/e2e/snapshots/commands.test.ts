@@ -30,7 +30,7 @@ describe('snapshots of one stack, in turn', () => {
     a = await project.createSandbox('a', '--up');
   });
 
-  test('save holds only the writers, and names what it leaves out', async () => {
+  test('save pauses only the writers, and names what it leaves out', async () => {
     await write(a.id, 'one');
     const { json, stderr } = await a.ktrdrOk(snapshot('save', 'first', '--json'));
     expect(json).toMatchObject({
@@ -54,7 +54,7 @@ describe('snapshots of one stack, in turn', () => {
 
     await world.docker('pause', await a.container('reader'));
     const { stdout } = await a.ktrdrOk(snapshot('restore', 'first'), { input: 'y\n' });
-    expect(stdout).toContain('held meanwhile: db, reader');
+    expect(stdout).toContain('paused meanwhile: db, reader');
     expect(await read(a.id)).toEqual(['one', 'one', 'two']);
     expect(await inService(world, a.id, 'reader', 'ls -A /data')).toBe('file');
   });

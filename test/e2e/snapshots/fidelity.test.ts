@@ -72,15 +72,15 @@ describe('a copy between volumes', () => {
     ['gnu', [BUSYBOX, NODE]],
     ['busybox', [BUSYBOX]],
   ])("with %s's cp", (kind, images) => {
-    test.each(['idle', 'expendable', 'in-use'])(
+    test.each(['idle', 'in-use'])(
       'keeps owners, modes, links and holes, and leaves nothing of a target that is %s',
       async (state) => {
-        const tools = (await findTools({}, images, {})) as Tools;
+        const tools = await findTools({}, images, {});
         expect(tools.kind).toBe(kind);
         const to = `${world.tag}-${kind}-${state}`;
         await inVolume(to, OLD);
         if (state === 'in-use') await startUser(to);
-        await copy(to, tools, { expendable: state === 'expendable' });
+        await copy(to, tools);
         const { rows, kib } = await contentOf(to);
         expect(rows).toEqual(original);
         expect(kib).toBeLessThan(200);
@@ -88,17 +88,18 @@ describe('a copy between volumes', () => {
     );
   });
 
-  test('tells of the release once the users run again, on the new data alone', async () => {
-    const to = `${world.tag}-released`;
-    await inVolume(to, OLD);
+  test('is dropped when a mount is refused after the data was copied', async () => {
+    const to = `${world.tag}-refused`;
+    const old = await contentOf(to, OLD);
     await startUser(to);
-    const seen: string[][] = [];
-    const onReleased = async (held: string[]) => {
-      seen.push(held, (await world.docker('exec', to, 'ls', '-A', '/v')).split('\n').sort());
-    };
-    // The tools that only save time may be missing.
-    await copy(to, await gnuWith('sparing', 'cd /usr/bin && rm paste xargs grep sync'), { onReleased });
-    expect(seen).toEqual([[to], (await inVolume(from, 'ls -A')).split('\n').sort()]);
+    const checkMounts = vi
+      .fn()
+      .mockReturnValueOnce(undefined)
+      .mockImplementation(() => {
+        throw new Error('Swapped');
+      });
+    await expect(copy(to, { image: BUSYBOX, kind: 'busybox' }, { checkMounts })).rejects.toThrow('Swapped');
+    expect((await contentOf(to)).rows).toEqual(old.rows);
   });
 
   test('makes do with a sync that has no options', async () => {
@@ -112,16 +113,14 @@ describe('a copy between volumes', () => {
     const old = await contentOf(to, OLD);
     await startUser(to);
     const failing = `rm /bin/sync && printf '#!/bin/sh\\necho I/O error >&2; exit 1' > /bin/sync && chmod +x /bin/sync`;
-    const onReleased = vi.fn();
-    await expect(copy(to, await gnuWith('failing', failing), { onReleased })).rejects.toThrow('I/O error');
+    await expect(copy(to, await gnuWith('failing', failing))).rejects.toThrow('I/O error');
     expect((await contentOf(to)).rows).toEqual(old.rows);
     expect(await world.docker('inspect', '--type=container', '--format={{.State.Status}}', to)).toBe(
       'running',
     );
-    expect(onReleased).not.toHaveBeenCalled();
   });
 
-  test('gives a full disk its room back while the services are still held', async () => {
+  test('frees a full disk while the services are still paused', async () => {
     const mounts = ['--tmpfs=/from/0', '--tmpfs=/to/0:size=1m'];
     const script =
       'head -c 2000000 /dev/urandom > /from/0/big; sh -c "$0" copy busybox 2>&1; echo "left: [$(ls -A /to/0)]"';
@@ -138,13 +137,5 @@ describe('a copy between volumes', () => {
     );
     expect(output).toContain('No space left');
     expect(output).toContain('left: []');
-  });
-
-  test('keeps owners, modes and links through the engine alone', async () => {
-    const to = `${world.tag}-engine`;
-    await copy(to, { image: BUSYBOX, kind: 'none' }, { newVolumeLabels: { purpose: 'test' } });
-    expect((await contentOf(to)).rows).toEqual(original);
-    expect(await world.docker('volume', 'inspect', '--format={{.Labels.purpose}}', to)).toBe('test');
-    expect(await world.docker('ps', '--all', '--quiet', `--filter=volume=${from}`)).toBe('');
   });
 });

@@ -8,7 +8,7 @@ const COPYING = 'exec * copy busybox *';
 const FLUSHING = 'exec * -ec *sync -f*';
 const COMMITTING = 'exec *mkdir */committed';
 
-describe('a copy that is cut short', () => {
+describe('a copy that is interrupted', () => {
   const world = sharedWorld();
   const restore = ['sandbox', 'snapshot', 'restore', 'good', '--force'];
   let project: Project;
@@ -38,10 +38,9 @@ describe('a copy that is cut short', () => {
     await write('live');
   });
 
-  test('kill -9 in a save releases the services by itself, and leaves no half snapshot', async () => {
+  test('kill -9 in a save unpauses the services by itself, and leaves no half snapshot', async () => {
     const saving = await stallAfter(world, a, COPYING, ['sandbox', 'snapshot', 'save', 'half']);
     expect(await state()).toBe('paused');
-    await saving.waitFor(/Copied .* of 1\.5\d* MB/);
     await saving.killGroup();
     await eventually(async () => expect(await state()).toBe('running'));
     expect((await a.ktrdrOk(['sandbox', 'snapshot', 'list', '--json'])).json).toMatchObject([
@@ -81,12 +80,12 @@ describe('a copy that is cut short', () => {
     await restoring.killGroup();
     expect(await state()).toBe('paused');
     expect((await world.ktrdrOk(['sandbox', 'list'])).stderr).toContain(
-      'Cleared up after an interrupted copy',
+      'Cleaned up after an interrupted copy',
     );
     expect(await content()).toEqual(['live', 'live', 'file']);
   });
 
-  test('up completes a restore that was committed, and not under a running service', async () => {
+  test('the next command completes a committed restore, not under a running service, and starts nothing', async () => {
     const restoring = await stallAfter(world, a, COMMITTING, restore);
     process.kill(restoring.child.pid as number, 'SIGSTOP');
     killGuard();
@@ -96,11 +95,10 @@ describe('a copy that is cut short', () => {
     await world.docker('rm', '--force', plan.helper);
     expect(await state()).toBe('exited');
     // As `restart: always` does when the engine comes back.
-    const db = await world.docker('start', await a.container('db'));
-    const startedAt = () => world.docker('inspect', '--format={{.State.StartedAt}}', db);
-    const onOldData = await startedAt();
+    await world.docker('start', await a.container('db'));
+    expect((await world.ktrdrOk(['sandbox', 'list'])).stderr).toContain("'ktrdr sandbox up' starts it");
+    expect(await state()).toBe('exited');
     await a.ktrdrOk(['sandbox', 'up']);
-    expect(await startedAt()).not.toBe(onOldData);
     expect(await inDb('cat /data/file; ls -A /data')).toBe('saved\nfile');
     expect(journals()).toEqual([]);
   });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { layoutOf, type Mounter, matchVolumes } from '../../../src/sandbox/snapshots/layout.ts';
+import { type ContainerMounts, layoutOf, matchVolumes } from '../../../src/sandbox/snapshots/layout.ts';
 import { byteSize } from '../../../src/system/text.ts';
 
 const [FIRST, SECOND] = ['a'.repeat(64), 'b'.repeat(64)];
@@ -11,7 +11,7 @@ const volume = (Name: string, Destination: string) => ({
   RW: true,
 });
 const bind = (Source: string, RW: boolean) => ({ Type: 'bind', Source, Destination: '/mount', RW });
-const mounter = (name: string, ...mounts: Mounter['mounts']) => ({
+const mounter = (name: string, ...mounts: ContainerMounts['mounts']) => ({
   service: name,
   name,
   image: 'image',

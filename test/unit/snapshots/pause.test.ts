@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import type { ContainerDetails, ContainerState } from '../../../src/docker/containers.ts';
-import { escaped, planHold } from '../../../src/docker/copy/pause.ts';
+import { planPause, ranSince } from '../../../src/docker/copy/pause.ts';
 
 function container(
   Id: string,
@@ -20,7 +20,7 @@ function container(
 
 const pairs = [{ from: 'source', to: 'target' }];
 
-test("a source's readers, and writers that stand still already, are left alone", () => {
+test("a source's readers, and writers that are paused or stopped already, are left alone", () => {
   const containers = [
     container('writer', 'running'),
     container('reader', 'running', { RW: false }),
@@ -28,7 +28,7 @@ test("a source's readers, and writers that stand still already, are left alone",
     container('stopped', 'exited'),
     container('crashing', 'restarting'),
   ];
-  expect(planHold(containers, pairs)).toEqual({ pause: ['writer'], stop: ['crashing'], restart: [] });
+  expect(planPause(containers, pairs)).toEqual({ pause: ['writer'], stop: ['crashing'], restart: [] });
 });
 
 test("a target's readers restart too, in the order in which they started", () => {
@@ -36,16 +36,16 @@ test("a target's readers restart too, in the order in which they started", () =>
     container('api', 'running', { volume: 'target', RW: false, second: 9 }),
     container('db', 'running', { volume: 'target', second: 1 }),
   ];
-  expect(planHold(containers, pairs).restart).toEqual(['db', 'api']);
+  expect(planPause(containers, pairs).restart).toEqual(['db', 'api']);
 });
 
 test.each([
   ['stayed paused', container('db', 'paused'), container('db', 'paused'), false],
   ['stayed stopped', container('db', 'exited'), container('db', 'exited'), false],
-  ['was released', container('db', 'paused'), container('db', 'running'), true],
+  ['was unpaused', container('db', 'paused'), container('db', 'running'), true],
   ['was stopped', container('db', 'paused'), container('db', 'exited'), true],
   ['ran and ended', container('db', 'exited'), container('db', 'exited', { second: 5 }), true],
   ['is new', container('other', 'exited'), container('db', 'exited'), true],
 ])('whether a writer that %s spoils the copy', (_, before, after, spoils) => {
-  expect(escaped([before], [after])).toEqual(spoils ? [after] : []);
+  expect(ranSince([before], [after])).toEqual(spoils ? [after] : []);
 });
