@@ -19,7 +19,8 @@ describe('a running stack with a snapshot', () => {
   let a: SandboxFolder;
 
   const inDb = (script: string) => inService(world, a.id, 'db', script);
-  const inspect = async (format: string) => world.docker('inspect', `--format=${format}`, await a.container('db'));
+  const inspect = async (format: string) =>
+    world.docker('inspect', `--format=${format}`, await a.container('db'));
   const restore = (name = 'good') => ['sandbox', 'snapshot', 'restore', name, '--force', '--json'];
   const expectRefusal = async (code: string) => {
     const startedAt = await inspect('{{.State.StartedAt}}');
