@@ -29,7 +29,7 @@ export {
 } from './sandbox/destroy.ts';
 export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from './sandbox/doctor.ts';
 export { type DownOptions, down } from './sandbox/down.ts';
-export { exec, shellIn } from './sandbox/exec.ts';
+export { exec, findShell, terminalCommand } from './sandbox/exec.ts';
 export { type FindOptions, findRecord, findSandbox, findSnapshotOwner } from './sandbox/find.ts';
 export { type InitOptions, initSandbox } from './sandbox/init.ts';
 export { initShared, type SharedFolder } from './sandbox/init-shared.ts';

@@ -1,4 +1,5 @@
-import { hasCode, KtrdrError } from '../system/errors.ts';
+import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
+import { forwardOutput, type Operation } from '../system/operation.ts';
 import { type Command, type RunOptions, run } from '../system/process.ts';
 import { dockerFailure, type Engine, withEngine } from './engine.ts';
 import type { ComposeModel } from './model.ts';
@@ -69,7 +70,7 @@ export async function compose(
   });
   if (hasCode(failure, 'docker-unreachable')) throw failure;
   throw new KtrdrError('compose-failed', failure.message, {
-    hint: 'Mend what Compose reports, then repeat the command.',
+    hint: 'Fix what Compose reports, then repeat the command.',
   });
 }
 
@@ -97,4 +98,62 @@ export async function readRawModel(project: ComposeProject, options?: RunOptions
   const text = await compose(project, ['config', '--format=json', '--no-interpolate'], options);
   const { services = {} } = JSON.parse(text) as Partial<RawModel>;
   return { text, services };
+}
+
+export interface UpRequest {
+  build?: boolean;
+  /** Lets Compose start the services too, at its own pace. */
+  start?: boolean;
+}
+
+// Compose gives no code for these, only words. The first that matches wins.
+const REASONS = {
+  'dependency-failed': /dependency failed to start|didn't complete successfully/,
+  'subnet-taken': /pool overlaps|networks have overlapping/i,
+  paused: /cannot start a paused container/,
+  // An interrupted Compose can leave the engine still making or removing a container.
+  'transient-conflict':
+    /is already in use by container|already in progress|marked for removal|already exists/,
+};
+
+export async function composeUp(
+  project: ComposeProject,
+  request: UpRequest,
+  options: RunOptions,
+): Promise<void> {
+  await compose(project, [...upArguments(request), '--remove-orphans'], options);
+}
+
+export function upArguments({ build, start }: UpRequest): string[] {
+  return ['up', '-d', ...(start ? [] : ['--no-start']), ...(build ? ['--build'] : [])];
+}
+
+/** Recognises the failures of `composeUp` that a caller can do something about. */
+export function whyUpFailed(error: unknown): keyof typeof REASONS | undefined {
+  if (!hasCode(error, 'compose-failed')) return undefined;
+  const reasons = Object.keys(REASONS) as (keyof typeof REASONS)[];
+  return reasons.find((reason) => REASONS[reason].test(messageOf(error)));
+}
+
+export async function composeStop(project: ComposeProject, { signal }: Operation): Promise<void> {
+  await compose(project, ['stop'], { signal });
+}
+
+/** Stops and removes the containers, and then the networks. Volumes stay. */
+export async function composeDown(project: ComposeProject, operation: Operation): Promise<void> {
+  const options = { signal: operation.signal, onLine: forwardOutput(operation) };
+  await compose(project, ['down', '--remove-orphans'], options);
+}
+
+/** The model of a project that isn't ours to name: what a plain `docker compose` in `folder` acts on. */
+export async function resolveOwnModel(
+  { folder, files, env }: Pick<ComposeProject, 'folder' | 'files' | 'env'>,
+  { signal }: Operation,
+): Promise<ComposeModel> {
+  const args = ['compose', ...files.map((file) => `--file=${file}`), 'config', '--format=json'];
+  const { status, stdout } = await run({ program: 'docker', args, cwd: folder, env }, { signal });
+  if (status === 0) return JSON.parse(stdout) as ComposeModel;
+  // Compose's own words may quote a secret from `.env`.
+  const hint = "Run 'docker compose config' there to see why.";
+  throw new KtrdrError('compose-failed', `Compose can't read the stack in ${folder}`, { hint });
 }

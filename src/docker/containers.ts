@@ -1,13 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operation } from '../system/operation.ts';
-import type { RunOptions } from '../system/process.ts';
-import { lines } from '../system/text.ts';
-import { docker, dockerFailure, type Engine, tryDocker } from './engine.ts';
+import { type ApiOptions, api, CONFLICT, filtered, NOT_FOUND } from './api.ts';
+import type { Engine } from './engine.ts';
+import { type ContainerDetails, type ContainerState, type Health, inspectContainers } from './inspect.ts';
 import { COMPOSE_ONE_OFF, COMPOSE_PROJECT, COMPOSE_SERVICE } from './labels.ts';
 
-export type ContainerState = 'created' | 'running' | 'paused' | 'restarting' | 'removing' | 'exited' | 'dead';
-export type Health = 'starting' | 'healthy' | 'unhealthy';
-
-/** A container of a Compose service, as one `docker ps` shows it. */
+/** A container as a listing shows it. `project` and `service` are empty for one that isn't Compose's. */
 export interface ServiceContainer {
   id: string;
   name: string;
@@ -16,111 +14,135 @@ export interface ServiceContainer {
   state: ContainerState;
   health?: Health;
   exitCode?: number;
+  publishedPorts: { port: number; protocol: string }[];
 }
 
-interface HealthRecord {
-  Status: Health;
-  FailingStreak: number;
-  /** Docker's last few probes, oldest first. */
-  Log?: { Output: string }[] | null;
-}
-
-/** The parts of `docker inspect` that we read. */
-export interface ContainerDetails {
+interface RawSummary {
   Id: string;
-  Name: string;
-  Image: string;
-  RestartCount: number;
-  State: { Status: ContainerState; ExitCode: number; StartedAt: string; Health?: HealthRecord };
-  Config: {
-    Image: string;
-    Labels: Record<string, string>;
-    ExposedPorts?: Record<string, unknown> | null;
-    Healthcheck?: { Test?: string[]; Timeout?: number };
-    Shell?: string[];
-  };
-  Mounts: { Type: string; Name?: string; Source: string; Destination: string; RW: boolean }[];
+  Names: string[];
+  Labels: Record<string, string> | null;
+  State: ContainerState;
+  /** A listing has the health and the exit code only in this text: `Up 2 minutes (healthy)`, `Exited (1) …`. */
+  Status: string;
+  Ports: { PublicPort?: number; Type: string }[] | null;
 }
 
-const PS_FIELDS = [
-  '.ID',
-  '.Names',
-  `.Label "${COMPOSE_PROJECT}"`,
-  `.Label "${COMPOSE_SERVICE}"`,
-  '.State',
-  '.Status',
-];
+type ListOptions = Pick<ApiOptions, 'signal' | 'timeoutMs'>;
 
-/** The service containers of one Compose project, or of all, dead ones included. */
+const RESTART_GRACE_SECONDS = 2;
+const REMOVAL_TRIES = 50;
+const REMOVAL_RETRY_MS = 200;
+
+/** The containers that match Docker's filters, in any state. */
+export async function listContainers(
+  engine: Engine,
+  filters: Record<string, readonly string[]>,
+  { signal, timeoutMs }: ListOptions = {},
+): Promise<ServiceContainer[]> {
+  const query = { all: true, ...filtered(filters) };
+  const found = await api<RawSummary[]>(engine, 'GET /containers/json', { query, signal, timeoutMs });
+  return (found ?? []).map(parseSummary);
+}
+
+/** The service containers of one Compose project, or of all, in any state. */
 export async function listServiceContainers(
   engine: Engine,
   project?: string,
-  { signal, timeoutMs }: Pick<RunOptions, 'signal' | 'timeoutMs'> = {},
+  options: ListOptions = {},
 ): Promise<ServiceContainer[]> {
-  const format = PS_FIELDS.map((field) => `{{${field}}}`).join('\t');
-  const output = await docker(engine, [...psOfServices(project), '--format', format], { signal, timeoutMs });
-  const containers = lines(output).map(parseRow);
-  const suspects = containers.filter(({ health }) => health === 'unhealthy').map(({ id }) => id);
-  const cleared = (await inspectContainers(engine, suspects, { signal })).filter((one) => !isUnhealthy(one));
-  return containers.map((one) =>
-    cleared.some(({ Id }) => Id === one.id) ? { ...one, health: undefined } : one,
-  );
+  const containers = await listContainers(engine, servicesOf(project), options);
+  // A listing can't tell failed probes from a recent pause.
+  for (const container of containers.filter(({ health }) => health === 'unhealthy'))
+    container.health = (await inspectContainers(engine, [container.id], options))[0]?.health;
+  return containers;
 }
 
-/** The details of one Compose project's service containers, dead ones included. */
 export async function inspectServiceContainers(
   engine: Engine,
   project: string,
   { signal }: Operation,
 ): Promise<ContainerDetails[]> {
-  const ids = await docker(engine, [...psOfServices(project), '--quiet'], { signal });
-  return inspectContainers(engine, lines(ids), { signal });
+  const ids = (await listContainers(engine, servicesOf(project), { signal })).map(({ id }) => id);
+  return inspectContainers(engine, ids, { signal });
 }
 
-function psOfServices(project: string | undefined): string[] {
-  const labels = [project ? `${COMPOSE_PROJECT}=${project}` : COMPOSE_PROJECT, `${COMPOSE_ONE_OFF}=False`];
-  return ['ps', '--all', '--no-trunc', ...labels.map((label) => `--filter=label=${label}`)];
+function servicesOf(project: string | undefined): { label: string[] } {
+  return { label: [project ? `${COMPOSE_PROJECT}=${project}` : COMPOSE_PROJECT, `${COMPOSE_ONE_OFF}=False`] };
 }
 
-function parseRow(row: string): ServiceContainer {
-  const [id = '', names = '', project = '', service = '', state, status = ''] = row.split('\t');
-  const exitCode = /^(?:Exited|Restarting) \((\d+)\)/.exec(status)?.[1];
+function parseSummary({ Id, Names, Labels, State, Status, Ports }: RawSummary): ServiceContainer {
+  const exitCode = /^(?:Exited|Restarting) \((\d+)\)/.exec(Status)?.[1];
   return {
-    id,
-    name: names.split(',').find((name) => !name.includes('/')) ?? names,
-    project,
-    service,
-    state: state as ContainerState,
-    health: /\((?:health: )?(starting|healthy|unhealthy)\)/.exec(status)?.[1] as Health | undefined,
+    id: Id,
+    // A link adds a name of the form `/client/alias`.
+    name: Names.find((name) => name.lastIndexOf('/') === 0)?.slice(1) ?? Id,
+    project: Labels?.[COMPOSE_PROJECT] ?? '',
+    service: Labels?.[COMPOSE_SERVICE] ?? '',
+    state: State,
+    health: /\((?:health: )?(starting|healthy|unhealthy)\)/.exec(Status)?.[1] as Health | undefined,
     exitCode: exitCode === undefined ? undefined : Number(exitCode),
+    publishedPorts: (Ports ?? []).flatMap(({ PublicPort: port, Type: protocol }) =>
+      port ? [{ port, protocol }] : [],
+    ),
   };
 }
 
-/** Containers that are gone are left out. */
-export async function inspectContainers(
-  engine: Engine,
-  ids: readonly string[],
-  { signal }: Operation = {},
-): Promise<ContainerDetails[]> {
-  if (ids.length === 0) return [];
-  const result = await tryDocker(engine, ['container', 'inspect', ...ids], { signal });
-  if (result.status !== 0 && !/no such/i.test(result.stderr)) throw dockerFailure('docker inspect', result);
-  return JSON.parse(result.stdout) as ContainerDetails[];
+export async function startContainer(engine: Engine, id: string, action: 'start' | 'restart'): Promise<void> {
+  await api(engine, `POST /containers/${id}/${action}`);
 }
 
-/** Docker also calls a container unhealthy from a pause until its next probe, though none has failed. */
-export function isUnhealthy({ State: { Health } }: ContainerDetails): boolean {
-  return Health?.Status === 'unhealthy' && Health.FailingStreak > 0;
+/** Restarts containers in order, as they were created. Docker looks up the source of each bind mount again. */
+export async function restartContainers(engine: Engine, ids: readonly string[]): Promise<void> {
+  for (const id of ids)
+    await api(engine, `POST /containers/${id}/restart`, { query: { t: RESTART_GRACE_SECONDS } });
+}
+
+/** Asks the containers to stop, all at once, and kills those that haven't after `graceSeconds`. */
+export async function stopContainers(
+  engine: Engine,
+  ids: readonly string[],
+  graceSeconds: number,
+  { signal }: Operation,
+): Promise<void> {
+  const options = { query: { t: graceSeconds }, allow: [NOT_FOUND], signal };
+  await Promise.all(ids.map((id) => api(engine, `POST /containers/${id}/stop`, options)));
 }
 
 export async function unpauseAll(engine: Engine, project: string, { signal }: Operation): Promise<void> {
-  const containers = await listServiceContainers(engine, project, { signal });
-  const paused = containers.filter(({ state }) => state === 'paused').map(({ id }) => id);
-  if (paused.length > 0) await docker(engine, ['unpause', ...paused], { signal });
+  const paused = await listContainers(engine, { ...servicesOf(project), status: ['paused'] }, { signal });
+  for (const { id } of paused) await api(engine, `POST /containers/${id}/unpause`, { signal });
 }
 
-export async function lastLogLines(engine: Engine, id: string, count: number): Promise<string[]> {
-  const log: string[] = [];
-  await tryDocker(engine, ['logs', `--tail=${count}`, id], { onLine: (line) => log.push(line) });
-  return log;
+/** Kills and removes a container, and returns once it is gone. `volumes` also removes its anonymous volumes. */
+export async function removeContainer(
+  engine: Engine,
+  id: string,
+  { signal, volumes = false }: Operation & { volumes?: boolean },
+): Promise<void> {
+  const remove = (allow: number[]) =>
+    api(engine, `DELETE /containers/${id}`, { query: { force: true, v: volumes }, allow, signal });
+  // A conflict means that the engine is already removing it.
+  for (let tries = 0; tries < REMOVAL_TRIES; tries++) {
+    await remove([NOT_FOUND, CONFLICT]);
+    if ((await inspectContainers(engine, [id], { signal })).length === 0) return;
+    await sleep(REMOVAL_RETRY_MS, undefined, { signal });
+  }
+  await remove([NOT_FOUND]);
+}
+
+/** The bytes that each running service container uses, by its name, as `docker stats` counts them. */
+export async function memoryByContainer(engine: Engine, { signal }: Operation): Promise<Map<string, number>> {
+  type Stats = { memory_stats?: { usage?: number; stats?: Record<string, number> } };
+  const options = { query: { stream: false, 'one-shot': true }, allow: [NOT_FOUND, CONFLICT], signal };
+  const memory = new Map<string, number>();
+  const measure = async ({ id, name }: ServiceContainer) => {
+    const { usage = 0, stats } =
+      (await api<Stats>(engine, `GET /containers/${id}/stats`, options))?.memory_stats ?? {};
+    // The page cache has one name in cgroup v1 and another in v2. Without a memory controller there is no usage.
+    const bytes = usage - (stats?.total_inactive_file ?? stats?.inactive_file ?? 0);
+    if (bytes > 0) memory.set(name, bytes);
+  };
+  const running = await listContainers(engine, { ...servicesOf(undefined), status: ['running'] }, { signal });
+  await Promise.all(running.map(measure));
+  return memory;
 }

@@ -1,15 +1,76 @@
+// Which engine a command goes to, how to run the docker CLI against it, and the errors of both the CLI and the API.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { KtrdrError } from '../system/errors.ts';
 import { type Command, type RunOptions, type RunResult, run } from '../system/process.ts';
 
 /** Which Docker engine to use: the variables that select it. Empty means the one the user's shell selects. */
 export type Engine = Readonly<Partial<Record<(typeof SELECTORS)[number], string>>>;
 
-export const SELECTORS = ['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_TLS_VERIFY', 'DOCKER_CERT_PATH'] as const;
+export interface Endpoint {
+  /** Selects this same engine later, whatever the shell then says. */
+  engine: Engine;
+  /** The other machine's name, when the engine isn't on this one. */
+  remoteHost?: string;
+}
+
+export const DEFAULT_SOCKET = '/var/run/docker.sock';
+const SELECTORS = ['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_TLS_VERIFY', 'DOCKER_CERT_PATH'] as const;
 
 const UNREACHABLE =
-  /cannot connect to the docker daemon|error during connect|failed to connect to the docker|permission denied while trying to connect|context .* (not found|does not exist)/i;
+  /cannot connect to the docker daemon|error during connect|failed to connect to the docker|permission denied while trying to connect|context "[^"]*".* (not found|does not exist)/i;
 
-/** Runs the docker CLI, which knows contexts, ssh and TLS, and gives its output. A failure throws. */
+/** The engine that the user's shell selects now. Nothing is sent to it. */
+export function currentEndpoint(): Endpoint {
+  const { engine, address } = resolveEndpoint({});
+  const hostname = /^(tcp|ssh|https?):/.test(address) ? URL.parse(address)?.hostname : undefined;
+  return {
+    engine,
+    remoteHost: /^(localhost|127\.[\d.]+|\[::1\]|)$/.test(hostname ?? '') ? undefined : hostname,
+  };
+}
+
+/** Follows the docker CLI's order: DOCKER_HOST, DOCKER_CONTEXT, the current context. An unknown context has no address. */
+export function resolveEndpoint(selected: Engine): { engine: Engine; address: string } {
+  const env = withEngine(process.env, selected);
+  if (env.DOCKER_HOST) {
+    const set = SELECTORS.filter((name) => env[name]).map((name) => [name, env[name]]);
+    return { engine: Object.fromEntries(set) as Engine, address: env.DOCKER_HOST };
+  }
+  const folder = env.DOCKER_CONFIG || join(homedir(), '.docker');
+  const name = env.DOCKER_CONTEXT || readCliFile(join(folder, 'config.json')).currentContext || 'default';
+  const address = name === 'default' ? `unix://${DEFAULT_SOCKET}` : contextAddress(folder, name);
+  return { engine: { DOCKER_CONTEXT: name }, address };
+}
+
+function contextAddress(configFolder: string, name: string): string {
+  const store = join(configFolder, 'contexts', 'meta');
+  const contexts = (existsSync(store) ? readdirSync(store) : []).map((id) =>
+    readCliFile(join(store, id, 'meta.json')),
+  );
+  return contexts.find(({ Name }) => Name === name)?.Endpoints?.docker?.Host ?? '';
+}
+
+/** The docker CLI also carries on without a file that is missing or damaged. */
+function readCliFile(path: string): {
+  currentContext?: string;
+  Name?: string;
+  Endpoints?: { docker?: { Host?: string } };
+} {
+  try {
+    return { ...JSON.parse(readFileSync(path, 'utf8')) };
+  } catch {
+    return {};
+  }
+}
+
+export function withEngine(env: NodeJS.ProcessEnv, engine: Engine): NodeJS.ProcessEnv {
+  if (Object.keys(engine).length === 0) return env;
+  return { ...env, ...Object.fromEntries(SELECTORS.map((name) => [name, engine[name]])) };
+}
+
+/** Runs the docker CLI and returns its output. A failure throws. */
 export async function docker(engine: Engine, args: readonly string[], options?: RunOptions): Promise<string> {
   const result = await tryDocker(engine, args, options);
   if (result.status !== 0) throw dockerFailure(`docker ${args[0]}`, result);
@@ -25,18 +86,22 @@ export function dockerCommand(engine: Engine, args: readonly string[]): Command 
   return { program: 'docker', args, env: withEngine(process.env, engine) };
 }
 
-export function withEngine(env: NodeJS.ProcessEnv, engine: Engine): NodeJS.ProcessEnv {
-  if (Object.keys(engine).length === 0) return env;
-  return { ...env, ...Object.fromEntries(SELECTORS.map((name) => [name, engine[name]])) };
-}
-
+/** The error for a failed CLI command. Its exit status doesn't tell an unreachable engine from a refusal. */
 export function dockerFailure(what: string, { stderr, status }: RunResult): KtrdrError {
   const reason = stderr.trim().split('\n').slice(-10).join('\n') || `exit status ${status}`;
   // When one of Compose's requests is refused, those that it cancels read like failures to connect.
-  if (UNREACHABLE.test(stderr) && !stderr.includes('Error response from daemon')) {
-    const hint = 'Start Docker, or check DOCKER_HOST and your Docker context. Then repeat the command.';
-    return new KtrdrError('docker-unreachable', `Docker is unreachable: ${reason}`, { hint });
-  }
-  const hint = "Mend what Docker reports, then repeat the command. 'ktrdr doctor' checks the set-up.";
-  return new KtrdrError('docker-failed', `${what} failed: ${reason}`, { hint });
+  const isUnreachable = UNREACHABLE.test(stderr) && !stderr.includes('Error response from daemon');
+  return isUnreachable ? unreachable(reason) : dockerError(`${what} failed: ${reason}`);
+}
+
+export function dockerError(message: string): KtrdrError {
+  const hint = "Fix what Docker reports, then repeat the command. 'ktrdr doctor' checks the set-up.";
+  return new KtrdrError('docker-failed', message, { hint });
+}
+
+export function unreachable(reason: string): KtrdrError {
+  const hint = /EACCES|connect: permission denied|permission denied while trying to connect/.test(reason)
+    ? "Your user may not open Docker's socket. Join the docker group and log in again, or use rootless Docker."
+    : 'Start Docker, or check DOCKER_HOST and your Docker context. Then repeat the command.';
+  return new KtrdrError('docker-unreachable', `Docker is unreachable: ${reason}`, { hint });
 }

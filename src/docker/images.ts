@@ -1,5 +1,6 @@
 import { forwardOutput, type Operation } from '../system/operation.ts';
-import { docker, dockerFailure, type Engine, tryDocker } from './engine.ts';
+import { api, NOT_FOUND } from './api.ts';
+import { docker, type Engine } from './engine.ts';
 
 export interface ImageRecipe {
   tag: string;
@@ -10,10 +11,8 @@ export interface ImageRecipe {
 }
 
 export async function hasImage(engine: Engine, name: string, { signal }: Operation): Promise<boolean> {
-  const result = await tryDocker(engine, ['image', 'inspect', '--format={{.Id}}', name], { signal });
-  if (result.status === 0) return true;
-  if (/no such|not known/i.test(result.stderr)) return false;
-  throw dockerFailure('docker image inspect', result);
+  const options = { signal, allow: [NOT_FOUND] };
+  return (await api(engine, `GET /images/${encodeURIComponent(name)}/json`, options)) !== undefined;
 }
 
 export async function pullImage(engine: Engine, name: string, operation: Operation): Promise<void> {
@@ -28,4 +27,31 @@ export async function buildImage(engine: Engine, recipe: ImageRecipe, operation:
     signal: operation.signal,
     onLine: forwardOutput(operation),
   });
+}
+
+/** An image that a Dockerfile builds on or copies from. */
+export interface BaseImage {
+  image: string;
+  /** The build argument that holds the whole name, in `FROM ${BASE}`. */
+  argument?: string;
+}
+
+/** The images that a Dockerfile names, given these build arguments. Its own stages aren't among them. */
+export function baseImages(dockerfile: string, args: Record<string, string | null> = {}): BaseImage[] {
+  const text = dockerfile.replace(/\\\n/g, ' ');
+  const all = (pattern: RegExp) => [...text.matchAll(pattern)].map((match) => match.slice(1));
+  const defaults = new Map(all(/^\s*ARG\s+(\w+)=["']?([^\s"']*)/gim).reverse() as [string, string][]);
+  const stages = all(/^\s*FROM\s.*\sAS\s+(\S+)/gim).flat();
+  const named = [...all(/^\s*FROM\s+(?:--\S+\s+)*(\S+)/gim), ...all(/^\s*COPY\s.*?--from=(\S+)/gim)].flat();
+  const VARIABLE = /\$\{?(\w+)(?::-([^}]*))?\}?/g;
+
+  return named
+    .filter((name) => !stages.includes(name))
+    .map((name) => ({
+      image: name.replace(
+        VARIABLE,
+        (_, key: string, fallback = '') => args[key] ?? defaults.get(key) ?? String(fallback),
+      ),
+      argument: /^\$\{?(\w+)(?::-[^}]*)?\}?$/.exec(name)?.[1],
+    }));
 }

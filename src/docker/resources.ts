@@ -1,48 +1,67 @@
+// Finding and removing containers, networks, volumes and images by their labels.
+import { hasCode } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
-import { lines } from '../system/text.ts';
-import { inspectContainers } from './containers.ts';
-import { docker, dockerFailure, type Engine, tryDocker } from './engine.ts';
+import { api, filtered, NOT_FOUND } from './api.ts';
+import { listContainers, removeContainer } from './containers.ts';
+import type { Engine } from './engine.ts';
+import { inspectContainers } from './inspect.ts';
 import { isAnonymous } from './volumes.ts';
 
 export type ResourceKind = 'container' | 'network' | 'volume' | 'image';
 
-const LIST: Record<ResourceKind, string[]> = {
-  container: ['--all', '--format={{.Names}}'],
-  network: ['--format={{.Name}}'],
-  volume: ['--format={{.Name}}'],
-  image: ['--format={{if eq .Repository "<none>"}}{{.ID}}{{else}}{{.Repository}}:{{.Tag}}{{end}}'],
-};
-
-const ALREADY_GONE = /no such|not found|already in progress/i;
-
-/** The names of the things of one kind that have any of the labels. An untagged image goes by its id. */
+/** The names of the resources of one kind that have any of the labels. An untagged image goes by its id. */
 export async function listResources(
   engine: Engine,
   kind: ResourceKind,
   labels: Readonly<Record<string, string>>,
-  { signal }: Operation = {},
+  operation: Operation = {},
 ): Promise<string[]> {
-  const list = ([label, value]: [string, string]) =>
-    docker(engine, [kind, 'ls', `--filter=label=${label}=${value}`, ...LIST[kind]], { signal });
-  return [...new Set((await Promise.all(Object.entries(labels).map(list))).flatMap(lines))];
+  const lists = Object.entries(labels).map((label) => namesWith(engine, kind, label.join('='), operation));
+  return [...new Set((await Promise.all(lists)).flat())];
 }
 
-/** Removes things by name, containers without a grace period. What is gone already counts as removed. */
+async function namesWith(
+  engine: Engine,
+  kind: ResourceKind,
+  label: string,
+  { signal }: Operation,
+): Promise<string[]> {
+  const filters = { label: [label] };
+  const get = <T>(path: string) => api<T>(engine, `GET /${path}`, { query: filtered(filters), signal });
+  if (kind === 'container')
+    return (await listContainers(engine, filters, { signal })).map(({ name }) => name);
+  if (kind === 'image') {
+    const images = (await get<{ Id: string; RepoTags: string[] | null }[]>('images/json')) ?? [];
+    return images.flatMap(({ Id, RepoTags }) =>
+      RepoTags?.[0] && RepoTags[0] !== '<none>:<none>' ? RepoTags : [Id],
+    );
+  }
+  type Named = { Name: string }[] | null;
+  const found =
+    kind === 'network' ? await get<Named>('networks') : (await get<{ Volumes: Named }>('volumes'))?.Volumes;
+  return (found ?? []).map(({ Name }) => Name).sort();
+}
+
+/** Removes all that it can, containers without a grace period, then throws the first failure. A 404 is none. */
 export async function removeResources(
   engine: Engine,
   kind: ResourceKind,
   names: readonly string[],
   { signal }: Operation = {},
 ): Promise<void> {
-  if (names.length === 0) return;
-  const force = kind === 'container' ? ['--force'] : [];
-  const result = await tryDocker(engine, [kind, 'rm', ...force, '--', ...names], { signal });
-  const faults = lines(result.stderr).filter(
-    (line) => !ALREADY_GONE.test(line) && !line.startsWith('exit status'),
-  );
-  if (result.status !== 0 && faults.length > 0) {
-    throw dockerFailure(`docker ${kind} rm`, { ...result, stderr: faults.join('\n') });
+  const failures: unknown[] = [];
+  const keep = (error: unknown) => failures.push(error);
+  if (kind === 'container') {
+    await Promise.all(names.map((name) => removeContainer(engine, name, { signal }).catch(keep)));
+  } else {
+    // In order, because an image can go only after those that were built on it.
+    for (const name of names)
+      await api(engine, `DELETE /${kind}s/${encodeURIComponent(name)}`, { signal, allow: [NOT_FOUND] }).catch(
+        keep,
+      );
   }
+  // An engine that stopped meanwhile matters more than a resource that is in use.
+  if (failures.length > 0) throw failures.find((error) => !hasCode(error, 'docker-failed')) ?? failures[0];
 }
 
 export async function anonymousVolumesOf(
@@ -50,6 +69,6 @@ export async function anonymousVolumesOf(
   containers: readonly string[],
   operation: Operation,
 ): Promise<string[]> {
-  const mounts = (await inspectContainers(engine, containers, operation)).flatMap(({ Mounts }) => Mounts);
-  return mounts.flatMap(({ Name = '' }) => (isAnonymous(Name) ? [Name] : []));
+  const mounts = (await inspectContainers(engine, containers, operation)).flatMap(({ mounts }) => mounts);
+  return mounts.flatMap(({ volume = '' }) => (isAnonymous(volume) ? [volume] : []));
 }

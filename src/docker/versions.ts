@@ -1,8 +1,9 @@
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { isAtLeast } from '../system/text.ts';
+import { ANSWER_TIMEOUT_MS, api } from './api.ts';
 import { type ComposeProject, compose } from './compose.ts';
-import { docker, type Engine } from './engine.ts';
+import { type Engine } from './engine.ts';
 
 const OLDEST_COMPOSE = '2.26';
 
@@ -11,7 +12,8 @@ const OVERRIDE_TEST =
 
 /** Throws when the engine doesn't answer. */
 export async function engineVersion(engine: Engine, { signal }: Operation): Promise<string> {
-  return (await docker(engine, ['version', '--format={{.Server.Version}}'], { signal })).trim();
+  const options = { signal, timeoutMs: ANSWER_TIMEOUT_MS };
+  return (await api<{ Version: string }>(engine, 'GET /version', options))?.Version ?? '';
 }
 
 /** Throws when Compose is missing or too old. Some builds call their version `dev`, so we also try what we need of it. */

@@ -1,13 +1,14 @@
 import type { Operation } from '../system/operation.ts';
-import { lines } from '../system/text.ts';
-import { type ContainerDetails, inspectContainers } from './containers.ts';
-import { docker, dockerFailure, type Engine, tryDocker } from './engine.ts';
+import { api, NOT_FOUND } from './api.ts';
+import { listContainers } from './containers.ts';
+import type { Engine } from './engine.ts';
+import { type ContainerDetails, inspectContainers } from './inspect.ts';
 
-/** The parts of `docker volume inspect` that we read. */
 export interface VolumeDetails {
-  Name: string;
-  Labels: Record<string, string> | null;
-  Options: Record<string, string> | null;
+  name: string;
+  labels: Record<string, string>;
+  /** The driver's options. */
+  options: Record<string, string>;
 }
 
 /** Volumes that don't exist are left out. */
@@ -16,11 +17,21 @@ export async function inspectVolumes(
   names: readonly string[],
   { signal }: Operation = {},
 ): Promise<VolumeDetails[]> {
-  if (names.length === 0) return [];
-  const result = await tryDocker(engine, ['volume', 'inspect', '--', ...new Set(names)], { signal });
-  if (result.status !== 0 && !/no such volume/i.test(result.stderr))
-    throw dockerFailure('docker volume inspect', result);
-  return JSON.parse(result.stdout) as VolumeDetails[];
+  type RawVolume = Record<'Labels' | 'Options', Record<string, string> | null>;
+  const found: VolumeDetails[] = [];
+  for (const name of new Set(names)) {
+    const raw = await api<RawVolume>(engine, `GET /volumes/${encodeURIComponent(name)}`, {
+      signal,
+      allow: [NOT_FOUND],
+    });
+    if (raw) found.push({ name, labels: raw.Labels ?? {}, options: raw.Options ?? {} });
+  }
+  return found;
+}
+
+/** Does nothing if the volume exists. */
+export async function createVolume(engine: Engine, name: string, { signal }: Operation): Promise<void> {
+  await api(engine, 'POST /volumes/create', { body: { Name: name }, signal });
 }
 
 /** The containers that mount any of the volumes, whoever made them and in whatever state. */
@@ -30,9 +41,8 @@ export async function containersUsing(
   { signal }: Operation = {},
 ): Promise<ContainerDetails[]> {
   if (volumes.length === 0) return [];
-  const filters = volumes.map((volume) => `--filter=volume=${volume}`);
-  const ids = await docker(engine, ['ps', '--all', '--quiet', ...filters], { signal });
-  return inspectContainers(engine, lines(ids), { signal });
+  const ids = (await listContainers(engine, { volume: volumes }, { signal })).map(({ id }) => id);
+  return inspectContainers(engine, ids, { signal });
 }
 
 export function isAnonymous(name: string): boolean {
@@ -40,6 +50,6 @@ export function isAnonymous(name: string): boolean {
 }
 
 /** Whether the volume is only a name for a host's folder, a disk or a network share, which others may use too. */
-export function keepsDataElsewhere({ Options }: VolumeDetails): boolean {
-  return Boolean(Options?.device) && Options?.type !== 'tmpfs';
+export function keepsDataElsewhere({ options }: VolumeDetails): boolean {
+  return Boolean(options.device) && options.type !== 'tmpfs';
 }

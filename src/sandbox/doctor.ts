@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { currentEndpoint } from '../docker/endpoint.ts';
+import { currentEndpoint } from '../docker/engine.ts';
 import { composeVersion, engineVersion } from '../docker/versions.ts';
 import { gitVersion } from '../git/version.ts';
 import { usesPreset } from '../project/preset.ts';
@@ -81,7 +81,7 @@ function checkHomeWritable(): string {
 
 /** The sandbox's recorded engine, or else the one that the shell selects. */
 async function describeEngine(sandbox: Sandbox | undefined, operation: Operation): Promise<string> {
-  const { engine = {}, remoteHost } = sandbox?.engine ? sandbox : await currentEndpoint(operation);
+  const { engine = {}, remoteHost } = sandbox?.engine ? sandbox : currentEndpoint();
   const version = await engineVersion(engine, operation);
   return remoteHost ? `${version} on ${remoteHost}: bind mounts and localhost URLs won't work` : version;
 }

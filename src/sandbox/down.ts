@@ -1,4 +1,4 @@
-import { composeDown } from '../docker/compose-verbs.ts';
+import { composeDown } from '../docker/compose.ts';
 import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { type Operation, step } from '../system/operation.ts';
 import { labelledProjectOf } from './record/environment.ts';

@@ -3,9 +3,9 @@ import { loadCatalog } from './catalog.ts';
 import { isBusy } from './record/lock.ts';
 import { updateRegistry } from './record/registry.ts';
 import { engineOf, hasFolder, type Sandbox } from './record/sandbox.ts';
-import { describeSandbox, lookAt, type SandboxStatus, type Sighting } from './status.ts';
+import { type ContainerListing, describeSandbox, type SandboxStatus, tryListContainers } from './status.ts';
 
-/** Every project's sandboxes, with one question to each engine. Entries whose folder is gone are dropped first. */
+/** Every project's sandboxes, with one request to each engine. Entries whose folder is gone are dropped first. */
 export async function listSandboxes(operation: Operation = {}): Promise<SandboxStatus[]> {
   const { registered } = await loadCatalog(operation);
   const sandboxes = registered.every(hasFolder) ? registered : await withoutStale(registered, operation);
@@ -16,12 +16,12 @@ export async function describeSandboxes(
   sandboxes: Sandbox[],
   operation: Operation,
 ): Promise<SandboxStatus[]> {
-  const sightings = new Map<string, Promise<Sighting>>();
+  const listings = new Map<string, Promise<ContainerListing>>();
   const describe = async (sandbox: Sandbox) => {
     const key = JSON.stringify(engineOf(sandbox));
-    const sighting = sightings.get(key) ?? lookAt(engineOf(sandbox), undefined, operation);
-    sightings.set(key, sighting);
-    return describeSandbox(sandbox, await sighting);
+    const listing = listings.get(key) ?? tryListContainers(engineOf(sandbox), undefined, operation);
+    listings.set(key, listing);
+    return describeSandbox(sandbox, await listing);
   };
   const statuses = await Promise.all(sandboxes.map(describe));
   for (const problem of new Set(statuses.flatMap((status) => status.problem ?? [])))
@@ -36,7 +36,7 @@ async function withoutStale(registered: Sandbox[], operation: Operation): Promis
   for (const sandbox of registered) followed.push(await followMove(sandbox, operation));
 
   const stale = await updateRegistry(operation, (instances) => {
-    // `create` and `destroy` see to their own entries.
+    // `create` and `destroy` handle their own entries.
     const gone = followed.filter(
       (sandbox) => Object.hasOwn(instances, sandbox.id) && !hasFolder(sandbox) && !isBusy(sandbox.id),
     );

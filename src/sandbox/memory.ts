@@ -1,4 +1,4 @@
-import { memoryByContainer } from '../docker/memory.ts';
+import { memoryByContainer } from '../docker/containers.ts';
 import type { Operation } from '../system/operation.ts';
 import { engineOf, type Sandbox } from './record/sandbox.ts';
 

@@ -1,5 +1,7 @@
-import { type Health, listServiceContainers, type ServiceContainer } from '../docker/containers.ts';
+import { ANSWER_TIMEOUT_MS } from '../docker/api.ts';
+import { listServiceContainers, type ServiceContainer } from '../docker/containers.ts';
 import type { Engine } from '../docker/engine.ts';
+import { type Health } from '../docker/inspect.ts';
 import { currentBranch } from '../git/refs.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
@@ -33,19 +35,17 @@ export interface SandboxStatus {
 }
 
 /** The containers that an engine has, or why it can't say. */
-export type Sighting = readonly ServiceContainer[] | { problem: string };
-
-const ANSWER_TIMEOUT_MS = 15_000;
+export type ContainerListing = readonly ServiceContainer[] | { problem: string };
 
 export async function sandboxStatus(sandbox: Sandbox, operation: Operation = {}): Promise<SandboxStatus> {
-  return describeSandbox(sandbox, await lookAt(engineOf(sandbox), sandbox.id, operation));
+  return describeSandbox(sandbox, await tryListContainers(engineOf(sandbox), sandbox.id, operation));
 }
 
-export async function lookAt(
+export async function tryListContainers(
   engine: Engine,
   project: string | undefined,
   { signal }: Operation,
-): Promise<Sighting> {
+): Promise<ContainerListing> {
   try {
     return await listServiceContainers(engine, project, { signal, timeoutMs: ANSWER_TIMEOUT_MS });
   } catch (error) {
@@ -57,14 +57,14 @@ export async function lookAt(
   }
 }
 
-export async function describeSandbox(sandbox: Sandbox, sighting: Sighting): Promise<SandboxStatus> {
+export async function describeSandbox(sandbox: Sandbox, listing: ContainerListing): Promise<SandboxStatus> {
   const { id, name, project, slot, path, ports, mainService } = sandbox;
   const branch = (await currentBranch(sandbox)) ?? null;
   const facts = { id, name, project, slot, path, branch, ports, mainService };
-  if ('problem' in sighting) return { ...facts, status: 'unknown', services: [], problem: sighting.problem };
+  if ('problem' in listing) return { ...facts, status: 'unknown', services: [], problem: listing.problem };
   const services = serviceStatuses(
     sandbox,
-    sighting.filter((container) => container.project === id),
+    listing.filter((container) => container.project === id),
   );
   return { ...facts, status: summarise(sandbox, services), services };
 }

@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import { upArguments, whyUpFailed } from '../docker/compose-up.ts';
+import { upArguments, whyUpFailed } from '../docker/compose.ts';
 import type { ComposeModel } from '../docker/model.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';

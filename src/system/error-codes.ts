@@ -58,6 +58,7 @@ export const ERROR_CODES = {
   declined: [general, 'user'],
   'disk-full': [general, 'environment'],
   'docker-failed': [general, 'environment'],
+  'docker-too-old': [general, 'environment'],
   'docker-unreachable': [general, 'environment'],
   'file-too-large': [general, 'files'],
   'folder-exists': [occupied, 'user'],
@@ -131,5 +132,6 @@ export const ERROR_CODES = {
   'unknown-service': [general, 'user'],
   'unrescuable-work': [general, 'user'],
   usage: [general, 'user'],
+  'value-too-long': [general, 'files'],
   'worktree-locked': [general, 'user'],
 } as const satisfies Record<string, [number, Fault]>;

@@ -2,6 +2,7 @@ import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process'
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { Readable } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
 import { hasCode, KtrdrError } from './errors.ts';
 import { recordChild } from './lock.ts';
 import { signalTree } from './process-tree.ts';
@@ -29,7 +30,7 @@ export interface RunOptions {
 }
 
 export interface RunResult {
-  /** The exit code, or 128 + the signal's number, as a shell gives it. */
+  /** The exit code, or 128 + the signal's number, as a shell reports it. */
   status: number;
   stdout: string;
   stderr: string;
@@ -40,22 +41,20 @@ const GRACE_MS = 2000;
 
 /** Runs a program to its end. A non-zero status is a result, not an error; an abort throws once it has ended. */
 export async function run(command: Command, options: RunOptions = {}): Promise<RunResult> {
-  const { signal, input, timeoutMs, onLine, onStdout } = options;
+  const { signal, input, timeoutMs } = options;
   signal?.throwIfAborted();
   const child = start(command, [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe']);
   // A program may exit without reading its input. Its status tells what matters.
   const stdin = child.stdin?.on('error', () => {});
   if (stdin && input instanceof Readable) input.pipe(stdin);
   else stdin?.end(input);
-  if (onStdout) child.stdout?.on('data', onStdout);
-  const stdout = collect(onStdout ? null : child.stdout, onLine && ((line) => onLine(line, 'stdout')));
-  const stderr = collect(child.stderr, onLine && ((line) => onLine(line, 'stderr')));
+  const output = captureOutput(child, options);
 
   const unwatch = watch(child, { signal, timeoutMs });
   try {
     const status = await exitStatus(child);
     signal?.throwIfAborted();
-    return { status, stdout: stdout(), stderr: stderr() };
+    return { status, ...output() };
   } catch (error) {
     // Node reports a missing folder as a missing program.
     if (!hasCode(error, 'program-missing') || existsSync(command.cwd ?? '/')) throw error;
@@ -67,7 +66,7 @@ export async function run(command: Command, options: RunOptions = {}): Promise<R
   }
 }
 
-/** Sees to it that the program ends when it must, and that we never wait for more than the program. */
+/** Ends the program on an abort or a time-out, and stops waiting for its pipes once it has exited. */
 function watch(child: ChildProcess, { signal, timeoutMs }: RunOptions): () => void {
   const timers: NodeJS.Timeout[] = [];
   const after = (ms: number, act: () => void) => timers.push(setTimeout(act, ms));
@@ -93,9 +92,26 @@ export function start(
   { program, args, env, cwd = '/', detached }: Command,
   stdio: StdioOptions,
 ): ChildProcess {
-  const child = spawn(program, args, { env, cwd, stdio, detached });
-  if (child.pid && !detached) recordChild(child.pid);
-  return child;
+  try {
+    const child = spawn(program, args, { env, cwd, stdio, detached });
+    if (child.pid && !detached) recordChild(child.pid);
+    return child;
+  } catch (error) {
+    throw hasCode(error, 'E2BIG') ? tooLong({ program, args, env }) : error;
+  }
+}
+
+/** Names the longest variable or argument, but never shows it: it may be a secret. */
+function tooLong({ program, args, env = process.env }: Command): KtrdrError {
+  const sized = (what: string, text = '') => ({ what, bytes: Buffer.byteLength(text) });
+  const { what, bytes } = [
+    ...Object.entries(env).map(([name, value]) => sized(`the variable ${name}`, value)),
+    ...args.map((arg, index) => sized(`argument ${index + 1}`, arg)),
+  ].reduce((longest, next) => (next.bytes > longest.bytes ? next : longest));
+  const message = `The variables and arguments for ${program} are too long: ${what} has ${bytes} bytes`;
+  const hint =
+    'Shorten it, or pass the value in a file. Linux allows 128 KiB for each, and macOS 1 MiB for all.';
+  return new KtrdrError('value-too-long', message, { hint });
 }
 
 export function exitStatus(child: ChildProcess): Promise<number> {
@@ -111,24 +127,42 @@ function startFailure(program: string, cause: Error): Error {
   return new KtrdrError('program-missing', `${program} was not found`, { hint, cause });
 }
 
+/** Reads a program's output as the options ask. The function that it returns has what was kept. */
+export function captureOutput(
+  pipes: Record<'stdout' | 'stderr', Readable | null>,
+  { onLine, onStdout }: RunOptions,
+): () => Omit<RunResult, 'status'> {
+  if (onStdout) pipes.stdout?.on('data', onStdout);
+  const stdout = collect(onStdout ? null : pipes.stdout, onLine && ((line) => onLine(line, 'stdout')));
+  const stderr = collect(pipes.stderr, onLine && ((line) => onLine(line, 'stderr')));
+  return () => ({ stdout: stdout(), stderr: stderr() });
+}
+
 function collect(stream: Readable | null, onLine?: (line: string) => void): () => string {
   let text = '';
-  let unfinished = '';
+  const lines = lineSplitter();
   stream?.setEncoding('utf8').on('data', (chunk: string) => {
     text += chunk;
     if (!onLine) return;
     text = text.slice(-TAIL_CHARS);
-    const lines = (unfinished + chunk).split(/\r?\n/);
-    unfinished = lines.pop() ?? '';
-    // Output with no line ends must not fill our memory.
-    if (unfinished.length > TAIL_CHARS) {
-      lines.push(unfinished);
-      unfinished = '';
-    }
-    for (const line of lines) onLine(line);
+    for (const line of lines.push(chunk)) onLine(line);
   });
-  stream?.on('end', () => unfinished && onLine?.(unfinished));
+  stream?.on('end', () => lines.end().forEach((line) => onLine?.(line)));
   return () => text;
+}
+
+/** Turns chunks of output into lines. A very long line comes in pieces, so that it can't fill our memory. */
+export function lineSplitter(): { push(chunk: Buffer | string): string[]; end(): string[] } {
+  const decoder = new StringDecoder();
+  let unfinished = '';
+  return {
+    push(chunk) {
+      const lines = (unfinished + decoder.write(chunk)).split(/\r?\n/);
+      unfinished = (lines.at(-1) ?? '').length > TAIL_CHARS ? '' : (lines.pop() ?? '');
+      return lines;
+    },
+    end: () => (unfinished ? [unfinished] : []),
+  };
 }
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

@@ -1,7 +1,11 @@
 import { statSync } from 'node:fs';
 import { Duplex } from 'node:stream';
 import { dockerFailure, type Engine } from '../../docker/engine.ts';
-import { removeSealed, type SealedContainer, sealedRunCommand } from '../../docker/sealed.ts';
+import {
+  type IsolatedContainer,
+  isolatedRunCommand,
+  removeIsolated,
+} from '../../docker/isolated-container.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
@@ -30,7 +34,7 @@ export async function launch(
   operation: Operation,
 ): Promise<Processes> {
   const engine = engineOf(sandbox);
-  const container: SealedContainer = {
+  const container: IsolatedContainer = {
     name: `ktrdr-coding-agent-${sandbox.id}`,
     sandboxId: sandbox.id,
     image,
@@ -42,7 +46,7 @@ export async function launch(
     processes: MAX_PROCESSES,
   };
   // That of a ktrdr which was killed a moment ago may still be on its way out.
-  await removeSealed(engine, container, operation);
+  await removeIsolated(engine, container, operation);
   const { ready, close } = runRelay(engine, container, routes);
   const cancel = () => void close();
   operation.signal?.addEventListener('abort', cancel);
@@ -74,8 +78,8 @@ function agentUser(ownerSeenInside: string, folder: string): string {
   return `${uid}:${gid}`;
 }
 
-function runRelay(engine: Engine, container: SealedContainer, routes: Launch['routes']) {
-  const child = start(sealedRunCommand(engine, container), 'pipe');
+function runRelay(engine: Engine, container: IsolatedContainer, routes: Launch['routes']) {
+  const child = start(isolatedRunCommand(engine, container), 'pipe');
   let stderr = '';
   child.stderr?.on('data', (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-4096)));
   const wire = Duplex.from({ readable: child.stdout, writable: child.stdin }).on('error', () => {});
@@ -93,7 +97,7 @@ function runRelay(engine: Engine, container: SealedContainer, routes: Launch['ro
     clearTimeout(timer);
     wire.destroy();
     // If the engine doesn't answer, the next start or `destroy` removes it.
-    if (status !== 0) await removeSealed(engine, container).catch(() => {});
+    if (status !== 0) await removeIsolated(engine, container).catch(() => {});
   };
   return { ready: Promise.race([serveRelay(wire, routes), failed]), close };
 }

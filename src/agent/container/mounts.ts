@@ -1,7 +1,7 @@
 // What the container sees of this machine.
 import { chmodSync, chownSync, lstatSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { BindMount } from '../../docker/bind-mount.ts';
+import type { BindMount } from '../../docker/mounts.ts';
 import gitScript from '../../git/private-folder.sh?raw';
 import { objectFolders } from '../../git/private-seed.ts';
 import { claimedGitDir, excludeFromGit } from '../../git/repository.ts';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ExecTarget, execAsCommand } from '../../docker/sealed.ts';
+import { type ExecTarget, execAsCommand } from '../../docker/isolated-container.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Command, type RunOptions, type RunResult, run, timerMs } from '../../system/process.ts';
 import type { AgentExecOptions, AgentExecResult } from '../types.ts';

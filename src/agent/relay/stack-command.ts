@@ -1,13 +1,10 @@
 // What `stack` does for the agent. It acts on the containers that exist, and never reads a Compose file.
 import { createServer, type Server } from 'node:http';
 import { parseArgs } from 'node:util';
-import {
-  inspectContainers,
-  lastLogLines,
-  listServiceContainers,
-  type ServiceContainer,
-} from '../../docker/containers.ts';
-import { bindSources, restartContainers } from '../../docker/restart.ts';
+import { listServiceContainers, restartContainers, type ServiceContainer } from '../../docker/containers.ts';
+import { inspectContainers } from '../../docker/inspect.ts';
+import { lastLogLines } from '../../docker/logs.ts';
+import { bindSources } from '../../docker/mounts.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { unknownLinks } from '../../sandbox/trust/links.ts';
 import { messageOf } from '../../system/errors.ts';

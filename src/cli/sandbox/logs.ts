@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { type LogLine, streamLogs } from '../../sandbox/logs.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { paint, printable } from '../format.ts';
@@ -16,8 +17,15 @@ export async function run(
   }
   const sandbox = await currentSandbox(terminal);
   const collected: LogLine[] = [];
-  const print = ({ source, text }: LogLine) =>
+  const { signal } = terminal.operation;
+  let drained: Promise<unknown> | undefined;
+  const print = ({ source, text }: LogLine) => {
     terminal.print(`${paint('cyan', `${source} |`)} ${printable(text)}`);
+    // Wait for a slow reader such as `less`, or the whole log would pile up in memory.
+    if (process.stdout.writableNeedDrain)
+      drained ??= once(process.stdout, 'drain', { signal }).then(() => (drained = undefined));
+    return drained;
+  };
   const onLine = terminal.json ? (line: LogLine) => collected.push(line) : print;
   // With no one left to read, following would never end.
   process.stdout.once('error', () => process.exit());

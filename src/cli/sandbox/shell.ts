@@ -1,9 +1,10 @@
-import { shellIn } from '../../sandbox/exec.ts';
-import { attach, hasTerminal } from '../attach.ts';
+import { findShell } from '../../sandbox/exec.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
+import { runInService } from './exec.ts';
 
-export async function run(terminal: Terminal, service: string | undefined): Promise<void> {
+export async function run(terminal: Terminal, chosen: string | undefined): Promise<void> {
   const sandbox = await currentSandbox(terminal);
-  await attach(await shellIn(sandbox, service, { tty: hasTerminal(), ...terminal.operation }));
+  const service = chosen ?? sandbox.mainService ?? '';
+  await runInService(terminal, sandbox, service, [await findShell(sandbox, service, terminal.operation)]);
 }

@@ -3,7 +3,7 @@ import { uniqueSuffix } from '../../system/files.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { byteSize } from '../../system/text.ts';
 import { dockerFailure, tryDocker } from '../engine.ts';
-import { bindSources } from '../restart.ts';
+import { bindSources } from '../mounts.ts';
 import { containersUsing } from '../volumes.ts';
 import COPY from './copy.sh?raw';
 import { withGuard } from './guard.ts';
@@ -47,12 +47,10 @@ async function pauseAndCopy(
   const helper = `ktrdr-copy-${uniqueSuffix()}`;
   const volumes = pairs.flatMap(({ from, to }) => [from, to]);
   const list = async () =>
-    involved(await containersUsing(engine, volumes, operation), pairs).filter(
-      ({ Name }) => Name !== `/${helper}`,
-    );
+    involved(await containersUsing(engine, volumes, operation), pairs).filter(({ name }) => name !== helper);
   const before = await list();
   const plan = { ...request, helper, ...planPause(before, pairs) };
-  const withIds = (...ids: string[]) => before.filter(({ Id }) => ids.includes(Id));
+  const withIds = (...ids: string[]) => before.filter(({ id }) => ids.includes(id));
   const paused = namesOf(withIds(...plan.pause, ...plan.stop, ...plan.restart));
   const mounts = withIds(...plan.stop, ...plan.restart).flatMap(bindSources);
   checkMounts?.(mounts);

@@ -1,7 +1,6 @@
 // Which containers must be paused during a copy. Paused all together, they leave their volumes as a power cut
 // would, which is a state that every database can recover from.
-import type { ContainerDetails } from '../containers.ts';
-import { COMPOSE_SERVICE } from '../labels.ts';
+import type { ContainerDetails } from '../inspect.ts';
 import type { CopyPlan, VolumePair } from './plan.ts';
 
 export type PausePlan = Pick<CopyPlan, 'pause' | 'stop' | 'restart'>;
@@ -17,9 +16,9 @@ export function involved(
 export function planPause(containers: readonly ContainerDetails[], pairs: readonly VolumePair[]): PausePlan {
   const inState = (...states: string[]) =>
     involved(containers, pairs)
-      .filter(({ State }) => states.includes(State.Status))
-      .sort((a, b) => Date.parse(a.State.StartedAt) - Date.parse(b.State.StartedAt));
-  const ids = (list: ContainerDetails[]) => list.map(({ Id }) => Id);
+      .filter(({ state }) => states.includes(state))
+      .sort((a, b) => Date.parse(a.startedAt) - Date.parse(b.startedAt));
+  const ids = (list: ContainerDetails[]) => list.map(({ id }) => id);
   return {
     pause: ids(inState('running')),
     stop: ids(inState('restarting')),
@@ -27,8 +26,8 @@ export function planPause(containers: readonly ContainerDetails[], pairs: readon
   };
 }
 
-export function isActive({ State }: ContainerDetails): boolean {
-  return State.Status === 'running' || State.Status === 'restarting';
+export function isActive({ state }: ContainerDetails): boolean {
+  return state === 'running' || state === 'restarting';
 }
 
 /** The containers that someone unpaused, stopped or started during the copy. */
@@ -36,26 +35,21 @@ export function ranSince(
   before: readonly ContainerDetails[],
   after: readonly ContainerDetails[],
 ): ContainerDetails[] {
-  return after.filter(({ Id, State }) => {
-    const earlier = before.find((container) => container.Id === Id)?.State;
-    return (
-      State.Status !== 'created' &&
-      (earlier?.Status !== State.Status || earlier.StartedAt !== State.StartedAt)
-    );
+  return after.filter(({ id, state, startedAt }) => {
+    const earlier = before.find((container) => container.id === id);
+    return state !== 'created' && (earlier?.state !== state || earlier.startedAt !== startedAt);
   });
 }
 
 /** Each container's service, or its own name when it isn't Compose's. */
 export function namesOf(containers: readonly ContainerDetails[]): string[] {
-  return [
-    ...new Set(containers.map(({ Config, Name }) => Config.Labels[COMPOSE_SERVICE] || Name.slice(1))),
-  ].sort();
+  return [...new Set(containers.map(({ service, name }) => service || name))].sort();
 }
 
-function writesSource({ Mounts }: ContainerDetails, pairs: readonly VolumePair[]): boolean {
-  return Mounts.some(({ Name, RW }) => RW && pairs.some(({ from }) => from === Name));
+function writesSource({ mounts }: ContainerDetails, pairs: readonly VolumePair[]): boolean {
+  return mounts.some(({ volume, writable }) => writable && pairs.some(({ from }) => from === volume));
 }
 
-function usesTarget({ Mounts }: ContainerDetails, pairs: readonly VolumePair[]): boolean {
-  return Mounts.some(({ Name }) => pairs.some(({ to }) => to === Name));
+function usesTarget({ mounts }: ContainerDetails, pairs: readonly VolumePair[]): boolean {
+  return mounts.some(({ volume }) => pairs.some(({ to }) => to === volume));
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { lastLogLines, listServiceContainers } from '../../docker/containers.ts';
-import { stopContainers } from '../../docker/stop.ts';
+import { listServiceContainers, stopContainers } from '../../docker/containers.ts';
+import { lastLogLines } from '../../docker/logs.ts';
 import { diffTreesCommand } from '../../git/checkout.ts';
 import { engineOf } from '../../sandbox/record/sandbox.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';

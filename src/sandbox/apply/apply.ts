@@ -1,7 +1,7 @@
-import { composeUp, type UpRequest, whyUpFailed } from '../../docker/compose-up.ts';
+import { composeUp, type UpRequest, whyUpFailed } from '../../docker/compose.ts';
 import { unpauseAll } from '../../docker/containers.ts';
-import { docker } from '../../docker/engine.ts';
 import { subnetsOutside } from '../../docker/networks.ts';
+import { createVolume } from '../../docker/volumes.ts';
 import { overlaps, parseBlock } from '../../system/cidr.ts';
 import { forwardOutput, type Operation } from '../../system/operation.ts';
 import { sharedVolumesToCreate } from '../overlay/volumes.ts';
@@ -24,7 +24,7 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
   // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
   stack.sandbox = await recordAnonymousVolumes(stack.sandbox, options);
   for (const name of sharedVolumesToCreate({ ...stack, share: stack.settings.share })) {
-    await docker(engineOf(stack.sandbox), ['volume', 'create', '--', name], { signal });
+    await createVolume(engineOf(stack.sandbox), name, options);
   }
 
   for (let attempt = 1; ; attempt++) {
@@ -35,7 +35,7 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
       const reason = attempt < ATTEMPTS && whyUpFailed(error);
       if (reason === 'subnet-taken') stack = await moveSubnets(stack, options);
       else if (reason === 'paused') await unpauseAll(engineOf(stack.sandbox), stack.sandbox.id, options);
-      else if (reason !== 'passing-conflict') throw error;
+      else if (reason !== 'transient-conflict') throw error;
     }
   }
 }

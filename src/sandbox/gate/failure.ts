@@ -1,5 +1,5 @@
-import { isUnhealthy, lastLogLines } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
+import { lastLogLines } from '../../docker/logs.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { lines } from '../../system/text.ts';
 import type { Watch } from './watch.ts';
@@ -30,8 +30,8 @@ export async function gateFailure(
 }
 
 async function lastWords(engine: Engine, { service, container }: Watch): Promise<string[]> {
-  const log = await lastLogLines(engine, container.Id, LOG_LINES);
-  const probe = isUnhealthy(container) ? container.State.Health?.Log?.at(-1)?.Output : undefined;
+  const log = await lastLogLines(engine, container.id, LOG_LINES);
+  const probe = container.health === 'unhealthy' ? container.healthCheck?.lastOutput : undefined;
   return [
     ...log.map((line) => `  ${service} | ${line}`),
     ...lines(probe ?? '')

@@ -1,10 +1,12 @@
 // The Startability Gate. It starts each container the moment its dependencies allow, without waiting for
 // Docker's next health probe, and returns when one look at the stack finds every container ready.
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { inspectContainers, inspectServiceContainers } from '../../docker/containers.ts';
-import { tryDocker } from '../../docker/engine.ts';
-import { COMPOSE_SERVICE } from '../../docker/labels.ts';
+import { inspectServiceContainers } from '../../docker/containers.ts';
+import { inspectContainers } from '../../docker/inspect.ts';
+import { messageOf } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
+import { startService } from '../apply/start.ts';
 import { engineOf } from '../record/sandbox.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import type { Check } from './checks.ts';
@@ -28,10 +30,10 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
   const engine = engineOf(sandbox);
   const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const deadline = Date.now() + timeoutSeconds * 1000;
-  const containers = (await inspectServiceContainers(engine, sandbox.id, options)).filter(({ Config }) =>
-    sandbox.services.some(({ name }) => name === Config.Labels[COMPOSE_SERVICE]),
+  const containers = (await inspectServiceContainers(engine, sandbox.id, options)).filter(({ service }) =>
+    sandbox.services.some(({ name }) => name === service),
   );
-  const ids = containers.map(({ Id }) => Id);
+  const ids = containers.map(({ id }) => id);
 
   let pause = new AbortController();
   const lookNow = () => pause.abort();
@@ -40,10 +42,11 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
   const starts: Promise<void>[] = [];
   const show = progressReporter(watches, options);
 
-  const start = async (watch: Watch, command: string) => {
+  const start = async (watch: Watch, command: 'start' | 'restart') => {
     watch.owed = undefined;
-    const { status, stderr } = await tryDocker(engine, [command, watch.container.Id]);
-    if (status !== 0) failures.push({ watch, reason: `could not start: ${stderr.trim().split('\n')[0]}` });
+    await startService(stack, watch.container.id, command).catch((error: unknown) =>
+      failures.push({ watch, reason: `could not start: ${messageOf(error).split('\n')[0]}` }),
+    );
     lookNow();
   };
 
@@ -70,7 +73,7 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
       await sleep(LOOK_EVERY_MS, undefined, { signal: pause.signal }).catch(() => {});
       pause = new AbortController();
       const seen = await inspectContainers(engine, ids, options);
-      for (const watch of watches) watch.see(seen.find(({ Id }) => Id === watch.container.Id));
+      for (const watch of watches) watch.see(seen.find(({ id }) => id === watch.container.id));
     }
   } finally {
     for (const watch of watches) watch.stop();
@@ -103,7 +106,7 @@ function progressReporter(
     const hasReplicas = watches.filter(({ service }) => service === watch.service).length > 1;
     onEvent?.({
       type: 'service',
-      service: hasReplicas ? watch.container.Name.slice(1) : watch.service,
+      service: hasReplicas ? watch.container.name : watch.service,
       ...verdict,
     });
   };

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ContainerDetails } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
-import { exposedTcpPorts, healthCommandOf, succeedsIn, whenListening } from '../../docker/exec.ts';
+import { succeedsIn, whenListening } from '../../docker/exec.ts';
+import type { ContainerDetails } from '../../docker/inspect.ts';
 import type { Operation } from '../../system/operation.ts';
 import type { SandboxPort } from '../record/sandbox.ts';
 import type { Check } from './checks.ts';
@@ -48,9 +48,9 @@ export async function probe(
     }
   };
   const succeeds = (argv: string[]) =>
-    succeedsIn(engine, container().Id, argv, { signal, timeoutMs: EXEC_TIMEOUT_MS });
+    succeedsIn(engine, container().id, argv, { signal, timeoutMs: EXEC_TIMEOUT_MS });
 
-  const healthCommand = healthCommandOf(container());
+  const healthCommand = container().healthCheck?.command;
   if (healthCommand) {
     await until(async () =>
       (await isHealthy(target, healthCommand, signal)) ? undefined : 'its health check has not passed',
@@ -82,11 +82,9 @@ function isHealthy(
   argv: string[],
   signal: AbortSignal,
 ): Promise<boolean> {
-  const { Id, State, Config } = container();
-  // Our clock includes starting the docker CLI, so a tight time-out must not overrule Docker's own pass.
-  if (State.Health?.Status === 'healthy')
-    return succeedsIn(engine, Id, argv, { signal, timeoutMs: EXEC_TIMEOUT_MS });
-  const timeoutMs = (Config.Healthcheck?.Timeout ?? 0) / 1e6 || EXEC_TIMEOUT_MS;
-  const ports = exposedTcpPorts(container());
-  return succeedsIn(engine, Id, ports.length > 0 ? whenListening(ports, argv) : argv, { signal, timeoutMs });
+  const { id, health, healthCheck, exposedPorts: ports } = container();
+  // Our clock includes setting up the exec, so a tight time-out must not overrule Docker's own pass.
+  if (health === 'healthy') return succeedsIn(engine, id, argv, { signal, timeoutMs: EXEC_TIMEOUT_MS });
+  const timeoutMs = healthCheck?.timeoutMs ?? EXEC_TIMEOUT_MS;
+  return succeedsIn(engine, id, ports.length > 0 ? whenListening(ports, argv) : argv, { signal, timeoutMs });
 }

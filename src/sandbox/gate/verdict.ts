@@ -1,4 +1,4 @@
-import type { ContainerState } from '../../docker/containers.ts';
+import type { ContainerState } from '../../docker/inspect.ts';
 import type { ServiceProgress } from '../../system/operation.ts';
 import { plural } from '../../system/text.ts';
 import type { ProbeResult } from './probe.ts';

@@ -1,6 +1,4 @@
-import { type ContainerDetails, isUnhealthy } from '../../docker/containers.ts';
-import { healthCommandOf } from '../../docker/exec.ts';
-import { COMPOSE_SERVICE } from '../../docker/labels.ts';
+import { type ContainerDetails } from '../../docker/inspect.ts';
 import { isAwaitedJob } from '../../docker/model.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf } from '../record/sandbox.ts';
@@ -44,9 +42,9 @@ export class Watch {
   constructor(container: ContainerDetails, context: WatchContext) {
     const { sandbox } = context.stack;
     this.container = container;
-    this.service = container.Config.Labels[COMPOSE_SERVICE] ?? '';
+    this.service = container.service;
     this.owed = context.started ? undefined : commandToStart(container);
-    this.#staleStart = this.owed && container.State.StartedAt;
+    this.#staleStart = this.owed && container.startedAt;
     this.#context = context;
     this.#target = {
       engine: engineOf(sandbox),
@@ -55,22 +53,22 @@ export class Watch {
       ports: sandbox.ports.filter(({ service, protocol }) => service === this.service && protocol === 'tcp'),
     };
     // One that runs already has been quiet for that long.
-    if (this.#started) this.#beginLife(Math.min(Date.now(), Date.parse(container.State.StartedAt)));
+    if (this.#started) this.#beginLife(Math.min(Date.now(), Date.parse(container.startedAt)));
   }
 
   /** Takes in a new look at the container. Undefined means that it has been removed. */
   see(container: ContainerDetails | undefined): void {
     this.container = container ?? {
       ...this.container,
-      State: { ...this.container.State, Status: 'removing' },
+      state: 'removing',
     };
     if (!this.#started) return;
-    const { Status, StartedAt } = this.container.State;
-    const restarted = this.#life !== undefined && StartedAt !== this.#life.startedAt;
+    const { state, startedAt } = this.container;
+    const restarted = this.#life !== undefined && startedAt !== this.#life.startedAt;
     if (restarted) this.#restarts++;
-    if (restarted || Status === 'restarting') this.#lastRestartAt = Date.now();
-    if (StartedAt !== this.#life?.startedAt) this.#beginLife(Date.now());
-    if (Status === 'exited' || Status === 'restarting') this.stop();
+    if (restarted || state === 'restarting') this.#lastRestartAt = Date.now();
+    if (startedAt !== this.#life?.startedAt) this.#beginLife(Date.now());
+    if (state === 'exited' || state === 'restarting') this.stop();
   }
 
   dependenciesAreReady(): void {
@@ -78,13 +76,12 @@ export class Watch {
   }
 
   get observation(): Observation {
-    const { State } = this.container;
     return {
       ...(this.#life?.result ?? { healthy: false, passed: false }),
       started: this.#started,
-      state: State.Status,
-      exitCode: State.ExitCode,
-      unhealthy: isUnhealthy(this.container),
+      state: this.container.state,
+      exitCode: this.container.exitCode,
+      unhealthy: this.container.health === 'unhealthy',
       hasHealthCommand: this.hasHealthCommand,
       hasChecks: this.#target.checks.length > 0,
       hasPorts: this.#target.ports.length > 0,
@@ -100,7 +97,7 @@ export class Watch {
   }
 
   get hasHealthCommand(): boolean {
-    return healthCommandOf(this.container) !== undefined;
+    return this.container.healthCheck !== undefined;
   }
 
   stop(): void {
@@ -108,14 +105,14 @@ export class Watch {
   }
 
   get #started(): boolean {
-    const { StartedAt, Status } = this.container.State;
-    return StartedAt !== this.#staleStart || Status === 'removing';
+    const { startedAt, state } = this.container;
+    return startedAt !== this.#staleStart || state === 'removing';
   }
 
   #beginLife(since: number): void {
     this.stop();
     const life: Life = {
-      startedAt: this.container.State.StartedAt,
+      startedAt: this.container.startedAt,
       since,
       result: { healthy: false, passed: false },
       probing: new AbortController(),
@@ -134,7 +131,7 @@ export class Watch {
 
 /** A restart gives an unhealthy container a fresh chance, and spares a crashing one Docker's growing delay. */
 function commandToStart(container: ContainerDetails): Watch['owed'] {
-  const { Status } = container.State;
-  if (Status === 'running') return isUnhealthy(container) ? 'restart' : undefined;
-  return Status === 'restarting' ? 'restart' : 'start';
+  const { state } = container;
+  if (state === 'running') return container.health === 'unhealthy' ? 'restart' : undefined;
+  return state === 'restarting' ? 'restart' : 'start';
 }

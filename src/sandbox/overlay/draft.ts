@@ -1,4 +1,4 @@
-import type { BaseImage } from '../../docker/dockerfile.ts';
+import type { BaseImage } from '../../docker/images.ts';
 import type { ComposeModel } from '../../docker/model.ts';
 import { type Notice } from '../../system/operation.ts';
 import type { Sandbox } from '../record/sandbox.ts';

@@ -1,5 +1,4 @@
-import { inspectServiceContainers } from '../../docker/containers.ts';
-import { type PortHolder, portHolders } from '../../docker/port-holders.ts';
+import { inspectServiceContainers, listContainers, type ServiceContainer } from '../../docker/containers.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { isPortFree } from '../../system/network.ts';
 import type { Operation } from '../../system/operation.ts';
@@ -21,24 +20,30 @@ export async function assertPortsFree(sandbox: Sandbox, operation: Operation): P
 
 async function firstConflict(sandbox: Sandbox, operation: Operation): Promise<string | undefined> {
   const { ports, services, remoteHost } = sandbox;
-  let holders: PortHolder[] | undefined;
+  let containers: ServiceContainer[] | undefined;
   for (const { published, protocol, address, service } of ports) {
     if (!services.some(({ name }) => name === service)) continue;
-    // Docker binds what it publishes, so only a port that is bound, or out of our sight, is worth a question.
+    // Docker binds what it publishes, so only a port that is bound, or on another machine, can be in conflict.
     if (!remoteHost && (await isPortFree(published, protocol, address))) continue;
-    holders ??= await portHolders(engineOf(sandbox), operation);
-    const holder = holders.find(({ holds }) => holds(published, protocol));
+    containers ??= await listContainers(
+      engineOf(sandbox),
+      { status: ['running', 'paused', 'restarting'] },
+      operation,
+    );
+    const holder = containers.find(({ publishedPorts }) =>
+      publishedPorts.some((one) => one.port === published && one.protocol === protocol),
+    );
     if (holder ? holder.project === sandbox.id : remoteHost) continue;
-    return `port ${published} (${service}) is held by ${holder ? `container "${holder.container}"` : 'another program'}`;
+    return `port ${published} (${service}) is held by ${holder ? `container "${holder.name}"` : 'another program'}`;
   }
   return undefined;
 }
 
 function firstUnusedSlot(sandbox: Sandbox): number {
-  const rivals = allRecords().filter(
+  const others = allRecords().filter(
     (other) => other.commonDir === sandbox.commonDir || (other.preset && sandbox.preset),
   );
   let slot = 1;
-  while (rivals.some((rival) => rival.slot === slot)) slot++;
+  while (others.some((other) => other.slot === slot)) slot++;
   return slot;
 }

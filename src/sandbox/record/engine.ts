@@ -1,5 +1,5 @@
-import { currentEndpoint } from '../../docker/endpoint.ts';
-import { engineVersion } from '../../docker/versions.ts';
+import { pingEngine } from '../../docker/api.ts';
+import { currentEndpoint } from '../../docker/engine.ts';
 import { type Operation } from '../../system/operation.ts';
 import type { Sandbox } from './sandbox.ts';
 import { saveRecord } from './store.ts';
@@ -8,6 +8,7 @@ import { saveRecord } from './store.ts';
 export async function withEngineChosen(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
   if (Object.keys(sandbox.engine ?? {}).length > 0) return sandbox;
   // An engine that doesn't answer holds nothing of ours, and `destroy` must not wait for it.
-  const [endpoint] = await Promise.all([currentEndpoint(operation), engineVersion({}, operation)]);
+  const endpoint = currentEndpoint();
+  await pingEngine(endpoint.engine, operation);
   return saveRecord({ ...sandbox, ...endpoint });
 }

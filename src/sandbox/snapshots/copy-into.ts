@@ -51,7 +51,7 @@ export async function assertVolumesExist(
   const names = volumes.map(({ volume }) => volume);
   const found = await inspectVolumes(engine, names, operation);
   const lost = volumes
-    .filter(({ volume }) => !found.some(({ Name }) => Name === volume))
+    .filter(({ volume }) => !found.some(({ name }) => name === volume))
     .map(({ key }) => key);
   if (lost.length === 0) return;
   const hint =

@@ -1,6 +1,7 @@
 import { inspectServiceContainers } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
 import { COMPOSE_PROJECT } from '../../docker/labels.ts';
+import { type Mount, parseMount, type RawMount } from '../../docker/mounts.ts';
 import { listResources } from '../../docker/resources.ts';
 import { inspectVolumes } from '../../docker/volumes.ts';
 import type { Operation } from '../../system/operation.ts';
@@ -9,7 +10,7 @@ import { engineOf, isOwnName, type Sandbox, statePath } from '../record/sandbox.
 import { type ContainerMounts, layoutOf, mountsOf, namedByLabel, type VolumeLayout } from './layout.ts';
 import type { DataVolume } from './snapshot.ts';
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 
 interface VolumeScope {
   engine: Engine;
@@ -39,13 +40,13 @@ export async function findVolumes(
   const { engine, project, declared = [], owns = () => true } = scope;
   const labelled = await listResources(engine, 'volume', { [COMPOSE_PROJECT]: project }, operation);
   const containers = remembered ?? (await listMounts(scope, operation));
-  const mounted = containers.flatMap(({ mounts }) => mounts.flatMap(({ Name }) => Name ?? []));
+  const mounted = containers.flatMap(({ mounts }) => mounts.flatMap(({ volume }) => volume ?? []));
   const existing = await inspectVolumes(
     engine,
     [...labelled, ...mounted, ...declared.map(({ volume }) => volume)],
     operation,
   );
-  const own = existing.filter(({ Name }) => labelled.includes(Name) && owns(Name)).flatMap(namedByLabel);
+  const own = existing.filter(({ name }) => labelled.includes(name) && owns(name)).flatMap(namedByLabel);
   return layoutOf(containers, [...declared, ...own], existing);
 }
 
@@ -53,13 +54,22 @@ export async function findVolumes(
 export async function rememberMounts(sandbox: Sandbox, operation: Operation): Promise<ContainerMounts[]> {
   const file = statePath(sandbox.id, 'mounts.json');
   const present = await listMounts(scopeOf(sandbox), operation);
-  const earlier = readState<{ mounters: ContainerMounts[] }>(file, FORMAT_VERSION)?.mounters ?? [];
+  const earlier = readMounts(file);
   const stillCounts = ({ service }: ContainerMounts) =>
     sandbox.services.some(({ name }) => name === service) &&
     !present.some((other) => other.service === service);
   const mounters = [...present, ...earlier.filter(stillCounts)];
   writeState(file, FORMAT_VERSION, { mounters });
   return mounters;
+}
+
+/** Version 1 stored the mounts in the engine's own format. */
+function readMounts(file: string): ContainerMounts[] {
+  type Stored = Omit<ContainerMounts, 'mounts'> & { mounts: (Mount | RawMount)[] };
+  return (readState<{ mounters: Stored[] }>(file, FORMAT_VERSION)?.mounters ?? []).map((stored) => ({
+    ...stored,
+    mounts: stored.mounts.map((mount) => ('target' in mount ? mount : parseMount(mount))),
+  }));
 }
 
 async function listMounts(

@@ -1,6 +1,6 @@
 // Where a stack keeps its data: pure functions of what Docker reports.
-import type { ContainerDetails } from '../../docker/containers.ts';
-import { COMPOSE_NUMBER, COMPOSE_SERVICE, COMPOSE_VOLUME } from '../../docker/labels.ts';
+import type { ContainerDetails } from '../../docker/inspect.ts';
+import { COMPOSE_VOLUME } from '../../docker/labels.ts';
 import { isAnonymous, keepsDataElsewhere, type VolumeDetails } from '../../docker/volumes.ts';
 import type { DataVolume } from './snapshot.ts';
 
@@ -10,7 +10,7 @@ export interface ContainerMounts {
   /** Its service, with a number for any replica but the first: `db`, `db#2`. */
   name: string;
   image: string;
-  mounts: ContainerDetails['Mounts'];
+  mounts: ContainerDetails['mounts'];
 }
 
 export interface VolumeLayout {
@@ -26,9 +26,8 @@ export interface Match {
   onlyInSandbox: string[];
 }
 
-export function mountsOf({ Config, Image, Mounts }: ContainerDetails): ContainerMounts {
-  const { [COMPOSE_SERVICE]: service = '', [COMPOSE_NUMBER]: number = '1' } = Config.Labels;
-  return { service, name: number === '1' ? service : `${service}#${number}`, image: Image, mounts: Mounts };
+export function mountsOf({ service, replica, image, mounts }: ContainerDetails): ContainerMounts {
+  return { service, name: replica === 1 ? service : `${service}#${replica}`, image, mounts };
 }
 
 /** `existing` has every mounted or named volume that exists, and `named` says which are the stack's own. */
@@ -38,12 +37,10 @@ export function layoutOf(
   existing: readonly VolumeDetails[],
 ): VolumeLayout {
   const mounts = containers
-    .flatMap(({ name, mounts }) => mounts.map((mount) => ({ ...mount, key: `${name}:${mount.Destination}` })))
+    .flatMap(({ name, mounts }) => mounts.map((mount) => ({ ...mount, key: `${name}:${mount.target}` })))
     .sort(byKey);
-  const anonymous = mounts.flatMap(({ key, Name = '' }) =>
-    isAnonymous(Name) ? [{ key, volume: Name }] : [],
-  );
-  const copyable = existing.filter((volume) => !keepsDataElsewhere(volume)).map(({ Name }) => Name);
+  const anonymous = mounts.flatMap(({ key, volume = '' }) => (isAnonymous(volume) ? [{ key, volume }] : []));
+  const copyable = existing.filter((volume) => !keepsDataElsewhere(volume)).map(({ name }) => name);
   const volumes = [...named, ...anonymous]
     .filter(({ volume }) => copyable.includes(volume))
     // With `volumes_from`, one volume has several paths.
@@ -53,17 +50,17 @@ export function layoutOf(
     )
     .sort(byKey);
 
-  const notCovered = mounts.flatMap(({ key, Type, Name = '', Source, RW }) => {
-    if (!RW || isAnonymous(Name) || volumes.some(({ volume }) => volume === Name)) return [];
-    if (Type === 'volume') return [`${key} (shared volume ${Name})`];
-    return Type === 'bind' && !Source.endsWith('.sock') ? [`${key} (bind mount of ${Source})`] : [];
+  const notCovered = mounts.flatMap(({ key, type, volume = '', source, writable }) => {
+    if (!writable || isAnonymous(volume) || volumes.some((own) => own.volume === volume)) return [];
+    if (type === 'volume') return [`${key} (shared volume ${volume})`];
+    return type === 'bind' && !source.endsWith('.sock') ? [`${key} (bind mount of ${source})`] : [];
   });
   return { volumes, notCovered, images: containers.map(({ image }) => image) };
 }
 
-export function namedByLabel({ Name, Labels }: VolumeDetails): DataVolume[] {
-  const key = Labels?.[COMPOSE_VOLUME];
-  return key && !isAnonymous(Name) ? [{ key, volume: Name }] : [];
+export function namedByLabel({ name: volume, labels }: VolumeDetails): DataVolume[] {
+  const key = labels[COMPOSE_VOLUME];
+  return key && !isAnonymous(volume) ? [{ key, volume }] : [];
 }
 
 export function matchVolumes(source: readonly DataVolume[], sandbox: readonly DataVolume[]): Match {

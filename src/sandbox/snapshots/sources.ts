@@ -1,4 +1,4 @@
-import { resolveOwnModel } from '../../docker/project-model.ts';
+import { resolveOwnModel } from '../../docker/compose.ts';
 import { defaultFilesIn, findComposeFiles } from '../../project/compose-files.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';

@@ -1,6 +1,6 @@
 import { dirname, resolve as resolvePath } from 'node:path';
 import { type ComposeProject, readRawModel, resolveModel } from '../../docker/compose.ts';
-import { type BaseImage, baseImages } from '../../docker/dockerfile.ts';
+import { type BaseImage, baseImages } from '../../docker/images.ts';
 import type { ComposeModel } from '../../docker/model.ts';
 import { findComposeFiles } from '../../project/compose-files.ts';
 import type { Settings } from '../../project/settings.ts';

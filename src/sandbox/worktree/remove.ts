@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { reclaimFiles } from '../../docker/reclaim.ts';
+import { chownFiles } from '../../docker/chown.ts';
 import { forgetWorktree } from '../../git/worktrees.ts';
 import { removeTree } from '../../system/disk-space.ts';
 import { KtrdrError } from '../../system/errors.ts';
@@ -25,7 +25,7 @@ export async function chownFolder(sandbox: Sandbox, operation: Operation): Promi
   const folder = sandbox.path;
   if (!firstForeignPath(folder)) return;
   const images = [...new Set([...sandbox.services.flatMap(({ image }) => image ?? []), 'busybox'])];
-  await reclaimFiles(engineOf(sandbox), { folder, ownedFolder: statePath(sandbox.id), images }, operation);
+  await chownFiles(engineOf(sandbox), { folder, ownedFolder: statePath(sandbox.id), images }, operation);
   const left = firstForeignPath(folder);
   if (!left) return;
   const hint = `Run: sudo chown -R "$(id -u)" ${shellWord(folder)}, then repeat the command.`;

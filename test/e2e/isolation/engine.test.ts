@@ -57,4 +57,9 @@ test('a sandbox remembers its context, but not an engine that never answered', a
   await context('use', 'dead');
   await sandbox.ktrdrOk(['sandbox', 'down'], { env });
   expect(await sandbox.container('app')).toBe('');
+
+  await context('update', 'real', '--docker', `host=${nowhere(world).DOCKER_HOST}`);
+  const status = await sandbox.ktrdr(['sandbox', 'status'], { env });
+  expect(status.stdout + status.stderr).toContain('Docker is unreachable');
+  expect((await world.ktrdrOk(['sandbox', 'list'], { env })).stdout).toMatch(/1 +unknown/);
 });

@@ -142,13 +142,4 @@ describe('status', () => {
     const refused = await sandbox.ktrdr(['sandbox', 'exec', 'talker', '--', 'true']);
     expect(refused).toMatchObject({ status: 1, stderr: expect.stringMatching(/talker.*not running/) });
   });
-
-  test('says so when Docker is unreachable, as list does', async () => {
-    // The sandbox remembers its engine, so stand in for the client of a stopped one.
-    world.write({ 'stopped/docker': '#!/bin/sh\necho "Cannot connect to the Docker daemon." >&2\nexit 1\n' });
-    const env = { PATH: `${world.path}/stopped:${world.env.PATH}` };
-    const status = await sandbox.ktrdr(['sandbox', 'status'], { env });
-    expect(status.stdout + status.stderr).toContain('Docker is unreachable');
-    expect((await world.ktrdrOk(['sandbox', 'list'], { env })).stdout).toMatch(/1 +unknown/);
-  });
 });

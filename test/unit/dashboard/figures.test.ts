@@ -1,11 +1,5 @@
 import { expect, test } from 'vitest';
 import { ago, memoryOf, serviceBadge } from '../../../src/dashboard/page/format.ts';
-import { parseMemory } from '../../../src/docker/memory.ts';
-
-test("Docker's memory figures become bytes, and those that it lacks are left out", () => {
-  const output = 'a 1.5GiB / 8GiB\nb 512KiB / 8GiB\nc 0B / 0B\nd -- / --\ne 12.25MiB / 1GiB\n';
-  expect(Object.fromEntries(parseMemory(output))).toEqual({ a: 1610612736, b: 524288, e: 12845056 });
-});
 
 test('memory is added up, in a unit that suits it', () => {
   const total = (...mib: number[]) =>

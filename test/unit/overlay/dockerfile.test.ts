@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { baseImages } from '../../../src/docker/dockerfile.ts';
+import { baseImages } from '../../../src/docker/images.ts';
 
 test("a Dockerfile's images are found through flags, arguments and stages", () => {
   const dockerfile = `

@@ -3,25 +3,21 @@ import { type ContainerMounts, layoutOf, matchVolumes } from '../../../src/sandb
 import { byteSize } from '../../../src/system/text.ts';
 
 const [FIRST, SECOND] = ['a'.repeat(64), 'b'.repeat(64)];
-const volume = (Name: string, Destination: string) => ({
-  Type: 'volume',
-  Name,
-  Source: '',
-  Destination,
-  RW: true,
+const volume = (volume: string, target: string) => ({
+  type: 'volume',
+  volume,
+  source: '',
+  target,
+  writable: true,
 });
-const bind = (Source: string, RW: boolean) => ({ Type: 'bind', Source, Destination: '/mount', RW });
+const bind = (source: string, writable: boolean) => ({ type: 'bind', source, target: '/mount', writable });
 const mounter = (name: string, ...mounts: ContainerMounts['mounts']) => ({
   service: name,
   name,
   image: 'image',
   mounts,
 });
-const existing = (Name: string, Options: Record<string, string> | null = null) => ({
-  Name,
-  Labels: null,
-  Options,
-});
+const existing = (name: string, options: Record<string, string> = {}) => ({ name, labels: {}, options });
 
 test('an anonymous volume has one key, whatever the order of the containers that share it', () => {
   const mounters = [

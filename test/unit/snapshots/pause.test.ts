@@ -1,20 +1,23 @@
 import { expect, test } from 'vitest';
-import type { ContainerDetails, ContainerState } from '../../../src/docker/containers.ts';
 import { planPause, ranSince } from '../../../src/docker/copy/pause.ts';
+import type { ContainerDetails, ContainerState } from '../../../src/docker/inspect.ts';
 
 function container(
-  Id: string,
-  Status: ContainerState,
-  { volume = 'source', RW = true, second = 0 } = {},
+  id: string,
+  state: ContainerState,
+  { volume = 'source', writable = true, second = 0 } = {},
 ): ContainerDetails {
   return {
-    Id,
-    Name: `/${Id}`,
-    Image: '',
-    RestartCount: 0,
-    State: { Status, ExitCode: 0, StartedAt: new Date(second * 1000).toISOString() },
-    Config: { Image: '', Labels: {} },
-    Mounts: [{ Type: 'volume', Name: volume, Source: '', Destination: '/data', RW }],
+    id,
+    name: id,
+    image: '',
+    service: '',
+    replica: 1,
+    state,
+    exitCode: 0,
+    startedAt: new Date(second * 1000).toISOString(),
+    exposedPorts: [],
+    mounts: [{ type: 'volume', volume, source: '', target: '/data', writable }],
   };
 }
 
@@ -23,7 +26,7 @@ const pairs = [{ from: 'source', to: 'target' }];
 test("a source's readers, and writers that are paused or stopped already, are left alone", () => {
   const containers = [
     container('writer', 'running'),
-    container('reader', 'running', { RW: false }),
+    container('reader', 'running', { writable: false }),
     container('paused', 'paused'),
     container('stopped', 'exited'),
     container('crashing', 'restarting'),
@@ -33,7 +36,7 @@ test("a source's readers, and writers that are paused or stopped already, are le
 
 test("a target's readers restart too, in the order in which they started", () => {
   const containers = [
-    container('api', 'running', { volume: 'target', RW: false, second: 9 }),
+    container('api', 'running', { volume: 'target', writable: false, second: 9 }),
     container('db', 'running', { volume: 'target', second: 1 }),
   ];
   expect(planPause(containers, pairs).restart).toEqual(['db', 'api']);

@@ -1,15 +1,13 @@
 // A container with no network and no privileges, which lasts as long as its stdin is open.
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import type { Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
-import { type BindMount, mountFlag } from './bind-mount.ts';
-import { docker, dockerCommand, dockerFailure, type Engine, tryDocker } from './engine.ts';
+import { listContainers, removeContainer } from './containers.ts';
+import { dockerCommand, type Engine } from './engine.ts';
 import { SANDBOX } from './labels.ts';
+import { type BindMount, mountFlag } from './mounts.ts';
 
-const REMOVAL_TRIES = 50;
-const REMOVAL_RETRY_MS = 200;
-
-export interface SealedContainer {
+export interface IsolatedContainer {
   name: string;
   sandboxId: string;
   image: string;
@@ -29,7 +27,7 @@ export interface ExecTarget {
   folder: string;
 }
 
-export function sealedRunCommand(engine: Engine, container: SealedContainer): Command {
+export function isolatedRunCommand(engine: Engine, container: IsolatedContainer): Command {
   const command = dockerCommand(engine, [
     'run',
     '--interactive',
@@ -67,19 +65,12 @@ export function execAsCommand(target: ExecTarget, argv: readonly string[], tty =
 }
 
 /** Removes the container if it carries the sandbox's label, and waits until its name is free. */
-export async function removeSealed(
+export async function removeIsolated(
   engine: Engine,
-  { name, sandboxId }: Pick<SealedContainer, 'name' | 'sandboxId'>,
+  { name, sandboxId }: Pick<IsolatedContainer, 'name' | 'sandboxId'>,
   { signal }: Operation = {},
 ): Promise<void> {
-  const filters = [`--filter=name=^/?${name}$`, `--filter=label=${SANDBOX}=${sandboxId}`];
-  for (let tries = 1; ; tries++) {
-    const id = (await docker(engine, ['ps', '--all', '--quiet', ...filters], { signal })).trim();
-    if (!id) return;
-    // This fails while the engine is already removing it.
-    const result = await tryDocker(engine, ['rm', '--force', '--volumes', id], { signal });
-    if (result.status === 0) return;
-    if (tries === REMOVAL_TRIES) throw dockerFailure('docker rm', result);
-    await sleep(REMOVAL_RETRY_MS, undefined, { signal });
-  }
+  const filters = { name: [`^/?${name}$`], label: [`${SANDBOX}=${sandboxId}`] };
+  for (const { id } of await listContainers(engine, filters, { signal }))
+    await removeContainer(engine, id, { signal, volumes: true });
 }

@@ -1,12 +1,12 @@
 import type { Operation } from '../system/operation.ts';
-import { mountFlag } from './bind-mount.ts';
 import { type Engine, tryDocker } from './engine.ts';
+import { mountFlag } from './mounts.ts';
 
 /**
- * Gives everything in `folder` to the owner of `ownedFolder`, through the first of `images` that has a shell.
+ * Changes the owner of everything in `folder` to that of `ownedFolder`, using the first of `images` that has a shell.
  * The owner is read inside the container, because rootless Docker shows other numbers there.
  */
-export async function reclaimFiles(
+export async function chownFiles(
   engine: Engine,
   { folder, ownedFolder, images }: { folder: string; ownedFolder: string; images: readonly string[] },
   { signal }: Operation,

@@ -1,0 +1,154 @@
+// The Engine API client. Callers decide by status code, and never read the engine's messages.
+import { setMaxListeners } from 'node:events';
+import { type Agent, type IncomingMessage, request } from 'node:http';
+import type { Socket } from 'node:net';
+import { KtrdrError, messageOf } from '../system/errors.ts';
+import { agentFor, dialError } from './connection.ts';
+import { dockerError, type Engine, unreachable } from './engine.ts';
+
+export interface ApiOptions {
+  query?: Record<string, string | number | boolean>;
+  body?: unknown;
+  /** Error statuses that the caller expects. The result is then undefined. */
+  allow?: readonly number[];
+  signal?: AbortSignal;
+  /** Default: no limit, for as long as the engine answers pings. */
+  timeoutMs?: number;
+}
+
+type Route = `${'GET' | 'POST' | 'DELETE'} /${string}`;
+
+export const NOT_FOUND = 404;
+export const CONFLICT = 409;
+export const NOT_IMPLEMENTED = 501;
+export const ANSWER_TIMEOUT_MS = 15_000;
+
+// Engine 20.10 ends at 1.41, and Engine 29 refuses anything below 1.44.
+const OLDEST_MINOR_VERSION = 41;
+const NEWEST_MINOR_VERSION = 51;
+const PING_INTERVAL_MS = 5000;
+
+const versions = new WeakMap<Agent, string>();
+
+/** Makes a request and returns its JSON body, if it has one. */
+export function api<T>(engine: Engine, route: Route, options: ApiOptions = {}): Promise<T | undefined> {
+  return call(engine, route, options, async (response) => {
+    const body = await bodyOf(response);
+    return body ? (JSON.parse(body) as T) : undefined;
+  });
+}
+
+/** Makes a request whose body the caller reads, at its own pace and with no time limit. */
+export function apiStream(
+  engine: Engine,
+  route: Route,
+  options: ApiOptions,
+): Promise<IncomingMessage | undefined> {
+  return call(engine, route, options, (response) => response);
+}
+
+/** Makes a request that turns its connection into a two-way stream. */
+export function apiSocket(engine: Engine, route: Route, options: ApiOptions): Promise<Socket | undefined> {
+  return call(engine, route, { ...options, upgrade: true }, (response) => response.socket);
+}
+
+/** Throws when the engine doesn't answer. */
+export async function pingEngine(engine: Engine, { signal }: ApiOptions): Promise<void> {
+  await ping(agentFor(engine), signal);
+}
+
+/** The query that narrows a listing. Several labels must all match; several values of another filter, any. */
+export function filtered(filters: Record<string, readonly string[]>): { filters: string } {
+  return { filters: JSON.stringify(filters) };
+}
+
+async function call<T>(
+  engine: Engine,
+  route: Route,
+  options: ApiOptions & { upgrade?: boolean },
+  read: (response: IncomingMessage) => T | Promise<T>,
+): Promise<T | undefined> {
+  const agent = agentFor(engine);
+  const [method = '', path = ''] = route.split(' ');
+  const query = new URLSearchParams(
+    Object.entries(options.query ?? {}).map(([key, value]): [string, string] => [key, `${value}`]),
+  );
+  const version = versions.get(agent) ?? (await ping(agent, options.signal));
+  return exchange(
+    agent,
+    { ...options, method, path: `/v${version}${path}?${query.toString()}` },
+    async (response) => {
+      const { statusCode = 0 } = response;
+      if (statusCode < 400) return read(response);
+      const body = await bodyOf(response);
+      if (options.allow?.includes(statusCode)) return undefined;
+      const isJson = response.headers['content-type']?.startsWith('application/json');
+      throw dockerError(`Docker reports: ${isJson ? (JSON.parse(body) as Error).message : body.trim()}`);
+    },
+  );
+}
+
+/** Checks that the engine answers, and returns the API version to use with it. */
+async function ping(agent: Agent, signal?: AbortSignal): Promise<string> {
+  const options = { method: 'GET', path: '/_ping', signal, timeoutMs: ANSWER_TIMEOUT_MS };
+  const offered = await exchange(agent, options, async (response) => {
+    const body = await bodyOf(response);
+    const version = response.headers['api-version'];
+    if (typeof version !== 'string')
+      throw unreachable(`status ${response.statusCode}: ${body.trim().slice(0, 200)}`);
+    return version;
+  });
+  const minor = Number(offered.split('.')[1]);
+  if (minor < OLDEST_MINOR_VERSION) {
+    const hint = 'Install Docker Engine 20.10 or later.';
+    throw new KtrdrError('docker-too-old', `Docker's API version ${offered} is too old`, { hint });
+  }
+  const version = `1.${Math.min(minor, NEWEST_MINOR_VERSION)}`;
+  versions.set(agent, version);
+  return version;
+}
+
+/** One HTTP request. A stop or a removal can take minutes, so pings tell a slow call from a frozen engine. */
+async function exchange<T>(
+  agent: Agent,
+  options: ApiOptions & { method: string; path: string; upgrade?: boolean },
+  read: (response: IncomingMessage) => Promise<T>,
+): Promise<T> {
+  const { method, path, body, upgrade, signal, timeoutMs } = options;
+  signal?.throwIfAborted();
+  const headers = {
+    'content-type': 'application/json',
+    ...(upgrade && { connection: 'Upgrade', upgrade: 'tcp' }),
+  };
+  // Each request in flight listens to the signal, and Node would warn of a leak at eleven.
+  if (signal) setMaxListeners(0, signal);
+  const outgoing = request({ agent, method, path, headers, signal });
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    return await new Promise<T>((resolve, reject) => {
+      timer = timeoutMs
+        ? setTimeout(() => reject(unreachable(`no answer in ${timeoutMs / 1000} s`)), timeoutMs)
+        : setInterval(() => void ping(agent, signal).catch(reject), PING_INTERVAL_MS);
+      const onResponse = (response: IncomingMessage) => void read(response).then(resolve, reject);
+      outgoing.on('error', reject).on('response', onResponse);
+      outgoing.on('upgrade', (response, socket, firstBytes) => {
+        socket.unshift(firstBytes);
+        onResponse(response);
+      });
+      outgoing.end(body === undefined ? undefined : JSON.stringify(body));
+    });
+  } catch (error) {
+    outgoing.destroy();
+    signal?.throwIfAborted();
+    if (error instanceof KtrdrError) throw error;
+    throw unreachable((await dialError(outgoing.socket)) || messageOf(error));
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function bodyOf(response: IncomingMessage): Promise<string> {
+  let body = '';
+  for await (const chunk of response.setEncoding('utf8')) body += chunk;
+  return body;
+}

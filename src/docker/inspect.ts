@@ -1,0 +1,98 @@
+// One container in full: the engine's format, and our own.
+import type { Operation } from '../system/operation.ts';
+import { api, NOT_FOUND } from './api.ts';
+import type { Engine } from './engine.ts';
+import { COMPOSE_NUMBER, COMPOSE_SERVICE } from './labels.ts';
+import { type Mount, parseMount, type RawMount } from './mounts.ts';
+
+export type ContainerState = 'created' | 'running' | 'paused' | 'restarting' | 'removing' | 'exited' | 'dead';
+export type Health = 'starting' | 'healthy' | 'unhealthy';
+
+export interface ContainerDetails {
+  id: string;
+  name: string;
+  /** The image's id. */
+  image: string;
+  /** Empty for a container that isn't Compose's. */
+  service: string;
+  /** Its number within the service, from 1. */
+  replica: number;
+  state: ContainerState;
+  exitCode: number;
+  startedAt: string;
+  health?: Health;
+  /** From its image or its Compose file. */
+  healthCheck?: { command: string[]; timeoutMs?: number; lastOutput?: string };
+  /** The TCP ports that it exposes or publishes. */
+  exposedPorts: number[];
+  mounts: Mount[];
+  tty?: boolean;
+}
+
+interface RawContainer {
+  Id: string;
+  Name: string;
+  Image: string;
+  State: {
+    Status: ContainerState;
+    ExitCode: number;
+    StartedAt: string;
+    Health?: { Status: Health; FailingStreak: number; Log?: { Output: string }[] | null };
+  };
+  Config: {
+    Tty: boolean;
+    Labels: Record<string, string> | null;
+    ExposedPorts?: Record<string, unknown> | null;
+    Healthcheck?: { Test?: string[]; Timeout?: number };
+    Shell?: string[];
+  };
+  Mounts: RawMount[];
+}
+
+/** Containers that are gone are left out. */
+export async function inspectContainers(
+  engine: Engine,
+  ids: readonly string[],
+  { signal }: Operation = {},
+): Promise<ContainerDetails[]> {
+  const found: ContainerDetails[] = [];
+  // One at a time, because parallel requests to a remote engine would each open an ssh connection.
+  for (const id of ids) {
+    const raw = await api<RawContainer>(engine, `GET /containers/${id}/json`, { signal, allow: [NOT_FOUND] });
+    if (raw) found.push(parseContainer(raw));
+  }
+  return found;
+}
+
+function parseContainer({ Id, Name, Image, State, Config, Mounts }: RawContainer): ContainerDetails {
+  const { Status: health, FailingStreak, Log } = State.Health ?? {};
+  const [kind, ...words] = Config.Healthcheck?.Test ?? [];
+  const healthCheck = {
+    command: kind === 'CMD' ? words : [...(Config.Shell ?? ['/bin/sh', '-c']), ...words],
+    timeoutMs: (Config.Healthcheck?.Timeout ?? 0) / 1e6 || undefined,
+    lastOutput: Log?.at(-1)?.Output,
+  };
+  return {
+    id: Id,
+    name: Name.replace(/^\//, ''),
+    image: Image,
+    service: Config.Labels?.[COMPOSE_SERVICE] ?? '',
+    replica: Number(Config.Labels?.[COMPOSE_NUMBER] ?? 1),
+    state: State.Status,
+    exitCode: State.ExitCode,
+    startedAt: State.StartedAt,
+    // Docker also calls a container unhealthy from a pause until its next probe, though none has failed.
+    health: health === 'unhealthy' && FailingStreak === 0 ? undefined : health,
+    healthCheck: kind === 'CMD' || kind === 'CMD-SHELL' ? healthCheck : undefined,
+    exposedPorts: [...new Set(Object.keys(Config.ExposedPorts ?? {}).flatMap(tcpPortsIn))],
+    mounts: Mounts.map(parseMount),
+    tty: Config.Tty,
+  };
+}
+
+/** Compose 2.26 passes `expose` on as it was written: perhaps a range, perhaps with no protocol. */
+function tcpPortsIn(exposed: string): number[] {
+  const [, first, last = first] = /^(\d+)(?:-(\d+))?(?:\/tcp)?$/.exec(exposed) ?? [];
+  if (!first) return [];
+  return Array.from({ length: Number(last) - Number(first) + 1 }, (_, offset) => Number(first) + offset);
+}
