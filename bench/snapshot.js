@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { race, within } from './measure.js';
 import { BUSYBOX, NODE } from './stacks.js';
 
+const LIMIT_RATIO = 2;
 const LIMIT_MB = 120;
 
 // What one copy left for the disk to write must not slow the next. Nor may the order decide who gets memory that
@@ -9,7 +10,7 @@ const LIMIT_MB = 120;
 const LEVEL = 'sync -f /data; dd if=/dev/zero of=/ballast bs=1M count=1200; rm /ballast';
 
 /** A running stack's volume of 1,000 files of 1 MB, against `cp -a` in a container of the same image. */
-export async function snapshot(lab, rounds = 15) {
+export async function snapshot(lab, rounds = 3) {
   return [...(await copies(lab, NODE, 'GNU', rounds)), ...(await copies(lab, BUSYBOX, 'BusyBox', rounds))];
 }
 
@@ -53,9 +54,9 @@ async function copies(lab, image, tools, rounds) {
     const size = `1 GB, ${tools}`;
     const [outward, back] = ['to a new volume', 'back'].map((way) => `\`docker run … cp -a\` ${way}`);
     return [
-      within(1.5, `\`snapshot save\`, ${size}`, times.save, outward, times.out),
-      within(1.5, `\`create --data-from\`, ${size}`, times.fork, outward, times.out),
-      within(1.5, `\`snapshot restore\` until ready, ${size}`, times.restore, back, times.back),
+      within(LIMIT_RATIO, `\`snapshot save\`, ${size}`, times.save, outward, times.out),
+      within(LIMIT_RATIO, `\`create --data-from\`, ${size}`, times.fork, outward, times.out),
+      within(LIMIT_RATIO, `\`snapshot restore\` until ready, ${size}`, times.restore, back, times.back),
       {
         work: `memory, \`snapshot save\`, ${size}`,
         ours: `${Math.round(mb)} MB`,

@@ -52,11 +52,11 @@ export class CodingAgentContainer implements CodingAgent {
       throw new KtrdrError('agent-running', message, { hint });
     }
     try {
-      // `destroy` looks for containers only on an engine that is on record.
-      const placed = sandbox.engine
+      // `destroy` looks for containers only on the recorded engine.
+      const withEngine = sandbox.engine
         ? sandbox
         : await withSandbox(sandbox, options, (fresh) => withEngineChosen(fresh, options));
-      return new CodingAgentContainer(placed, await setUp(placed, options), options, release);
+      return new CodingAgentContainer(withEngine, await setUp(withEngine, options), options, release);
     } catch (error) {
       release();
       throw error;
@@ -88,11 +88,11 @@ export class CodingAgentContainer implements CodingAgent {
   }
 
   async #shutDown(): Promise<void> {
-    // `destroy` may have taken the sandbox from under us.
-    const isThere = () => existsSync(this.#sandbox.path) && existsSync(this.#sandbox.gitDir);
-    if (isThere()) {
+    // `destroy` may have removed the sandbox meanwhile.
+    const sandboxExists = () => existsSync(this.#sandbox.path) && existsSync(this.#sandbox.gitDir);
+    if (sandboxExists()) {
       await this.#parts.git.collect().catch((error: unknown) => {
-        // Whatever ran when the container went has said so.
+        // The call that was running when the container ended has reported it.
         if (hasCode(error, 'agent-container-lost')) return;
         const message = `The agent's commits weren't collected: ${messageOf(error)}`;
         notice(this.#operation, {
@@ -104,6 +104,6 @@ export class CodingAgentContainer implements CodingAgent {
       });
     }
     await this.#parts.processes.close();
-    if (isThere()) restoreDotGit(this.#sandbox);
+    if (sandboxExists()) restoreDotGit(this.#sandbox);
   }
 }

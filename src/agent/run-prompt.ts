@@ -5,24 +5,24 @@ import { LineSplitter, Spool } from './streams.ts';
 import type { AgentResult, AgentRunOptions } from './types.ts';
 
 const WATCH_INTERVAL_MS = 100;
-/** How long an agent may linger after its result. */
+/** How long an agent may keep running after its result. */
 const EXIT_GRACE_MS = 3000;
 
 export interface Runner {
   adapter: Adapter;
   processes: Pick<Processes, 'supervise'>;
-  gateway: Pick<ModelGateway, 'heardAt' | 'retryAfterMs'>;
+  gateway: Pick<ModelGateway, 'lastDataAt' | 'retryAfterMs'>;
 }
 
-/** Why we end a run ourselves. `over` leaves the outcome to what the agent has said. */
-type Halt = Pick<AgentResult, 'outcome' | 'text'> | 'over';
+/** Why we end a run ourselves. `done` leaves the outcome to the agent's own report. */
+type StopReason = Pick<AgentResult, 'outcome' | 'text'> | 'done';
 
-interface Watched {
+interface Timings {
   state: Listener['state'];
   runningMs: number;
   quietMs: number;
-  /** Since the agent's result, or the model's last word if that came later. */
-  lingeringMs: number;
+  /** Since the agent's result, or the model's last data if that came later. */
+  sinceResultMs: number;
 }
 
 /** Runs the agent on one prompt, within its limits. */
@@ -42,13 +42,13 @@ export async function runPrompt(
   const watchdog = setInterval(() => {
     const now = performance.now();
     if (listener.state === 'working') workingAt = now;
-    const halt = reasonToHalt(options, {
+    const reason = stopReason(options, {
       state: listener.state,
       runningMs: now - startedAt,
-      quietMs: now - Math.max(printedAt, gateway.heardAt),
-      lingeringMs: now - Math.max(workingAt, gateway.heardAt),
+      quietMs: now - Math.max(printedAt, gateway.lastDataAt),
+      sinceResultMs: now - Math.max(workingAt, gateway.lastDataAt),
     });
-    if (halt) stop.abort(halt);
+    if (reason) stop.abort(reason);
   }, WATCH_INTERVAL_MS);
 
   try {
@@ -66,10 +66,10 @@ export async function runPrompt(
     });
     lines.end();
     transcript?.write(exit.stderr);
-    const halt = stop.signal.reason as Halt | undefined;
+    const reason = stop.signal.reason as StopReason | undefined;
     const report = {
       ...listener.report(exit),
-      ...(typeof halt === 'object' && { ...halt, structured: undefined }),
+      ...(typeof reason === 'object' && { ...reason, structured: undefined }),
     };
     const mustWait = report.outcome === 'rate-limited' || report.outcome === 'overloaded';
     const durationMs = Math.round(performance.now() - startedAt);
@@ -80,14 +80,15 @@ export async function runPrompt(
   }
 }
 
-function reasonToHalt(
+function stopReason(
   options: AgentRunOptions,
-  { state, runningMs, quietMs, lingeringMs }: Watched,
-): Halt | undefined {
+  { state, runningMs, quietMs, sinceResultMs }: Timings,
+): StopReason | undefined {
   const { signal, timeoutMs = Infinity, idleTimeoutMs = Infinity } = options;
   if (signal?.aborted) return { outcome: 'interrupted', text: 'The agent was interrupted' };
-  if (state === 'doomed') return 'over';
-  if (state === 'answered') return lingeringMs > EXIT_GRACE_MS || runningMs > timeoutMs ? 'over' : undefined;
+  if (state === 'failed') return 'done';
+  if (state === 'answered')
+    return sinceResultMs > EXIT_GRACE_MS || runningMs > timeoutMs ? 'done' : undefined;
   if (runningMs > timeoutMs)
     return { outcome: 'timeout', text: `The agent timed out after ${timeoutMs / 1000} s` };
   if (quietMs > idleTimeoutMs)

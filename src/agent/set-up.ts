@@ -3,7 +3,7 @@ import { trustedSettingsOf } from '../sandbox/record/settings.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { lines } from '../system/text.ts';
-import { chooseOwnPorts, ownVariables, stackVariables } from './container/environment.ts';
+import { chooseRelayPorts, containerVariables, stackVariables } from './container/environment.ts';
 import { DEFAULT_IMAGE, ensureImage, unfitImage } from './container/image.ts';
 import { launch } from './container/launch.ts';
 import { INSIDE } from './container/mounts.ts';
@@ -41,7 +41,7 @@ export async function setUp(sandbox: Sandbox, options: AgentStartOptions): Promi
   const adapter = command ? commandAdapter(command) : claudeCodeAdapter(briefing(variables, allow));
   const warn = warnOnce(options);
   const gateway = new ModelGateway(access, warn);
-  const own = chooseOwnPorts(sandbox);
+  const own = chooseRelayPorts(sandbox);
   const tcpPorts = sandbox.ports.filter(({ protocol }) => protocol === 'tcp');
   const routes = new Map([
     ...tcpPorts.map((port) => [port.published, toAddress(connectAddress(port), port.published)] as const),
@@ -49,12 +49,12 @@ export async function setUp(sandbox: Sandbox, options: AgentStartOptions): Promi
     [own.proxy, toServer(httpsProxy(parseAllowList(allow), warn))],
     [own.stack, toServer(stackServer(sandbox))],
   ]);
-  const env = { ...variables, ...ownVariables(own, access.credential?.variable, process.env) };
+  const env = { ...variables, ...containerVariables(own, access.credential?.variable, process.env) };
 
   await ensureImage(engineOf(sandbox), image, options);
   const processes = await launch(sandbox, { image, env, routes }, options);
   try {
-    await checkInside(processes, image, options.requireAgent ? ['git', adapter.program] : ['git']);
+    await checkContainer(processes, image, options.requireAgent ? ['git', adapter.program] : ['git']);
     const git = await PrivateGit.open(sandbox, processes, options);
     options.signal?.throwIfAborted();
     return { adapter, variables, gateway, processes, git };
@@ -64,7 +64,7 @@ export async function setUp(sandbox: Sandbox, options: AgentStartOptions): Promi
   }
 }
 
-async function checkInside(processes: Processes, image: string, programs: string[]): Promise<void> {
+async function checkContainer(processes: Processes, image: string, programs: string[]): Promise<void> {
   const { status, stdout, stderr } = await processes.script([`${INSIDE.kit}/prepare.sh`, ...programs]);
   const problems = lines(stdout);
   const missing = problems.flatMap((line) => /^missing (.*)/.exec(line)?.[1] ?? []);
@@ -81,7 +81,7 @@ async function checkInside(processes: Processes, image: string, programs: string
   }
 }
 
-/** A package manager that is refused asks hundreds of times. */
+/** A package manager repeats a refused request hundreds of times. */
 function warnOnce(operation: Operation): (message: string, hint: string) => void {
   const shown = new Set<string>();
   return (message, hint) => {

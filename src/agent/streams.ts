@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 
 const NEWLINE = 0x0a;
 
-/** Cuts a stream of bytes into lines. A line beyond the limit loses its end, which bounds the memory used. */
+/** Splits a stream of bytes into lines. A line beyond the limit is truncated, which bounds the memory used. */
 export class LineSplitter {
   readonly #onLine: (line: string) => void;
   readonly #limit: number;

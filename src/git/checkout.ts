@@ -1,6 +1,5 @@
 // Moving a checkout that an agent has worked in. As in work.ts, git must never start inside a nested repository.
-import { withoutFilters } from './filters.ts';
-import { git } from './git.ts';
+import { git, withoutFilters } from './git.ts';
 import { currentBranch } from './refs.ts';
 import { linkedWorktrees, type Worktree } from './worktrees.ts';
 
@@ -41,7 +40,7 @@ export function diffTreesCommand(from: string, to: string): string[] {
   return ['git', 'diff-tree', '-r', '-z', '--name-only', from, to];
 }
 
-/** Takes the files back to HEAD, all but those in `keep`. It deletes only files that the commit `rescued` holds. */
+/** Resets the files to HEAD, except those in `keep`. It deletes only files that the commit `rescued` has. */
 export async function dropRescuedWork(
   checkout: Worktree,
   rescued: string,

@@ -1,4 +1,4 @@
-// Takes in commits from an untrusted source. Only plumbing is used, and never on the work tree: there,
+// Imports commits from an untrusted source. Only plumbing is used, and never on the work tree: there,
 // an attributes file can call a filter, and a nested repository has a config of its own.
 import { createReadStream, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -38,7 +38,7 @@ export async function receivePack(gitDir: string, file: string): Promise<void> {
   await git({ gitDir }, ['unpack-objects', '-q', '--strict'], { input }).finally(() => input.destroy());
 }
 
-/** The reflog keeps what the ref held before. */
+/** The reflog keeps the ref's earlier values. */
 export async function setRef(gitDir: string, ref: string, commit: string): Promise<void> {
   await git({ gitDir }, ['update-ref', '--create-reflog', ref, `${commit}^{commit}`]);
 }
@@ -79,19 +79,19 @@ export async function fastForward(gitDir: string, from: Head, commit: string): P
 
 async function advanceIndex(gitDir: string, from: string, to: string): Promise<void> {
   // Whenever git writes an index, it reads the newest files again, through their filters. Here it finds none.
-  const nowhere = { gitDir, path: mkdtempSync(join(tmpdir(), 'ktrdr-empty-')) };
+  const emptyCheckout = { gitDir, path: mkdtempSync(join(tmpdir(), 'ktrdr-empty-')) };
   const readTree = ['read-tree', '-i', '--no-recurse-submodules', '--no-sparse-checkout'];
   try {
     // The first form keeps what the user has staged. It fails if the commits change the same file.
-    const merge = () => tryGit(nowhere, [...readTree, '-m', from, to]);
+    const merge = () => tryGit(emptyCheckout, [...readTree, '-m', from, to]);
     let { status, stderr } = await merge();
     // An editor that watches the folder takes the lock now and then.
     for (let tries = 1; stderr.includes('index.lock') && tries < LOCK_TRIES; tries++) {
       await sleep(LOCK_RETRY_MS);
       ({ status, stderr } = await merge());
     }
-    if (status !== 0) await git(nowhere, [...readTree, '--reset', to]);
+    if (status !== 0) await git(emptyCheckout, [...readTree, '--reset', to]);
   } finally {
-    rmSync(nowhere.path, { recursive: true, force: true });
+    rmSync(emptyCheckout.path, { recursive: true, force: true });
   }
 }

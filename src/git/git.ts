@@ -1,9 +1,10 @@
 import { ExitCode } from '../system/error-codes.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { type Command, type RunOptions, type RunResult, run } from '../system/process.ts';
+import { isAtLeast } from '../system/text.ts';
 
 /**
- * Where git acts. Always named outright and never discovered, because any service that mounts a
+ * Where git acts. Always passed explicitly and never discovered, because any service that mounts a
  * sandbox's folder can rewrite the `.git` file in it.
  */
 export interface GitTarget {
@@ -16,14 +17,14 @@ export interface GitOptions extends RunOptions {
   env?: NodeJS.ProcessEnv;
 }
 
-// A hook or an alias that starts us hands these down, and they would point git at its repository.
+// A hook or an alias that starts us passes these on, and they would point git at its repository.
 const INHERITED_LOCATION =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|NAMESPACE|PREFIX)$/;
 
 // Hooks and the file monitor are programs, and a relative path to one leads into the work tree.
-const RUN_NOTHING = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
+const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
-/** Runs git and gives its output without the last line end. A failure throws. */
+/** Runs git and returns its output without the last line end. A failure throws. */
 export async function git(target: GitTarget, args: readonly string[], options?: GitOptions): Promise<string> {
   const result = await tryGit(target, args, options);
   if (result.status !== 0) throw gitFailure(args, result);
@@ -36,7 +37,7 @@ export function tryGit(target: GitTarget, args: readonly string[], options?: Git
   return runGit(gitCommand([...location, ...args], target.path, options?.env), options);
 }
 
-/** A git that was killed has not said no. Taking it for a no would, say, rescue work without its HEAD. */
+/** Throws if git was killed. A caller would read that status as "no", and might rescue work without its HEAD. */
 export async function runGit(command: Command, options?: RunOptions): Promise<RunResult> {
   const result = await run(command, options);
   if (result.status === ExitCode.interrupted) throw new DOMException('Interrupted', 'AbortError');
@@ -52,7 +53,7 @@ export async function runGit(command: Command, options?: RunOptions): Promise<Ru
 export function gitCommand(args: readonly string[], cwd?: string, env?: NodeJS.ProcessEnv): Command {
   return {
     program: 'git',
-    args: [...RUN_NOTHING, ...args],
+    args: [...NO_HOOKS, ...args],
     cwd,
     env: { ...withoutGitLocation(process.env), GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', ...env },
   };
@@ -65,6 +66,43 @@ export function withoutGitLocation(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 function gitFailure(args: readonly string[], { stderr, status }: RunResult): KtrdrError {
   const reason = stderr.trim() || `exit status ${status}`;
   return new KtrdrError('git-failed', `git ${args[0]} failed: ${reason}`, {
-    hint: 'Mend what git reports, then repeat the command.',
+    hint: 'Fix what git reports, then repeat the command.',
+  });
+}
+
+// Without these, large files would be stored in git itself, and secret ones unencrypted.
+const SELF_CONTAINED = /^"?(\/\S*\/)?git-(lfs|crypt)"? /;
+
+/**
+ * Variables that turn off the user's filters, for a command that reads files which an agent may have written.
+ * A filter runs in the work tree, so `./tidy`, `npx tidy` and `python -m tidy` can all be the agent's code.
+ */
+export async function withoutFilters(target: GitTarget): Promise<NodeJS.ProcessEnv> {
+  const args = ['config', '--null', '--get-regexp', '^filter\\..*\\.(clean|smudge|process)$'];
+  const overrides = (await tryGit(target, args)).stdout.split('\0').flatMap((entry) => {
+    const [, filter, stage, command = ''] = /^(.+)\.(\w+)\n([^]*)/.exec(entry) ?? [];
+    if (!filter || SELF_CONTAINED.test(command)) return [];
+    return [
+      [`${filter}.${stage}`, ''],
+      [`${filter}.required`, 'false'],
+    ];
+  });
+  const first = Number(process.env.GIT_CONFIG_COUNT ?? 0);
+  const variables = overrides.flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
+  ]);
+  return { ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(first + overrides.length) };
+}
+
+/** The first release with `rev-parse --path-format`. */
+const MIN_VERSION = '2.31';
+
+/** Throws when git is missing or too old. */
+export async function gitVersion(): Promise<string> {
+  const version = /\d+(\.\d+)+/.exec((await run(gitCommand(['--version']))).stdout)?.[0] ?? '0';
+  if (isAtLeast(version, MIN_VERSION)) return version;
+  throw new KtrdrError('git-too-old', `git ${version} is too old`, {
+    hint: `Install git ${MIN_VERSION} or later.`,
   });
 }

@@ -57,7 +57,7 @@ async function inSubmodule(parent: Worktree, path: string): Promise<string[]> {
     : inFolder({ gitDir, path });
 }
 
-/** A worktree has its own clone of each submodule, which goes with it. One may be there with no folder to show it. */
+/** A worktree has its own clone of each submodule, which is deleted with it. A clone may exist without a checkout. */
 async function unpushedSubmodules(gitDir: string): Promise<string[]> {
   const reasons: string[] = [];
   for (const clone of clonesIn(join(gitDir, 'modules'))) {
@@ -88,7 +88,7 @@ function subfolders(folder: string): string[] {
     const entries = readdirSync(folder, { withFileTypes: true });
     return entries.filter((entry) => entry.isDirectory()).map(({ name }) => join(folder, name));
   } catch (error) {
-    // A database's folder may be closed to us until it is reclaimed. The check is repeated then.
+    // A database's folder may be unreadable until its owner is changed. The check is repeated then.
     if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) return [];
     throw error;
   }

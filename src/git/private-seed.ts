@@ -13,9 +13,9 @@ interface Checkout {
   commonDir: string;
 }
 
-const CARRIED_SETTINGS =
+const COPIED_SETTINGS =
   '^(core\\.(autocrlf|eol|filemode|ignorecase|symlinks|excludesfile)|extensions\\.objectformat)$';
-const NAMELESS = { name: 'ktrdr', email: 'ktrdr@localhost' };
+const DEFAULT_AUTHOR = { name: 'ktrdr', email: 'ktrdr@localhost' };
 
 /** Fills `folder`. `objects` is where the project's objects will be, as the private folder sees them. */
 export async function writeSeed(
@@ -33,7 +33,7 @@ export async function writeSeed(
       'refs/remotes',
       'refs/tags',
     ]),
-    carriedSettings(gitDir),
+    copiedSettings(gitDir),
     authorOf(gitDir),
   ]);
   const excludes = [globalExcludes(excludesFile), join(commonDir, 'info', 'exclude')];
@@ -68,18 +68,18 @@ export async function objectFolders(commonDir: string): Promise<{ own: string; b
   return { own, borrowed: lines(report).flatMap((line) => /^alternate: (\/.*)/.exec(line)?.[1] ?? []) };
 }
 
-async function carriedSettings(gitDir: string): Promise<Record<string, string>> {
-  const { stdout } = await tryGit({ gitDir }, ['config', '--null', '--get-regexp', CARRIED_SETTINGS]);
+async function copiedSettings(gitDir: string): Promise<Record<string, string>> {
+  const { stdout } = await tryGit({ gitDir }, ['config', '--null', '--get-regexp', COPIED_SETTINGS]);
   const entries = stdout.split('\0').filter(Boolean);
   return Object.fromEntries(
     entries.map((entry) => entry.split('\n')).map(([key, value = 'true']) => [key, value]),
   );
 }
 
-async function authorOf(gitDir: string): Promise<typeof NAMELESS> {
+async function authorOf(gitDir: string): Promise<typeof DEFAULT_AUTHOR> {
   const { stdout } = await tryGit({ gitDir }, ['var', 'GIT_AUTHOR_IDENT']);
   const [, name, email] = /^(.+) <(.*)>/.exec(stdout) ?? [];
-  return name && email ? { name, email } : NAMELESS;
+  return name && email ? { name, email } : DEFAULT_AUTHOR;
 }
 
 function globalExcludes(setting: string | undefined): string {
@@ -88,9 +88,9 @@ function globalExcludes(setting: string | undefined): string {
   return file === '/dev/null' ? '' : file;
 }
 
-function configFile(carried: Record<string, string>, { name, email }: typeof NAMELESS): string {
+function configFile(copied: Record<string, string>, { name, email }: typeof DEFAULT_AUTHOR): string {
   const settings = {
-    ...carried,
+    ...copied,
     'core.repositoryformatversion': '1',
     'core.bare': 'false',
     // Inodes and owners may look different from inside.

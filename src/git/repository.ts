@@ -14,7 +14,7 @@ export interface Repository extends GitTarget {
 /** The only git call that discovers a repository from a folder. `rev-parse` runs nothing that a config names. */
 export async function discoverRepository(folder: string): Promise<Repository> {
   const args = ['-C', folder, 'rev-parse', '--path-format=absolute', '--git-dir', '--git-common-dir'];
-  // Without a work tree the last question fails, after the others are answered.
+  // Without a work tree the last option fails, after the others have printed their paths.
   const { stdout, stderr } = await runGit(gitCommand([...args, '--show-toplevel']));
   const [gitDir, commonDir, path] = stdout.split('\n').filter(Boolean).map(realPath);
   if (!gitDir || !commonDir) {
@@ -45,7 +45,7 @@ export function claimedGitDir(path: string): string | undefined {
   return target && realPath(resolve(path, target));
 }
 
-/** Keeps files out of git without touching a tracked file. It holds for all worktrees. */
+/** Keeps files out of git without touching a tracked file. It applies to all worktrees. */
 export function excludeFromGit(commonDir: string, patterns: readonly string[]): void {
   const file = realPath(join(commonDir, 'info', 'exclude'));
   const listed = unlessMissing(() => readFileSync(file, 'utf8'))?.split(/\r?\n/) ?? [''];
@@ -72,7 +72,7 @@ export function trackedFiles(checkout: GitTarget, globs: readonly string[]): Pro
   return listFiles(checkout, matching(globs));
 }
 
-/** Ignored files that match `globs`. With no globs: all of them, but a wholly ignored folder as one `name/`. */
+/** Ignored files that match `globs`. With no globs: all of them, but an entirely ignored folder as one `name/`. */
 export function ignoredFiles(checkout: GitTarget, globs?: readonly string[]): Promise<string[]> {
   const scope = globs ? matching(globs) : ['--directory'];
   return listFiles(checkout, ['--others', '--ignored', '--exclude-standard', ...scope]);

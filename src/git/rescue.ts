@@ -5,7 +5,7 @@ import { git } from './git.ts';
 import { inspectWork } from './work.ts';
 import type { Worktree } from './worktrees.ts';
 
-// A rescue must not fail for want of a configured name.
+// A rescue must not fail because no name is configured.
 const AUTHOR = {
   GIT_AUTHOR_NAME: 'ktrdr',
   GIT_AUTHOR_EMAIL: 'ktrdr@localhost',
@@ -13,11 +13,11 @@ const AUTHOR = {
   GIT_COMMITTER_EMAIL: 'ktrdr@localhost',
 };
 
-// Changes that a stopped rebase or merge has put aside. Only these files know of them.
+// Changes that a stopped rebase or merge has stashed. Only these files refer to them.
 const AUTOSTASHES = ['rebase-merge/autostash', 'rebase-apply/autostash', 'MERGE_AUTOSTASH'];
 
 /**
- * Saves uncommitted, untracked and detached-HEAD work under `refs/ktrdr/rescue/LABEL/`, and gives the ref,
+ * Saves uncommitted, untracked and detached-HEAD work under `refs/ktrdr/rescue/LABEL/`, and returns the ref,
  * or undefined when there is none. The checkout is left as it is. The commit has the shape of a stash:
  * its tree is the files, its first parent HEAD, and its second what was staged, with any autostash behind that.
  */

@@ -1,11 +1,10 @@
-// What a checkout holds beyond its branches. `git status` and `git add` would start git inside nested
+// A checkout's work that no branch has. `git status` and `git add` would start git inside nested
 // repositories, under whatever config was left there, so only plumbing that stays outside them is used.
 import { copyFileSync, existsSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { uniqueSuffix } from '../system/files.ts';
 import { lines } from '../system/text.ts';
-import { withoutFilters } from './filters.ts';
-import { type GitOptions, type GitTarget, git } from './git.ts';
+import { type GitOptions, type GitTarget, git, withoutFilters } from './git.ts';
 import { resolveCommit } from './refs.ts';
 import type { Worktree } from './worktrees.ts';
 
@@ -48,7 +47,7 @@ export async function hasCommits(checkout: GitTarget, range: string[]): Promise<
   return (await git(checkout, ['rev-list', '--max-count=1', ...range])) !== '';
 }
 
-/** A copy leaves the user's index alone, needs no `index.lock`, and spares reading the files that haven't changed. */
+/** A copy leaves the user's index alone, needs no `index.lock`, and avoids reading the files that haven't changed. */
 async function withIndexCopy<T>(
   checkout: GitTarget,
   fallbackTree: string,

@@ -71,7 +71,7 @@ export async function checkOut(worktree: Worktree, { signal }: Operation): Promi
 export async function forgetWorktree(commonDir: string, path: string): Promise<void> {
   await withRepository(commonDir, {}, () => {
     const named = join(commonDir, 'worktrees', basename(path));
-    // A git that was killed while it made the entry, or we while we dropped it, leaves one without a path.
+    // An entry has no path if its creation or removal was killed halfway.
     const gitDir = worktreeAt(commonDir, path)?.gitDir ?? (worktreePath(named) ? undefined : named);
     if (!gitDir || existsSync(path)) return;
     rmSync(join(gitDir, 'gitdir'), { force: true });
@@ -79,7 +79,7 @@ export async function forgetWorktree(commonDir: string, path: string): Promise<v
   });
 }
 
-/** Takes back a branch that `addWorktree` made, unless it has new commits or another checkout has taken it up. */
+/** Deletes a branch that `addWorktree` created, unless it has new commits or is checked out. */
 export function dropNewBranch(commonDir: string, name: string, commit: string): Promise<void> {
   const repository = { gitDir: commonDir };
   return withRepository(commonDir, {}, async () => {

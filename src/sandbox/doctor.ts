@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { currentEndpoint } from '../docker/engine.ts';
 import { composeVersion, engineVersion } from '../docker/versions.ts';
-import { gitVersion } from '../git/version.ts';
+import { gitVersion } from '../git/git.ts';
 import { usesPreset } from '../project/preset.ts';
 import { explain, hasCode } from '../system/errors.ts';
 import { homePath, uniqueSuffix, workingFolder, writeAtomic } from '../system/files.ts';

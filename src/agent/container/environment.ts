@@ -2,19 +2,20 @@ import { portOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { INSIDE } from './mounts.ts';
 
 /** The ports, inside the container, of what ktrdr itself serves to the agent. */
-export interface OwnPorts {
+export interface RelayPorts {
   model: number;
   proxy: number;
   stack: number;
 }
 
 // Just above the range from which Linux picks a free port.
-const FIRST_OWN_PORT = 61_000;
+const FIRST_RELAY_PORT = 61_000;
 const PLACEHOLDER = 'added-by-ktrdr';
-const HANDED_ON = /^(ANTHROPIC_(\w+_)?MODEL|CLAUDE_CODE_(MAX_RETRIES|MAX_OUTPUT_TOKENS|SUBAGENT_MODEL))$/;
+const FORWARDED_VARIABLES =
+  /^(ANTHROPIC_(\w+_)?MODEL|CLAUDE_CODE_(MAX_RETRIES|MAX_OUTPUT_TOKENS|SUBAGENT_MODEL))$/;
 
-export function chooseOwnPorts({ ports }: Pick<Sandbox, 'ports'>): OwnPorts {
-  let first = FIRST_OWN_PORT;
+export function chooseRelayPorts({ ports }: Pick<Sandbox, 'ports'>): RelayPorts {
+  let first = FIRST_RELAY_PORT;
   while (ports.some(({ published }) => published >= first && published < first + 3)) first++;
   return { model: first, proxy: first + 1, stack: first + 2 };
 }
@@ -28,15 +29,15 @@ export function stackVariables(sandbox: Sandbox): Record<string, string> {
   };
 }
 
-/** The container's other variables. `credentialVariable` gets a stand-in, so Claude Code signs in the same way. */
-export function ownVariables(
-  ports: OwnPorts,
+/** The container's other variables. `credentialVariable` gets a placeholder, so Claude Code signs in the same way. */
+export function containerVariables(
+  ports: RelayPorts,
   credentialVariable: string | undefined,
   hostEnv: NodeJS.ProcessEnv,
 ): Record<string, string> {
-  const handedOn = Object.entries(hostEnv).filter(([name]) => HANDED_ON.test(name));
+  const forwarded = Object.entries(hostEnv).filter(([name]) => FORWARDED_VARIABLES.test(name));
   return {
-    ...Object.fromEntries(handedOn.map(([name, value = '']) => [name, value])),
+    ...Object.fromEntries(forwarded.map(([name, value = '']) => [name, value])),
     ...proxyVariables(`http://127.0.0.1:${ports.proxy}`),
     HOME: INSIDE.home,
     LANG: 'C.UTF-8',
@@ -57,6 +58,6 @@ export function ownVariables(
 function proxyVariables(url: string): Record<string, string> {
   const direct = 'localhost,127.0.0.1,::1,host.docker.internal';
   const values = { http_proxy: url, https_proxy: url, ftp_proxy: '', all_proxy: '', no_proxy: direct };
-  const shouted = Object.entries(values).map(([name, value]) => [name.toUpperCase(), value]);
-  return { ...values, ...Object.fromEntries(shouted) };
+  const upperCase = Object.entries(values).map(([name, value]) => [name.toUpperCase(), value]);
+  return { ...values, ...Object.fromEntries(upperCase) };
 }

@@ -18,7 +18,7 @@ export interface AgentImageOptions extends Operation {
   claudeCodeVersion?: string;
 }
 
-/** Builds the default image, and gives its name. */
+/** Builds the default image, and returns its name. */
 export async function buildAgentImage(options: AgentImageOptions = {}): Promise<string> {
   const { engine = {}, tag = DEFAULT_IMAGE, base, claudeCodeVersion, cache = true } = options;
   const args = {

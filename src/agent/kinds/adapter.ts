@@ -1,7 +1,7 @@
 import type { RunResult } from '../../system/process.ts';
 import type { AgentResult, AgentRunOptions, CodingAgent } from '../types.ts';
 
-/** How to start one kind of agent, and how to understand it. */
+/** How to start one kind of agent, and how to read its output. */
 export interface Adapter {
   name: CodingAgent['adapter'];
   /** What the image must have. */
@@ -13,8 +13,8 @@ export interface Adapter {
 
 /** Follows one run's output. */
 export interface Listener {
-  /** `answered`: it has given its result and should now exit. `doomed`: it goes on, but can't succeed. */
-  readonly state: 'working' | 'answered' | 'doomed';
+  /** `answered`: it has printed its result and should now exit. `failed`: it is still running, but can't succeed. */
+  readonly state: 'working' | 'answered' | 'failed';
   stdout(line: string): void;
   stderr(line: string): void;
   report(exit: RunResult): Report;

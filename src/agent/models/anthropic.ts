@@ -27,7 +27,7 @@ export function modelAccess(env: NodeJS.ProcessEnv): ModelAccess {
   const credentials = VARIABLES.map((variable) => ({ variable, secret: env[variable]?.trim() ?? '' }));
   const credential = credentials.find(({ secret }) => secret);
   if (credential && !/^[ -~]+$/.test(credential.secret)) {
-    const message = `${credential.variable} holds a line break or another character that no credential has`;
+    const message = `${credential.variable} contains a line break or another character that no credential has`;
     throw new KtrdrError('credential-rejected', message, { hint: CREDENTIAL_HINT });
   }
   return { baseUrl, credential };
@@ -43,9 +43,9 @@ export function credentialHeader({ variable, secret }: Credential): Record<strin
   return variable === 'ANTHROPIC_API_KEY' ? { 'x-api-key': secret } : { authorization: `Bearer ${secret}` };
 }
 
-/** An API key's limit gives seconds to wait. A subscription's gives the time at which it resets. */
-export function waitAskedFor(headers: IncomingHttpHeaders, now: number): number | undefined {
-  const usedUp = headers['anthropic-ratelimit-unified-status'] === 'rejected';
-  const untilReset = usedUp ? Number(headers['anthropic-ratelimit-unified-reset']) * 1000 - now : 0;
+/** An API key's rate limit reports the seconds to wait. A subscription's reports the time at which it resets. */
+export function parseRetryAfter(headers: IncomingHttpHeaders, now: number): number | undefined {
+  const exhausted = headers['anthropic-ratelimit-unified-status'] === 'rejected';
+  const untilReset = exhausted ? Number(headers['anthropic-ratelimit-unified-reset']) * 1000 - now : 0;
   return [Number(headers['retry-after']) * 1000, untilReset].find((wait) => wait > 0);
 }

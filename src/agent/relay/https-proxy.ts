@@ -62,7 +62,7 @@ async function open(rules: readonly AllowRule[], authority: string): Promise<Soc
   if (usable.length === 0)
     throw refusal(destination, { ...destination, host }, `, which is at the private address ${host}`);
 
-  // By address, so that a second look-up can't give another answer.
+  // By address, so that a second look-up can't return another address.
   for (const address of usable) {
     const socket = connect({ host: address, port: destination.port, allowHalfOpen: true, noDelay: true });
     try {

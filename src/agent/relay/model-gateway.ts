@@ -1,9 +1,14 @@
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import { pipeline } from 'node:stream';
-import { credentialHeader, type ModelAccess, missingCredential, waitAskedFor } from '../models/anthropic.ts';
+import {
+  credentialHeader,
+  type ModelAccess,
+  missingCredential,
+  parseRetryAfter,
+} from '../models/anthropic.ts';
 
-// The credential also opens files, batches and the account. The agent gets the model alone.
+// The credential also grants access to files, batches and the account. The agent may only call the model.
 const MODEL_CALLS = /^(POST \/v1\/messages(\/count_tokens)?|GET \/v1\/models(\/\w[\w.-]*)?)$/;
 const PASSED_HEADERS =
   /^(accept|content-(type|length|encoding)|user-agent|anthropic-.*|x-(app|claude-.*|stainless-.*))$/;
@@ -12,7 +17,7 @@ const PASSED_HEADERS =
 export class ModelGateway {
   readonly server = http.createServer((request, response) => this.#forward(request, response));
   /** When the model last sent anything, on the clock of `performance.now()`. */
-  heardAt = 0;
+  lastDataAt = 0;
   /** How long the API's last answer asked us to wait. */
   retryAfterMs: number | undefined;
   readonly access: ModelAccess;
@@ -38,10 +43,10 @@ export class ModelGateway {
       headers: { ...Object.fromEntries(passed), ...credentialHeader(credential) },
     });
     upstream.on('response', (answer) => {
-      this.retryAfterMs = waitAskedFor(answer.headers, Date.now());
+      this.retryAfterMs = parseRetryAfter(answer.headers, Date.now());
       response.writeHead(answer.statusCode ?? 502, answer.headers);
       pipeline(answer, response, () => {});
-      answer.on('data', () => (this.heardAt = performance.now()));
+      answer.on('data', () => (this.lastDataAt = performance.now()));
     });
     upstream.on('error', (error: NodeJS.ErrnoException) => {
       if (response.headersSent || response.destroyed) return;

@@ -9,7 +9,7 @@ export type Route = (connection: Duplex) => void;
 
 const MAX_CONNECTIONS = 1000;
 
-/** Serves the relay until `wire` closes. Gives the workspace's owner, as `uid:gid`, once the relay listens. */
+/** Serves the relay until `wire` closes. Returns the workspace's owner, as `uid:gid`, once the relay listens. */
 export function serveRelay(wire: Duplex, routes: ReadonlyMap<number, Route>): Promise<string> {
   const server = createServer({ maxSessionMemory: 256, settings: { maxConcurrentStreams: MAX_CONNECTIONS } });
   const open = new Map<number | undefined, Duplex>();
@@ -40,7 +40,7 @@ export function toServer(server: Server): Route {
     server.emit('connection', Duplex.from({ readable: connection, writable: connection }));
 }
 
-/** Joins two connections. Either's failure ends both, which is how their users learn of it. */
+/** Joins two connections. An error in either closes both, so that both peers see it. */
 export function splice(one: Duplex, other: Duplex): void {
   pipeline(one, other, one, () => {});
 }

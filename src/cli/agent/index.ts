@@ -15,14 +15,18 @@ export function addAgentVerbs(agent: Command): void {
     .option('--max-turns <n>', 'stop after this many turns', positiveWholeNumber)
     .option('--budget <usd>', 'stop after spending this much', positiveNumber)
     .option('--timeout <seconds>', 'stop after this long', positiveNumber)
-    .option('--idle-timeout <seconds>', 'stop after this long with no sign of life', positiveNumber);
+    .option(
+      '--idle-timeout <seconds>',
+      'stop after this long with no output or model traffic',
+      positiveNumber,
+    );
 
   define(agent, 'shell', {
     description: "Open a shell in the agent's container, where 'claude' is ready to use",
     examples: ['ktrdr agent shell'],
     onSandbox: true,
     json: false,
-    load: () => import('./shell.ts'),
+    load: async () => ({ run: (await import('./commands.ts')).shell }),
   });
 
   define(agent, 'exec <command...>', {
@@ -30,13 +34,13 @@ export function addAgentVerbs(agent: Command): void {
     examples: ['ktrdr agent exec -- npm test', 'ktrdr agent exec -- claude --dangerously-skip-permissions'],
     onSandbox: true,
     json: false,
-    load: () => import('./exec.ts'),
+    load: async () => ({ run: (await import('./commands.ts')).exec }),
   }).passThroughOptions();
 
   define(agent, 'build', {
     description: 'Build the default image, ktrdr-coding-agent',
     examples: ['ktrdr agent build --no-cache', 'ktrdr agent build --base node:24-bookworm'],
-    load: () => import('./build.ts'),
+    load: async () => ({ run: (await import('./commands.ts')).build }),
   })
     .option('--base <image>', 'start from this Debian or Ubuntu image with Node.js')
     .option('--tag <name>', 'give it another name, to use as agent.image')

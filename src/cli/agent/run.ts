@@ -7,7 +7,7 @@ import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation, type ProgressEvent } from '../../system/operation.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { withAgent } from './with-agent.ts';
+import { withAgent } from './commands.ts';
 
 interface Options {
   model?: string;
@@ -17,10 +17,10 @@ interface Options {
   idleTimeout?: number;
 }
 
-const REMEMBERED_CHARS = 16_000;
+const RECENT_CHARS = 16_000;
 
 const NEXT_STEPS: Record<Exclude<AgentOutcome, 'success'>, string> = {
-  error: "Its changes so far are in the sandbox's folder. Mend what it reports, then repeat the command.",
+  error: "Its changes so far are in the sandbox's folder. Fix what it reports, then repeat the command.",
   'max-turns': 'Raise --max-turns, or give it a smaller task.',
   budget: 'Raise --budget, or give it a smaller task.',
   timeout: 'Raise --timeout, or give it a smaller task.',
@@ -38,9 +38,9 @@ export async function run(terminal: Terminal, argument: string, options: Options
       hint: 'Say what to do: ktrdr agent run "Fix the failing test"',
     });
   }
-  let said = '';
+  let recentText = '';
   const { result, commit } = await withAgent(terminal, { requireAgent: true }, async (agent, sandbox) => {
-    if (agent.adapter === 'command') warnOfIgnored(options, terminal.operation);
+    if (agent.adapter === 'command') warnAboutIgnoredFlags(options, terminal.operation);
     await warnIfDown(sandbox, terminal.operation);
     return agent.run(prompt, {
       model: options.model,
@@ -50,12 +50,12 @@ export async function run(terminal: Terminal, argument: string, options: Options
       idleTimeoutMs: options.idleTimeout && options.idleTimeout * 1000,
       signal: terminal.operation.signal,
       onEvent(event) {
-        if (event.type === 'agent-text') said = `${said}\n${event.text}`.slice(-REMEMBERED_CHARS);
+        if (event.type === 'agent-text') recentText = `${recentText}\n${event.text}`.slice(-RECENT_CHARS);
         show(terminal, event);
       },
     });
   });
-  terminal.log(spending(result), 'dim');
+  terminal.log(usageLine(result), 'dim');
   const { outcome } = result;
   if (outcome !== 'success') {
     const code =
@@ -64,21 +64,17 @@ export async function run(terminal: Terminal, argument: string, options: Options
         : (`agent-${outcome}` as const);
     throw new KtrdrError(code, result.text || 'The agent failed', { hint: NEXT_STEPS[outcome] });
   }
-  const onScreen = process.stdout.isTTY && process.stderr.isTTY && said.trimEnd().endsWith(result.text);
+  const onScreen = process.stdout.isTTY && process.stderr.isTTY && recentText.trimEnd().endsWith(result.text);
   terminal.result({ ...result, commit: commit ?? null }, () =>
     result.text && !onScreen ? [printable(result.text)] : [],
   );
 }
 
-function warnOfIgnored({ model, maxTurns, budget }: Options, operation: Operation): void {
+function warnAboutIgnoredFlags({ model, maxTurns, budget }: Options, operation: Operation): void {
   const flags = { '--model': model, '--max-turns': maxTurns, '--budget': budget };
   for (const [flag, value] of Object.entries(flags)) {
-    if (value !== undefined)
-      notice(operation, {
-        code: 'flag-ignored',
-        subject: flag,
-        message: `${flag} has no effect on agent.command`,
-      });
+    const message = `${flag} has no effect on agent.command`;
+    if (value !== undefined) notice(operation, { code: 'flag-ignored', subject: flag, message });
   }
 }
 
@@ -100,12 +96,12 @@ function show(terminal: Terminal, event: ProgressEvent | AgentEvent): void {
   else terminal.show(event);
 }
 
-function spending({ durationMs, costUsd, tokens }: AgentResult): string {
+function usageLine({ durationMs, costUsd, tokens }: AgentResult): string {
   const read = tokens && tokens.input + tokens.cacheRead + tokens.cacheWrite;
-  const facts = [
+  const parts = [
     `${(durationMs / 1000).toFixed(1)} s`,
     costUsd !== undefined && `$${costUsd.toFixed(costUsd < 1 ? 4 : 2)}`,
     tokens && `${read} tokens in, ${tokens.output} out`,
   ];
-  return facts.filter(Boolean).join(' · ');
+  return parts.filter(Boolean).join(' · ');
 }

@@ -83,7 +83,7 @@ test('tool calls become one-line events', () => {
 
 test('a retry after 401 dooms the run, and one after 429 does not', () => {
   const retry = (error_status: number) => ({ type: 'system', subtype: 'api_retry', error_status });
-  expect(hear(retry(401))).toMatchObject({ state: 'doomed', outcome: 'credential-rejected' });
+  expect(hear(retry(401))).toMatchObject({ state: 'failed', outcome: 'credential-rejected' });
   expect(hear(retry(429), SUCCESS).outcome).toBe('success');
 });
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, request, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { modelAccess, waitAskedFor } from '../../../src/agent/models/anthropic.ts';
+import { modelAccess, parseRetryAfter } from '../../../src/agent/models/anthropic.ts';
 import { ModelGateway } from '../../../src/agent/relay/model-gateway.ts';
 
 async function listen(server: Server): Promise<number> {
@@ -80,7 +80,9 @@ test('bad variables are named, and their values are not shown', () => {
 
 test('the wait comes from retry-after, or from the reset of a used-up subscription', () => {
   const reset = { 'anthropic-ratelimit-unified-reset': '100' };
-  expect(waitAskedFor({ 'retry-after': '7' }, 0)).toBe(7000);
-  expect(waitAskedFor({ ...reset, 'anthropic-ratelimit-unified-status': 'rejected' }, 40_000)).toBe(60_000);
-  expect(waitAskedFor(reset, 40_000)).toBeUndefined();
+  expect(parseRetryAfter({ 'retry-after': '7' }, 0)).toBe(7000);
+  expect(parseRetryAfter({ ...reset, 'anthropic-ratelimit-unified-status': 'rejected' }, 40_000)).toBe(
+    60_000,
+  );
+  expect(parseRetryAfter(reset, 40_000)).toBeUndefined();
 });

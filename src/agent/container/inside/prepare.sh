@@ -1,11 +1,11 @@
-# Readies the agent's home, and prints a line for each thing that is wrong:  prepare.sh PROGRAM...
+# Prepares the agent's home, and prints a line for each thing that is wrong:  prepare.sh PROGRAM...
 for program in "$@"; do
   command -v "$program" >/dev/null || echo "missing $program"
 done
 
 mkdir -p "$HOME"
 printf '[safe]\ndirectory = *\n' >"$HOME/.gitconfig"
-# Spares an interactive Claude Code its first-run questions, as this home is new every time.
+# Skips Claude Code's first-run questions, as this home is new every time.
 cat >"$HOME/.claude.json" <<EOF
 {
   "hasCompletedOnboarding": true,
@@ -14,7 +14,7 @@ cat >"$HOME/.claude.json" <<EOF
 }
 EOF
 
-# Some Docker Desktop releases drop a mount that lies inside another, which would lay the real .git open.
+# Some Docker Desktop releases drop a mount that lies inside another, which would expose the real .git.
 if [ ! -w /workspace ] || ! touch /git/ktrdr-probe; then
   echo unwritable
 elif [ -d /workspace/.git ]; then

@@ -17,7 +17,7 @@ import {
 type Emit = NonNullable<AgentRunOptions['onEvent']>;
 
 /** The inputs that say most about a tool call, best first. */
-const TELLING_INPUTS = ['command', 'file_path', 'pattern', 'url', 'query', 'description'];
+const DETAIL_INPUTS = ['command', 'file_path', 'pattern', 'url', 'query', 'description'];
 
 /** `systemPrompt` is appended to Claude Code's own. */
 export function claudeCodeAdapter(systemPrompt: string): Adapter {
@@ -39,7 +39,7 @@ export function claudeCodeAdapter(systemPrompt: string): Adapter {
         '--output-format',
         'stream-json',
         '--verbose',
-        // The container is what confines it, and nobody is there to ask.
+        // The container is what confines it, and nobody is there to answer prompts.
         '--dangerously-skip-permissions',
         ...given.flatMap(([name, value]) => [`--${name}`, String(value)]),
       ];
@@ -105,16 +105,16 @@ class ClaudeListener implements Listener {
       if (text && error === 'billing_error') this.#rejection = text;
       if (text && !error) this.#emit({ type: 'agent-text', text: clip(text) });
       if (!name || name === 'StructuredOutput') continue;
-      const detail = TELLING_INPUTS.map((key) => input[key]).find((value) => typeof value === 'string') ?? '';
+      const detail = DETAIL_INPUTS.map((key) => input[key]).find((value) => typeof value === 'string') ?? '';
       this.#emit({ type: 'agent-tool', tool: name, detail: clip(detail, 200).replace(/\s+/g, ' ') });
     }
   }
 
   #onRetry({ error_status: status, retry_delay_ms: delay }: RetryEvent): void {
-    // Left alone, it would try a bad credential for minutes.
+    // Claude Code would retry a bad credential for minutes.
     if (outcomeOfStatus(status) === 'credential-rejected') {
       this.#rejection = `The model API rejected the credential (status ${status})`;
-      this.state = 'doomed';
+      this.state = 'failed';
       return;
     }
     const cause = status ? `answered ${status}` : "didn't answer";

@@ -1,10 +1,10 @@
-// The parts of Claude Code's `stream-json` output that we read. Any other line is passed over.
+// The parts of Claude Code's `stream-json` output that we read. Any other line is ignored.
 import * as z from 'zod';
 import { parseObject } from '../../../system/state-file.ts';
 import type { AgentTokens } from '../../types.ts';
 
 const count = z.number().nonnegative().catch(0);
-/** An odd value in one field must not cost us the whole event. */
+/** An odd value in one field must not invalidate the event. */
 const maybe = <T extends z.ZodType>(type: T) => type.optional().catch(undefined);
 
 const assistant = z.object({
@@ -71,7 +71,7 @@ export function parseEvent(line: string): z.infer<typeof event> | undefined {
 
 export const NO_TOKENS: AgentTokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
-/** `usage` leaves out subagents, and the last turn of a run that met its budget. */
+/** `usage` leaves out subagents, and the last turn of a run that reached its budget. */
 export function tokensOf(result: ResultEvent | undefined): AgentTokens | undefined {
   const models = Object.values(result?.modelUsage ?? {});
   if (models.length === 0) return result?.usage && fromUsage(result.usage);

@@ -1,0 +1,96 @@
+import { findSnapshotOwner } from '../../sandbox/find.ts';
+import {
+  deleteSnapshot,
+  listSnapshots,
+  restoreSnapshot,
+  type Snapshot,
+  saveSnapshot,
+} from '../../sandbox/snapshots/index.ts';
+import { pausedNote, volumeList } from '../../sandbox/snapshots/report.ts';
+import { requireSnapshot } from '../../sandbox/snapshots/store.ts';
+import { hasCode } from '../../system/errors.ts';
+import { byteSize } from '../../system/text.ts';
+import { paint, table } from '../format.ts';
+import { currentSandbox } from '../sandbox/current.ts';
+import type { Terminal } from '../terminal.ts';
+
+export async function save(terminal: Terminal, name: string, { force }: { force?: boolean }): Promise<void> {
+  const sandbox = await currentSandbox(terminal);
+  const saved = await saveSnapshot(sandbox, { name, replace: force, ...terminal.operation });
+  terminal.result(saved, () => [
+    `${paint('green', `Saved snapshot ${name}:`)} ${byteSize(saved.sizeBytes)} in ${volumeList(saved.copied)}${pausedNote(saved)}`,
+  ]);
+}
+
+export async function restore(
+  terminal: Terminal,
+  name: string,
+  { force }: { force?: boolean },
+): Promise<void> {
+  const sandbox = await currentSandbox(terminal);
+  if (!force) {
+    const snapshot = requireSnapshot(sandbox, { name });
+    terminal.log(summary(snapshot));
+    const volumes = volumeList(snapshot.volumes.map(({ key }) => key));
+    await terminal.confirm(
+      `Replace what sandbox '${sandbox.name}' has in ${volumes}? This cannot be undone.`,
+    );
+  }
+  const restored = await restoreSnapshot(sandbox, { name, ...terminal.operation });
+  terminal.result(restored, () => [
+    `${paint('green', `Restored snapshot ${name}:`)} ${volumeList(restored.copied)}${pausedNote(restored)}`,
+  ]);
+}
+
+export async function list(terminal: Terminal): Promise<void> {
+  const project = await findSnapshotOwner({ name: terminal.sandboxName, ...terminal.operation });
+  const snapshots = await listSnapshots(project, terminal.operation);
+  terminal.result(snapshots, () => {
+    if (snapshots.length === 0)
+      return ['This project has no snapshots.', 'Save one with: ktrdr sandbox snapshot save <name>'];
+    const rows = snapshots.map(({ name, createdAt, sizeBytes, sandbox, commit, volumes }) => [
+      paint('cyan', name),
+      localTime(createdAt),
+      byteSize(sizeBytes),
+      sandbox,
+      shortCommit(commit),
+      volumes.map(({ key }) => key).join(', '),
+    ]);
+    return table(['SNAPSHOT', 'SAVED', 'SIZE', 'SANDBOX', 'COMMIT', 'VOLUMES'], rows);
+  });
+}
+
+export async function remove(
+  terminal: Terminal,
+  name: string,
+  { force }: { force?: boolean },
+): Promise<void> {
+  const project = await findSnapshotOwner({ name: terminal.sandboxName, ...terminal.operation });
+  if (!force) {
+    terminal.log(summary(requireSnapshot(project, { name })));
+    await terminal.confirm('Delete it? This cannot be undone.');
+  }
+  try {
+    const deleted = await deleteSnapshot(project, { name, ...terminal.operation });
+    terminal.result(deleted, () => [paint('green', `Deleted snapshot ${name}`)]);
+  } catch (error) {
+    if (!force || !hasCode(error, 'snapshot-not-found')) throw error;
+    terminal.result(null);
+  }
+}
+
+/** Shown before a confirmation. */
+function summary({ name, sizeBytes, sandbox, commit, createdAt }: Snapshot): string {
+  const origin = `from sandbox ${sandbox} at ${shortCommit(commit)}`;
+  return `Snapshot ${name}: ${byteSize(sizeBytes)}, ${origin}, saved ${localTime(createdAt)}`;
+}
+
+function shortCommit(commit: string | null): string {
+  return commit?.slice(0, 7) ?? 'no commit';
+}
+
+function localTime(time: string): string {
+  const date = new Date(time);
+  const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
+  return shifted.toISOString().slice(0, 16).replace('T', ' ');
+}
