@@ -1,6 +1,6 @@
 # What the parts of scripts/with-engine share. macOS runs this too, so it keeps to bash 3.2.
 
-# Every image that the example and the tests name. See also test/support/images.ts.
+# Every image that the example and the tests name. See also test/support/compose.ts.
 IMAGES=(busybox:1.37 node:22-bookworm-slim node:22-bookworm postgres:17)
 
 say() { printf '%s\n' "$@" >&2; }

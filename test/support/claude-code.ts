@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { NODE_FULL } from './compose.ts';
 import type { Folder } from './folder.ts';
-import { NODE_FULL } from './images.ts';
 import { TEST_CACHE } from './paths.ts';
 import { succeeded } from './process.ts';
 

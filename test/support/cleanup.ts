@@ -1,7 +1,7 @@
-// Cleanup goes straight to Docker, so it works when ktrdr doesn't.
+// Cleanup calls Docker directly, so that it works even when ktrdr is broken.
 import { readdirSync, rmSync } from 'node:fs';
+import { BUSYBOX } from './compose.ts';
 import type { Folder } from './folder.ts';
-import { BUSYBOX } from './images.ts';
 
 const PROJECT = '{{.Label "com.docker.compose.project"}}';
 

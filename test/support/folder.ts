@@ -23,14 +23,14 @@ export interface Context {
   started: Running[];
 }
 
-/** A place to run commands in, with its world's variables. */
+/** A folder in which to run commands, with its world's environment. */
 export class Folder {
   constructor(
     readonly path: string,
     protected readonly context: Context,
   ) {}
 
-  /** Runs the built CLI to its end, whatever its status. */
+  /** Runs the built CLI, and returns its result whatever the exit status. */
   ktrdr(args: readonly string[], options?: RunOptions): Promise<Result> {
     return this.run(process.execPath, [CLI, ...args], options);
   }
@@ -58,12 +58,12 @@ export class Folder {
     return this.spawn('script', words, { ...options, env: { TERM: 'xterm', ...options?.env } });
   }
 
-  /** Its trimmed output. A failure throws. */
+  /** Returns the trimmed stdout, and throws on failure. */
   git(...args: string[]): Promise<string> {
     return this.output('git', args);
   }
 
-  /** Its trimmed output. A failure throws. */
+  /** Returns the trimmed stdout, and throws on failure. */
   docker(...args: string[]): Promise<string> {
     return this.output('docker', args);
   }

@@ -11,7 +11,7 @@ let count = 0;
 function step(description, isStart) {
   if (!new RegExp(matching).test(description) || ++count !== at) return;
   fs.writeFileSync(log, description);
-  // kill -9 takes the CLI alone, and its children run on. Ctrl-C reaches the whole group.
+  // kill -9 hits only the CLI, and its children keep running. Ctrl-C reaches the whole group.
   const send = () => process.kill(signal === 'SIGKILL' ? process.pid : -process.pid, signal);
   if (isStart) queueMicrotask(send);
   else send();

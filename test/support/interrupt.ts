@@ -5,15 +5,15 @@ import type { Result } from './process.ts';
 import type { World } from './world.ts';
 
 export interface Interruption {
-  /** Which of the steps that match, from 1. */
+  /** Interrupts at the nth matching step, counting from 1. */
   at: number;
-  /** SIGKILL takes ktrdr alone, as `kill -9` does. SIGINT reaches its children too, as Ctrl-C does. */
+  /** SIGKILL hits only ktrdr, as `kill -9` does. SIGINT reaches its children too, as Ctrl-C does. */
   signal: 'SIGKILL' | 'SIGINT';
-  /** Steps read `run PROGRAM ARGS`, `write PATH` and `delete PATH`. */
+  /** Matched against each step's description: `run PROGRAM ARGS`, `write PATH` and `delete PATH`. */
   matching: RegExp;
 }
 
-/** Runs ktrdr, and interrupts it at an exact step. `step` is undefined when the command had fewer. */
+/** Runs ktrdr, and interrupts it at an exact step. `step` is undefined if the command ended before that step. */
 export async function interrupted(
   world: World,
   folder: Folder,

@@ -18,7 +18,7 @@ export type Reply =
 export interface ApiRequest {
   headers: IncomingHttpHeaders;
   model: string;
-  /** The conversation's first message. Claude Code puts notes of its own around the user's words. */
+  /** The conversation's first message. Claude Code adds its own notes around the user's prompt. */
   prompt: string;
   /** How many replies this conversation has had: 0 for a fresh agent. */
   turn: number;
@@ -42,7 +42,7 @@ export const bash = (command: string): Reply => ({ tool: 'Bash', input: { comman
 /** The answer to a run that has a JSON schema. It ends the conversation. */
 export const structured = (value: object): Reply => ({ tool: 'StructuredOutput', input: value });
 
-/** A script that gives every conversation these replies in turn, and then says that it is done. */
+/** A script that sends every conversation these replies in order, and then "Done." */
 export function inTurn(...replies: Reply[]): (request: ApiRequest) => Reply {
   return ({ turn }) => replies[turn] ?? { text: 'Done.' };
 }

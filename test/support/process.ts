@@ -19,7 +19,7 @@ export interface Result {
   readonly json: unknown;
 }
 
-/** A program under way, in a process group of its own. */
+/** A running program, in its own process group. */
 export class Running {
   stdout = '';
   stderr = '';
@@ -57,7 +57,7 @@ export class Running {
     this.child.stdin.write(text);
   }
 
-  /** Signals the program alone, as `kill` does. */
+  /** Signals only the program, as `kill` does. */
   kill(signal: NodeJS.Signals = 'SIGKILL'): Promise<Result> {
     this.child.kill(signal);
     return this.result;
@@ -74,13 +74,13 @@ export class Running {
   }
 }
 
-/** The result of a command that must succeed. */
+/** Returns the result, and throws if the command failed. */
 export function succeeded(result: Result, command: readonly string[]): Result {
   if (result.status === 0) return result;
   throw new Error(`${command.join(' ')} exited ${result.status}:\n${result.stdout}${result.stderr}`);
 }
 
-/** Text as one word of a shell command. */
+/** Quotes text as one shell word. */
 export function quote(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }

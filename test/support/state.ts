@@ -10,7 +10,7 @@ export function entriesOf(world: World): Registry['instances'] {
   return world.has(REGISTRY) ? (JSON.parse(world.read(REGISTRY)) as Registry).instances : {};
 }
 
-/** All that sandboxes have outside Docker, apart from branches and rescued work. Empty when there is no trace of any. */
+/** Lists every sandbox's folder, registry entry, record and git worktree. */
 export function tracesOf(world: World, project: Folder): string[] {
   const namesIn = (...path: string[]) => (existsSync(join(...path)) ? readdirSync(join(...path)) : []);
   return [

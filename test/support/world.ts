@@ -4,9 +4,9 @@ import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, onTestFinished, type TestContext, vi } from 'vitest';
 import { removeFolder, removeFromDocker, removeRecordedVolumes } from './cleanup.ts';
+import { basePort } from './compose.ts';
 import { type Files, Folder, type Project } from './folder.ts';
 import { CLI, ROOT } from './paths.ts';
-import { basePort } from './ports.ts';
 import { quote } from './process.ts';
 
 const INHERITED = /^(DOCKER_(HOST|CONTEXT|TLS_VERIFY|CERT_PATH)|SSH_AUTH_SOCK|XDG_RUNTIME_DIR|TMPDIR|LANG)$/;
@@ -25,13 +25,13 @@ export function sharedWorld(): World {
   return world;
 }
 
-/** A temporary folder with its own HOME and KTRDR_HOME. All that is made through it goes when it ends. */
+/** A temporary folder with its own HOME and KTRDR_HOME. Everything created through it is removed by `dispose`. */
 export class World extends Folder {
   /** Unique. Cleanup removes every container, network, volume and image with this in its name or labels. */
   readonly tag: string;
   readonly home: string;
   readonly ktrdrHome: string;
-  /** All that its commands get. Without `scripts/with-engine`, no engine answers them. */
+  /** The complete environment of its commands. Outside `scripts/with-engine`, DOCKER_HOST points at no engine. */
   readonly env: NodeJS.ProcessEnv;
   private readonly claimed: string[] = [];
   private entered = false;
@@ -79,7 +79,7 @@ export class World extends Folder {
     return this.project({ 'compose.yaml': compose, ...files }, name);
   }
 
-  /** Gives this process the world's variables until the world ends, for tests that call the library itself. */
+  /** Sets the world's variables in this process until the world ends, for tests that call the library itself. */
   enter(): this {
     for (const [name, value] of Object.entries(this.env)) vi.stubEnv(name, value);
     this.entered = true;
