@@ -3,14 +3,6 @@ import { define, positiveNumber, wholeNumber } from '../define.ts';
 import { registerSnapshot } from '../snapshot/index.ts';
 
 export function addSandboxVerbs(sandbox: Command): void {
-  registerLifecycle(sandbox);
-  registerViews(sandbox);
-  registerPassThrough(sandbox);
-  registerSnapshot(sandbox);
-  registerMaintenance(sandbox);
-}
-
-function registerLifecycle(sandbox: Command): void {
   define(sandbox, 'create <name>', {
     description: 'Create a sandbox: a git worktree with its own ports and data',
     examples: ['ktrdr sandbox create my-feature --up', 'ktrdr sandbox create review -b feature/ABC-12'],
@@ -60,9 +52,7 @@ function registerLifecycle(sandbox: Command): void {
   })
     .option('--keep-worktree', "don't delete the folder")
     .option('-f, --force', "don't ask");
-}
 
-function registerViews(sandbox: Command): void {
   define(sandbox, 'list', {
     description: "List every project's sandboxes",
     examples: ['ktrdr sandbox list', 'ktrdr sandbox list --json'],
@@ -98,9 +88,7 @@ function registerViews(sandbox: Command): void {
     onSandbox: true,
     load: () => import('./open.ts'),
   });
-}
 
-function registerPassThrough(sandbox: Command): void {
   const passThrough = { onSandbox: true, json: false };
   define(sandbox, 'shell [service]', {
     ...passThrough,
@@ -129,9 +117,9 @@ function registerPassThrough(sandbox: Command): void {
     examples: ['ktrdr sandbox compose -- restart api'],
     load: () => import('./compose.ts'),
   });
-}
 
-function registerMaintenance(sandbox: Command): void {
+  registerSnapshot(sandbox);
+
   define(sandbox, 'prune', {
     description: 'Remove what deleted sandboxes left in Docker and git',
     examples: ['ktrdr sandbox prune --dry-run', 'ktrdr sandbox prune --force'],

@@ -3,12 +3,11 @@ import { render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { plural } from '../../system/text.ts';
 import type { RunView, SandboxView } from '../protocol.ts';
-import { storeToken } from './client.ts';
+import { storeToken, usePolled } from './client.ts';
 import { Empty, Note } from './components.tsx';
 import { memoryOf } from './format.ts';
-import { usePolled } from './hooks.ts';
 import { type LogSelection, Logs } from './logs.tsx';
-import { RunList } from './run-list.tsx';
+import { RunList } from './runs.tsx';
 import { SandboxCard } from './sandbox.tsx';
 
 function App(): JSX.Element {

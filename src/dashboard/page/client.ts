@@ -1,6 +1,12 @@
+// The page's calls to the dashboard's API, and the hooks that keep their results.
+
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { LogLine, Problem } from '../protocol.ts';
 
 const TOKEN_KEY = 'ktrdr-token';
+const POLL_MS = 1500;
+// A hidden tab still polls, to keep the count in its title current.
+const HIDDEN_POLL_MS = 15_000;
 
 class ApiError extends Error {
   constructor(readonly problem: Problem) {
@@ -16,11 +22,11 @@ export function storeToken(): void {
   history.replaceState(null, '', '/');
 }
 
-export async function get<T>(path: string): Promise<T> {
+async function get<T>(path: string): Promise<T> {
   return (await (await call(path)).json()) as T;
 }
 
-export async function post(path: string, body: object = {}): Promise<void> {
+async function post(path: string, body: object = {}): Promise<void> {
   await call(path, { method: 'POST', body: JSON.stringify(body) });
 }
 
@@ -50,4 +56,59 @@ async function call(path: string, init?: RequestInit): Promise<Response> {
   const response = await fetch(`/api/${path}`, { ...init, headers });
   if (!response.ok) throw new ApiError(((await response.json()) as { error: Problem }).error);
   return response;
+}
+
+interface Polled<T> {
+  /** The last successful response, kept while requests fail. */
+  data?: T;
+  problem?: Problem;
+  refresh: () => Promise<void>;
+}
+
+export function usePolled<T>(path: string): Polled<T> {
+  const [state, setState] = useState<Omit<Polled<T>, 'refresh'>>({});
+  const [refresh] = useState(() => {
+    let timer: number | undefined;
+    let latest = 0;
+    return async function poll() {
+      clearTimeout(timer);
+      const requestId = ++latest;
+      const outcome = await get<T>(path).then(
+        (data) => ({ data, problem: undefined }),
+        (error: unknown) => ({ problem: problemOf(error) }),
+      );
+      if (requestId !== latest) return;
+      setState((before) => ({ ...before, ...outcome }));
+      timer = window.setTimeout(poll, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
+    };
+  });
+  useEffect(() => {
+    document.addEventListener('visibilitychange', refresh);
+    void refresh();
+  }, [refresh]);
+  return { ...state, refresh };
+}
+
+interface Actions {
+  /** Whether a request is in flight. Further ones are ignored meanwhile, so a double click acts once. */
+  busy: boolean;
+  problem?: Problem;
+  send: (verb: string, body?: object) => Promise<void>;
+  dismiss: () => void;
+}
+
+/** Posts to `PATH/VERB`, and then calls `refresh`. */
+export function useActions(path: string, refresh: () => Promise<void>): Actions {
+  const [state, setState] = useState<{ busy: boolean; problem?: Problem }>({ busy: false });
+  const sending = useRef(false);
+  const send = async (verb: string, body?: object) => {
+    if (sending.current) return;
+    sending.current = true;
+    setState({ busy: true });
+    const problem = await post(`${path}/${verb}`, body).then(() => undefined, problemOf);
+    await refresh();
+    sending.current = false;
+    setState({ busy: false, problem });
+  };
+  return { ...state, send, dismiss: () => setState({ busy: sending.current }) };
 }

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import type { Link, RunView, SandboxView, ServiceView } from '../protocol.ts';
+import { useActions } from './client.ts';
 import { Badge, Note } from './components.tsx';
 import { memoryOf, sandboxBadge, serviceBadge } from './format.ts';
-import { useActions } from './hooks.ts';
 
 interface Props {
   sandbox: SandboxView;
