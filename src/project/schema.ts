@@ -84,7 +84,7 @@ export const settingsSchema = z.strictObject({
       notify: hostHooks.optional(),
     })
     .default({})
-    .describe('Commands to run after create and up, before destroy, and when a run needs a person. Trusted.'),
+    .describe('Commands to run after create and up, before destroy, and when a run stops. Trusted.'),
   checks: z.array(text).default([]).describe('What the orchestrator runs after each task. Trusted.'),
   agent: z
     .strictObject({
