@@ -6,16 +6,16 @@ import { KtrdrError } from '../system/errors.ts';
 import { homePath, readText } from '../system/files.ts';
 import { type Command, exitStatus, start } from '../system/process.ts';
 import { isObject, parseObject, readState, writeState } from '../system/state-file.ts';
-import { chooseRun } from './record/find.ts';
+import { findRun } from './record/find.ts';
 import { lockRun, readRun, runHolder, runPath } from './record/store.ts';
 
 const VERSION = 1;
 const POLL_MS = 50;
 
-/** Returns once the run is under way, or has stopped again. What keeps it from starting is thrown. */
+/** Returns once the run has started, or has stopped again. Throws the error if it can't start. */
 export async function resumeInBackground(name: string, ktrdr: Command): Promise<void> {
-  const { id, updatedAt } = await chooseRun({ run: name }, 'latest');
-  // Refuses a run that is under way, before its files are touched.
+  const { id, updatedAt } = await findRun({ run: name }, 'latest');
+  // Refuses a run that is already running, before its files are touched.
   lockRun(id)();
 
   const result = openSync(runPath(id, 'background.out'), 'w', 0o600);
@@ -29,7 +29,7 @@ export async function resumeInBackground(name: string, ktrdr: Command): Promise<
   const ended = exitStatus(child);
   // Its first save comes after the checks that can refuse it.
   while (runHolder(id) !== child.pid || readRun(id)?.updatedAt === updatedAt) {
-    if ((await Promise.race([ended, sleep(POLL_MS)])) !== undefined) return assertEndedWell(id);
+    if ((await Promise.race([ended, sleep(POLL_MS)])) !== undefined) return throwIfFailed(id);
   }
   writeState(runPath(id, 'background.json'), VERSION, { pid: child.pid });
 }
@@ -42,17 +42,17 @@ export function backgroundProcess(id: string): number | undefined {
 
 /** Ctrl-C for a run in the background. Any other may share its process with further runs, or with the user's program. */
 export async function pauseRun(name: string): Promise<void> {
-  const { id } = await chooseRun({ run: name }, 'latest');
+  const { id } = await findRun({ run: name }, 'latest');
   const pid = backgroundProcess(id);
   if (pid === undefined) {
-    const hint = 'If it is under way, stop it with Ctrl-C where it runs.';
+    const hint = 'If it is running elsewhere, stop it with Ctrl-C where it runs.';
     throw new KtrdrError('run-not-in-background', `Run ${id} is not running in the background`, { hint });
   }
   process.kill(pid, 'SIGINT');
   while (runHolder(id) === pid) await sleep(POLL_MS);
 }
 
-function assertEndedWell(id: string): void {
+function throwIfFailed(id: string): void {
   const { error, status } = parseObject(readText(runPath(id, 'background.out')) ?? '') ?? {};
   if (status !== undefined) return;
   if (isObject(error))

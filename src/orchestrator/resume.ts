@@ -1,19 +1,23 @@
 import { findSandbox } from '../sandbox/find.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
-import { KtrdrError } from '../system/errors.ts';
-import type { Operation } from '../system/operation.ts';
+import { hasCode, KtrdrError } from '../system/errors.ts';
+import { isInside, realPath } from '../system/files.ts';
+import { notice, type Operation } from '../system/operation.ts';
 import { withAnswer } from './decide/answer.ts';
+import { describeEdits, tasksForPlan } from './decide/plan-edits.ts';
 import { nextStep } from './decide/task.ts';
-import { chooseRun, type RunChoice, sandboxOf } from './record/find.ts';
+import { loadPlan } from './plan/load.ts';
+import type { LoadedPlan } from './plan/plan.ts';
+import { findRun, type RunSelector, sandboxOf } from './record/find.ts';
 import { withOptions } from './record/options.ts';
-import { currentTask, isFinished, type Run, type RunOptions } from './record/run.ts';
-import { lockRun, readSavedRun, saveRun } from './record/store.ts';
+import { escalationOf, isDone, type Run, type RunOptions } from './record/run.ts';
+import { lockRun, readRun, readSavedPlan, savePlan, saveRun } from './record/store.ts';
 import { type RunSummary, summarize } from './record/summary.ts';
-import { closeCutShort } from './steps/attempt.ts';
-import type { RunEvent } from './steps/context.ts';
-import { drive } from './steps/drive.ts';
-import { reloadPlan } from './steps/reload-plan.ts';
-import { settle } from './steps/stop.ts';
+import { closeKilledAttempts } from './steps/attempt.ts';
+import type { RunEvent, Runtime } from './steps/context.ts';
+import { DOCKER_RUNTIME, drive } from './steps/drive.ts';
+import { postAnswer, withInbox } from './steps/inbox.ts';
+import { recordStop } from './steps/stop.ts';
 import { requireBranch } from './workspace/branch.ts';
 
 export interface AnswerOptions extends Operation {
@@ -22,26 +26,28 @@ export interface AnswerOptions extends Operation {
 }
 
 /** Limits that are given replace the run's own. */
-export interface ResumeOptions extends RunChoice, RunOptions, Operation<RunEvent> {
+export interface ResumeOptions extends RunSelector, RunOptions, Operation<RunEvent> {
   answer?: string;
   escalationId?: string;
 }
 
 /** Continues a run until it ends or waits. One that waits, and gets no answer, asks the same again. */
-export async function resumeRun(options: ResumeOptions = {}): Promise<RunSummary> {
+export function resumeRun(options: ResumeOptions = {}): Promise<RunSummary> {
+  return resumeOn(DOCKER_RUNTIME, options);
+}
+
+export async function resumeOn(runtime: Runtime, options: ResumeOptions): Promise<RunSummary> {
   const operation = { signal: options.signal, onEvent: options.onEvent };
-  return withRun(await chooseRun(options, 'unfinished'), async (saved) => {
-    const answered = options.answer === undefined ? saved : await record(saved, options.answer, options);
-    if (isFinished(answered)) return summarize(answered);
+  return withLockedRun(await findRun(options, 'unfinished'), async (saved) => {
+    const answered = options.answer === undefined ? saved : await submit(saved, options.answer, options);
+    if (answered.outcome) return summarize(answered);
 
     const sandbox = await usableSandbox(answered, operation);
     const run = { ...answered, options: withOptions(answered.options, options) };
     const plan = reloadPlan(run, options);
-    if (stillWaits(run)) {
-      saveRun(run);
-      return summarize(run);
-    }
-    return drive({ run, plan, sandbox, isNew: false }, operation);
+    if (!stillWaits(run)) return drive({ run, plan, runtime, sandbox, isNew: false }, operation);
+    saveRun(run);
+    return summarize(run);
   });
 }
 
@@ -51,45 +57,54 @@ export async function answerRun(
   answer: string,
   options: AnswerOptions = {},
 ): Promise<RunSummary> {
-  return withRun(await chooseRun({ run: id }, 'latest'), async (run) =>
-    summarize(await record(run, answer, options)),
-  );
+  const found = withInbox(await findRun({ run: id }, 'latest'));
+  const submitTo = async (run: Run) => summarize(await submit(run, answer, options));
+  // Ending a run writes its record, so only that answer needs the lock.
+  return checkAnswer(found, answer, options).outcome ? withLockedRun(found, submitTo) : submitTo(found);
 }
 
-async function withRun<T>(found: Run, work: (run: Run) => Promise<T>): Promise<T> {
+async function withLockedRun<T>(found: Run, work: (run: Run) => Promise<T>): Promise<T> {
   const release = lockRun(found.id);
   try {
-    const run = readSavedRun(found.id) ?? found;
-    await closeCutShort(run);
+    const run = withInbox(readRun(found.id) ?? found);
+    await closeKilledAttempts(run);
     return await work(run);
   } finally {
     release();
   }
 }
 
-async function record(before: Run, answer: string, options: AnswerOptions): Promise<Run> {
-  if (isFinished(before)) {
-    throw new KtrdrError('run-finished', `Run ${before.id} has ${before.status}, and takes no answer`, {
-      hint: "Start another with 'ktrdr orchestrator run <plan>'.",
-    });
-  }
-  if (options.escalationId !== undefined && options.escalationId !== before.escalation?.id) {
-    throw new KtrdrError('answer-stale', 'That question has been answered already', {
-      hint: `See where the run stands with 'ktrdr orchestrator status ${before.id}'.`,
-    });
-  }
-  const run = withAnswer(before, answer);
-  if (isFinished(run)) await settle(run, sandboxOf(run), options);
-  else saveRun(run);
+async function submit(before: Run, answer: string, options: AnswerOptions): Promise<Run> {
+  const run = checkAnswer(before, answer, options);
+  const escalation = escalationOf(before);
+  if (run.outcome) await recordStop(run, sandboxOf(run), options);
+  else if (!escalation || !(await postAnswer(run, escalation, answer))) throw alreadyAnswered(run);
   return run;
 }
 
-/** A larger budget, `trustStackChanges` or an edited plan can settle a question too. */
+/** Returns the run as the answer would leave it, or throws if the run can't take it. */
+function checkAnswer(run: Run, answer: string, { escalationId }: AnswerOptions): Run {
+  if (run.outcome) {
+    throw new KtrdrError('run-finished', `Run ${run.id} has ${run.outcome}, and takes no answer`, {
+      hint: "Start another with 'ktrdr orchestrator run <plan>'.",
+    });
+  }
+  if (escalationId !== undefined && escalationId !== escalationOf(run)?.id) throw alreadyAnswered(run);
+  return withAnswer(run, answer);
+}
+
+function alreadyAnswered({ id }: Run): KtrdrError {
+  return new KtrdrError('answer-stale', 'That question has been answered already', {
+    hint: `See where the run stands with 'ktrdr orchestrator status ${id}'.`,
+  });
+}
+
+/** A larger budget, `trustStackChanges` or an edited plan can resolve an escalation too. */
 function stillWaits(run: Run): boolean {
-  const { escalation } = run;
-  if (!escalation || escalation.taskId !== currentTask(run)?.id) return false;
-  // The files may have been put back since, so the stack is compared again.
-  return escalation.kind !== 'stack-change' && nextStep(run, Date.now()).do === 'escalate';
+  const task = run.tasks.find((candidate) => !isDone(candidate));
+  // A change to the stack may have been undone since, so the stack is compared again.
+  if (!task?.escalation || task.escalation.kind === 'stack-change') return false;
+  return nextStep(run, task, Date.now()).do === 'escalate';
 }
 
 async function usableSandbox(run: Run, operation: Operation): Promise<Sandbox> {
@@ -101,4 +116,45 @@ async function usableSandbox(run: Run, operation: Operation): Promise<Sandbox> {
   const sandbox = await findSandbox({ name: run.sandbox.id, ...operation });
   await requireBranch(run, sandbox);
   return sandbox;
+}
+
+/** Reads the plan again, and fits the run's tasks to it. */
+function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan {
+  const saved = readSavedPlan(run.id);
+  const plan = withoutAgentsTick(planOnDisk(saved, options) ?? saved, run);
+  const edits = describeEdits(saved, plan, run.tasks);
+  if (edits.length > 0)
+    notice(options, {
+      code: 'plan-edited',
+      subject: run.id,
+      message: `The plan was edited: ${edits.join('; ')}`,
+    });
+  run.tasks = tasksForPlan(plan, run.tasks);
+  savePlan(run.id, plan);
+  return plan;
+}
+
+/** An agent that can write the plan tends to tick its own task, and that is only one more claim. */
+function withoutAgentsTick(plan: LoadedPlan, run: Run): LoadedPlan {
+  const begun = run.tasks.find(({ status }) => status === 'running');
+  if (!isInside(run.sandbox.path, plan.path)) return plan;
+  return {
+    ...plan,
+    tasks: plan.tasks.map((task) => (task.id === begun?.id ? { ...task, done: false } : task)),
+  };
+}
+
+function planOnDisk({ path }: LoadedPlan, options: Operation & { cwd?: string }): LoadedPlan | undefined {
+  try {
+    // An agent may have put a link to some other file in its place.
+    if (realPath(path) === path) return loadPlan(path, options);
+  } catch (error) {
+    if (!hasCode(error, 'plan-missing')) throw error;
+  }
+  notice(options, {
+    code: 'plan-missing',
+    subject: path,
+    message: `The plan is no longer at ${path}, so the run continues with its own copy`,
+  });
+  return undefined;
 }

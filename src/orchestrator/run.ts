@@ -1,27 +1,24 @@
 import { basename, extname } from 'node:path';
 import { findSandbox } from '../sandbox/find.ts';
-import type { Sandbox } from '../sandbox/record/sandbox.ts';
-import { sandboxHolding } from '../sandbox/record/sandbox.ts';
+import { type Sandbox, sandboxHolding } from '../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/record/settings.ts';
 import { allRecords } from '../sandbox/record/store.ts';
 import { pinOf } from '../sandbox/trust/approval.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
-import type { ProgressEvent } from '../system/operation.ts';
-import { notice, type Operation, step } from '../system/operation.ts';
+import { notice, type Operation, type ProgressEvent, step } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
-import { tasksFollowing } from './decide/follow-plan.ts';
+import { tasksForPlan } from './decide/plan-edits.ts';
 import { loadPlan } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
-import { allAttempts } from './record/cost.ts';
 import { isRunOf } from './record/find.ts';
 import { withOptions } from './record/options.ts';
-import type { Run, RunOptions } from './record/run.ts';
+import { allAttempts, type Run, type RunOptions } from './record/run.ts';
 import { allRuns, lockRun, newRunId, savePlan, saveRun } from './record/store.ts';
 import type { RunSummary } from './record/summary.ts';
 import type { RunEvent } from './steps/context.ts';
-import { drive } from './steps/drive.ts';
+import { DOCKER_RUNTIME, drive } from './steps/drive.ts';
 import { acquireWorkspace, type Workspace } from './workspace/acquire.ts';
 import { type Caller, findCaller } from './workspace/branch.ts';
 
@@ -37,22 +34,20 @@ export async function runPlan(file: string, options: RunPlanOptions = {}): Promi
   const plan = loadPlan(file, options);
   const { sandbox: name, cwd, signal, onEvent } = options;
   const isGiven = name !== undefined || sandboxHolding(allRecords(), workingFolder(cwd));
-  return runLoadedPlan(
-    plan,
-    isGiven ? await findSandbox({ name, cwd, signal, onEvent }) : undefined,
-    options,
-  );
+  const given = isGiven ? await findSandbox({ name, cwd, signal, onEvent }) : undefined;
+  return runLoadedPlan(plan, given, options);
 }
 
 export async function runLoadedPlan(
   plan: LoadedPlan,
   given: Sandbox | undefined,
   options: RunPlanOptions,
+  runtime = DOCKER_RUNTIME,
 ): Promise<RunSummary> {
   const operation = { signal: options.signal, onEvent: options.onEvent };
   operation.signal?.throwIfAborted();
   const limits = withOptions({}, options);
-  if (tasksFollowing(plan).length === 0) {
+  if (tasksForPlan(plan).length === 0) {
     const hint = 'Remove the tick or the strike-through from the tasks that should run.';
     throw new KtrdrError('plan-done', `Every task in ${plan.path} is marked as done`, { hint });
   }
@@ -60,18 +55,15 @@ export async function runLoadedPlan(
   const id = newRunId(basename(plan.path, extname(plan.path)));
   const release = lockRun(id);
   try {
-    // It is the saved run that keeps others out of its sandbox and off its branch.
-    const { run, sandbox } = await withLock(
-      `new-run-${slugify(caller.commonDir).slice(-100)}`,
-      operation,
-      async () => {
-        const workspace = await acquireWorkspace({ plan, caller, given }, operation);
-        const run = await newRun({ id, options: limits }, plan, workspace, caller);
-        savePlan(id, plan);
-        saveRun(run);
-        return { run, sandbox: workspace.sandbox };
-      },
-    );
+    // Saving the run reserves its sandbox and branch, so both happen under one lock.
+    const lock = `new-run-${slugify(caller.commonDir).slice(-100)}`;
+    const { run, sandbox } = await withLock(lock, operation, async () => {
+      const workspace = await acquireWorkspace({ plan, caller, given }, operation);
+      const run = await newRun({ id, options: limits }, plan, workspace, caller);
+      savePlan(id, plan);
+      saveRun(run);
+      return { run, sandbox: workspace.sandbox };
+    });
     step(operation, `Run ${id}: on ${run.branch}, in sandbox ${sandbox.name}`);
     if (run.checks.length === 0) {
       notice(operation, {
@@ -81,7 +73,7 @@ export async function runLoadedPlan(
         hint: "List your tests under 'checks' in the main checkout's ktrdr.yaml.",
       });
     }
-    return await drive({ run, plan, sandbox, isNew: true }, operation);
+    return await drive({ run, plan, runtime, sandbox, isNew: true }, operation);
   } finally {
     release();
   }
@@ -98,7 +90,6 @@ async function newRun(
   const now = new Date().toISOString();
   return {
     ...own,
-    status: 'running',
     startedAt: now,
     updatedAt: now,
     plan: { path: plan.path, title: plan.title },
@@ -106,7 +97,7 @@ async function newRun(
     branch: workspace.branch,
     base: workspace.base,
     checks: (await trustedSettingsOf(workspace.sandbox)).checks,
-    tasks: tasksFollowing(plan),
+    tasks: tasksForPlan(plan),
     inheritsAgentWork: hasWorked || workspace.base !== caller.head,
     // A run that was given up may have left a change that no one approved in an ignored file.
     approvedStack: pinOf(workspace.sandbox)?.facts,
@@ -127,7 +118,7 @@ export type PlanOutcome = { plan: string; run: RunSummary } | { plan: string; er
 
 /**
  * Runs each plan in an `orchestrator-N` sandbox, with the limits applying to each. A plan that can't be read
- * throws before any starts. After that, one run's trouble is its outcome, and never stops another.
+ * throws before any starts. After that, an error in one run is that run's outcome, and never stops another.
  */
 export async function runPlans(
   files: string[],

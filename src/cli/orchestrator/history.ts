@@ -19,13 +19,6 @@ function row(run: RunSummary): string[] {
   // Swedish is the locale whose local time reads as ISO 8601.
   const started = new Date(run.startedAt).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
   const tasks = `${completed}/${run.tasks.length}`;
-  return [
-    run.id,
-    started,
-    paintStatus(run.status),
-    tasks,
-    dollars(run.costUsd),
-    run.sandboxId,
-    printable(run.branch),
-  ];
+  const [status, cost] = [paintStatus(run.status), dollars(run.costUsd)];
+  return [run.id, started, status, tasks, cost, run.sandboxId, printable(run.branch)];
 }

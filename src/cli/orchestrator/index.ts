@@ -57,11 +57,7 @@ function withRunOptions(command: Command): Command {
     .option('--model <name>', 'the model that Claude Code uses')
     .option('--max-turns <count>', 'the most turns for one attempt', positiveWholeNumber)
     .option('--task-timeout <seconds>', 'the limit for one attempt or check (default: 3600)', positiveNumber)
-    .option(
-      '--idle-timeout <seconds>',
-      'the limit for an agent to stay silent (default: 900)',
-      positiveNumber,
-    )
+    .option('--idle-timeout <seconds>', 'how long an agent may be silent (default: 900)', positiveNumber)
     .option('--trust-stack-changes', "apply the agent's changes to the stack without asking")
     .option('--checkpoint-data', 'save the volumes before each task, so that starting over restores them');
 }

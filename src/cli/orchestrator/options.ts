@@ -1,24 +1,15 @@
 import type { RunOptions } from '../../orchestrator/record/run.ts';
 
 /** The flags that `run` and `resume` share. */
-export interface RunFlags {
+export interface RunFlags extends RunOptions {
   budget?: number;
-  model?: string;
-  maxTurns?: number;
   taskTimeout?: number;
   idleTimeout?: number;
-  trustStackChanges?: boolean;
-  checkpointData?: boolean;
 }
 
-export function runOptions(flags: RunFlags): RunOptions {
-  return {
-    budgetUsd: flags.budget,
-    model: flags.model,
-    maxTurns: flags.maxTurns,
-    taskTimeoutSeconds: flags.taskTimeout,
-    idleTimeoutSeconds: flags.idleTimeout,
-    trustStackChanges: flags.trustStackChanges,
-    checkpointData: flags.checkpointData,
-  };
+/** Three flags differ from their options, whose names have a unit. */
+export function runOptions({ budget, taskTimeout, idleTimeout, ...flags }: RunFlags): RunOptions {
+  const { model, maxTurns, trustStackChanges, checkpointData } = flags;
+  const limits = { budgetUsd: budget, taskTimeoutSeconds: taskTimeout, idleTimeoutSeconds: idleTimeout };
+  return { ...limits, model, maxTurns, trustStackChanges, checkpointData };
 }

@@ -11,7 +11,7 @@ export async function promptUntilDone(terminal: Terminal, first: RunSummary): Pr
   let run = first;
   while (run.escalation && terminal.interactive) {
     for (const line of ['', ...escalationLines(run.escalation)]) terminal.log(line);
-    const answered = await takeAnswer(terminal, run);
+    const answered = await promptForAnswer(terminal, run);
     if (!answered) break;
     run = answered.status === 'failed' ? answered : await resumeRun({ run: run.id, ...followOne(terminal) });
   }
@@ -19,7 +19,7 @@ export async function promptUntilDone(terminal: Terminal, first: RunSummary): Pr
   process.exitCode = exitCodeOf(run);
 }
 
-async function takeAnswer(terminal: Terminal, run: RunSummary): Promise<RunSummary | undefined> {
+async function promptForAnswer(terminal: Terminal, run: RunSummary): Promise<RunSummary | undefined> {
   const answer = await terminal.ask('Your answer (Enter to answer later):');
   if (!answer) return undefined;
   try {
@@ -27,7 +27,7 @@ async function takeAnswer(terminal: Terminal, run: RunSummary): Promise<RunSumma
   } catch (error) {
     if (!hasCode(error, 'answer-invalid')) throw error;
     terminal.log(messageOf(error), 'yellow');
-    return takeAnswer(terminal, run);
+    return promptForAnswer(terminal, run);
   }
 }
 

@@ -1,4 +1,4 @@
-import { dollars, duration, firstLine, shortCommit, shorten } from '../../orchestrator/record/format.ts';
+import { dollars, duration, firstLine, shortCommit, truncate } from '../../orchestrator/record/format.ts';
 import { type Escalation, isFinished, SCENARIO } from '../../orchestrator/record/run.ts';
 import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
 import { type Colour, paint, printable, table } from '../format.ts';
@@ -20,23 +20,21 @@ export function paintStatus(status: keyof typeof COLOURS): string {
 
 export function runLines(run: RunSummary): string[] {
   const budget = run.budgetUsd === null ? '' : ` of ${dollars(run.budgetUsd)}`;
-  const facts = [
+  const cost = `${run.costEstimated ? 'about ' : ''}${dollars(run.costUsd)}`;
+  const fields = [
     ['Run', run.id],
     ['Step', run.step],
     ['Error', run.error && firstLine(run.error)],
     ['Branch', run.branch],
     ['Sandbox', `${run.sandbox} (${run.path})`],
-    [
-      'Cost',
-      `${run.costEstimated ? 'about ' : ''}${dollars(run.costUsd)}${budget}, in ${duration(run.durationMs)}`,
-    ],
+    ['Cost', `${cost}${budget}, in ${duration(run.durationMs)}`],
     ['Checks', run.checks.join('; ') || 'none in ktrdr.yaml, so only the gate verifies a task'],
     ['Report', isFinished(run) || run.escalation ? run.report : null],
   ];
   const tasks = [...run.tasks, ...(run.e2e ? [run.e2e] : [])];
   return [
     `${paint('bold', printable(run.title))}: ${paintStatus(run.status)}`,
-    ...facts.flatMap(([name, value]) => (value ? printable(`  ${`${name}:`.padEnd(9)}${value}`) : [])),
+    ...fields.flatMap(([name, value]) => (value ? printable(`  ${`${name}:`.padEnd(9)}${value}`) : [])),
     '',
     ...table(
       ['TASK', 'STATUS', 'COMMIT', 'ATTEMPTS', 'TIME', 'COST', 'TITLE'],
@@ -65,7 +63,7 @@ function nextSteps({ id, status, escalation }: RunSummary): string[] {
 
 export function escalationLines({ kind, question, details, options, recommendation }: Escalation): string[] {
   // What is to be approved is never cut.
-  const shown = details && (kind === 'stack-change' ? details : shorten(details.trim(), FAILURE_CHARS));
+  const shown = details && (kind === 'stack-change' ? details : truncate(details.trim(), FAILURE_CHARS));
   return [
     question,
     ...(shown ? ['', ...shown.split('\n').map((line) => `    ${line}`), ''] : []),

@@ -9,12 +9,6 @@ export async function run(
   id: string | undefined,
   flags: RunFlags & { answer?: string },
 ): Promise<void> {
-  const which = { run: id, sandbox: terminal.sandboxName };
-  const resumed = await resumeRun({
-    ...which,
-    answer: flags.answer,
-    ...runOptions(flags),
-    ...followOne(terminal),
-  });
-  await promptUntilDone(terminal, resumed);
+  const options = { run: id, sandbox: terminal.sandboxName, answer: flags.answer, ...runOptions(flags) };
+  await promptUntilDone(terminal, await resumeRun({ ...options, ...followOne(terminal) }));
 }

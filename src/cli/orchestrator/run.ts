@@ -8,13 +8,7 @@ import { followOne, showLabelled } from './progress.ts';
 import { exitCodeOf, promptUntilDone } from './prompt.ts';
 import { runLines } from './render.ts';
 
-const WORST_FIRST = [
-  ExitCode.interrupted,
-  ExitCode.general,
-  ExitCode.occupied,
-  ExitCode.failed,
-  ExitCode.needsPerson,
-];
+const WORST_FIRST = ['interrupted', 'general', 'occupied', 'failed', 'needsPerson'] as const;
 
 export async function run(
   terminal: Terminal,
@@ -43,7 +37,7 @@ export async function run(
   const codes = outcomes.map((outcome) =>
     'run' in outcome ? exitCodeOf(outcome.run) : outcome.error.exitCode,
   );
-  process.exitCode = WORST_FIRST.find((code) => codes.includes(code)) ?? 0;
+  process.exitCode = WORST_FIRST.map((name) => ExitCode[name]).find((code) => codes.includes(code)) ?? 0;
 }
 
 function asJson(outcome: PlanOutcome): object {

@@ -1,7 +1,14 @@
 import { KtrdrError } from '../../system/errors.ts';
-import { allAttempts, costOf } from '../record/cost.ts';
+import { costOf } from '../record/cost.ts';
 import { dollars } from '../record/format.ts';
-import { type Attempt, currentTask, type Escalation, type Run, type Task } from '../record/run.ts';
+import {
+  type Attempt,
+  allAttempts,
+  clearProgress,
+  type Escalation,
+  type Run,
+  type Task,
+} from '../record/run.ts';
 
 const SYNONYMS = new Map([
   ['start over', 'start-over'],
@@ -12,33 +19,35 @@ const SYNONYMS = new Map([
   ['no', 'reject'],
 ]);
 
-/** The run after a person's answer. `stop` ends any unfinished run, whether it asked anything or not. */
+/** Returns the run after a person's answer. `stop` ends any unfinished run, even one that asked nothing. */
 export function withAnswer(before: Run, text: string): Run {
   const run = structuredClone(before);
-  const { escalation } = run;
-  const answer = chosen(text.trim(), escalation);
-  const task = currentTask(run);
-  const attempt = task?.attempts.at(-1);
+  const task = run.tasks.find((candidate) => candidate.escalation);
+  const escalation = task?.escalation;
+  const answer = resolveOption(text.trim(), escalation);
 
   if (answer === 'stop') {
-    if (task?.status === 'running') task.status = 'failed';
-    return { ...run, status: 'failed', escalation: undefined, proposedStack: undefined };
+    for (const begun of run.tasks) if (begun.status === 'running') begun.status = 'failed';
+    run.tasks.forEach(clearProgress);
+    return { ...run, outcome: 'failed' };
   }
-  if (!escalation) {
+  if (!task || !escalation) {
     throw new KtrdrError('run-not-waiting', `Run ${run.id} has asked no question`, {
       hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or give it up with '--answer stop'.`,
     });
   }
-  if (answer === '') throw unusable('The answer is empty', escalation);
+  if (answer === '') throw invalidAnswer('The answer is empty', escalation);
+  const attempt = task.attempts.at(-1);
   if (escalation.kind === 'budget') raiseBudget(run, answer, escalation);
-  else if (escalation.kind === 'stack-change') judgeStack(run, attempt, answer, escalation);
-  else if (escalation.kind === 'failure' && task && attempt) handleFailure(task, attempt, answer, escalation);
+  else if (escalation.kind === 'stack-change') reviewStack(run, task, answer, escalation);
+  else if (escalation.kind === 'failure' && attempt) handleFailure(task, attempt, answer, escalation);
   else if (attempt) attempt.answer = answer;
-  return { ...run, status: 'interrupted', escalation: undefined, proposedStack: undefined };
+  clearProgress(task);
+  return run;
 }
 
 /** The option that `text` names, by its words or else its number, or the text itself. */
-function chosen(text: string, escalation: Escalation | undefined): string {
+function resolveOption(text: string, escalation: Escalation | undefined): string {
   const answers = escalation?.options.map((option) => option.answer) ?? ['stop'];
   const named = (words: string | undefined) => answers.find((answer) => answer.toLowerCase() === words);
   const words = text.toLowerCase();
@@ -51,7 +60,8 @@ function chosen(text: string, escalation: Escalation | undefined): string {
 
 function handleFailure(task: Task, attempt: Attempt, answer: string, escalation: Escalation): void {
   if (answer === 'accept') {
-    if (!offers(escalation, answer)) throw unusable('The E2E scenario passes only by being run', escalation);
+    if (!offers(escalation, answer))
+      throw invalidAnswer('The E2E scenario passes only by being run', escalation);
     Object.assign(attempt, { outcome: 'claimed', accepted: true } satisfies Partial<Attempt>);
     return;
   }
@@ -62,15 +72,19 @@ function handleFailure(task: Task, attempt: Attempt, answer: string, escalation:
 function raiseBudget(run: Run, answer: string, escalation: Escalation): void {
   const [amount, spent] = [Number(answer.replace(/^\$/, '')), costOf(allAttempts(run))];
   if (!Number.isFinite(amount) || amount <= spent) {
-    throw unusable(`The new budget must be an amount above the ${dollars(spent)} already spent`, escalation);
+    throw invalidAnswer(
+      `The new budget must be an amount above the ${dollars(spent)} already spent`,
+      escalation,
+    );
   }
   run.options.budgetUsd = amount;
 }
 
-function judgeStack(run: Run, attempt: Attempt | undefined, answer: string, escalation: Escalation): void {
+function reviewStack(run: Run, task: Task, answer: string, escalation: Escalation): void {
   if (!offers(escalation, answer))
-    throw unusable(`"${answer}" neither approves nor refuses the change`, escalation);
-  if (answer === 'approve') run.approvedStack = run.proposedStack;
+    throw invalidAnswer(`"${answer}" neither approves nor refuses the change`, escalation);
+  const attempt = task.attempts.at(-1);
+  if (answer === 'approve') run.approvedStack = task.proposedStack;
   else if (attempt) {
     const headline = 'A person rejected the change to the stack';
     attempt.outcome = 'failed';
@@ -83,7 +97,7 @@ function offers({ options }: Escalation, answer: string): boolean {
   return options.some((option) => option.answer === answer);
 }
 
-function unusable(message: string, { options }: Escalation): KtrdrError {
+function invalidAnswer(message: string, { options }: Escalation): KtrdrError {
   const hint = `Answer with one of: ${options.map((option) => option.answer).join(', ')}. The run still waits.`;
   return new KtrdrError('answer-invalid', message, { hint });
 }

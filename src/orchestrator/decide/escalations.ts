@@ -1,12 +1,12 @@
-import { allAttempts, costOf } from '../record/cost.ts';
+import { costOf } from '../record/cost.ts';
 import { dollars } from '../record/format.ts';
 import {
   type AgentQuestion,
+  allAttempts,
   type Escalation,
   type Failure,
   nameOf,
   type Run,
-  SCENARIO,
   type Task,
 } from '../record/run.ts';
 
@@ -26,12 +26,12 @@ export function aboutQuestion(task: Task, { text, options, recommendation }: Age
 }
 
 export function aboutFailure(task: Task, failure: Failure, reason: string): Ask {
-  const work = task.checkpointed ? 'code and data' : 'code';
+  const work = task.checkpoint ? 'code and data' : 'code';
   const accept = {
     answer: 'accept',
-    description: 'Take the files as they are now, if the gate and the checks pass.',
+    description: 'Commit the files as they are, if they pass verification.',
   };
-  const canAccept = task.id !== SCENARIO;
+  const canAccept = task.kind !== 'scenario';
   return {
     kind: 'failure',
     taskId: task.id,
@@ -40,14 +40,14 @@ export function aboutFailure(task: Task, failure: Failure, reason: string): Ask 
     options: [
       {
         answer: 'retry',
-        description: 'Carry on from the files as they are. Any other text does too, as advice to the agent.',
+        description: 'Continue from the files as they are. Any other text does too, as advice to the agent.',
       },
       {
         answer: 'start-over',
-        description: `Take the ${work} back to before this work, which is rescued, and try again.`,
+        description: `Rescue this work, reset the ${work} to before it, and try again.`,
       },
       ...(canAccept ? [accept] : []),
-      { answer: 'skip', description: `Take the ${work} back likewise, and go on without it.` },
+      { answer: 'skip', description: `Rescue this work, reset the ${work}, and continue without it.` },
       STOP,
     ],
     recommendation:
@@ -73,19 +73,16 @@ export function aboutBudget(run: Run, task: Task): Ask {
   };
 }
 
-export function aboutStackChange(task: Task | undefined, changes: string[]): Ask {
-  const reject = {
-    answer: 'reject',
-    description: 'Leave the stack as it is, and have the agent undo the change.',
-  };
-  const isAgentsWork = task?.attempts.at(-1)?.outcome === 'claimed';
+export function aboutStackChange(task: Task, changes: string[]): Ask {
+  const reject = { answer: 'reject', description: 'Keep the stack, and have the agent undo the change.' };
+  const isAgentsWork = task.attempts.at(-1)?.outcome === 'claimed';
   return {
     kind: 'stack-change',
-    taskId: task?.id,
+    taskId: task.id,
     question: 'The stack differs from the one last approved. Apply it?',
     details: changes.join('\n'),
     options: [
-      { answer: 'approve', description: 'Apply it, and go on.' },
+      { answer: 'approve', description: 'Apply it, and continue.' },
       ...(isAgentsWork ? [reject] : []),
       STOP,
     ],

@@ -1,37 +1,36 @@
 import { budgetLeft } from '../record/cost.ts';
-import { type Attempt, countsAsAttempt, currentTask, type Run, SCENARIO, type Task } from '../record/run.ts';
+import { type Attempt, countsAsAttempt, isDone, type Run, type Task } from '../record/run.ts';
 import { type Ask, aboutBudget, aboutFailure, aboutQuestion } from './escalations.ts';
 
 const MAX_ATTEMPTS = 3;
 const MAX_FIXES = 3;
 
 export type Step =
-  | { do: 'attempt'; task: Task; role: Attempt['role'] }
-  | { do: 'verify'; task: Task; attempt: Attempt }
-  | { do: 'discard'; task: Task }
-  | { do: 'wait'; task: Task; ms: number }
+  | { do: 'attempt'; role: Attempt['role'] }
+  | { do: 'verify'; attempt: Attempt }
+  | { do: 'discard' }
+  | { do: 'wait'; ms: number }
   | { do: 'escalate'; ask: Ask }
   | { do: 'finish' };
 
-/** What a run does next. It depends on the record and the time alone, so a resumed run decides as the first would have. */
-export function nextStep(run: Run, nowMs: number): Step {
-  const task = currentTask(run);
-  if (!task) return { do: 'finish' };
-  if (task.discard) return { do: 'discard', task };
+/** A task's next step. It depends only on the record and the time, so a resumed run makes the same decision. */
+export function nextStep(run: Run, task: Task, nowMs: number): Step {
+  if (isDone(task)) return { do: 'finish' };
+  if (task.discard) return { do: 'discard' };
 
   const last = task.attempts.at(-1);
-  if (last?.outcome === 'claimed') return { do: 'verify', task, attempt: last };
+  if (last?.outcome === 'claimed') return { do: 'verify', attempt: last };
   if (last?.question && last.answer === undefined)
     return { do: 'escalate', ask: aboutQuestion(task, last.question) };
 
   const recent = sinceLastAnswer(task);
-  const reason = task.id === SCENARIO ? scenarioIsStuck(recent) : taskIsStuck(recent);
+  const reason = task.kind === 'scenario' ? scenarioIsStuck(recent) : taskIsStuck(recent);
   if (reason && last?.failure) return { do: 'escalate', ask: aboutFailure(task, last.failure, reason) };
   if ((budgetLeft(run) ?? Infinity) <= 0) return { do: 'escalate', ask: aboutBudget(run, task) };
 
   const ms = last?.retryAt ? Date.parse(last.retryAt) - nowMs : 0;
-  if (ms > 0) return { do: 'wait', task, ms };
-  return { do: 'attempt', task, role: task.id === SCENARIO ? scenarioRole(task) : 'task' };
+  if (ms > 0) return { do: 'wait', ms };
+  return { do: 'attempt', role: task.kind === 'scenario' ? scenarioRole(task) : 'task' };
 }
 
 function sinceLastAnswer({ attempts }: Task): Attempt[] {
@@ -56,7 +55,7 @@ function scenarioIsStuck(recent: Attempt[]): string | undefined {
   return repeatsItself(fixes) ? 'had two fixes fail the same way, with no change in between' : undefined;
 }
 
-/** Output holds times and ports, and an agent words things anew, so failures are compared by their cause. */
+/** Output holds times and ports, and an agent words things differently each time, so failures are compared by their cause. */
 function repeatsItself(attempts: Attempt[]): boolean {
   const [earlier, later] = attempts.slice(-2);
   if (!earlier?.failure || !later?.failure || earlier.tree !== later.tree) return false;
@@ -69,7 +68,7 @@ function scenarioRole({ attempts }: Task): Attempt['role'] {
   const last = attempts.findLast(countsAsAttempt);
   if (!last || last.outcome === 'passed') return 'scenario';
   if (last.outcome === 'asked') return last.role;
-  // A person may have mended it by hand.
+  // A person may have fixed it by hand.
   if (last.answer !== undefined) return 'scenario';
   return last.role === 'scenario' && last.failure?.kind === 'agent' ? 'scenario' : 'fix';
 }

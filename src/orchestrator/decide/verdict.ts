@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { AgentResult, CodingAgent } from '../../agent/types.ts';
-import { firstLine, shorten } from '../record/format.ts';
+import { firstLine, truncate } from '../record/format.ts';
 import type { Attempt, Failure } from '../record/run.ts';
 
 const SUMMARY_CHARS = 2000;
@@ -20,11 +20,11 @@ const Verdict = z.object({
 
 export const VERDICT_SCHEMA = z.toJSONSchema(Verdict, { target: 'draft-7' });
 
-export type Judgement = Pick<Attempt, 'outcome' | 'summary' | 'failure' | 'question'>;
+export type AttemptResult = Pick<Attempt, 'outcome' | 'summary' | 'failure' | 'question'>;
 
 /** What an agent's result means for its attempt. Anything unclear is a failure. */
-export function judge(result: AgentResult, adapter: CodingAgent['adapter']): Judgement {
-  const text = shorten(result.text.trim(), SUMMARY_CHARS);
+export function judge(result: AgentResult, adapter: CodingAgent['adapter']): AttemptResult {
+  const text = truncate(result.text.trim(), SUMMARY_CHARS);
   switch (result.outcome) {
     case 'success':
       return adapter === 'command'
@@ -51,25 +51,22 @@ export function judge(result: AgentResult, adapter: CodingAgent['adapter']): Jud
   }
 }
 
-function readVerdict(structured: unknown, text: string): Judgement {
+function readVerdict(structured: unknown, text: string): AttemptResult {
   const verdict = Verdict.safeParse(structured).data;
   if (!verdict) return failed('agent', 'The agent gave no clear verdict', text);
-  const summary = shorten(verdict.summary.trim(), SUMMARY_CHARS);
+  const summary = truncate(verdict.summary.trim(), SUMMARY_CHARS);
   if (verdict.status === 'completed') return { outcome: 'claimed', summary };
   if (verdict.status === 'failed')
     return failed('reported', `The agent reported: ${firstLine(summary)}`, summary);
 
-  const asked = shorten(verdict.question?.trim() || summary, SUMMARY_CHARS);
+  const asked = truncate(verdict.question?.trim() || summary, SUMMARY_CHARS);
   if (!asked) return failed('agent', 'The agent gave no clear verdict', text);
   const options = (verdict.options ?? []).map((option) => option.trim()).filter(Boolean);
-  return {
-    outcome: 'asked',
-    summary,
-    question: { text: asked, options, recommendation: verdict.recommendation || undefined },
-  };
+  const question = { text: asked, options, recommendation: verdict.recommendation || undefined };
+  return { outcome: 'asked', summary, question };
 }
 
-function failed(kind: Failure['kind'], headline: string, output: string): Judgement {
+function failed(kind: Failure['kind'], headline: string, output: string): AttemptResult {
   return { outcome: 'failed', failure: { kind, headline, output } };
 }
 

@@ -31,7 +31,7 @@ function scan(lines: string[], { nesting }: { nesting: boolean }): LiteralLines 
     const current = open.at(-1);
     const fence = parseFence(line);
     if (current) {
-      if (!fence || !answers(fence, current)) return true;
+      if (!fence || !canClose(fence, current)) return true;
       if (!fence.tagged) open.pop();
       else if (nesting) open.push(fence);
       return true;
@@ -57,8 +57,8 @@ function parseFence(line: string): Fence | undefined {
   return { indent: spaces.length + bullet.length, marker, tagged: tag !== '', inListItem: bullet !== '' };
 }
 
-/** Whether `fence` means anything inside `open`: the same character, no shorter, and not indented as content. */
-function answers(fence: Fence, open: Fence): boolean {
+/** Whether `fence` can close `open` or nest in it: the same character, no shorter, and not indented as content. */
+function canClose(fence: Fence, open: Fence): boolean {
   return (
     fence.marker.startsWith(open.marker) && !fence.inListItem && fence.indent <= open.indent + MAX_INDENT
   );

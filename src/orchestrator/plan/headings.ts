@@ -25,11 +25,8 @@ export function parseHeading(line: string): Heading | undefined {
 
 export function parseTaskHeading({ level, text }: Heading): Omit<PlanTask, 'body'> | undefined {
   if (level < 2 || level > 4) return undefined;
-  const {
-    lead = '',
-    id,
-    rest = '',
-  } = TASK.exec(text.replace(/\[x\](?=[ *_~]{0,6}task )/i, '✓'))?.groups ?? {};
+  const normalized = text.replace(/\[x\](?=[ *_~]{0,6}task )/i, '✓');
+  const { lead = '', id, rest = '' } = TASK.exec(normalized)?.groups ?? {};
   if (!id) return undefined;
   // Bold that opens before "Task" closes somewhere in the rest.
   const marked = withoutSeparator(lead.includes('**') ? rest.replace('**', '') : rest);

@@ -48,10 +48,8 @@ export function planFilesIn(folder: string, plan: LoadedPlan): string[] {
 }
 
 function readDocument(name: string, planPath: string, cwd: string): DesignDocument {
-  const ownRoot = checkoutAround(dirname(planPath));
-  const folders = [dirname(planPath), ownRoot ?? checkoutAround(cwd)].filter(
-    (folder) => folder !== undefined,
-  );
+  const ownRoot = checkoutRoot(dirname(planPath));
+  const folders = [dirname(planPath), ownRoot ?? checkoutRoot(cwd)].filter((folder) => folder !== undefined);
   for (const path of folders.map((folder) => realPath(resolve(folder, name)))) {
     if (!existsSync(path)) continue;
     // An agent may have written a plan in a repository, and its documents go into the next agent's prompt.
@@ -61,6 +59,6 @@ function readDocument(name: string, planPath: string, cwd: string): DesignDocume
   throw new Error('it was found neither beside the plan nor in the root of the repository');
 }
 
-function checkoutAround(folder: string): string | undefined {
+function checkoutRoot(folder: string): string | undefined {
   return ancestors(folder).find((candidate) => existsSync(join(candidate, '.git')));
 }

@@ -1,14 +1,13 @@
 import { basename, extname } from 'node:path';
 import { KtrdrError } from '../../system/errors.ts';
 import { findLiteralLines } from './fences.ts';
-import { branchIn, fieldValue } from './fields.ts';
 import { parseFrontMatter } from './front-matter.ts';
 import type { Plan } from './plan.ts';
-import { type Line, splitSections, type TaskSection, textOf } from './sections.ts';
+import { branchIn, fieldValue, type Line, splitSections, type TaskSection, textOf } from './sections.ts';
 
 /** Parses a plan, in time linear in its size. `file` names it in errors, and is its title when it has none. */
 export function parsePlan(markdown: string, file: string): Plan {
-  const all = markdown.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
+  const all = markdown.split('\n');
   const frontMatter = parseFrontMatter(all);
   const texts = all.slice(frontMatter.length);
   const { literal, unclosed } = findLiteralLines(texts);
@@ -61,13 +60,9 @@ function requireUniqueIds(tasks: TaskSection[], file: string): void {
   for (const { id, line } of tasks) {
     const first = firstLines.get(id);
     if (first !== undefined) {
-      throw new KtrdrError(
-        'plan-repeated-id',
-        `${file} has task ${id} twice, on lines ${first} and ${line}`,
-        {
-          hint: 'Give each task its own id: a run keeps its progress by them.',
-        },
-      );
+      const hint = 'Give each task its own id: a run tracks its progress by id.';
+      const message = `${file} has task ${id} twice, on lines ${first} and ${line}`;
+      throw new KtrdrError('plan-repeated-id', message, { hint });
     }
     firstLines.set(id, line);
   }

@@ -1,13 +1,9 @@
 import type { AgentResult, AgentTokens } from '../../agent/types.ts';
-import type { Attempt, Run } from './run.ts';
+import { type Attempt, allAttempts, type Run } from './run.ts';
 
-// What each kind of token costs beside an input token. Claude's models differ in price, and hardly in these.
+// The price of each kind of token, relative to an input token. These ratios are nearly the same for all Claude models.
 const WEIGHTS: AgentTokens = { input: 1, output: 5, cacheRead: 0.1, cacheWrite: 1.25 };
 const FALLBACK_USD_PER_INPUT_TOKEN = 5e-6;
-
-export function allAttempts(run: Run): Attempt[] {
-  return run.tasks.flatMap((task) => task.attempts);
-}
 
 export function costOf(attempts: Attempt[]): number {
   const total = attempts.reduce((sum, attempt) => sum + attempt.costUsd, 0);

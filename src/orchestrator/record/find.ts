@@ -1,15 +1,14 @@
 import { discoverRepository } from '../../git/repository.ts';
 import { findRecord } from '../../sandbox/find.ts';
-import type { Sandbox } from '../../sandbox/record/sandbox.ts';
-import { sandboxHolding } from '../../sandbox/record/sandbox.ts';
+import { type Sandbox, sandboxHolding } from '../../sandbox/record/sandbox.ts';
 import { allRecords, readRecord } from '../../sandbox/record/store.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { workingFolder } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import { isFinished, type Run } from './run.ts';
-import { allRuns, readRun, runIds } from './store.ts';
+import { type Run } from './run.ts';
+import { allRuns, readRun, runHolder, runIds } from './store.ts';
 
-export interface RunChoice {
+export interface RunSelector {
   /** A run's id, or the start of one. */
   run?: string;
   /** A sandbox's name or id. With neither, the runs of the sandbox that holds `cwd`, or else of its project. */
@@ -17,19 +16,16 @@ export interface RunChoice {
   cwd?: string;
 }
 
-export async function chooseRun(
-  choice: RunChoice & Operation,
+export async function findRun(
+  selector: RunSelector & Operation,
   wanted: 'latest' | 'unfinished',
 ): Promise<Run> {
-  if (choice.run !== undefined) return byId(choice.run);
-  const runs = await runsHere(choice);
-  const unfinished = runs.filter((run) => !isFinished(run) && sandboxOf(run));
-  const idle = unfinished.filter((run) => run.status !== 'running');
-  if (wanted === 'unfinished' && idle.length > 1)
-    throw ambiguous(
-      'Several runs are unfinished',
-      idle.map(({ id }) => id),
-    );
+  if (selector.run !== undefined) return byId(selector.run);
+  const runs = await runsHere(selector);
+  const unfinished = runs.filter((run) => !run.outcome && sandboxOf(run));
+  const idle = unfinished.filter((run) => runHolder(run.id) === undefined);
+  const ids = idle.map(({ id }) => id);
+  if (wanted === 'unfinished' && idle.length > 1) throw ambiguous('Several runs are unfinished', ids);
   const run = wanted === 'latest' ? runs[0] : (idle[0] ?? unfinished[0] ?? runs[0]);
   if (run) return run;
   throw new KtrdrError('run-not-found', 'There is no run here yet', {
@@ -37,7 +33,7 @@ export async function chooseRun(
   });
 }
 
-/** Whether the run is of this very sandbox, and not of an earlier one of the same name. */
+/** Whether the run is of this sandbox, and not of an earlier one of the same name. */
 export function isRunOf(sandbox: Sandbox, run: Run): boolean {
   return run.sandbox.id === sandbox.id && run.sandbox.createdAt === sandbox.createdAt;
 }
@@ -59,7 +55,7 @@ function byId(text: string): Run {
   });
 }
 
-async function runsHere({ sandbox: name, cwd, ...operation }: RunChoice & Operation): Promise<Run[]> {
+async function runsHere({ sandbox: name, cwd, ...operation }: RunSelector & Operation): Promise<Run[]> {
   const runs = allRuns(operation);
   const folder = workingFolder(cwd);
   const sandbox =

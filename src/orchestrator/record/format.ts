@@ -21,7 +21,7 @@ export function firstLine(text: string): string {
 }
 
 /** Keeps both ends: output names its first error at the top, and sums up at the bottom. */
-export function shorten(text: string, limit: number): string {
+export function truncate(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const half = Math.floor(limit / 2);
   return `${text.slice(0, half)}\n[… ${text.length - 2 * half} characters left out …]\n${text.slice(-half)}`;

@@ -1,30 +1,33 @@
 import { plural } from '../../system/text.ts';
 import { dollars, duration, shortCommit } from './format.ts';
-import { nameOf, SCENARIO } from './run.ts';
-import type { RunSummary, TaskSummary } from './summary.ts';
+import { type Attempt, nameOf, type Run, SCENARIO, type Task } from './run.ts';
+import { type RunSummary, summarize, summarizeTask, type TaskSummary } from './summary.ts';
 
 /** A run in Markdown, for a pull request. It holds no program's output and no path of this machine. */
-export function renderReport(run: RunSummary): string {
-  const tasks = [...run.tasks, ...(run.e2e ? [run.e2e] : [])];
+export function renderReport(record: Run): string {
+  const run = summarize(record);
   const completed = run.tasks.filter((task) => task.status === 'completed').length;
   const cost = `${run.costEstimated ? 'about ' : ''}${dollars(run.costUsd)}`;
   const blocks = [
-    `# ${plain(run.title)}`,
+    `# ${escapeMarkdown(run.title)}`,
     `**Run ${run.status}.** ${completed} of ${plural(run.tasks.length, 'task')} completed on ${code(run.branch)}, ` +
       `from ${shortCommit(run.base)}, in ${duration(run.durationMs)}, for ${cost}.`,
     [
       '| Task | Status | Commit | Verified by | Attempts | Time | Cost |',
       '|---|---|---|---|--:|--:|--:|',
-      ...tasks.map((task) => row(task, run)),
+      ...record.tasks.map(row),
     ].join('\n'),
     '## Verification',
-    ...verification(run),
-    ...tasks.flatMap(account),
+    ...verification(record),
+    scenarioResult(run),
+    ...record.tasks.map(summarizeTask).flatMap(details),
   ];
   return `${blocks.join('\n\n')}\n`;
 }
 
-function row(task: TaskSummary, { checks }: RunSummary): string {
+function row(record: Task): string {
+  const task = summarizeTask(record);
+  const checks = record.attempts.findLast(hasPassed)?.verification?.checks ?? [];
   const verifiedBy = checks.length > 0 ? `gate, ${plural(checks.length, 'check')}` : 'gate only';
   const cells = [
     heading(task),
@@ -38,34 +41,50 @@ function row(task: TaskSummary, { checks }: RunSummary): string {
   return `| ${cells.join(' | ')} |`;
 }
 
-function verification({ checks, e2e }: RunSummary): string[] {
-  const gate = 'Before each commit, the stack was brought up from that code and passed the gate';
-  const checked =
-    checks.length > 0
-      ? [`${gate}, and these checks passed:`, checks.map((check) => `- ${code(check)}`).join('\n')]
-      : [`${gate}. **Only the gate was verified:** \`ktrdr.yaml\` has no \`checks:\`, so no tests were run.`];
-  if (!e2e) return [...checked, 'The plan has no E2E scenario.'];
-  const scenario =
-    e2e.status === 'completed'
-      ? 'was run by a fresh agent, which reported that it passed'
-      : '**has not passed**';
-  return [...checked, `The E2E scenario ${scenario}.`];
+/** `checks:` can be edited during a run, so the tasks are grouped by the checks that they passed. */
+function verification({ tasks }: Run): string[] {
+  const groups = new Map<string, Set<string>>();
+  for (const task of tasks) {
+    for (const attempt of task.attempts.filter(hasPassed)) {
+      const list = attempt.verification?.checks.map((check) => `- ${code(check)}`).join('\n') ?? '';
+      groups.set(list, (groups.get(list) ?? new Set<string>()).add(nameOf(task)));
+    }
+  }
+  if (groups.size === 0) return ['No work has passed verification.'];
+  return [...groups].map(([list, names]) => {
+    const scope = groups.size === 1 ? 'Before each commit' : `For ${[...names].join(', ')}`;
+    const gate = `${scope}, the stack was brought up from that code and passed the gate`;
+    return list
+      ? `${gate}, and these checks passed:\n\n${list}`
+      : `${gate}. **Only the gate was verified:** \`ktrdr.yaml\` had no \`checks:\`, so no tests were run.`;
+  });
 }
 
-function account(task: TaskSummary): string[] {
+function hasPassed({ outcome }: Attempt): boolean {
+  return outcome === 'passed';
+}
+
+function scenarioResult({ e2e }: RunSummary): string {
+  if (!e2e) return 'The plan has no E2E scenario.';
+  return e2e.status === 'completed'
+    ? 'The E2E scenario was run by a fresh agent, which reported that it passed.'
+    : 'The E2E scenario **has not passed**.';
+}
+
+function details(task: TaskSummary): string[] {
   const blocks = [
-    task.summary?.split('\n').map((line) => `> ${plain(line)}`.trimEnd()),
-    task.failures.map((failure) => `- Failed attempt: ${plain(failure)}`),
+    task.summary?.split('\n').map((line) => `> ${escapeMarkdown(line)}`.trimEnd()),
+    task.failures.map((failure) => `- Failed attempt: ${escapeMarkdown(failure)}`),
   ].flatMap((lines) => lines?.join('\n') || []);
   return blocks.length > 0 ? [`## ${heading(task)}`, ...blocks] : [];
 }
 
 function heading(task: TaskSummary): string {
-  return task.id === SCENARIO ? nameOf(task) : `${nameOf(task)}: ${plain(task.title)}`;
+  return task.id === SCENARIO ? nameOf(task) : `${nameOf(task)}: ${escapeMarkdown(task.title)}`;
 }
 
 /** An agent's words must not become a table's cell, an image, a tag or a mention in a pull request. */
-function plain(text: string): string {
+function escapeMarkdown(text: string): string {
   return text
     .replace(/\p{Cc}/gu, ' ')
     .replace(/[\\`*_[\]<>|#~]/g, '\\$&')

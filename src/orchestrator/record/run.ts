@@ -2,18 +2,17 @@ import type { AgentTokens } from '../../agent/types.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import type { StackFingerprint } from '../../sandbox/trust/fingerprint.ts';
 
-/** All that is known about a run. It is saved after every step, and the next step follows from it alone. */
+/** The stored state of a run. It is saved after every step, and the next step follows from it alone. */
 export interface Run {
   id: string;
-  status: RunStatus;
   startedAt: string;
   updatedAt: string;
-  /** What is happening now, for a person. */
-  step?: string;
-  /** Why the run was cut short, unless a person did that. */
+  /** Set when the run ends. Until then, `statusOf` derives its status from its tasks. */
+  outcome?: 'completed' | 'failed';
+  /** The error that stopped the run. Ctrl-C is not one. */
   error?: string;
   plan: { path: string; title: string };
-  /** `createdAt` tells the sandbox from a later one of the same name. */
+  /** Where the branch is checked out. `createdAt` tells the sandbox from a later one of the same name. */
   sandbox: Pick<Sandbox, 'id' | 'name' | 'project' | 'path' | 'commonDir' | 'createdAt'>;
   branch: string;
   /** The commit that the run started from. */
@@ -21,14 +20,11 @@ export interface Run {
   options: RunOptions;
   /** `checks:`, as last read. */
   checks: string[];
-  /** In the order of their turn. The E2E scenario is the last, with the id `SCENARIO`. */
+  /** In the order in which they start. The E2E scenario is the last. */
   tasks: Task[];
   /** Whether the folder may hold an earlier agent's files, ignored or committed. */
   inheritsAgentWork?: boolean;
-  escalation?: Escalation;
   approvedStack?: StackFingerprint;
-  /** The stack that a `stack-change` escalation asks about. */
-  proposedStack?: StackFingerprint;
 }
 
 /** `interrupted` and `waiting` runs can be resumed. `failed` is a run that was given up. */
@@ -41,27 +37,37 @@ export interface RunOptions {
   maxTurns?: number;
   /** The limit for one attempt, and for one check. */
   taskTimeoutSeconds?: number;
-  /** The limit for a stretch in which the agent shows no sign of life. */
+  /** The limit for a stretch with no output from the agent and no traffic from the model. */
   idleTimeoutSeconds?: number;
   /** Apply changes to the stack without asking. */
   trustStackChanges?: boolean;
-  /** Save the stack's data before each task, so that starting over takes it back too. */
+  /** Save the stack's data before each task, so that starting over restores it too. */
   checkpointData?: boolean;
 }
 
-/** No task of a plan can have this id. */
+/** The E2E scenario's id. No task of a plan can have it. */
 export const SCENARIO = 'E2E-scenario';
 
 export interface Task {
   id: string;
+  kind: 'task' | 'scenario';
   title: string;
+  /** The ids of the tasks that must be done first. */
+  dependsOn: string[];
   status: 'pending' | 'running' | 'completed' | 'skipped' | 'failed';
+  /** The id of the sandbox that it was scheduled in, which has its uncommitted work. */
+  sandbox?: string;
+  /** What it is doing, or was doing when it was interrupted. */
+  step?: string;
+  escalation?: Escalation;
+  /** The stack that a `stack-change` escalation asks about. */
+  proposedStack?: StackFingerprint;
   attempts: Attempt[];
   /** Where the uncommitted work began: the branch's commit, and the tree of the files. */
   start?: { commit: string; tree: string };
-  /** Whether the run's checkpoint holds the data from that moment. */
-  checkpointed?: boolean;
-  /** Set from a person's choice to drop the work until that is done. */
+  /** The name of the snapshot with the data as it was at `start`. */
+  checkpoint?: string;
+  /** A person's decision to discard the work. Cleared once that is done. */
   discard?: 'start-over' | 'skip';
   /** The refs that hold discarded work. */
   rescued: string[];
@@ -75,7 +81,7 @@ export interface Attempt {
   /** The agent's time and the verification's. */
   durationMs: number;
   costUsd: number;
-  /** The agent reported no cost, so it was worked out from the tokens. */
+  /** The agent reported no cost, so it was estimated from the tokens. */
   estimated?: boolean;
   tokens?: AgentTokens;
   summary?: string;
@@ -89,7 +95,16 @@ export interface Attempt {
   answer?: string;
   /** A person said to take the files as they are, even with no change. */
   accepted?: boolean;
+  verification?: Verification;
   commit?: string;
+}
+
+/** What an attempt passed. Its commit is made from `tree`, and the report claims nothing beyond this. */
+export interface Verification {
+  tree: string;
+  /** The services of the stack that passed the gate. */
+  services: string[];
+  checks: string[];
 }
 
 /** `claimed` awaits verification. `cut-short` and `throttled` are no fault of the work, and use up no attempt. */
@@ -124,12 +139,33 @@ export interface Escalation {
   recommendation: string;
 }
 
-export function isFinished({ status }: Pick<Run, 'status'>): boolean {
+/** `isDriven` is whether a process holds the run's lock. */
+export function statusOf({ outcome, error, tasks }: Run, isDriven: boolean): RunStatus {
+  if (outcome) return outcome;
+  if (tasks.some((task) => task.escalation) && !tasks.some((task) => task.step)) return 'waiting';
+  return isDriven && error === undefined ? 'running' : 'interrupted';
+}
+
+export function isFinished({ status }: { status: RunStatus }): boolean {
   return status === 'completed' || status === 'failed';
 }
 
-export function currentTask(run: Run): Task | undefined {
-  return run.tasks.find(({ status }) => status === 'pending' || status === 'running');
+export function isDone({ status }: Task): boolean {
+  return status === 'completed' || status === 'skipped';
+}
+
+/** Makes each task depend on the one before it. */
+export function inSequence(tasks: Task[]): Task[] {
+  return tasks.map((task, index) => ({ ...task, dependsOn: [tasks[index - 1]?.id ?? []].flat() }));
+}
+
+/** The escalation that a person sees, and that an answer is for. */
+export function escalationOf({ tasks }: Run): Escalation | undefined {
+  return tasks.find((task) => task.escalation)?.escalation;
+}
+
+export function clearProgress(task: Task): void {
+  task.step = task.escalation = task.proposedStack = undefined;
 }
 
 export function countsAsAttempt({ outcome }: Attempt): boolean {
@@ -138,4 +174,8 @@ export function countsAsAttempt({ outcome }: Attempt): boolean {
 
 export function nameOf({ id }: Pick<Task, 'id'>): string {
   return id === SCENARIO ? 'E2E scenario' : `Task ${id}`;
+}
+
+export function allAttempts(run: Run): Attempt[] {
+  return run.tasks.flatMap((task) => task.attempts);
 }

@@ -1,13 +1,16 @@
-import { KtrdrError, messageOf } from '../../system/errors.ts';
+import { appendFileSync } from 'node:fs';
+import { bestEffort, KtrdrError, messageOf } from '../../system/errors.ts';
 import { homePath, listFolder, uniqueSuffix } from '../../system/files.ts';
 import { lockHolder, tryLock } from '../../system/lock.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { slugify } from '../../system/text.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
+import { migrateRun, type RunV1 } from './migrate.ts';
 import type { Run, Task } from './run.ts';
 
-const VERSION = 1;
+const RUN_VERSION = 2;
+const PLAN_VERSION = 1;
 
 /** A path in a run's folder, which is outside every workspace and outlives the sandbox. */
 export function runPath(id: string, ...parts: string[]): string {
@@ -25,27 +28,26 @@ export function newRunId(planName: string): string {
 
 export function saveRun(run: Run): void {
   run.updatedAt = new Date().toISOString();
-  writeState(runPath(run.id, 'run.json'), VERSION, run);
+  writeState(runPath(run.id, 'run.json'), RUN_VERSION, run);
 }
 
-/** The run as it was saved. Only the holder of its lock may take `running` at its word. */
-export function readSavedRun(id: string): Run | undefined {
-  return readState<Run>(runPath(id, 'run.json'), VERSION);
-}
-
+/** An older format is migrated in memory, and on disk at the next save. */
 export function readRun(id: string): Run | undefined {
-  const run = readSavedRun(id);
-  if (run?.status !== 'running' || runHolder(id) !== undefined) return run;
-  // Its process may have ended in good order since we read it.
-  const latest = readSavedRun(id);
-  return latest?.status === 'running' ? { ...latest, status: 'interrupted' } : latest;
+  const saved = readState<Run | RunV1>(runPath(id, 'run.json'), RUN_VERSION);
+  return saved && 'status' in saved ? migrateRun(saved) : saved;
+}
+
+/** The log is only for following a run, so a failed write doesn't stop one. */
+export function appendEvent(id: string, event: object): void {
+  const line = `${JSON.stringify({ at: new Date().toISOString(), ...event })}\n`;
+  bestEffort(() => appendFileSync(runPath(id, 'events.jsonl'), line, { mode: 0o600 }));
 }
 
 export function runIds(): string[] {
   return listFolder(homePath('orchestrator', 'runs'));
 }
 
-/** Newest first. One that can't be read is a notice, and hides no other. */
+/** Newest first. A run that can't be read is left out, with a notice. */
 export function allRuns(operation: Operation = {}): Run[] {
   const runs = runIds().flatMap((id) => {
     try {
@@ -62,13 +64,17 @@ export function allRuns(operation: Operation = {}): Run[] {
   return runs.sort((a, b) => b.startedAt.localeCompare(a.startedAt));
 }
 
-/** Makes this process the only one that writes the run, until the function that it gives is called. */
+/** Makes this process the run's only writer. Returns the function that releases the lock. */
 export function lockRun(id: string): () => void {
   const release = tryLock(lockName(id));
   if (release) return release;
-  throw new KtrdrError('run-active', `Run ${id} is under way, in process ${runHolder(id) ?? 'unknown'}`, {
-    hint: `Follow it with 'ktrdr orchestrator status ${id}', or stop it with Ctrl-C where it runs.`,
-  });
+  throw new KtrdrError(
+    'run-active',
+    `Run ${id} is already running, in process ${runHolder(id) ?? 'unknown'}`,
+    {
+      hint: `Follow it with 'ktrdr orchestrator status ${id}', or stop it with Ctrl-C where it runs.`,
+    },
+  );
 }
 
 /** The id of the process that holds the run's lock. */
@@ -81,11 +87,11 @@ function lockName(id: string): string {
 }
 
 export function savePlan(id: string, plan: LoadedPlan): void {
-  writeState(runPath(id, 'plan.json'), VERSION, plan);
+  writeState(runPath(id, 'plan.json'), PLAN_VERSION, plan);
 }
 
 export function readSavedPlan(id: string): LoadedPlan {
-  const plan = readState<LoadedPlan>(runPath(id, 'plan.json'), VERSION);
+  const plan = readState<LoadedPlan>(runPath(id, 'plan.json'), PLAN_VERSION);
   if (plan) return plan;
   throw new KtrdrError('state-damaged', `${runPath(id, 'plan.json')} is missing`, {
     hint: `Give the run up with 'ktrdr orchestrator resume ${id} --answer stop', and start another.`,

@@ -1,16 +1,19 @@
-import { allAttempts, costOf } from './cost.ts';
+import { costOf } from './cost.ts';
 import {
   type Attempt,
+  allAttempts,
   countsAsAttempt,
   type Escalation,
+  escalationOf,
   type Run,
   type RunStatus,
   SCENARIO,
+  statusOf,
   type Task,
 } from './run.ts';
 import { runPath } from './store.ts';
 
-/** A run as the library and `--json` give it. */
+/** A run as the library and `--json` return it. */
 export interface RunSummary {
   id: string;
   status: RunStatus;
@@ -30,7 +33,7 @@ export interface RunSummary {
   error: string | null;
   escalation: Escalation | null;
   costUsd: number;
-  /** Whether some of the cost was worked out from tokens, because an agent reported none. */
+  /** Whether some of the cost was estimated from tokens, because an agent reported none. */
   costEstimated: boolean;
   budgetUsd: number | null;
   durationMs: number;
@@ -60,12 +63,12 @@ export interface TaskSummary {
   rescued: string[];
 }
 
-export function summarize(run: Run): RunSummary {
+export function summarize(run: Run, isDriven = false): RunSummary {
   const attempts = allAttempts(run);
   const tasks = run.tasks.map(summarizeTask);
   return {
     id: run.id,
-    status: run.status,
+    status: statusOf(run, isDriven),
     title: run.plan.title,
     plan: run.plan.path,
     project: run.sandbox.project,
@@ -76,9 +79,9 @@ export function summarize(run: Run): RunSummary {
     base: run.base,
     startedAt: run.startedAt,
     updatedAt: run.updatedAt,
-    step: run.step ?? null,
+    step: run.tasks.find((task) => task.step)?.step ?? null,
     error: run.error ?? null,
-    escalation: run.escalation ?? null,
+    escalation: escalationOf(run) ?? null,
     costUsd: costOf(attempts),
     costEstimated: attempts.some((attempt) => attempt.estimated),
     budgetUsd: run.options.budgetUsd ?? null,

@@ -6,12 +6,12 @@ import { unlessMissing, writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';
 import { judge, throttleDelayMs, VERDICT_SCHEMA } from '../decide/verdict.ts';
 import { budgetLeft, spending } from '../record/cost.ts';
-import { type Attempt, countsAsAttempt, nameOf, type Run, SCENARIO, type Task } from '../record/run.ts';
+import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../record/run.ts';
 import { attemptPath, saveRun } from '../record/store.ts';
-import { pinApproved } from './approval.ts';
-import { saveCheckpoint } from './checkpoint.ts';
-import { begin, type Context, timeLimits } from './context.ts';
+import { beginStep, type Context, timeLimits } from './context.ts';
 import { promptFor } from './prompts.ts';
+import { saveCheckpoint } from './rollback.ts';
+import { pinApproved } from './stack.ts';
 
 /** Gives a task to a fresh agent, and records its verdict and its cost. */
 export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
@@ -20,14 +20,14 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   const prompt = promptFor({ plan, run, task, role, agent });
   if (!task.start) {
     await saveCheckpoint(context, task);
-    task.start = { commit: agent.git.base, tree: context.committedTree ?? (await agent.git.tree()) };
+    task.start = { commit: agent.git.base, tree: await agent.git.tree() };
   }
 
   const startedAt = new Date().toISOString();
   const attempt: Attempt = { role, outcome: 'running', startedAt, durationMs: 0, costUsd: 0 };
   task.status = 'running';
   task.attempts.push(attempt);
-  begin(context, describe(run, task, role));
+  beginStep(context, task, describe(run, task, role));
 
   pinApproved(context);
   writeAtomic(attemptPath(run, task, 'prompt.md'), prompt);
@@ -40,13 +40,11 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
     schema: VERDICT_SCHEMA,
     transcriptPath: attemptPath(run, task, 'log'),
   });
-  Object.assign(attempt, judge(result, agent.adapter), spending(run, result), {
-    durationMs: result.durationMs,
-  });
+  Object.assign(attempt, judge(result, agent.adapter), spending(run, result));
+  attempt.durationMs = result.durationMs;
   if (attempt.outcome === 'throttled') {
-    attempt.retryAt = new Date(
-      Date.now() + throttleDelayMs(task.attempts, result.retryAfterMs),
-    ).toISOString();
+    const delayMs = throttleDelayMs(task.attempts, result.retryAfterMs);
+    attempt.retryAt = new Date(Date.now() + delayMs).toISOString();
   }
   saveRun(run);
 
@@ -63,21 +61,21 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
 function describe(run: Run, task: Task, role: Attempt['role']): string {
   const count = task.attempts.filter((attempt) => attempt.role === role && countsAsAttempt(attempt)).length;
   if (role !== 'task') return `${nameOf(task)}: ${role === 'fix' ? 'fix' : 'test'} ${count}`;
-  const place = `${run.tasks.indexOf(task) + 1} of ${run.tasks.filter(({ id }) => id !== SCENARIO).length}`;
-  return `${nameOf(task)} (${place}): ${task.title}${count > 1 ? `, attempt ${count}` : ''}`;
+  const position = `${run.tasks.indexOf(task) + 1} of ${run.tasks.filter(({ kind }) => kind === 'task').length}`;
+  return `${nameOf(task)} (${position}): ${task.title}${count > 1 ? `, attempt ${count}` : ''}`;
 }
 
 /** Closes an attempt that a crash left running. Its transcript tells what it spent. Call it under the run's lock. */
-export async function closeCutShort(run: Run): Promise<void> {
+export async function closeKilledAttempts(run: Run): Promise<void> {
   for (const task of run.tasks) {
     const attempt = task.attempts.at(-1);
     if (attempt?.outcome !== 'running') continue;
     const transcript = attemptPath(run, task, 'log');
-    const lastHeard = unlessMissing(() => statSync(transcript).mtimeMs) ?? 0;
+    const lastOutputMs = unlessMissing(() => statSync(transcript).mtimeMs) ?? 0;
     Object.assign(attempt, {
       ...spending(run, { outcome: 'interrupted', ...(await spentIn(transcript)) }),
       outcome: 'cut-short',
-      durationMs: Math.max(0, Math.round(lastHeard - Date.parse(attempt.startedAt))),
+      durationMs: Math.max(0, Math.round(lastOutputMs - Date.parse(attempt.startedAt))),
     } satisfies Partial<Attempt>);
   }
 }

@@ -1,34 +1,48 @@
-import type { AgentEvent, CodingAgent } from '../../agent/types.ts';
+import type { AgentEvent, AgentStartOptions, CodingAgent } from '../../agent/types.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import type { RestoreOptions, SaveOptions } from '../../sandbox/snapshots/index.ts';
+import type { UpOptions } from '../../sandbox/up.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import type { Run } from '../record/run.ts';
+import type { Run, Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import type { RunSummary } from '../record/summary.ts';
 
-/** `run-started` comes once the run is on record and has taken any answer, which may be hours before it returns. */
+/** `run-started` comes once the run is saved with any answer, which may be hours before it returns. */
 export type RunEvent = AgentEvent | { type: 'run-started'; run: RunSummary };
 
-/** What the steps of a run work with. */
+/** Everything that the steps need containers for. Tests replace it, and keep git and the files real. */
+export interface Runtime {
+  startAgent(sandbox: Sandbox, options: AgentStartOptions): Promise<CodingAgent>;
+  up(sandbox: Sandbox, options: UpOptions): Promise<Sandbox>;
+  recentLogs(context: Context): Promise<string>;
+  saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<unknown>;
+  restoreSnapshot(sandbox: Sandbox, options: RestoreOptions): Promise<unknown>;
+}
+
+/** What the steps work with in one sandbox. */
 export interface Context {
   readonly run: Run;
   readonly plan: LoadedPlan;
+  readonly runtime: Runtime;
   readonly operation: Operation<RunEvent>;
   sandbox: Sandbox;
   agent: CodingAgent;
-  /** The tree of the files that the stack last started with. Undefined while we don't know what it runs. */
-  appliedTree?: string;
-  /** The tree of the commit just made, which saves the next task from reading the files again. */
-  committedTree?: string;
+  /** Unset until we have tried to start the stack. `tree` is the files that it runs, if it started. */
+  applied?: { tree?: string };
 }
 
 const DEFAULT_TASK_SECONDS = 3600;
 const DEFAULT_IDLE_SECONDS = 900;
 
-/** Saves the run with what it is about to do, and says so. */
-export function begin({ run, operation }: Pick<Context, 'run' | 'operation'>, step: string): void {
-  run.step = step;
+/** Saves the run with the step that the task is about to take, and reports that step. */
+export function beginStep(
+  { run, operation }: Pick<Context, 'run' | 'operation'>,
+  task: Task,
+  step: string,
+): void {
+  task.step = step;
   saveRun(run);
   progress(operation, step);
 }

@@ -1,88 +1,114 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CodingAgentContainer } from '../../agent/coding-agent.ts';
-import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { restoreSnapshot, saveSnapshot } from '../../sandbox/snapshots/index.ts';
+import { up } from '../../sandbox/up.ts';
 import { uniqueSuffix } from '../../system/files.ts';
-import type { Operation } from '../../system/operation.ts';
-import { withoutRepeatedNotices } from '../../system/operation.ts';
+import { type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';
 import type { Ask } from '../decide/escalations.ts';
-import { nextStep } from '../decide/task.ts';
-import type { LoadedPlan } from '../plan/plan.ts';
+import { schedule } from '../decide/schedule.ts';
+import { nextStep, type Step } from '../decide/task.ts';
 import { duration } from '../record/format.ts';
-import { nameOf, type Run } from '../record/run.ts';
+import { clearProgress, isDone, nameOf, type Run, type Task } from '../record/run.ts';
+import { appendEvent } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
-import { ApprovalNeeded } from './approval.ts';
 import { makeAttempt } from './attempt.ts';
-import { begin, type Context, type RunEvent } from './context.ts';
-import { discardWork } from './discard.ts';
-import { openStack } from './stack.ts';
-import { settle, settleAfterError } from './stop.ts';
+import { beginStep, type Context, type RunEvent, type Runtime } from './context.ts';
+import { discardWork } from './rollback.ts';
+import { recentLogs } from './services.ts';
+import { ApprovalNeeded, startStack } from './stack.ts';
+import { recordError, recordStop } from './stop.ts';
 import { verifyAndCommit } from './verify.ts';
 
-export interface Assignment {
-  run: Run;
-  plan: LoadedPlan;
-  sandbox: Sandbox;
+export const DOCKER_RUNTIME: Runtime = {
+  startAgent: CodingAgentContainer.start,
+  up,
+  recentLogs,
+  saveSnapshot,
+  restoreSnapshot,
+};
+
+interface DriveRequest extends Pick<Context, 'run' | 'plan' | 'runtime' | 'sandbox'> {
   /** Whether the run has never been driven before. */
   isNew: boolean;
 }
 
 /** Takes a run as far as it can go without a person. The caller holds its lock. */
-export async function drive(assignment: Assignment, given: Operation<RunEvent>): Promise<RunSummary> {
-  const operation = withoutRepeatedNotices(given);
-  const { run, plan, sandbox, isNew } = assignment;
-  let context: Context | undefined;
+export async function drive(request: DriveRequest, caller: Operation<RunEvent>): Promise<RunSummary> {
+  const { run, plan, runtime, sandbox, isNew } = request;
+  const operation = withoutRepeatedNotices<RunEvent>({
+    signal: caller.signal,
+    onEvent(event) {
+      appendEvent(run.id, event);
+      caller.onEvent?.(event);
+    },
+  });
   try {
-    Object.assign(run, { status: 'running', error: undefined, escalation: undefined } satisfies Partial<Run>);
-    begin({ run, operation }, "Starting the agent's container");
-    operation.onEvent?.({ type: 'run-started', run: summarize(run) });
-    try {
-      const agent = await CodingAgentContainer.start(sandbox, { ...operation, requireAgent: true });
-      context = { run, plan, operation, sandbox, agent };
-      // Commits that an earlier agent left waiting are no part of this run.
-      if (isNew) await agent.git.sync();
-      const ask = await takeSteps(context);
-      run.escalation = ask && { id: uniqueSuffix(), ...ask };
-      run.status = ask ? 'waiting' : 'completed';
-    } finally {
-      await context?.agent.stop();
-    }
-  } catch (error) {
-    throw await settleAfterError({ run, sandbox, isNew }, error, operation);
-  }
-  return settle(run, sandbox, operation);
-}
-
-/** Gives what to ask a person, or nothing once the plan is done. */
-async function takeSteps(context: Context): Promise<Ask | undefined> {
-  const { run, operation } = context;
-  try {
-    await openStack(context);
-    for (;;) {
-      operation.signal?.throwIfAborted();
-      const step = nextStep(run, Date.now());
-      switch (step.do) {
-        case 'attempt':
-          await makeAttempt(context, step.task, step.role);
-          break;
-        case 'verify':
-          await verifyAndCommit(context, step.task, step.attempt);
-          break;
-        case 'discard':
-          await discardWork(context, step.task);
-          break;
-        case 'wait':
-          begin(context, `${nameOf(step.task)}: the model's API is busy; waiting ${duration(step.ms)}`);
-          await sleep(timerMs(step.ms), undefined, { signal: operation.signal });
-          break;
-        case 'escalate':
-          return step.ask;
-        case 'finish':
-          return undefined;
+    // An escalation that still applies is raised again.
+    run.tasks.forEach(clearProgress);
+    run.error = undefined;
+    const first = run.tasks.find((task) => !isDone(task));
+    if (first) beginStep({ run, operation }, first, "Starting the agent's container");
+    operation.onEvent?.({ type: 'run-started', run: summarize(run, true) });
+    if (first) {
+      const agent = await runtime.startAgent(sandbox, { ...operation, requireAgent: true });
+      const context: Context = { run, plan, runtime, operation, sandbox, agent };
+      try {
+        // Commits that an earlier agent left waiting are no part of this run.
+        if (isNew) await agent.git.sync();
+        await runTasks(run, [context]);
+      } finally {
+        await context.agent.stop();
       }
     }
+    if (run.tasks.every(isDone)) run.outcome = 'completed';
   } catch (error) {
-    if (error instanceof ApprovalNeeded) return error.ask;
-    throw error;
+    throw await recordError(request, error, operation);
+  }
+  return recordStop(run, sandbox, operation);
+}
+
+/** Starts tasks as the schedule allows, until each is done, waits for a person or depends on one that does. */
+async function runTasks(run: Run, contexts: Context[]): Promise<void> {
+  const sandboxes = new Map(contexts.map((context) => [context.sandbox.id, context]));
+  const active = new Map<Task, Promise<Task>>();
+  for (;;) {
+    for (const { task, sandbox } of schedule(run.tasks, [...sandboxes.keys()], [...active.keys()])) {
+      task.sandbox = sandbox;
+      active.set(task, runTask(sandboxes.get(sandbox) as Context, task));
+    }
+    if (active.size === 0) return;
+    active.delete(await Promise.race(active.values()));
+  }
+}
+
+async function runTask(context: Context, task: Task): Promise<Task> {
+  for (;;) {
+    context.operation.signal?.throwIfAborted();
+    const step = nextStep(context.run, task, Date.now());
+    const ask = await takeStep(context, task, step).catch((error: unknown) => {
+      if (error instanceof ApprovalNeeded) return error.ask;
+      throw error;
+    });
+    if (ask) task.escalation = { id: uniqueSuffix(), ...ask };
+    if (ask || step.do === 'finish') return Object.assign(task, { step: undefined });
+  }
+}
+
+/** Returns what to ask a person, if the task can't continue without one. */
+async function takeStep(context: Context, task: Task, step: Step): Promise<Ask | void> {
+  switch (step.do) {
+    case 'attempt':
+      if (!context.applied) await startStack(context, task);
+      return makeAttempt(context, task, step.role);
+    case 'verify':
+      return verifyAndCommit(context, task, step.attempt);
+    case 'discard':
+      return discardWork(context, task);
+    case 'wait':
+      beginStep(context, task, `${nameOf(task)}: the model's API is busy; waiting ${duration(step.ms)}`);
+      return sleep(timerMs(step.ms), undefined, { signal: context.operation.signal });
+    case 'escalate':
+      return step.ask;
   }
 }

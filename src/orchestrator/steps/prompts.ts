@@ -1,15 +1,15 @@
-// Everything that the orchestrator says to an agent.
+// The prompt for an attempt. The verdict's schema is in decide/verdict.ts.
 import type { CodingAgent } from '../../agent/types.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import { shorten } from '../record/format.ts';
-import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../record/run.ts';
+import { truncate } from '../record/format.ts';
+import { type Attempt, countsAsAttempt, isDone, nameOf, type Run, type Task } from '../record/run.ts';
 import { summarizeTask } from '../record/summary.ts';
 
 // These keep a prompt the same size at the fiftieth task as at the tenth.
 const SUMMARIES_IN_FULL = 10;
 const DOCUMENT_CHARS = 60_000;
 
-export interface Briefing {
+export interface PromptInput {
   plan: LoadedPlan;
   run: Run;
   task: Task;
@@ -17,13 +17,13 @@ export interface Briefing {
   agent: Pick<CodingAgent, 'adapter' | 'variables'>;
 }
 
-export function promptFor(briefing: Briefing): string {
-  const { plan, run, task, agent } = briefing;
+export function promptFor(input: PromptInput): string {
+  const { plan, run, task, agent } = input;
   const parts = [
-    assignment(briefing),
-    tagged('plan', [`# ${plan.title}`, shorten(plan.background, DOCUMENT_CHARS)].join('\n\n')),
+    assignment(input),
+    tagged('plan', [`# ${plan.title}`, truncate(plan.background, DOCUMENT_CHARS)].join('\n\n')),
     ...plan.documents.map(({ name, text }) =>
-      tagged('design-document', `(${name})\n\n${shorten(text, DOCUMENT_CHARS)}`),
+      tagged('design-document', `(${name})\n\n${truncate(text, DOCUMENT_CHARS)}`),
     ),
     earlierTasks(run),
     stack(agent),
@@ -35,7 +35,7 @@ export function promptFor(briefing: Briefing): string {
   return `${parts.filter(Boolean).join('\n\n')}\n`;
 }
 
-function assignment({ plan, task, role }: Briefing): string {
+function assignment({ plan, task, role }: PromptInput): string {
   if (role === 'task') {
     const body = plan.tasks.find(({ id }) => id === task.id)?.body ?? '';
     return `Carry out ${nameOf(task)} of the plan below, and no other task: each has an agent of its own.
@@ -48,7 +48,7 @@ ${tagged('task', `${nameOf(task)}: ${task.title}\n\n${body}`)}`;
     const earlierReport =
       test === task.attempts.findLast(countsAsAttempt) ? undefined : test?.failure?.output;
     return `Fix what makes the E2E scenario fail. The plan's tasks are done, and a test of it failed as shown below.
-Find the cause and mend the code. Leave the scenario and the tests as strict as they are. Another agent will test it again.
+Find the cause and fix the code. Leave the scenario and the tests as strict as they are. Another agent will test it again.
 
 ${scenario}${earlierReport ? `\n\n${tagged('test-report', earlierReport)}` : ''}`;
   }
@@ -61,7 +61,7 @@ ${scenario}`;
 }
 
 function earlierTasks(run: Run): string {
-  const finished = run.tasks.filter(({ status }) => status === 'completed' || status === 'skipped');
+  const finished = run.tasks.filter(isDone);
   const entries = finished.map((task, index) => {
     const heading = `${nameOf(task)} (${task.status}): ${task.title}`;
     const isRecent = index >= finished.length - SUMMARIES_IN_FULL;
@@ -70,7 +70,7 @@ function earlierTasks(run: Run): string {
   return entries.length === 0 ? '' : tagged('earlier-tasks', entries.join('\n\n'));
 }
 
-function stack({ variables }: Briefing['agent']): string {
+function stack({ variables }: PromptInput['agent']): string {
   const settings = Object.entries(variables).map(([name, value]) => `  ${name}=${value}`);
   return `The repository is in /workspace. Its Docker Compose stack is running, for you alone, and services that mount the code see your edits.
 Reach it at localhost, on the ports in these variables of your environment:

@@ -5,7 +5,7 @@ import { diffTreesCommand } from '../../git/checkout.ts';
 import { engineOf } from '../../sandbox/record/sandbox.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
 import { isInside, realPath } from '../../system/files.ts';
-import { shorten } from '../record/format.ts';
+import { truncate } from '../record/format.ts';
 import type { Context } from './context.ts';
 
 const STOP_SECONDS = 3;
@@ -63,7 +63,7 @@ export async function recentLogs({ sandbox, operation }: Context): Promise<strin
   const containers = await listServiceContainers(engineOf(sandbox), sandbox.id, operation);
   const logs = containers.map(async ({ id, service, state }) => {
     const lines = await lastLogLines(engineOf(sandbox), id, LOG_LINES);
-    return `== ${service} (${state})\n${shorten(lines.join('\n'), LOG_CHARS / containers.length)}`;
+    return `== ${service} (${state})\n${truncate(lines.join('\n'), LOG_CHARS / containers.length)}`;
   });
   return (await Promise.all(logs)).join('\n');
 }

@@ -1,27 +1,24 @@
-import { CodingAgentContainer } from '../../agent/coding-agent.ts';
-import { up } from '../../sandbox/up.ts';
+import type { Stack } from '../../sandbox/stack/stack.ts';
+import { currentFingerprint, pinStack } from '../../sandbox/trust/approval.ts';
+import { stackChanges } from '../../sandbox/trust/fingerprint.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { allAttempts } from '../record/cost.ts';
+import { type Ask, aboutStackChange } from '../decide/escalations.ts';
 import { firstLine } from '../record/format.ts';
-import { currentTask } from '../record/run.ts';
-import { ApprovalNeeded, requireApproval } from './approval.ts';
-import { begin, type Context } from './context.ts';
+import { allAttempts, type Task } from '../record/run.ts';
+import { beginStep, type Context } from './context.ts';
 import { stopStaleServices } from './services.ts';
 
 const OUTPUT_LINES = 100;
 
-/** A run starts only on a stack that is ready. Later, a broken one is for the agent to mend, and for verification to judge. */
-export async function openStack(context: Context): Promise<void> {
+/** The first agent needs a stack that is ready. For later agents, a broken stack is theirs to fix. */
+export async function startStack(context: Context, task: Task): Promise<void> {
   const { run, operation } = context;
-  const task = currentTask(run);
-  // Those steps bring the stack up themselves.
-  if (!task || task.discard || task.attempts.at(-1)?.outcome === 'claimed') return;
-  begin(context, 'Starting the stack');
+  beginStep(context, task, 'Starting the stack');
   const tree = await context.agent.git.tree();
-  if (allAttempts(run).length === 0) return applyFiles(context, tree, operation);
+  if (allAttempts(run).length === 0) return applyFiles(context, task, tree, operation);
   try {
-    const failure = await refreshStack(context, tree);
+    const failure = await refreshStack(context, task, tree);
     if (failure)
       notice(operation, {
         code: 'stack-not-ready',
@@ -38,9 +35,10 @@ export async function openStack(context: Context): Promise<void> {
   }
 }
 
-/** Brings the stack in step with the files. Gives the reason where the files are to blame that it can't be. */
+/** Updates the stack from the files. Returns the failure if the files caused it, and throws any other. */
 export async function refreshStack(
   context: Context,
+  task: Task,
   tree: string,
 ): Promise<{ code: string; output: string } | undefined> {
   const { signal, onEvent } = context.operation;
@@ -50,7 +48,7 @@ export async function refreshStack(
     else if (event.type === 'notice') onEvent?.(event);
   };
   try {
-    await applyFiles(context, tree, { signal, onEvent: quietly });
+    await applyFiles(context, task, tree, { signal, onEvent: quietly });
     return undefined;
   } catch (error) {
     if (!(error instanceof KtrdrError && error.fault === 'files')) throw error;
@@ -59,23 +57,54 @@ export async function refreshStack(
 }
 
 /** Brings the stack up from the files as they are, which `tree` holds, once its definition is approved. */
-export async function applyFiles(context: Context, tree: string, operation: Operation): Promise<void> {
-  const { run, sandbox, appliedTree } = context;
-  context.appliedTree = undefined;
-  context.sandbox = await up(sandbox, {
+async function applyFiles(context: Context, task: Task, tree: string, operation: Operation): Promise<void> {
+  const { run, sandbox, runtime, applied } = context;
+  context.applied = {};
+  context.sandbox = await runtime.up(sandbox, {
     ...operation,
     // A hook on the host would run the agent's files before anyone has read them.
     hostHooks: allAttempts(run).length === 0 && !run.inheritsAgentWork,
-    // Docker's cache knows best what has changed.
+    // Docker's build cache skips what hasn't changed.
     build: true,
     async approve(stack) {
-      requireApproval(context, stack);
-      await stopStaleServices(context, stack, { from: appliedTree, to: tree });
+      requireApproval(context, task, stack);
+      await stopStaleServices(context, stack, { from: applied?.tree, to: tree });
     },
   });
-  context.appliedTree = tree;
+  context.applied = { tree };
   if (JSON.stringify(context.sandbox.ports) === JSON.stringify(sandbox.ports)) return;
-  // The container's way to each port is laid when it starts.
+  // Ports are forwarded into the agent's container when it starts, so new ports need a new container.
   await context.agent.stop();
-  context.agent = await CodingAgentContainer.start(context.sandbox, context.operation);
+  context.agent = await runtime.startAgent(context.sandbox, context.operation);
+}
+
+/** Thrown from inside `up` or a restore, to stop a task until a person has reviewed the change to its stack. */
+export class ApprovalNeeded extends Error {
+  constructor(readonly ask: Ask) {
+    super(ask.question);
+  }
+}
+
+export function requireApproval(context: Context, task: Task, stack: Stack): void {
+  const { run, operation } = context;
+  const fingerprint = currentFingerprint(stack);
+  const changes = stackChanges(run.approvedStack ?? fingerprint, fingerprint);
+  if (changes.length > 0 && !run.options.trustStackChanges) {
+    task.proposedStack = fingerprint;
+    throw new ApprovalNeeded(aboutStackChange(task, changes));
+  }
+  if (changes.length > 0)
+    notice(operation, {
+      code: 'stack-changes-trusted',
+      subject: run.id,
+      message: ['Applying trusted changes to the stack:', ...changes].join('\n  '),
+    });
+  run.approvedStack = fingerprint;
+  pinApproved(context);
+}
+
+/** Once the run has had an agent, no other command applies a stack that the run wouldn't. */
+export function pinApproved({ run, sandbox }: Context): void {
+  if (run.approvedStack && allAttempts(run).length > 0)
+    pinStack(sandbox, { run: run.id, facts: run.approvedStack });
 }

@@ -5,34 +5,34 @@ import { ExitCode } from '../../system/error-codes.ts';
 import { explain, KtrdrError, messageOf } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { allAttempts } from '../record/cost.ts';
 import { renderReport } from '../record/report.ts';
-import { isFinished, type Run } from '../record/run.ts';
-import { saveRun } from '../record/store.ts';
+import { allAttempts, clearProgress, type Run } from '../record/run.ts';
+import { appendEvent, saveRun } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
-import { dropCheckpoint } from './checkpoint.ts';
+import { deleteCheckpoints } from './rollback.ts';
 
 const NOTIFY_TIMEOUT_MS = 60_000;
 
-/** Records that a run has stopped, for now or for good, and tells whoever waits for it. `sandbox` may be gone. */
-export async function settle(
+/** Saves a run that has ended or paused, writes its report and runs the `notify` hook. `sandbox` may be destroyed. */
+export async function recordStop(
   run: Run,
   sandbox: Sandbox | undefined,
   operation: Operation,
 ): Promise<RunSummary> {
-  if (run.status !== 'interrupted') run.step = undefined;
-  // These go first, as a run that is saved as finished never comes here again.
-  if (sandbox && run.status === 'completed') unpinStack(sandbox);
-  writeAtomic(summarize(run).report, renderReport(summarize(run)));
+  if (run.outcome) run.tasks.forEach(clearProgress);
+  // These come before the save, since a finished run is never resumed to repeat them.
+  if (sandbox && run.outcome === 'completed') unpinStack(sandbox);
+  writeAtomic(summarize(run).report, renderReport(run));
   saveRun(run);
   const summary = summarize(run);
+  appendEvent(run.id, { type: 'run-stopped', status: summary.status });
 
   const tolerate = (what: string) => (error: unknown) =>
     notice(operation, { code: 'clean-up-failed', subject: run.id, message: `${what}: ${messageOf(error)}` });
-  if (isFinished(run))
-    await dropCheckpoint(run, run.sandbox).catch(tolerate('The checkpoint was not deleted'));
+  if (run.outcome)
+    await deleteCheckpoints(run, run.sandbox).catch(tolerate('The checkpoint was not deleted'));
   if (sandbox && !operation.signal?.aborted) {
-    const input = `${JSON.stringify({ event: run.status, run: summary })}\n`;
+    const input = `${JSON.stringify({ event: summary.status, run: summary })}\n`;
     const signal = AbortSignal.timeout(NOTIFY_TIMEOUT_MS);
     await runHooks(sandbox, 'notify', { onEvent: operation.onEvent, signal, input }).catch(
       tolerate('No notification was sent'),
@@ -41,8 +41,8 @@ export async function settle(
   return summary;
 }
 
-/** Gives the error to throw, with how to carry on. */
-export async function settleAfterError(
+/** Stops a run after an error. Returns the error to throw, with a hint on how to resume. */
+export async function recordError(
   { run, sandbox, isNew }: { run: Run; sandbox: Sandbox; isNew: boolean },
   thrown: unknown,
   operation: Operation,
@@ -52,9 +52,9 @@ export async function settleAfterError(
   const byPerson = error.exitCode === ExitCode.interrupted;
   // With nothing to resume, the sandbox is freed for the next try.
   const neverBegan = isNew && !byPerson && allAttempts(run).length === 0;
-  run.status = neverBegan ? 'failed' : 'interrupted';
+  if (neverBegan) run.outcome = 'failed';
   run.error = byPerson ? undefined : error.message;
-  await settle(run, sandbox, operation);
+  await recordStop(run, sandbox, operation);
   if (neverBegan) return error;
 
   const resume = `Continue the run with: ktrdr orchestrator resume ${run.id}`;

@@ -2,18 +2,16 @@ import { switchBranch } from '../../git/checkout.ts';
 import { inspectWork } from '../../git/work.ts';
 import { createSandbox } from '../../sandbox/create.ts';
 import { findSandbox } from '../../sandbox/find.ts';
-import type { Sandbox } from '../../sandbox/record/sandbox.ts';
-import { hasFolder } from '../../sandbox/record/sandbox.ts';
+import { hasFolder, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { allRecords } from '../../sandbox/record/store.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { planFilesIn } from '../plan/load.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { isRunOf, sandboxOf } from '../record/find.ts';
-import { isFinished, type Run } from '../record/run.ts';
+import { type Run } from '../record/run.ts';
 import { allRuns } from '../record/store.ts';
-import type { Caller } from './branch.ts';
-import { chooseBranch } from './branch.ts';
+import { type Caller, chooseBranch } from './branch.ts';
 
 /** Where a run works. */
 export interface Workspace {
@@ -35,17 +33,17 @@ export async function acquireWorkspace(
   { plan, caller, given }: Request,
   operation: Operation,
 ): Promise<Workspace> {
-  const unfinished = allRuns().filter((run) => !isFinished(run) && sandboxOf(run));
+  const unfinished = allRuns().filter((run) => !run.outcome && sandboxOf(run));
   const found = given ?? (await freeSandbox({ plan, caller, unfinished }, operation));
-  const obstacle = given && (await obstacleIn(given, plan, unfinished));
-  if (obstacle) throw obstacle;
-  const twin = unfinished.find((run) => run.plan.path === plan.path);
-  if (twin)
+  const problem = given && (await whyUnavailable(given, plan, unfinished));
+  if (problem) throw problem;
+  const samePlan = unfinished.find((run) => run.plan.path === plan.path);
+  if (samePlan)
     notice(operation, {
       code: 'run-unfinished',
-      subject: twin.id,
+      subject: samePlan.id,
       message: 'This plan has an unfinished run already',
-      hint: `To continue that one: ktrdr orchestrator resume ${twin.id}`,
+      hint: `To continue that one: ktrdr orchestrator resume ${samePlan.id}`,
     });
 
   const { branch, base } = await chooseBranch({ plan, caller, sandbox: found }, operation);
@@ -68,9 +66,9 @@ async function freeSandbox(
     const record = records.find((sandbox) => sandbox.name === name);
     if (!record || record.pending?.verb === 'create') return { name };
     if (record.pending || !hasFolder(record)) continue;
-    const obstacle = await obstacleIn(record, plan, unfinished);
-    if (!obstacle) return findSandbox({ name: record.id, ...operation });
-    if (obstacle.code === 'uncommitted-work')
+    const problem = await whyUnavailable(record, plan, unfinished);
+    if (!problem) return findSandbox({ name: record.id, ...operation });
+    if (problem.code === 'uncommitted-work')
       notice(operation, {
         code: 'sandbox-has-work',
         subject: name,
@@ -79,20 +77,16 @@ async function freeSandbox(
   }
 }
 
-async function obstacleIn(
+async function whyUnavailable(
   sandbox: Sandbox,
   plan: LoadedPlan,
   unfinished: Run[],
 ): Promise<KtrdrError | undefined> {
   const run = unfinished.find((candidate) => isRunOf(sandbox, candidate));
   if (run) {
-    return new KtrdrError(
-      'sandbox-busy',
-      `Sandbox ${sandbox.name} has an unfinished run, ${run.id} (${run.status})`,
-      {
-        hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or add '--answer stop' to give it up.`,
-      },
-    );
+    return new KtrdrError('sandbox-busy', `Sandbox ${sandbox.name} has an unfinished run, ${run.id}`, {
+      hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or add '--answer stop' to give it up.`,
+    });
   }
   const { changed, detached } = await inspectWork(sandbox);
   const own = planFilesIn(sandbox.path, plan);

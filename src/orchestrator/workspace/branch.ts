@@ -3,8 +3,7 @@ import { checkedOutBranches } from '../../git/checkout.ts';
 import { isAncestor } from '../../git/fast-forward.ts';
 import { currentBranch, findBranch, resolveCommit } from '../../git/refs.ts';
 import { discoverRepository, type Repository } from '../../git/repository.ts';
-import type { Sandbox } from '../../sandbox/record/sandbox.ts';
-import { sandboxHolding } from '../../sandbox/record/sandbox.ts';
+import { type Sandbox, sandboxHolding } from '../../sandbox/record/sandbox.ts';
 import { allRecords } from '../../sandbox/record/store.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
@@ -20,7 +19,7 @@ interface Request {
   sandbox: { name: string; gitDir?: string };
 }
 
-/** The branch to work on, and the commit to start from. No branch ever loses a commit by it. */
+/** The branch to work on, and the commit to start from. An existing branch never loses a commit. */
 export async function chooseBranch(
   { plan, caller, sandbox }: Request,
   operation: Operation,

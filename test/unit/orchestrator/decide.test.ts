@@ -2,21 +2,21 @@ import { describe, expect, test } from 'vitest';
 import type { AgentResult } from '../../../src/agent/types.ts';
 import { withAnswer } from '../../../src/orchestrator/decide/answer.ts';
 import { aboutStackChange } from '../../../src/orchestrator/decide/escalations.ts';
-import { describeEdits, tasksFollowing } from '../../../src/orchestrator/decide/follow-plan.ts';
+import { describeEdits, tasksForPlan } from '../../../src/orchestrator/decide/plan-edits.ts';
 import { nextStep } from '../../../src/orchestrator/decide/task.ts';
 import { judge, throttleDelayMs } from '../../../src/orchestrator/decide/verdict.ts';
 import { estimateCost } from '../../../src/orchestrator/record/cost.ts';
 import type { Attempt, Run } from '../../../src/orchestrator/record/run.ts';
-import { attempt, failed, PLAN, planOf, runWith } from './fixtures.ts';
+import { attempt, currentTask, failed, PLAN, planOf, runWith, waitingOn } from './fixtures.ts';
 
-const next = (run: Run) => nextStep(run, 0);
+const next = (run: Run) => nextStep(run, currentTask(run), 0);
 const passed = [attempt('passed')];
 const question = { text: 'How many?', options: ['Ten', 'Twenty'] };
 
 function waiting(run: Run): Run {
   const step = next(run);
   if (step.do !== 'escalate') throw new Error(`The next step is ${step.do}`);
-  return { ...run, status: 'waiting', escalation: { id: 'e', ...step.ask } };
+  return waitingOn(run, { id: 'e', ...step.ask });
 }
 
 describe('a task', () => {
@@ -111,10 +111,10 @@ describe('answers', () => {
 
   test('stop ends a run, asked or not; nothing else is taken unasked', () => {
     expect(withAnswer(stuck, 'stop')).toMatchObject({
-      status: 'failed',
+      outcome: 'failed',
       tasks: [{ status: 'failed' }, { status: 'pending' }, {}],
     });
-    expect(withAnswer(runWith([]), 'stop').status).toBe('failed');
+    expect(withAnswer(runWith([]), 'stop').outcome).toBe('failed');
     expect(() => withAnswer(runWith([]), 'retry')).toThrow('has asked no question');
     expect(() => withAnswer(asked, ' ')).toThrow('empty');
   });
@@ -129,11 +129,8 @@ describe('answers', () => {
   test('only a plain yes approves a change to the stack', () => {
     const run = runWith([attempt('claimed')]);
     const proposedStack = { a: { digest: 'd', shown: 's' } };
-    const changed = {
-      ...run,
-      proposedStack,
-      escalation: { id: 'e', ...aboutStackChange(run.tasks[0], ['+ a: s']) },
-    };
+    currentTask(run).proposedStack = proposedStack;
+    const changed = waitingOn(run, { id: 'e', ...aboutStackChange(currentTask(run), ['+ a: s']) });
     expect(withAnswer(changed, 'yes').approvedStack).toEqual(proposedStack);
     expect(withAnswer(changed, 'reject').approvedStack).toBeUndefined();
     expect(next(withAnswer(changed, 'reject')).do).toBe('attempt');
@@ -192,7 +189,7 @@ describe('an edited plan', () => {
     const edited = planOf(
       '# Shop\n**Goal:** Sell tea.\n## Task 0: New\n## Task 2: Two\nDo more.\n## Task 1: One\nRedo.\n## E2E Test\nBuy tea.',
     );
-    expect(tasksFollowing(edited, tasks).map(({ id, status }) => `${id} ${status}`)).toEqual([
+    expect(tasksForPlan(edited, tasks).map(({ id, status }) => `${id} ${status}`)).toEqual([
       '1 completed',
       '2 running',
       '0 pending',
@@ -206,7 +203,7 @@ describe('an edited plan', () => {
   });
 
   test('skips a begun task that was ticked', () => {
-    expect(tasksFollowing(planOf('## ✅ Task 2: Two'), tasks).map(({ status }) => status)).toEqual([
+    expect(tasksForPlan(planOf('## ✅ Task 2: Two'), tasks).map(({ status }) => status)).toEqual([
       'completed',
       'skipped',
     ]);

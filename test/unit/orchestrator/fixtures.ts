@@ -1,7 +1,14 @@
-import { tasksFollowing } from '../../../src/orchestrator/decide/follow-plan.ts';
+import { tasksForPlan } from '../../../src/orchestrator/decide/plan-edits.ts';
 import { parsePlan } from '../../../src/orchestrator/plan/parse.ts';
 import type { LoadedPlan } from '../../../src/orchestrator/plan/plan.ts';
-import type { Attempt, Failure, Run, Task } from '../../../src/orchestrator/record/run.ts';
+import {
+  type Attempt,
+  type Escalation,
+  type Failure,
+  isDone,
+  type Run,
+  type Task,
+} from '../../../src/orchestrator/record/run.ts';
 
 export function planOf(markdown: string): LoadedPlan {
   return { ...parsePlan(markdown, 'plan.md'), path: '/shop/plan.md', documents: [] };
@@ -36,7 +43,7 @@ export function failed(
 
 /** A run of `PLAN` in which each of the first tasks has had these attempts. */
 export function runWith(...histories: Attempt[][]): Run {
-  const tasks = tasksFollowing(PLAN).map((task, index): Task => {
+  const tasks = tasksForPlan(PLAN).map((task, index): Task => {
     const attempts = histories[index];
     return attempts
       ? { ...task, attempts, status: index === histories.length - 1 ? 'running' : 'completed' }
@@ -44,7 +51,6 @@ export function runWith(...histories: Attempt[][]): Run {
   });
   return {
     id: 'plan-abc123',
-    status: 'running',
     startedAt: '2026-01-01T00:00:00.000Z',
     updatedAt: '2026-01-01T00:00:00.000Z',
     plan: { path: PLAN.path, title: PLAN.title },
@@ -62,4 +68,15 @@ export function runWith(...histories: Attempt[][]): Run {
     checks: ['npm test'],
     tasks,
   };
+}
+
+export function currentTask(run: Run): Task {
+  const task = run.tasks.find((candidate) => !isDone(candidate));
+  if (!task) throw new Error('The run is over');
+  return task;
+}
+
+export function waitingOn(run: Run, escalation: Escalation): Run {
+  currentTask(run).escalation = escalation;
+  return run;
 }

@@ -1,7 +1,8 @@
-import { symlinkSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { loadPlan } from '../../../src/orchestrator/plan/load.ts';
 import { parsePlan } from '../../../src/orchestrator/plan/parse.ts';
 import { testWorld } from '../../support/index.ts';
 
@@ -200,13 +201,19 @@ describe('properties', () => {
     );
   });
 
-  test('CRLF and a BOM change nothing', () => {
+  test('CRLF, a BOM and UTF-16 change nothing, and other encodings are refused', () => {
+    const path = join(testWorld().path, 'plan.md');
+    const load = (text: string, encoding: BufferEncoding) => {
+      writeFileSync(path, text, encoding);
+      return loadPlan(path);
+    };
     fc.assert(
-      fc.property(plans, ({ markdown }) => {
-        expect(parse(`\uFEFF${markdown.replaceAll('\n', '\r\n')}`)).toEqual(parse(markdown));
+      fc.property(plans, fc.constantFrom('utf8', 'utf16le'), ({ markdown }, encoding) => {
+        expect(load(`\uFEFF${markdown.replaceAll('\n', '\r\n')}`, encoding)).toEqual(load(markdown, 'utf8'));
       }),
       seeded,
     );
+    expect(() => load('## Task 1: Café', 'latin1')).toThrow('plan.md is not valid UTF-8');
   });
 
   test('any text gives a plan with distinct ids, or an error of ours', () => {

@@ -3,7 +3,7 @@ import { lockRun, runPath, saveRun } from '../../../src/orchestrator/record/stor
 import { answerRun, resumeRun } from '../../../src/orchestrator/resume.ts';
 import { listRuns, runStatus } from '../../../src/orchestrator/status.ts';
 import { testWorld } from '../../support/index.ts';
-import { attempt, runWith } from './fixtures.ts';
+import { attempt, runWith, waitingOn } from './fixtures.ts';
 
 test('a run is running only while a process holds it', async () => {
   testWorld().enter();
@@ -52,7 +52,7 @@ test('an answer is taken once, and only for the question that was seen', async (
     options: [],
     recommendation: '',
   };
-  saveRun({ ...run, status: 'waiting', escalation });
+  saveRun(waitingOn(run, escalation));
   await expect(answerRun(run.id, 'So', { escalationId: 'old' })).rejects.toMatchObject({
     code: 'answer-stale',
   });
@@ -63,6 +63,18 @@ test('an answer is taken once, and only for the question that was seen', async (
   await expect(answerRun(run.id, 'So', { escalationId: 'new' })).rejects.toMatchObject({
     code: 'answer-stale',
   });
+});
+
+test('an answer needs no lock, and of two at once only one is taken', async () => {
+  testWorld().enter();
+  const run = runWith([attempt('asked', { question: { text: 'Why?', options: [] } })]);
+  saveRun(waitingOn(run, { id: 'e', kind: 'question', question: 'Why?', options: [], recommendation: '' }));
+  const release = lockRun(run.id);
+  expect(listRuns()).toMatchObject([{ status: 'waiting' }]);
+  const results = await Promise.allSettled([answerRun(run.id, 'So'), answerRun(run.id, 'Thus')]);
+  expect(results).toMatchObject([{ status: 'fulfilled' }, { status: 'rejected' }]);
+  release();
+  expect(listRuns()).toMatchObject([{ status: 'interrupted', escalation: null }]);
 });
 
 test('a damaged run hides no other, and an id is never a path', async () => {

@@ -1,11 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { renderReport } from '../../../src/orchestrator/record/report.ts';
-import { type Attempt, currentTask, type Run } from '../../../src/orchestrator/record/run.ts';
-import { summarize } from '../../../src/orchestrator/record/summary.ts';
+import { type Attempt, type Run } from '../../../src/orchestrator/record/run.ts';
 import { promptFor } from '../../../src/orchestrator/steps/prompts.ts';
-import { attempt, failed, PLAN, runWith } from './fixtures.ts';
+import { attempt, currentTask, failed, PLAN, runWith } from './fixtures.ts';
 
-const passed = [failed('a'), attempt('passed', { summary: 'Added the table.', commit: 'c'.repeat(40) })];
+const verification = { tree: 'b', services: ['web'], checks: ['npm test'] };
+const passed = [
+  failed('a'),
+  attempt('passed', { summary: 'Added the table.', commit: 'c'.repeat(40), verification }),
+];
 
 describe('prompts', () => {
   function prompt(
@@ -14,7 +17,6 @@ describe('prompts', () => {
     adapter: 'claude-code' | 'command' = 'claude-code',
   ) {
     const task = currentTask(run);
-    if (!task) throw new Error('The run is over');
     const plan = { ...PLAN, documents: [{ name: 'D.md', path: '/shop/D.md', text: 'Prices are cents.' }] };
     return promptFor({ plan, run, task, role, agent: { adapter, variables: { API_PORT: '3001' } } });
   }
@@ -56,22 +58,20 @@ describe('prompts', () => {
 
 describe('the report', () => {
   test("has each task's commit, checks, attempts, time and cost", () => {
-    const report = renderReport(summarize(runWith(passed, [])));
+    const report = renderReport(runWith(passed, []));
     expect(report).toContain('| Task 1: One | completed | ccccccc | gate, 1 check | 2 | 2s | $0.50 |');
     expect(report).toContain('- `npm test`');
     expect(report).toContain('The E2E scenario **has not passed**');
   });
 
   test('says when only the gate was verified', () => {
-    expect(renderReport(summarize({ ...runWith(passed, []), checks: [] }))).toContain(
-      'Only the gate was verified',
-    );
+    expect(
+      renderReport(runWith([attempt('passed', { verification: { ...verification, checks: [] } })], [])),
+    ).toContain('Only the gate was verified');
   });
 
   test("keeps an agent's words as text", () => {
-    const report = renderReport(
-      summarize(runWith([attempt('passed', { summary: '![x](u) <img>\n# @team |' })], [])),
-    );
+    const report = renderReport(runWith([attempt('passed', { summary: '![x](u) <img>\n# @team |' })], []));
     expect(report).toContain('> !\\[x\\](u) \\<img\\>\n> \\# @\u200Bteam \\|');
   });
 });

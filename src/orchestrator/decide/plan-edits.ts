@@ -1,11 +1,11 @@
 import type { LoadedPlan, Plan } from '../plan/plan.ts';
-import { nameOf, SCENARIO, type Task } from '../record/run.ts';
+import { inSequence, nameOf, SCENARIO, type Task } from '../record/run.ts';
 
 /**
  * The tasks of a run that follows `plan`, given those that it had. Work that has begun keeps its place
  * at the front, so a task that was added above it never inherits its uncommitted files.
  */
-export function tasksFollowing(plan: Plan, earlier: Task[] = []): Task[] {
+export function tasksForPlan(plan: Plan, earlier: Task[] = []): Task[] {
   const wanted = new Map(plan.tasks.filter((task) => !task.done).map((task) => [task.id, task.title]));
   if (plan.e2e !== null) wanted.set(SCENARIO, 'E2E scenario');
 
@@ -16,11 +16,15 @@ export function tasksFollowing(plan: Plan, earlier: Task[] = []): Task[] {
       return { ...task, title: wanted.get(task.id) ?? task.title, status: dropped ? 'skipped' : task.status };
     });
   for (const { id } of begun) wanted.delete(id);
-  const pending = [...wanted].map(
-    ([id, title]): Task => ({ id, title, status: 'pending', attempts: [], rescued: [] }),
-  );
-  const all = [...begun, ...pending];
-  return [...all.filter(({ id }) => id !== SCENARIO), ...all.filter(({ id }) => id === SCENARIO)];
+  // A task can escalate before its first attempt, as over the budget.
+  const escalated = earlier.filter((task) => task.escalation);
+  const pending = [...wanted].map(([id, title]): Task => {
+    const kind = id === SCENARIO ? 'scenario' : 'task';
+    const fresh: Task = { id, kind, title, dependsOn: [], status: 'pending', attempts: [], rescued: [] };
+    return { ...fresh, ...escalated.find((task) => task.id === id), title, sandbox: undefined };
+  });
+  const isLast = ({ kind }: Task) => Number(kind === 'scenario');
+  return inSequence([...begun, ...pending].sort((a, b) => isLast(a) - isLast(b)));
 }
 
 /** What differs between two versions of a plan, and what that means for a run with these tasks. */

@@ -1,0 +1,120 @@
+// Runs plans without containers: the agent is a list of shell lines, the stack is `stack.json`, and its data is
+// a file. Git, the sandbox and the run's files are real.
+import { join } from 'node:path';
+import type { AgentResult, CodingAgent } from '../../../src/agent/types.ts';
+import { loadPlan } from '../../../src/orchestrator/plan/load.ts';
+import { type ResumeOptions, resumeOn } from '../../../src/orchestrator/resume.ts';
+import { type RunPlanOptions, runLoadedPlan } from '../../../src/orchestrator/run.ts';
+import type { Runtime } from '../../../src/orchestrator/steps/context.ts';
+import { createSandbox } from '../../../src/sandbox/create.ts';
+import { trustedSettingsOf } from '../../../src/sandbox/record/settings.ts';
+import type { Stack } from '../../../src/sandbox/stack/stack.ts';
+import { KtrdrError } from '../../../src/system/errors.ts';
+import { type Folder, testWorld } from '../../support/index.ts';
+
+/** What one agent does: a shell line, after which it claims to be done unless the other fields say otherwise. */
+export type Turn = string | ({ sh?: string } & Partial<AgentResult>);
+
+export const ONE_TASK = '# Tea\n## Task 1: One\n';
+export const TWO_TASKS = `${ONE_TASK}## Task 2: Two\n`;
+
+export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []) {
+  const world = testWorld().enter();
+  const project = await world.project({
+    'plan.md': plan,
+    'stack.json': '{"web":{"image":"web:1"}}',
+    'ktrdr.yaml': { checks },
+  });
+  const sandbox = await createSandbox({ name: 'work', cwd: project.path });
+  const folder = world.at(sandbox.path);
+  world.write({ 'home/data': '' });
+  const prompts: string[] = [];
+  /** The services of each stack that was applied. */
+  const applied: object[] = [];
+
+  const runtime: Runtime = {
+    async startAgent() {
+      return {
+        adapter: 'claude-code',
+        variables: {},
+        git: await fakeGit(folder),
+        async run(prompt, { signal } = {}) {
+          if (signal?.aborted) return { outcome: 'interrupted', text: '', durationMs: 0 };
+          const turn = turns[prompts.push(prompt) - 1];
+          if (turn === undefined) throw new Error(`The test has no turn for this prompt:\n${prompt}`);
+          const { sh = 'true', ...result } = typeof turn === 'string' ? { sh: turn } : turn;
+          await folder.sh(sh);
+          const structured = { status: 'completed', summary: 'Done' };
+          return { outcome: 'success', text: '', structured, costUsd: 1, durationMs: 1, ...result };
+        },
+        async exec(command, { signal } = {}) {
+          signal?.throwIfAborted();
+          const { status, stdout } = await folder.sh(String(command));
+          return { status: status ?? 1, output: stdout, timedOut: false };
+        },
+        async stop() {},
+      };
+    },
+    async up(current, { approve, signal }) {
+      signal?.throwIfAborted();
+      const services = JSON.parse(folder.read('stack.json'));
+      const settings = await trustedSettingsOf(current);
+      await approve?.({ sandbox: current, settings, model: { name: current.id, services } } as Stack);
+      applied.push(services);
+      if (folder.has('crash')) throw new KtrdrError('gate-failed', 'web exited', { hint: 'See its log.' });
+      return { ...current, services: Object.keys(services).map((name) => ({ name, mayBeJob: false })) };
+    },
+    recentLogs: async () => 'the log of web',
+    async saveSnapshot(_, { name, signal }) {
+      signal?.throwIfAborted();
+      world.write({ [`home/${name}`]: world.read('home/data') });
+    },
+    async restoreSnapshot(_, { name, signal }) {
+      signal?.throwIfAborted();
+      world.write({ 'home/data': world.read(`home/${name}`) });
+    },
+  };
+
+  return {
+    world,
+    project,
+    sandbox,
+    folder,
+    prompts,
+    applied,
+    start: (options: RunPlanOptions = {}) =>
+      runLoadedPlan(
+        loadPlan(join(project.path, 'plan.md')),
+        sandbox,
+        { cwd: project.path, ...options },
+        runtime,
+      ),
+    resume: (options: ResumeOptions = {}) => resumeOn(runtime, { cwd: project.path, ...options }),
+    /** The subjects of the run's commits, oldest first. */
+    commits: async () =>
+      (await folder.git('log', '--reverse', '--format=%s', 'main..')).split('\n').filter(Boolean),
+  };
+}
+
+async function fakeGit(folder: Folder): Promise<CodingAgent['git']> {
+  const head = () => folder.git('rev-parse', 'HEAD');
+  const git = {
+    base: await head(),
+    async tree() {
+      const { stdout } = await folder.sh('export GIT_INDEX_FILE=$HOME/index; git add --all; git write-tree');
+      return stdout.trim();
+    },
+    async commit(message: string, tree = '') {
+      if ((await head()) !== git.base) throw new KtrdrError('branch-moved', 'The branch moved', { hint: '' });
+      if (tree === (await folder.git('rev-parse', 'HEAD^{tree}'))) return undefined;
+      git.base = await folder.git('commit-tree', '-p', 'HEAD', '-m', message, tree);
+      await folder.git('reset', '--quiet', git.base);
+      return git.base;
+    },
+    advance: async () => undefined,
+    async sync() {
+      git.base = await head();
+    },
+  };
+  return git;
+}

@@ -1,0 +1,59 @@
+// version-1/ holds runs that the first release stored, and what its `status --json` printed for each.
+// Only their paths and the project's name were replaced.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { renderReport } from '../../../src/orchestrator/record/report.ts';
+import type { Run } from '../../../src/orchestrator/record/run.ts';
+import { readRun, runPath } from '../../../src/orchestrator/record/store.ts';
+import { answerRun } from '../../../src/orchestrator/resume.ts';
+import { runStatus } from '../../../src/orchestrator/status.ts';
+import { testWorld, type World } from '../../support/index.ts';
+import { fakeRun } from './fake-runtime.ts';
+
+const stored = (name: string) => readFileSync(join(import.meta.dirname, 'version-1', `${name}.json`), 'utf8');
+
+function install(world: World, name: string, changes: Partial<Run> = {}): string {
+  const run = { ...JSON.parse(stored(`${name}.run`)), ...changes };
+  world.at(runPath(run.id)).write({ 'run.json': JSON.stringify(run), 'plan.json': stored('plan') });
+  return run.id;
+}
+
+test.each([
+  'completed',
+  'failed',
+  'interrupted',
+  'waiting-failure',
+  'waiting-question',
+  'waiting-stack-change',
+])('a %s run shows what the first release showed', async (name) => {
+  const world = testWorld().enter();
+  const shown = JSON.parse(stored(`${name}.status`).replaceAll('/home/user/.ktrdr', world.ktrdrHome));
+  expect(await runStatus({ run: install(world, name) })).toEqual(shown);
+});
+
+test('the report, the checkpoint and the proposed stack survive', async () => {
+  const world = testWorld().enter();
+  expect(renderReport(readRun(install(world, 'completed')) as Run)).toMatch(/gate, 1 check[^]*`test -e one`/);
+
+  const id = install(world, 'waiting-stack-change');
+  const { proposedStack } = JSON.parse(stored('waiting-stack-change.run'));
+  expect(readRun(id)?.tasks[1]).toMatchObject({ checkpoint: 'checkpoint', proposedStack, dependsOn: ['1'] });
+  expect(await answerRun(id, 'approve')).toMatchObject({ status: 'interrupted', escalation: null });
+});
+
+test.each([
+  ['waiting-question', 'Down', 2],
+  ['interrupted', undefined, 1],
+])('a %s run resumes to its end, and is saved as version 2', async (name, answer, attempts) => {
+  const fake = await fakeRun('', ['touch three', 'true']);
+  const branch = await fake.folder.git('branch', '--show-current');
+  const id = install(fake.world, name, { sandbox: fake.sandbox, branch, approvedStack: undefined });
+  expect(await fake.resume({ run: id, answer })).toMatchObject({
+    status: 'completed',
+    tasks: [{ attempts: 1 }, { attempts: 3 }, { attempts }],
+    e2e: { status: 'completed' },
+  });
+  expect(await fake.commits()).toEqual(['Task 3: Step 3']);
+  expect(JSON.parse(readFileSync(runPath(id, 'run.json'), 'utf8')).version).toBe(2);
+});
