@@ -27,7 +27,7 @@ export async function resumeInBackground(name: string, ktrdr: Command): Promise<
   child.unref();
 
   const ended = exitStatus(child);
-  // Its first save comes after the checks that can refuse it.
+  // The child saves the run only after its own checks pass, so a new `updatedAt` means that it has started.
   while (runHolder(id) !== child.pid || readRun(id)?.updatedAt === updatedAt) {
     if ((await Promise.race([ended, sleep(POLL_MS)])) !== undefined) return throwIfFailed(id);
   }
@@ -40,7 +40,7 @@ export function backgroundProcess(id: string): number | undefined {
   return pid === runHolder(id) ? pid : undefined;
 }
 
-/** Ctrl-C for a run in the background. Any other may share its process with further runs, or with the user's program. */
+/** Sends SIGINT to a background run. A foreground run may share its process with other runs or the user's program. */
 export async function pauseRun(name: string): Promise<void> {
   const { id } = await findRun({ run: name }, 'latest');
   const pid = backgroundProcess(id);

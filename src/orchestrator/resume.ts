@@ -31,7 +31,7 @@ export interface ResumeOptions extends RunSelector, RunOptions, Operation<RunEve
   escalationId?: string;
 }
 
-/** Continues a run until it ends or waits. One that waits, and gets no answer, asks the same again. */
+/** Continues a run until it ends or waits. Without an answer, a waiting run returns the same escalation. */
 export function resumeRun(options: ResumeOptions = {}): Promise<RunSummary> {
   return resumeOn(DOCKER_RUNTIME, options);
 }
@@ -134,7 +134,7 @@ function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan
   return plan;
 }
 
-/** An agent that can write the plan tends to tick its own task, and that is only one more claim. */
+/** An agent that can write the plan often ticks its own task. That is unverified, so it is ignored. */
 function withoutAgentsTick(plan: LoadedPlan, run: Run): LoadedPlan {
   const begun = run.tasks.find(({ status }) => status === 'running');
   if (!isInside(run.sandbox.path, plan.path)) return plan;
@@ -146,7 +146,7 @@ function withoutAgentsTick(plan: LoadedPlan, run: Run): LoadedPlan {
 
 function planOnDisk({ path }: LoadedPlan, options: Operation & { cwd?: string }): LoadedPlan | undefined {
   try {
-    // An agent may have put a link to some other file in its place.
+    // An agent may have replaced the plan with a symlink to another file.
     if (realPath(path) === path) return loadPlan(path, options);
   } catch (error) {
     if (!hasCode(error, 'plan-missing')) throw error;

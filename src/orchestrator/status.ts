@@ -5,7 +5,7 @@ import { allRuns, readRun, runHolder } from './record/store.ts';
 import { type RunSummary, summarize } from './record/summary.ts';
 import { withInbox } from './steps/inbox.ts';
 
-/** Every project's runs, newest first. It reads files alone, so it is cheap to poll. */
+/** Every project's runs, newest first. It only reads files, so it is cheap to poll. */
 export function listRuns(operation: Operation = {}): RunSummary[] {
   return allRuns(operation).map(currentSummary);
 }

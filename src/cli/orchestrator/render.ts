@@ -62,7 +62,7 @@ function nextSteps({ id, status, escalation }: RunSummary): string[] {
 }
 
 export function escalationLines({ kind, question, details, options, recommendation }: Escalation): string[] {
-  // What is to be approved is never cut.
+  // Changes that a person must approve are never truncated.
   const shown = details && (kind === 'stack-change' ? details : truncate(details.trim(), FAILURE_CHARS));
   return [
     question,

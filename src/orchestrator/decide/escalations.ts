@@ -59,7 +59,7 @@ export function aboutFailure(task: Task, failure: Failure, reason: string): Ask 
 
 export function aboutBudget(run: Run, task: Task): Ask {
   const [spent, budget] = [costOf(allAttempts(run)), run.options.budgetUsd ?? 0];
-  // Without a dollar sign, which a shell would expand.
+  // No dollar sign, which a shell would expand.
   const raised = (spent + Math.max(budget, 0.01)).toFixed(2);
   return {
     kind: 'budget',

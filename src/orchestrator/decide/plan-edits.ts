@@ -2,8 +2,8 @@ import type { LoadedPlan, Plan } from '../plan/plan.ts';
 import { inSequence, nameOf, SCENARIO, type Task } from '../record/run.ts';
 
 /**
- * The tasks of a run that follows `plan`, given those that it had. Work that has begun keeps its place
- * at the front, so a task that was added above it never inherits its uncommitted files.
+ * Merges a run's `earlier` tasks with those of `plan`. A task that has started stays at the front, so that
+ * one added above it never inherits its uncommitted files.
  */
 export function tasksForPlan(plan: Plan, earlier: Task[] = []): Task[] {
   const wanted = new Map(plan.tasks.filter((task) => !task.done).map((task) => [task.id, task.title]));
@@ -16,7 +16,7 @@ export function tasksForPlan(plan: Plan, earlier: Task[] = []): Task[] {
       return { ...task, title: wanted.get(task.id) ?? task.title, status: dropped ? 'skipped' : task.status };
     });
   for (const { id } of begun) wanted.delete(id);
-  // A task can escalate before its first attempt, as over the budget.
+  // A task can escalate before its first attempt, when the budget is spent or the stack has changed.
   const escalated = earlier.filter((task) => task.escalation);
   const pending = [...wanted].map(([id, title]): Task => {
     const kind = id === SCENARIO ? 'scenario' : 'task';

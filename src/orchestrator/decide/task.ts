@@ -55,7 +55,7 @@ function scenarioIsStuck(recent: Attempt[]): string | undefined {
   return repeatsItself(fixes) ? 'had two fixes fail the same way, with no change in between' : undefined;
 }
 
-/** Output holds times and ports, and an agent words things differently each time, so failures are compared by their cause. */
+/** Compares failures by their cause, since output has times and ports in it, and an agent's wording varies. */
 function repeatsItself(attempts: Attempt[]): boolean {
   const [earlier, later] = attempts.slice(-2);
   if (!earlier?.failure || !later?.failure || earlier.tree !== later.tree) return false;

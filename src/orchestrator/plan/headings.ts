@@ -37,7 +37,7 @@ export function parseTaskHeading({ level, text }: Heading): Omit<PlanTask, 'body
   return { id, title: title.trim(), done: struck || ticked };
 }
 
-/** Whether a heading that is no task was probably meant as one: "Task One: …", or "##### Task 3: …". */
+/** Whether a heading that is not a task was probably meant as one: "Task One: …", or "##### Task 3: …". */
 export function resemblesTask({ text }: Heading): boolean {
   return /^[^\p{L}]{0,12}task(?: \S{1,8})?:/iu.test(text);
 }

@@ -41,7 +41,7 @@ export function loadPlan(file: string, options: LoadPlanOptions = {}): LoadedPla
   return { ...plan, path, documents };
 }
 
-/** The plan and its documents, as far as they lie in `folder`, relative to it. They need not be committed. */
+/** The relative paths of the plan and its documents that are inside `folder`. They need not be committed. */
 export function planFilesIn(folder: string, plan: LoadedPlan): string[] {
   const paths = [plan.path, ...plan.documents.map(({ path }) => path)];
   return paths.filter((path) => isInside(folder, path)).map((path) => relative(folder, path));
@@ -53,7 +53,7 @@ function readDocument(name: string, planPath: string, cwd: string): DesignDocume
   for (const path of folders.map((folder) => realPath(resolve(folder, name)))) {
     if (!existsSync(path)) continue;
     // An agent may have written a plan in a repository, and its documents go into the next agent's prompt.
-    if (ownRoot && !isInside(ownRoot, path)) throw new Error('it lies outside the repository');
+    if (ownRoot && !isInside(ownRoot, path)) throw new Error('it is outside the repository');
     return { name, path, text: readText(path) ?? '' };
   }
   throw new Error('it was found neither beside the plan nor in the root of the repository');

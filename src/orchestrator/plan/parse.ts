@@ -45,7 +45,7 @@ export function parsePlan(markdown: string, file: string): Plan {
 }
 
 function nearMissWarning({ number }: Line): string {
-  return `The heading on line ${number} is no task: one is at level 2 to 4, and reads like "Task 3: Add the table"`;
+  return `The heading on line ${number} is not a task. A task heading is at level 2 to 4, such as "Task 3: Add the table"`;
 }
 
 function requireTasks(tasks: TaskSection[], file: string, likelyReason: string | undefined): void {

@@ -23,7 +23,7 @@ export interface PlanTask {
   done: boolean;
 }
 
-/** A plan with everything that it refers to, so that a run needs no file of the user's again. */
+/** A plan with everything that it refers to, so that a run can continue if those files are deleted. */
 export interface LoadedPlan extends Plan {
   path: string;
   documents: DesignDocument[];

@@ -38,7 +38,7 @@ export function isRunOf(sandbox: Sandbox, run: Run): boolean {
   return run.sandbox.id === sandbox.id && run.sandbox.createdAt === sandbox.createdAt;
 }
 
-/** Undefined once it has been destroyed. */
+/** Undefined once the sandbox has been destroyed. */
 export function sandboxOf(run: Run): Sandbox | undefined {
   const sandbox = readRecord(run.sandbox.id);
   return sandbox && isRunOf(sandbox, run) ? sandbox : undefined;

@@ -20,7 +20,7 @@ export function firstLine(text: string): string {
   return line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS)}…` : line;
 }
 
-/** Keeps both ends: output names its first error at the top, and sums up at the bottom. */
+/** Cuts out the middle, since output usually has its first error at the top and a summary at the bottom. */
 export function truncate(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const half = Math.floor(limit / 2);

@@ -3,7 +3,7 @@ import type { RunOptions } from './run.ts';
 
 const LIMITS = ['budgetUsd', 'maxTurns', 'taskTimeoutSeconds', 'idleTimeoutSeconds'] as const;
 
-/** `earlier`, with each option that `given` sets. Nothing else of `given` is kept. */
+/** Overrides `earlier` with the options that `given` sets. Other keys of `given` are dropped. */
 export function withOptions(earlier: RunOptions, given: RunOptions): RunOptions {
   for (const name of LIMITS) {
     const value = given[name];

@@ -83,7 +83,7 @@ function heading(task: TaskSummary): string {
   return task.id === SCENARIO ? nameOf(task) : `${nameOf(task)}: ${escapeMarkdown(task.title)}`;
 }
 
-/** An agent's words must not become a table's cell, an image, a tag or a mention in a pull request. */
+/** An agent's text must not become a table cell, an image, a tag or a mention in a pull request. */
 function escapeMarkdown(text: string): string {
   return text
     .replace(/\p{Cc}/gu, ' ')

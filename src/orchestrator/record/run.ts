@@ -12,7 +12,7 @@ export interface Run {
   /** The error that stopped the run. Ctrl-C is not one. */
   error?: string;
   plan: { path: string; title: string };
-  /** Where the branch is checked out. `createdAt` tells the sandbox from a later one of the same name. */
+  /** Where the branch is checked out. `createdAt` distinguishes the sandbox from a later one of the same name. */
   sandbox: Pick<Sandbox, 'id' | 'name' | 'project' | 'path' | 'commonDir' | 'createdAt'>;
   branch: string;
   /** The commit that the run started from. */

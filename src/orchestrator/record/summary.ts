@@ -55,7 +55,7 @@ export interface TaskSummary {
   commit: string | null;
   costUsd: number;
   durationMs: number;
-  /** The agent's own account of work that passed. */
+  /** The agent's own summary of work that passed. */
   summary: string | null;
   /** Why each failed attempt failed, in a line. */
   failures: string[];

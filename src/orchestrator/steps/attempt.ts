@@ -65,7 +65,7 @@ function describe(run: Run, task: Task, role: Attempt['role']): string {
   return `${nameOf(task)} (${position}): ${task.title}${count > 1 ? `, attempt ${count}` : ''}`;
 }
 
-/** Closes an attempt that a crash left running. Its transcript tells what it spent. Call it under the run's lock. */
+/** Closes an attempt that a crash left running. Its cost is read from its transcript. Needs the run's lock. */
 export async function closeKilledAttempts(run: Run): Promise<void> {
   for (const task of run.tasks) {
     const attempt = task.attempts.at(-1);

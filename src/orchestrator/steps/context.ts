@@ -9,7 +9,7 @@ import type { Run, Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import type { RunSummary } from '../record/summary.ts';
 
-/** `run-started` comes once the run is saved with any answer, which may be hours before it returns. */
+/** `run-started` is emitted once the run and any answer are saved. The call may return hours later. */
 export type RunEvent = AgentEvent | { type: 'run-started'; run: RunSummary };
 
 /** Everything that the steps need containers for. Tests replace it, and keep git and the files real. */

@@ -21,7 +21,7 @@ import { recordError, recordStop } from './stop.ts';
 import { verifyAndCommit } from './verify.ts';
 
 export const DOCKER_RUNTIME: Runtime = {
-  startAgent: CodingAgentContainer.start,
+  startAgent: (sandbox, options) => CodingAgentContainer.start(sandbox, options),
   up,
   recentLogs,
   saveSnapshot,
@@ -54,7 +54,7 @@ export async function drive(request: DriveRequest, caller: Operation<RunEvent>):
       const agent = await runtime.startAgent(sandbox, { ...operation, requireAgent: true });
       const context: Context = { run, plan, runtime, operation, sandbox, agent };
       try {
-        // Commits that an earlier agent left waiting are no part of this run.
+        // Commits that an earlier agent left waiting are not part of this run.
         if (isNew) await agent.git.sync();
         await runTasks(run, [context]);
       } finally {

@@ -5,7 +5,7 @@ import { truncate } from '../record/format.ts';
 import { type Attempt, countsAsAttempt, isDone, nameOf, type Run, type Task } from '../record/run.ts';
 import { summarizeTask } from '../record/summary.ts';
 
-// These keep a prompt the same size at the fiftieth task as at the tenth.
+// These limits stop prompts from growing with the length of the plan.
 const SUMMARIES_IN_FULL = 10;
 const DOCUMENT_CHARS = 60_000;
 
@@ -94,7 +94,7 @@ function answers({ attempts }: Task): string[] {
 }
 
 function lastAttempt({ attempts, start }: Task): string {
-  // With no start, all earlier work is committed or discarded.
+  // Without `start`, all earlier work is committed or discarded.
   const leftovers =
     start && attempts.length > 0
       ? 'An earlier agent worked on this. What it left is still in /workspace: see `git status` and `git log`.'

@@ -9,7 +9,7 @@ import { truncate } from '../record/format.ts';
 import type { Context } from './context.ts';
 
 const STOP_SECONDS = 3;
-// Longer output may have lost its start.
+// `exec` keeps only the end of long output, so a longer list may be incomplete.
 const LONGEST_LIST_CHARS = 60_000;
 
 /** The files that the stack started with, if we know them, and the files as they are. */
@@ -29,7 +29,7 @@ export async function stopStaleServices(context: Context, stack: Stack, trees: T
   await stopContainers(engineOf(sandbox), ids, STOP_SECONDS, context.operation);
 }
 
-/** The services that mount one of these files of the sandbox, or with no list, any. */
+/** The services that mount one of these files of the sandbox, or any of its files if there is no list. */
 export function servicesMounting({ sandbox, model }: Stack, names: string[] | undefined): string[] {
   const files = names?.map((name) => join(sandbox.path, name));
   const holdsOne = (path: string) =>
@@ -37,7 +37,7 @@ export function servicesMounting({ sandbox, model }: Stack, names: string[] | un
     (isInside(sandbox.path, path) || isInside(path, sandbox.path));
   return Object.entries(model.services)
     .filter(([, { volumes = [] }]) =>
-      // Where the source is a symlink, either it or what it leads to may have changed.
+      // Where the source is a symlink, either the link or its target may have changed.
       volumes.some(
         ({ type, source }) => type === 'bind' && source && [source, realPath(source)].some(holdsOne),
       ),
@@ -45,7 +45,7 @@ export function servicesMounting({ sandbox, model }: Stack, names: string[] | un
     .map(([name]) => name);
 }
 
-/** Undefined where that can't be told. It is asked in the container, as on the host git could run the agent's filters. */
+/** Undefined if unknown. Git runs in the container, since on the host it could run the agent's filters. */
 async function changedFiles(
   { agent, operation }: Context,
   { from, to }: Trees,

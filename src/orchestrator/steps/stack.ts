@@ -103,7 +103,7 @@ export function requireApproval(context: Context, task: Task, stack: Stack): voi
   pinApproved(context);
 }
 
-/** Once the run has had an agent, no other command applies a stack that the run wouldn't. */
+/** Once an agent has worked in the sandbox, other commands must also refuse any stack but the approved one. */
 export function pinApproved({ run, sandbox }: Context): void {
   if (run.approvedStack && allAttempts(run).length > 0)
     pinStack(sandbox, { run: run.id, facts: run.approvedStack });

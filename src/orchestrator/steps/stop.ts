@@ -50,7 +50,7 @@ export async function recordError(
   // Ctrl-C reaches our child processes too, and their failure may come first.
   const error = explain(operation.signal?.aborted ? new DOMException('', 'AbortError') : thrown);
   const byPerson = error.exitCode === ExitCode.interrupted;
-  // With nothing to resume, the sandbox is freed for the next try.
+  // A run that never started an agent has nothing to resume. Ending it frees its sandbox.
   const neverBegan = isNew && !byPerson && allAttempts(run).length === 0;
   if (neverBegan) run.outcome = 'failed';
   run.error = byPerson ? undefined : error.message;

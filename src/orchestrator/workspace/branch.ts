@@ -15,7 +15,7 @@ import type { Run } from '../record/run.ts';
 interface Request {
   plan: LoadedPlan;
   caller: Caller;
-  /** One that is yet to be created has only a name. */
+  /** A sandbox that doesn't exist yet has only a name. */
   sandbox: { name: string; gitDir?: string };
 }
 
@@ -37,7 +37,7 @@ export async function chooseBranch(
     const ref = await findBranch(repository, branch);
     const tip = ref && (await resolveCommit(repository, ref));
     const ownWork = tip && !(await isAncestor(caller.commonDir, tip, caller.head)) ? tip : undefined;
-    // Only the branch that the plan asks for is built on. Any other with work of its own may be another plan's.
+    // Build on existing commits only if the plan names the branch. Otherwise they may be another plan's.
     if (isTaken(branch) || (ownWork && branch !== plan.branch)) continue;
     if (stem !== wanted)
       notice(operation, {
@@ -68,7 +68,7 @@ export interface Caller extends Repository {
   head: string;
 }
 
-/** From outside a given sandbox's repository, that sandbox stands in as the caller. */
+/** If `cwd` is outside the repository of the `given` sandbox, that sandbox counts as the caller. */
 export async function findCaller(cwd: string, given: Sandbox | undefined): Promise<Caller> {
   const found =
     sandboxHolding(allRecords(), cwd) ??

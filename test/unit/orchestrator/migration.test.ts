@@ -26,7 +26,7 @@ test.each([
   'waiting-failure',
   'waiting-question',
   'waiting-stack-change',
-])('a %s run shows what the first release showed', async (name) => {
+])('the %s run shows what the first release showed', async (name) => {
   const world = testWorld().enter();
   const shown = JSON.parse(stored(`${name}.status`).replaceAll('/home/user/.ktrdr', world.ktrdrHome));
   expect(await runStatus({ run: install(world, name) })).toEqual(shown);
@@ -45,7 +45,7 @@ test('the report, the checkpoint and the proposed stack survive', async () => {
 test.each([
   ['waiting-question', 'Down', 2],
   ['interrupted', undefined, 1],
-])('a %s run resumes to its end, and is saved as version 2', async (name, answer, attempts) => {
+])('the %s run resumes to its end, and is saved as version 2', async (name, answer, attempts) => {
   const fake = await fakeRun('', ['touch three', 'true']);
   const branch = await fake.folder.git('branch', '--show-current');
   const id = install(fake.world, name, { sandbox: fake.sandbox, branch, approvedStack: undefined });

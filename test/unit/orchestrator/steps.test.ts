@@ -89,7 +89,10 @@ describe('verification', () => {
 
 describe('escalations', () => {
   test('three failures ask a person, whose advice gives three more attempts', async () => {
-    const fake = await fakeRun(ONE_TASK, [...'abcd'].map((name) => fails(`touch ${name}`)).concat('true'));
+    const fake = await fakeRun(
+      ONE_TASK,
+      ['a', 'b', 'c', 'd'].map((name) => fails(`touch ${name}`)).concat('true'),
+    );
     expect(await fake.start()).toMatchObject({ status: 'waiting', escalation: { kind: 'failure' } });
     expect(await fake.commits()).toEqual([]);
     expect(await fake.resume({ answer: 'Boil it' })).toMatchObject({ tasks: [{ attempts: 5 }] });
