@@ -22,6 +22,7 @@ services:
     image: node:22-bookworm-slim
     command: node watch.js src/worker.js
     init: true
+    restart: unless-stopped
     working_dir: /app
     volumes:
       - .:/app

@@ -108,10 +108,22 @@ export function execCommand(
 }
 
 /**
- * `argv`, but it fails without running until other containers could connect to one of `ports`. The check and the
- * command share one exec, as each is slow. It always fails in an image with no `sh`.
+ * `argv`, but it fails without running until other containers could connect to any, or all, of `ports`. The check and
+ * the command share one exec, as each is slow. It always fails in an image with no `sh`.
  */
-export function whenListening(ports: readonly number[], argv: readonly string[]): string[] {
+export function whenListening(
+  needed: 'any' | 'all',
+  ports: readonly number[],
+  argv: readonly string[],
+): string[] {
   const hex = ports.map((port) => port.toString(16).toUpperCase().padStart(4, '0'));
-  return ['sh', '-c', WHEN_LISTENING, 'sh', ` ${hex.join(' ')} `, ...argv];
+  return [
+    'sh',
+    '-c',
+    WHEN_LISTENING,
+    'sh',
+    ` ${hex.join(' ')} `,
+    needed === 'all' ? `${ports.length}` : '1',
+    ...argv,
+  ];
 }

@@ -138,11 +138,13 @@ export function dependenciesOf(model: ComposeModel, name: string): Record<string
   };
 }
 
-/** Whether another service waits for this one to end. */
-export function isAwaitedJob(model: ComposeModel, name: string): boolean {
-  return Object.values(model.services).some(
-    ({ depends_on }) => depends_on?.[name]?.condition === 'service_completed_successfully',
-  );
+/** Whether another service waits for this one to meet the condition. */
+export function isAwaited(
+  model: ComposeModel,
+  name: string,
+  condition: ComposeDependency['condition'],
+): boolean {
+  return Object.values(model.services).some(({ depends_on }) => depends_on?.[name]?.condition === condition);
 }
 
 /** A server that is stopped exits with 0 too. Ports, a health check or a restart policy show that it is one. */
@@ -152,5 +154,5 @@ export function mayBeJob(model: ComposeModel, name: string): boolean {
     ports.length > 0 ||
     (healthcheck && !healthcheck.disable) ||
     ['always', 'unless-stopped'].includes(restart);
-  return isAwaitedJob(model, name) || !serves;
+  return isAwaited(model, name, 'service_completed_successfully') || !serves;
 }

@@ -1,6 +1,6 @@
-# Runs in a service's container. Becomes the command in the later arguments if other containers could connect to one
-# of the ports in $1, which are hexadecimal and have a space on each side. Otherwise fails, and runs nothing.
-ktrdr_ports=$1 && shift
+# Runs in a service's container, with the arguments PORTS COUNT COMMAND... The ports are hexadecimal, with a space on
+# each side. Becomes the command if other containers could connect to COUNT of them. Otherwise fails, and runs nothing.
+ktrdr_ports=$1 && ktrdr_missing=$2 && shift 2
 for ktrdr_table in /proc/net/tcp /proc/net/tcp6; do
   [ -r $ktrdr_table ] || continue
   while read -r _ ktrdr_address _ ktrdr_state _; do
@@ -8,8 +8,12 @@ for ktrdr_table in /proc/net/tcp /proc/net/tcp6; do
     case $ktrdr_address in
     ??????7F:* | 0000000000000000FFFF0000??????7F:* | 00000000000000000000000001000000:*) continue ;;
     esac
+    ktrdr_port=${ktrdr_address#*:}
     case $ktrdr_state$ktrdr_ports in
-    0A*" ${ktrdr_address#*:} "*) exec "$@" </dev/null ;;
+    0A*" $ktrdr_port "*)
+      ktrdr_ports="${ktrdr_ports% $ktrdr_port *} ${ktrdr_ports#* $ktrdr_port }"
+      [ $((ktrdr_missing -= 1)) -gt 0 ] || exec "$@" </dev/null
+      ;;
     esac
   done <$ktrdr_table
 done

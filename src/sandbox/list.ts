@@ -24,8 +24,8 @@ export async function describeSandboxes(
     return describeSandbox(sandbox, await listing);
   };
   const statuses = await Promise.all(sandboxes.map(describe));
-  for (const problem of new Set(statuses.flatMap((status) => status.problem ?? [])))
-    notice(operation, { code: 'docker-unreachable', subject: 'docker', message: problem });
+  for (const [message, hint] of new Map(statuses.map((status) => [status.problem, status.hint])))
+    if (message) notice(operation, { code: 'docker-unreachable', subject: 'docker', message, hint });
   return statuses;
 }
 

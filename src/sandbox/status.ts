@@ -3,7 +3,7 @@ import { listServiceContainers, type ServiceContainer } from '../docker/containe
 import type { Engine } from '../docker/engine.ts';
 import { type Health } from '../docker/inspect.ts';
 import { currentBranch } from '../git/refs.ts';
-import { messageOf } from '../system/errors.ts';
+import { explain } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { engineOf, portOf, type Sandbox, type SandboxPort, urlOf } from './record/sandbox.ts';
 
@@ -32,10 +32,12 @@ export interface SandboxStatus {
   services: ServiceStatus[];
   /** Why the status is `unknown`. */
   problem?: string;
+  /** What to do about the problem. */
+  hint?: string;
 }
 
 /** The containers that an engine has, or why it can't say. */
-export type ContainerListing = readonly ServiceContainer[] | { problem: string };
+export type ContainerListing = readonly ServiceContainer[] | { problem: string; hint: string };
 
 export async function sandboxStatus(sandbox: Sandbox, operation: Operation = {}): Promise<SandboxStatus> {
   return describeSandbox(sandbox, await tryListContainers(engineOf(sandbox), sandbox.id, operation));
@@ -50,10 +52,8 @@ export async function tryListContainers(
     return await listServiceContainers(engine, project, { signal, timeoutMs: ANSWER_TIMEOUT_MS });
   } catch (error) {
     signal?.throwIfAborted();
-    const reason = messageOf(error);
-    return {
-      problem: reason.startsWith('Docker is unreachable') ? reason : `Docker is unreachable: ${reason}`,
-    };
+    const { message, hint } = explain(error);
+    return { problem: message, hint };
   }
 }
 
@@ -61,7 +61,7 @@ export async function describeSandbox(sandbox: Sandbox, listing: ContainerListin
   const { id, name, project, slot, path, ports, mainService } = sandbox;
   const branch = (await currentBranch(sandbox)) ?? null;
   const facts = { id, name, project, slot, path, branch, ports, mainService };
-  if ('problem' in listing) return { ...facts, status: 'unknown', services: [], problem: listing.problem };
+  if ('problem' in listing) return { ...facts, status: 'unknown', services: [], ...listing };
   const services = serviceStatuses(
     sandbox,
     listing.filter((container) => container.project === id),

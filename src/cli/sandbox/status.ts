@@ -13,7 +13,7 @@ export async function run(terminal: Terminal): Promise<void> {
       code: 'docker-unreachable',
       subject: 'docker',
       message: status.problem,
-      hint: 'Start Docker, or check DOCKER_HOST and your Docker context.',
+      hint: status.hint,
     });
 }
 

@@ -38,7 +38,7 @@ export function planChecks({ sandbox, settings, model }: Stack): Check[] {
   };
   return [
     ...ready.flatMap(({ service, exec }) => (exec ? [{ service, exec }] : [])),
-    // A remote engine's ports are out of our reach.
+    // A remote engine's ports are not reachable from here.
     ...(sandbox.remoteHost ? [] : requests.map(withPort)),
   ];
 }

@@ -17,7 +17,7 @@ export async function gateFailure(
   failures: readonly Failure[],
   advice = '',
 ): Promise<KtrdrError> {
-  const logs = await Promise.all(failures.map(({ watch }) => lastWords(engine, watch)));
+  const logs = await Promise.all(failures.map(({ watch }) => recentLogs(engine, watch)));
   const reasons = failures.map(({ watch, reason }) => `${watch.service} ${reason}`).join('; ');
   const services = [...new Set(failures.map(({ watch }) => watch.service))].join(' ');
   return new KtrdrError(
@@ -29,7 +29,7 @@ export async function gateFailure(
   );
 }
 
-async function lastWords(engine: Engine, { service, container }: Watch): Promise<string[]> {
+async function recentLogs(engine: Engine, { service, container }: Watch): Promise<string[]> {
   const log = await lastLogLines(engine, container.id, LOG_LINES);
   const probe = container.health === 'unhealthy' ? container.healthCheck?.lastOutput : undefined;
   return [

@@ -1,6 +1,5 @@
-// The Startability Gate. It starts each container the moment its dependencies allow, without waiting for
-// Docker's next health probe, and returns when one look at the stack finds every container ready.
-
+// The Startability Gate. It starts each container as soon as its dependencies allow, and returns when one
+// poll finds every container ready.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspectServiceContainers } from '../../docker/containers.ts';
 import { inspectContainers } from '../../docker/inspect.ts';
@@ -11,9 +10,16 @@ import { engineOf } from '../record/sandbox.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import type { Check } from './checks.ts';
 import { type Failure, gateFailure } from './failure.ts';
-import { dependenciesAmong, hopeless, isMet, isServing } from './order.ts';
-import { isSettled, type Verdict } from './verdict.ts';
-import { Watch } from './watch.ts';
+import {
+  dependenciesAmong,
+  isMet,
+  isServing,
+  mayStartEarly,
+  unconfirmedDependencies,
+  unsatisfiable,
+} from './order.ts';
+import { hasPassed, type Verdict } from './verdict.ts';
+import { type StartCommand, Watch } from './watch.ts';
 
 export interface GateOptions extends Operation {
   checks: readonly Check[];
@@ -23,7 +29,7 @@ export interface GateOptions extends Operation {
 }
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
-const LOOK_EVERY_MS = 250;
+const POLL_MS = 250;
 
 export async function passGate(stack: ApprovedStack, options: GateOptions): Promise<void> {
   const { sandbox, model } = stack;
@@ -36,59 +42,75 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
   const ids = containers.map(({ id }) => id);
 
   let pause = new AbortController();
-  const lookNow = () => pause.abort();
-  const watches = containers.map((container) => new Watch(container, { ...options, stack, onPass: lookNow }));
+  const pollNow = () => pause.abort();
+  const watches = containers.map((container) => new Watch(container, { ...options, stack, onPass: pollNow }));
   const failures: Failure[] = [];
   const starts: Promise<void>[] = [];
   const show = progressReporter(watches, options);
 
-  const start = async (watch: Watch, command: 'start' | 'restart') => {
-    watch.owed = undefined;
-    await startService(stack, watch.container.id, command).catch((error: unknown) =>
-      failures.push({ watch, reason: `could not start: ${messageOf(error).split('\n')[0]}` }),
-    );
-    lookNow();
+  const start = async (watch: Watch, command: StartCommand) => {
+    watch.markStarting();
+    try {
+      await startService(stack, watch.container.id, command);
+    } catch (error) {
+      if (watch.earlyStart === 'started') watch.retryLater();
+      else failures.push({ watch, reason: `could not start: ${messageOf(error).split('\n')[0]}` });
+    }
+    pollNow();
+  };
+
+  const advance = (watch: Watch) => {
+    const dependencies = dependenciesAmong(watches, model, watch.service);
+    const unconfirmed = unconfirmedDependencies(watches, model, watch.service);
+    watch.isAheadOfCompose = unconfirmed.length > 0;
+    if (dependencies.every(isServing)) watch.markDependenciesReady();
+    const { pendingCommand, verdict } = watch;
+    const blocked = pendingCommand && dependencies.map(unsatisfiable).find(Boolean);
+    const mayStart =
+      dependencies.every(isMet) && (!watch.isAheadOfCompose || mayStartEarly(watch, model, unconfirmed));
+    if (blocked || verdict.state === 'failed')
+      failures.push({ watch, reason: blocked || (verdict.detail ?? '') });
+    else if (pendingCommand && mayStart) starts.push(start(watch, pendingCommand));
+    show(watch, watch.verdict);
   };
 
   try {
     for (;;) {
-      for (const watch of watches) {
-        const dependencies = dependenciesAmong(watches, model, watch.service);
-        if (dependencies.every(isServing)) watch.dependenciesAreReady();
-        const blocked = watch.owed && dependencies.map(hopeless).find(Boolean);
-        const { state, detail = '' } = watch.verdict;
-        if (blocked || state === 'failed') failures.push({ watch, reason: blocked || detail });
-        else if (watch.owed && dependencies.every(isMet)) starts.push(start(watch, watch.owed));
-        show(watch, watch.verdict);
-      }
+      for (const watch of watches.filter(failedAfterEarlyStart)) watch.retryLater();
+      watches.forEach(advance);
       if (failures.length > 0) throw await gateFailure(engine, failures);
-      if (watches.every(({ verdict }) => isSettled(verdict))) return;
+      if (watches.every(({ verdict }) => hasPassed(verdict))) return;
       if (Date.now() >= deadline)
         throw await gateFailure(
           engine,
-          lateOnes(watches, timeoutSeconds),
+          timedOut(watches, timeoutSeconds),
           ', perhaps with a longer --timeout',
         );
 
-      await sleep(LOOK_EVERY_MS, undefined, { signal: pause.signal }).catch(() => {});
+      await sleep(POLL_MS, undefined, { signal: pause.signal }).catch(() => {});
       pause = new AbortController();
-      const seen = await inspectContainers(engine, ids, options);
-      for (const watch of watches) watch.see(seen.find(({ id }) => id === watch.container.id));
+      const observed = await inspectContainers(engine, ids, options);
+      for (const watch of watches) watch.update(observed.find(({ id }) => id === watch.container.id));
     }
   } finally {
-    for (const watch of watches) watch.stop();
+    for (const watch of watches) watch.stopProbing();
     await Promise.allSettled(starts);
   }
 }
 
-/** Those that only wait for another aren't at fault. */
-function lateOnes(watches: readonly Watch[], seconds: number): Failure[] {
-  const unsettled = watches.filter(({ verdict }) => !isSettled(verdict));
-  const atFault = unsettled.filter(({ owed }) => !owed);
-  return (atFault.length > 0 ? atFault : unsettled).map((watch) => {
-    const { fault, awaited } = watch.observation;
+/** Only servers start early, so one that has exited has failed, whatever its exit code. */
+function failedAfterEarlyStart({ earlyStart, verdict }: Watch): boolean {
+  return earlyStart === 'started' && (verdict.state === 'failed' || verdict.state === 'completed');
+}
+
+/** A container that only waits for another isn't at fault. */
+function timedOut(watches: readonly Watch[], seconds: number): Failure[] {
+  const late = watches.filter(({ verdict }) => !hasPassed(verdict));
+  const atFault = late.filter(({ pendingCommand }) => !pendingCommand);
+  return (atFault.length > 0 ? atFault : late).map((watch) => {
+    const { problem, awaited } = watch.observation;
     const why =
-      watch.verdict.state === 'restarting' ? 'it keeps restarting' : awaited ? 'it has not ended' : fault;
+      watch.verdict.state === 'restarting' ? 'it keeps restarting' : awaited ? 'it has not ended' : problem;
     return { watch, reason: `was not ready after ${seconds} s${why ? ` (${why})` : ''}` };
   });
 }
@@ -100,9 +122,9 @@ function progressReporter(
 ): (watch: Watch, verdict: Verdict) => void {
   const shown = new Map<Watch, string>();
   return (watch, verdict) => {
-    const said = JSON.stringify(verdict);
-    if (shown.get(watch) === said || (verdict.state === 'waiting' && !watch.owed)) return;
-    shown.set(watch, said);
+    const text = JSON.stringify(verdict);
+    if (shown.get(watch) === text || (verdict.state === 'waiting' && !watch.pendingCommand)) return;
+    shown.set(watch, text);
     const hasReplicas = watches.filter(({ service }) => service === watch.service).length > 1;
     onEvent?.({
       type: 'service',

@@ -1,6 +1,7 @@
-import type { ComposeDependency, ComposeModel } from '../../docker/model.ts';
-import { dependenciesOf } from '../../docker/model.ts';
-import { isSettled } from './verdict.ts';
+// When a container may start. Compose waits for Docker's own health probe, and the gate starts a container ahead
+// of that ("early") only where that is very likely to work and can be repeated if it doesn't.
+import { type ComposeDependency, type ComposeModel, dependenciesOf, mayBeJob } from '../../docker/model.ts';
+import { hasPassed } from './verdict.ts';
 import type { Watch } from './watch.ts';
 
 export interface Dependency extends ComposeDependency {
@@ -18,23 +19,48 @@ export function dependenciesAmong(
   );
 }
 
+/** The direct and indirect `service_healthy` dependencies that Compose would still be waiting for. */
+export function unconfirmedDependencies(
+  watches: readonly Watch[],
+  model: ComposeModel,
+  service: string,
+): Watch[] {
+  const services = new Set([service]);
+  const unconfirmed: Watch[] = [];
+  for (const name of services) {
+    for (const { condition, on } of dependenciesAmong(watches, model, name)) {
+      services.add(on.service);
+      if (condition === 'service_healthy' && !on.isConfirmedHealthy) unconfirmed.push(on);
+    }
+  }
+  return unconfirmed;
+}
+
+/**
+ * A job such as a migration can't be taken back. And a health command may pass trivially, so it counts early
+ * only together with listening ports.
+ */
+export function mayStartEarly(watch: Watch, model: ComposeModel, unconfirmed: readonly Watch[]): boolean {
+  const isListening = ({ container, observation }: Watch) =>
+    observation.healthy && container.exposedPorts.length > 0;
+  return watch.earlyStart === 'untried' && !mayBeJob(model, watch.service) && unconfirmed.every(isListening);
+}
+
 export function isMet({ condition, on }: Dependency): boolean {
   const { started, healthy, state } = on.observation;
   if (condition === 'service_healthy') return healthy && state === 'running';
   return condition === 'service_completed_successfully' ? on.verdict.state === 'completed' : started;
 }
 
-/** Whether a dependent that keeps crashing can no longer blame this dependency. */
+/** True once the dependency is ready. The dependent's 30 s limit on restarts counts from then. */
 export function isServing({ on }: Dependency): boolean {
-  return on.observation.healthy || isSettled(on.verdict);
+  return on.observation.healthy || hasPassed(on.verdict);
 }
 
 /** Why the condition can never be met, if so. */
-export function hopeless({ condition, on }: Dependency): string | undefined {
+export function unsatisfiable({ condition, on }: Dependency): string | undefined {
   if (condition !== 'service_healthy') return undefined;
-  if (!on.hasHealthCommand)
-    return `waits for ${on.service} to be healthy, but ${on.service} has no health check`;
-  return on.verdict.state === 'completed'
-    ? `waits for ${on.service} to be healthy, but ${on.service} has exited`
-    : undefined;
+  const waits = `waits for ${on.service} to be healthy, but ${on.service}`;
+  if (!on.container.healthCheck) return `${waits} has no health check`;
+  return on.verdict.state === 'completed' ? `${waits} has exited` : undefined;
 }

@@ -5,24 +5,25 @@ import type { ContainerDetails } from '../../docker/inspect.ts';
 import type { Operation } from '../../system/operation.ts';
 import type { SandboxPort } from '../record/sandbox.ts';
 import type { Check } from './checks.ts';
-import { holdsConnection } from './connection.ts';
-import { httpFault } from './http.ts';
+import { httpProblem, keepsConnectionOpen } from './host-checks.ts';
 
-/** What has been learnt about a container since it last started. */
+/** What the probe has found out about a container since it last started. */
 export interface ProbeResult {
   /** Its own health command has passed. That is all that `service_healthy` waits for. */
   healthy: boolean;
   passed: boolean;
   /** What it is waiting for. */
-  fault?: string;
+  problem?: string;
 }
 
 export interface ProbeTarget {
   engine: Engine;
-  /** The container as it was last seen. */
+  /** The container as of the latest poll. */
   container: () => ContainerDetails;
   checks: readonly Check[];
   ports: readonly SandboxPort[];
+  /** Whether it must listen on all of its exposed ports before we run its health command, or on any. */
+  portsNeeded: () => 'any' | 'all';
 }
 
 type Attempt = () => Promise<string | undefined>;
@@ -40,10 +41,10 @@ export async function probe(
   const { signal } = operation;
   const until = async (attempt: Attempt) => {
     for (let pause = RETRY_MS.first; ; pause = Math.min(pause * RETRY_MS.growth, RETRY_MS.longest)) {
-      const fault = await attempt();
+      const problem = await attempt();
       signal.throwIfAborted();
-      if (fault === undefined) return;
-      report({ fault });
+      if (problem === undefined) return;
+      report({ problem });
       await sleep(pause, undefined, { signal });
     }
   };
@@ -62,23 +63,23 @@ export async function probe(
       await until(async () =>
         (await succeeds(['sh', '-c', check.exec])) ? undefined : `'${check.exec}' fails`,
       );
-    else await until(() => httpFault(check, operation));
+    else await until(() => httpProblem(check, operation));
   }
   if (!healthCommand && checks.length === 0) {
     if (ports.length === 0) return;
     const answers = async () =>
-      (await Promise.all(ports.map((port) => holdsConnection(port, signal)))).includes(true);
+      (await Promise.all(ports.map((port) => keepsConnectionOpen(port, signal)))).includes(true);
     await until(async () => ((await answers()) ? undefined : 'no published port answers'));
   }
-  report({ passed: true, fault: undefined });
+  report({ passed: true, problem: undefined });
 }
 
 /**
- * We run the health command sooner than Docker would, and may catch a stage that its author never met:
- * PostgreSQL first runs a temporary server on a socket. So it runs early only once the container listens.
+ * We run the health command sooner than Docker would, and may catch a start-up phase in which it passes wrongly:
+ * PostgreSQL first runs a temporary server on a Unix socket. So it runs early only once the container listens.
  */
 function isHealthy(
-  { engine, container }: ProbeTarget,
+  { engine, container, portsNeeded }: ProbeTarget,
   argv: string[],
   signal: AbortSignal,
 ): Promise<boolean> {
@@ -86,5 +87,8 @@ function isHealthy(
   // Our clock includes setting up the exec, so a tight time-out must not overrule Docker's own pass.
   if (health === 'healthy') return succeedsIn(engine, id, argv, { signal, timeoutMs: EXEC_TIMEOUT_MS });
   const timeoutMs = healthCheck?.timeoutMs ?? EXEC_TIMEOUT_MS;
-  return succeedsIn(engine, id, ports.length > 0 ? whenListening(ports, argv) : argv, { signal, timeoutMs });
+  return succeedsIn(engine, id, ports.length > 0 ? whenListening(portsNeeded(), ports, argv) : argv, {
+    signal,
+    timeoutMs,
+  });
 }

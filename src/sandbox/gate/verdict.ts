@@ -5,7 +5,7 @@ import type { ProbeResult } from './probe.ts';
 
 /** Everything that the gate knows about one container at one moment. */
 export interface Observation extends ProbeResult {
-  /** False until the start that this `up` owes it has happened. */
+  /** False until this `up` has started it, if it needed starting. */
   started: boolean;
   state: ContainerState;
   exitCode: number;
@@ -17,6 +17,8 @@ export interface Observation extends ProbeResult {
   hasPorts: boolean;
   /** Another service waits for it to end. */
   awaited: boolean;
+  /** An early start may yet crash it, and nothing would restart it. */
+  atRisk: boolean;
   restarts: number;
   runningForMs: number;
   /** How long after its dependencies were ready it last restarted. */
@@ -29,29 +31,33 @@ export interface Verdict {
 }
 
 const RESTART_GRACE_MS = 30_000;
-const QUIET_MS = { withPorts: 5000, withoutPorts: 1000 };
+const STABLE_MS = { withPorts: 5000, withoutPorts: 1000 };
 
-export function judge(seen: Observation): Verdict {
-  const { state, exitCode, restarts } = seen;
-  if (!seen.started) return { state: 'waiting' };
+export function judge(observed: Observation): Verdict {
+  const { state, exitCode, restarts } = observed;
+  if (!observed.started) return { state: 'waiting' };
   // One that must answer a check is no job, whatever its exit code.
-  if (state === 'exited' && exitCode === 0 && (seen.awaited || !seen.hasChecks))
+  if (state === 'exited' && exitCode === 0 && (observed.awaited || !observed.hasChecks))
     return { state: 'completed' };
   if (['exited', 'dead', 'removing'].includes(state))
     return { state: 'failed', detail: `exited with code ${exitCode}` };
-  if (seen.lastRestartAfterMs >= RESTART_GRACE_MS) {
+  if (observed.lastRestartAfterMs >= RESTART_GRACE_MS) {
     return {
       state: 'failed',
       detail: `still restarts ${RESTART_GRACE_MS / 1000} s after its dependencies were ready`,
     };
   }
-  if (state === 'running' && seen.unhealthy && !seen.healthy)
+  if (state === 'running' && observed.unhealthy && !observed.healthy)
     return { state: 'failed', detail: 'is unhealthy' };
 
-  if (state === 'running' && !seen.awaited) {
-    if (seen.passed) return { state: 'ready' };
-    const checked = seen.hasHealthCommand || seen.hasChecks;
-    if (!checked && seen.runningForMs >= QUIET_MS[seen.hasPorts ? 'withPorts' : 'withoutPorts'])
+  if (state === 'running' && !observed.awaited) {
+    if (observed.passed) return { state: 'ready' };
+    const checked = observed.hasHealthCommand || observed.hasChecks;
+    if (
+      !checked &&
+      !observed.atRisk &&
+      observed.runningForMs >= STABLE_MS[observed.hasPorts ? 'withPorts' : 'withoutPorts']
+    )
       return { state: 'unverified' };
   }
   return restarts > 0 || state === 'restarting'
@@ -59,6 +65,6 @@ export function judge(seen: Observation): Verdict {
     : { state: 'starting' };
 }
 
-export function isSettled({ state }: Verdict): boolean {
+export function hasPassed({ state }: Verdict): boolean {
   return state === 'ready' || state === 'unverified' || state === 'completed';
 }

@@ -1,5 +1,5 @@
 import { type ContainerDetails } from '../../docker/inspect.ts';
-import { isAwaitedJob } from '../../docker/model.ts';
+import { isAwaited } from '../../docker/model.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
@@ -12,82 +12,113 @@ export interface WatchContext extends Pick<Operation, 'onEvent'> {
   checks: readonly Check[];
   /** Compose has started the containers already. */
   started: boolean;
-  /** Called when a probe passes, so that the gate looks again at once. */
+  /** Called when a probe passes, so that the gate polls again at once. */
   onPass: () => void;
 }
 
-/** One run of a container's process. What was learnt about it counts for nothing after a restart. */
-interface Life {
+/** One run of a container's process. Its probe results don't outlast a restart. */
+interface ContainerRun {
   startedAt: string;
   since: number;
   result: ProbeResult;
   probing: AbortController;
 }
 
+export type StartCommand = 'start' | 'restart';
+
+/** How long we wait for Docker's own health probe, whose interval may be longer than the gate's time-out. */
+const DOCKER_PROBE_WAIT_MS = 60_000;
+
 /** Follows one container through the gate. */
 export class Watch {
   readonly service: string;
   container: ContainerDetails;
-  /** The docker command that it needs to get going. Undefined once that has been given. */
-  owed: 'start' | 'restart' | undefined;
+  /** What it needs in order to run. Undefined once that has been sent. */
+  pendingCommand: StartCommand | undefined;
+  /** Whether it was started sooner than Compose would have, and how that went. */
+  earlyStart: 'untried' | 'started' | 'failed' = 'untried';
+  /** Compose would not have started it yet. */
+  isAheadOfCompose = false;
   readonly #context: WatchContext;
   readonly #target: ProbeTarget;
-  /** The start time of the run that came before this `up`, when we must start another. */
-  readonly #staleStart: string | undefined;
-  #life: Life | undefined;
+  /** The start time of the run before the one that we started. */
+  #previousStart: string | undefined;
+  #run: ContainerRun | undefined;
   #restarts = 0;
   #dependenciesReadyAt: number | undefined;
   #lastRestartAt = 0;
 
   constructor(container: ContainerDetails, context: WatchContext) {
-    const { sandbox } = context.stack;
+    const { sandbox, model } = context.stack;
     this.container = container;
     this.service = container.service;
-    this.owed = context.started ? undefined : commandToStart(container);
-    this.#staleStart = this.owed && container.startedAt;
+    this.pendingCommand = context.started ? undefined : commandToStart(container);
     this.#context = context;
+    const holdsOthersBack = !context.started && isAwaited(model, this.service, 'service_healthy');
     this.#target = {
       engine: engineOf(sandbox),
       container: () => this.container,
       checks: context.checks.filter(({ service }) => service === this.service),
       ports: sandbox.ports.filter(({ service, protocol }) => service === this.service && protocol === 'tcp'),
+      // A broker's clustering port may listen long before the one that its clients need.
+      portsNeeded: () => (holdsOthersBack && this.#runningForMs < DOCKER_PROBE_WAIT_MS ? 'all' : 'any'),
     };
-    // One that runs already has been quiet for that long.
-    if (this.#started) this.#beginLife(Math.min(Date.now(), Date.parse(container.startedAt)));
+    // The time that it has already been running counts as stable.
+    if (this.#started) this.#beginRun(Math.min(Date.now(), Date.parse(container.startedAt)));
   }
 
-  /** Takes in a new look at the container. Undefined means that it has been removed. */
-  see(container: ContainerDetails | undefined): void {
-    this.container = container ?? {
-      ...this.container,
-      state: 'removing',
-    };
+  /** Takes the result of a poll. Undefined means that the container has been removed. */
+  update(container: ContainerDetails | undefined): void {
+    this.container = container ?? { ...this.container, state: 'removing' };
     if (!this.#started) return;
     const { state, startedAt } = this.container;
-    const restarted = this.#life !== undefined && startedAt !== this.#life.startedAt;
+    const restarted = this.#run !== undefined && startedAt !== this.#run.startedAt;
     if (restarted) this.#restarts++;
     if (restarted || state === 'restarting') this.#lastRestartAt = Date.now();
-    if (startedAt !== this.#life?.startedAt) this.#beginLife(Date.now());
-    if (state === 'exited' || state === 'restarting') this.stop();
+    if (startedAt !== this.#run?.startedAt) this.#beginRun(Date.now());
+    if (state === 'exited' || state === 'restarting') this.stopProbing();
   }
 
-  dependenciesAreReady(): void {
+  markStarting(): void {
+    this.pendingCommand = undefined;
+    this.#previousStart = this.container.startedAt;
+    if (this.isAheadOfCompose) this.earlyStart = 'started';
+  }
+
+  markDependenciesReady(): void {
     this.#dependenciesReadyAt ??= Date.now();
   }
 
+  /** Forgets a failed early start, so that the container starts again when Compose would have started it. */
+  retryLater(): void {
+    this.stopProbing();
+    this.earlyStart = 'failed';
+    this.pendingCommand = 'restart';
+    this.#run = this.#dependenciesReadyAt = undefined;
+    this.#restarts = 0;
+  }
+
+  stopProbing(): void {
+    this.#run?.probing.abort();
+  }
+
   get observation(): Observation {
+    const { state, exitCode, health, healthCheck } = this.container;
+    const { model } = this.#context.stack;
+    const { restart = 'no' } = model.services[this.service] ?? {};
     return {
-      ...(this.#life?.result ?? { healthy: false, passed: false }),
+      ...(this.#run?.result ?? { healthy: false, passed: false }),
       started: this.#started,
-      state: this.container.state,
-      exitCode: this.container.exitCode,
-      unhealthy: this.container.health === 'unhealthy',
-      hasHealthCommand: this.hasHealthCommand,
+      state,
+      exitCode,
+      unhealthy: health === 'unhealthy',
+      hasHealthCommand: healthCheck !== undefined,
       hasChecks: this.#target.checks.length > 0,
       hasPorts: this.#target.ports.length > 0,
-      awaited: isAwaitedJob(this.#context.stack.model, this.service),
+      awaited: isAwaited(model, this.service, 'service_completed_successfully'),
+      atRisk: this.earlyStart === 'started' && this.isAheadOfCompose && restart === 'no',
       restarts: this.#restarts,
-      runningForMs: this.#life ? Date.now() - this.#life.since : 0,
+      runningForMs: this.#runningForMs,
       lastRestartAfterMs: this.#lastRestartAt - (this.#dependenciesReadyAt ?? Number.POSITIVE_INFINITY),
     };
   }
@@ -96,41 +127,42 @@ export class Watch {
     return judge(this.observation);
   }
 
-  get hasHealthCommand(): boolean {
-    return this.container.healthCheck !== undefined;
+  /** True when Compose, too, would start what waits for this container to be healthy. */
+  get isConfirmedHealthy(): boolean {
+    return this.container.health === 'healthy' || this.#runningForMs >= DOCKER_PROBE_WAIT_MS;
   }
 
-  stop(): void {
-    this.#life?.probing.abort();
+  get #runningForMs(): number {
+    return this.#run ? Date.now() - this.#run.since : 0;
   }
 
   get #started(): boolean {
     const { startedAt, state } = this.container;
-    return startedAt !== this.#staleStart || state === 'removing';
+    return state === 'removing' || (!this.pendingCommand && startedAt !== this.#previousStart);
   }
 
-  #beginLife(since: number): void {
-    this.stop();
-    const life: Life = {
+  #beginRun(since: number): void {
+    this.stopProbing();
+    const run: ContainerRun = {
       startedAt: this.container.startedAt,
       since,
       result: { healthy: false, passed: false },
       probing: new AbortController(),
     };
-    this.#life = life;
+    this.#run = run;
     const report = (change: Partial<ProbeResult>) => {
-      Object.assign(life.result, change);
+      Object.assign(run.result, change);
       if (change.healthy || change.passed) this.#context.onPass();
     };
-    const operation = { signal: life.probing.signal, onEvent: this.#context.onEvent };
+    const operation = { signal: run.probing.signal, onEvent: this.#context.onEvent };
     probe(this.#target, report, operation).catch(
-      (error: Error) => life.probing.signal.aborted || report({ fault: error.message }),
+      (error: Error) => run.probing.signal.aborted || report({ problem: error.message }),
     );
   }
 }
 
 /** A restart gives an unhealthy container a fresh chance, and spares a crashing one Docker's growing delay. */
-function commandToStart(container: ContainerDetails): Watch['owed'] {
+function commandToStart(container: ContainerDetails): StartCommand | undefined {
   const { state } = container;
   if (state === 'running') return container.health === 'unhealthy' ? 'restart' : undefined;
   return state === 'restarting' ? 'restart' : 'start';

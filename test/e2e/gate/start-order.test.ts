@@ -8,10 +8,13 @@ const after = (service: string, condition: string) => ({ depends_on: { [service]
 /** Passes a second after it starts: by then, the gate has had several chances to start something too soon. */
 const witness = (service: string) => idleService(after(service, 'service_started'));
 
+/** The restart policy shows that it is no job, so it may start early. */
+const server = (overrides: object) => idleService({ restart: 'always', ...overrides });
+
 describe.concurrent('start order', () => {
   test('all three depends_on conditions hold, and health checks keep their interval', async (t) => {
     const sandbox = await sandboxOf(t, {
-      db: script(STAY, { healthcheck: hourly('test -e healthy') }),
+      db: script(STAY, { healthcheck: { test: 'test -e healthy', interval: '2s', retries: 999 } }),
       witness: witness('db'),
       migrate: script(until('migrated'), after('db', 'service_healthy')),
       'second-witness': witness('migrate'),
@@ -31,7 +34,7 @@ describe.concurrent('start order', () => {
     t.expect((await up.result).status).toBe(0);
     t.expect(await Promise.all(['migrate', 'api'].map(state))).toEqual(['exited', 'running']);
 
-    t.expect(await inspect(sandbox, 'db', '{{.Config.Healthcheck.Interval}}')).toBe('1h0m0s');
+    t.expect(await inspect(sandbox, 'db', '{{.Config.Healthcheck.Interval}}')).toBe('2s');
   });
 
   test("failed early probes don't use up a slow starter's retries", async (t) => {
@@ -43,15 +46,18 @@ describe.concurrent('start order', () => {
     t.expect((await up.result).status).toBe(0);
   });
 
-  test('an early pass counts only once an exposed port listens beyond loopback', async (t) => {
+  test('an early pass counts only once every exposed port listens beyond loopback', async (t) => {
     const healthcheck = hourly('touch probed');
     const sandbox = await sandboxOf(t, {
-      web: script(`httpd -p 127.0.0.1:80; httpd -p 9999; ${until('go')}; exec httpd -f -p 81`, {
-        healthcheck,
-        expose: ['80-81'],
-      }),
+      web: script(
+        `httpd -p 80; httpd -p 127.0.0.1:81; httpd -p 9999; ${until('go')}; exec httpd -f -p $$(hostname -i):81`,
+        {
+          healthcheck,
+          expose: ['80-81'],
+        },
+      ),
       witness: witness('web'),
-      client: idleService(after('web', 'service_healthy')),
+      client: server(after('web', 'service_healthy')),
     });
     const up = sandbox.spawnKtrdr(['sandbox', 'up']);
     await up.waitFor('✓ witness');
@@ -59,6 +65,32 @@ describe.concurrent('start order', () => {
     t.expect(sandbox.has('probed')).toBe(false);
     sandbox.write({ go: '' });
     t.expect((await up.result).status).toBe(0);
+  });
+
+  test('behind a trivial health check, jobs wait for Docker, and a server that started too early starts again', async (t) => {
+    const healthcheck = { test: 'true', interval: '15s' };
+    const client = (name: string, rest: string, overrides: object) =>
+      script(`echo >>${name}; nc -z broker 5672 && ${rest}`, { expose: [80], ...overrides });
+    const sandbox = await sandboxOf(t, {
+      // Its clients' port isn't declared, and opens only after one of them has been refused.
+      broker: script(`httpd -p 4369; ${until('api')}; sleep 1; exec httpd -f -p 5672`, {
+        expose: [4369],
+        healthcheck,
+      }),
+      portless: script(STAY, { healthcheck }),
+      api: client('api', 'exec httpd -f', {
+        healthcheck: hourly('true'),
+        ...after('broker', 'service_healthy'),
+      }),
+      seed: client('seed', 'true', after('broker', 'service_healthy')),
+      indirect: client('indirect', 'true', after('api', 'service_started')),
+      worker: server(after('portless', 'service_healthy')),
+    });
+    await sandbox.ktrdrOk(['sandbox', 'up']);
+    t.expect(['api', 'seed', 'indirect'].map((name) => sandbox.read(name).length)).toEqual([2, 1, 1]);
+    const startOf = async (service: string) =>
+      Date.parse(await inspect(sandbox, service, '{{.State.StartedAt}}'));
+    t.expect((await startOf('worker')) - (await startOf('portless'))).toBeGreaterThan(14_000);
   });
 
   test("where it never listens, Docker's own status decides", async (t) => {
@@ -109,7 +141,9 @@ describe.concurrent('start order', () => {
       },
       client: {
         image: POSTGRES,
-        command: ['psql', '-h', 'db', '-U', 'postgres', '-c', 'TABLE seeded'],
+        command: ['sh', '-c', `psql -h db -U postgres -c 'TABLE seeded' && touch /tmp/seeded && ${STAY}`],
+        init: true,
+        healthcheck: hourly('test -e /tmp/seeded'),
         ...after('db', 'service_healthy'),
       },
     };
@@ -126,6 +160,6 @@ describe.concurrent('start order', () => {
 
     sandbox.write({ go: '' });
     t.expect((await up.result).status).toBe(0);
-    t.expect(await sandbox.docker('wait', await sandbox.container('client'))).toBe('0');
+    t.expect(await inspect(sandbox, 'client', '{{.State.Status}}')).toBe('running');
   });
 });
