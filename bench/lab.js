@@ -38,7 +38,7 @@ export class Lab {
     return path;
   }
 
-  /** Gives the new sandbox's folder. */
+  /** Returns the new sandbox's folder. */
   async sandbox(project, name, ...flags) {
     return JSON.parse(await this.ktrdr(project, 'sandbox', 'create', name, ...flags, '--json')).path;
   }
@@ -52,11 +52,16 @@ export class Lab {
   }
 
   /** The most memory that ktrdr's own process held during a command, in MB. */
-  async peakMemory(cwd, ...args) {
+  peakMemory(cwd, ...args) {
+    return this.peakMemoryOf(cwd, [], args);
+  }
+
+  /** The same, when `wrapper` is the command that runs ktrdr. */
+  async peakMemoryOf(cwd, wrapper, args) {
     const [hook, report] = [join(this.folder, 'peak.cjs'), join(this.folder, 'peak.txt')];
     const write = `require('fs').writeFileSync(${JSON.stringify(report)}, String(process.resourceUsage().maxRSS))`;
     writeFileSync(hook, `process.on('exit', () => ${write});`);
-    await this.run(cwd, process.execPath, '--require', hook, CLI, ...args);
+    await this.run(cwd, ...wrapper, process.execPath, '--require', hook, CLI, ...args);
     return (Number(readFileSync(report, 'utf8')) * 1024) / 1e6;
   }
 

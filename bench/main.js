@@ -1,15 +1,27 @@
 // Whole-process timings on a real engine, each beside its baseline. `npm run bench -- up views` runs only those.
 import { cpus, totalmem } from 'node:os';
+import { exec } from './exec.js';
 import { Lab } from './lab.js';
 import { create, destroy } from './lifecycle.js';
-import { memory } from './memory.js';
+import { largeInputs, memory } from './memory.js';
 import { orchestrator } from './orchestrator.js';
 import { scale } from './scale.js';
 import { snapshot } from './snapshot.js';
 import { up } from './up.js';
 import { views } from './views.js';
 
-const BENCHMARKS = { up, views, create, destroy, scale, snapshot, orchestrator, memory };
+const BENCHMARKS = {
+  up,
+  views,
+  exec,
+  create,
+  destroy,
+  scale,
+  snapshot,
+  orchestrator,
+  memory,
+  large: largeInputs,
+};
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 const unknown = chosen.find((name) => !Object.hasOwn(BENCHMARKS, name));

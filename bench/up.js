@@ -20,7 +20,7 @@ export async function up(lab) {
   const fast = await race(11, { ours, floor: { run: () => startByHand(lab, project), after: composeDown } });
   return [
     faster(8, '`up` until ready', slow.ours, '`docker compose up --wait`', slow.compose),
-    within(1.4, '`up` until ready', fast.ours, 'each service started by hand', fast.floor),
+    within(1.15, '`up` until ready', fast.ours, 'each service started by hand', fast.floor),
     within(1, '`up`, running and unchanged', again.ours, '`docker compose up -d --wait`', again.compose),
   ];
 }

@@ -32,7 +32,7 @@ beforeAll(async () => {
     image: undefined,
     build: '.',
     volumes: ['data:/data'],
-    healthcheck: { test: 'true' },
+    healthcheck: { test: 'true', interval: '1s' },
   });
   const web = webService(basePort(), { depends_on: { store: { condition: 'service_healthy' } } });
   project = await world.project({
