@@ -48,15 +48,6 @@ const embed = {
   },
 };
 
-// commander loads this for subcommands that are separate programs. We have none.
-const leanCommander = {
-  name: 'lean-commander',
-  transform: {
-    filter: { id: /\/commander\/lib\/command\.js$/ },
-    handler: (code) => code.replace("require('node:child_process')", 'undefined'),
-  },
-};
-
 // Each file costs about half a millisecond to load, so all that the quick commands import is kept together.
 const QUICK = ['cli/terminal', 'cli/sandbox/env', 'cli/sandbox/(list|status)'];
 const groups = QUICK.map((files, index) => ({
@@ -67,7 +58,7 @@ const groups = QUICK.map((files, index) => ({
 await bundle({
   input: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
   platform: 'node',
-  plugins: [embed, leanCommander],
+  plugins: [embed],
   output: {
     dir: 'dist',
     cleanDir: true,

@@ -8,18 +8,18 @@ import { begin } from './http.ts';
 const TAIL_LINES = 300;
 const MAX_LINE_CHARS = 10_000;
 
-/** Follows the logs, one JSON object a line, until the page hangs up or the containers end. */
+/** Follows the logs, one JSON object a line, until the page disconnects or the containers end. */
 export async function sendLogs(
   sandbox: Sandbox,
   services: string[],
   response: ServerResponse,
 ): Promise<void> {
   if (response.closed) return;
-  const hungUp = new AbortController();
-  response.once('close', () => hungUp.abort());
+  const disconnected = new AbortController();
+  response.once('close', () => disconnected.abort());
   // The headers wait for the first line, so that an early failure can still get an error status.
   const started = () => (response.headersSent ? response : begin(response, 200, 'application/x-ndjson'));
-  const { signal } = hungUp;
+  const { signal } = disconnected;
   let drained: Promise<unknown> | undefined;
   const onLine = ({ source, text }: LogLine) => {
     // A service that prints faster than the page reads must not fill our memory.

@@ -53,20 +53,20 @@ export async function compose(
   const { onLine } = options;
   const result = await run(composeCommand(project, args), {
     ...options,
-    onLine: onLine && ((line, stream) => isNarration(line) || onLine(line, stream)),
+    onLine: onLine && ((line, stream) => isProgressLine(line) || onLine(line, stream)),
   });
   if (result.status === 0) return result.stdout;
   if (/not a docker command|unknown (command|flag: --project-name)/.test(result.stderr)) {
     const hint = 'Install the Docker Compose plugin, 2.26 or later.';
     throw new KtrdrError('program-missing', 'docker compose was not found', { hint });
   }
-  const complaints = result.stderr
+  const errors = result.stderr
     .split('\n')
-    .filter((line) => !isNarration(line))
+    .filter((line) => !isProgressLine(line))
     .join('\n');
   const failure = dockerFailure(`docker compose ${args[0]}`, {
     ...result,
-    stderr: withoutDotenvText(complaints),
+    stderr: withoutDotenvText(errors),
   });
   if (hasCode(failure, 'docker-unreachable')) throw failure;
   throw new KtrdrError('compose-failed', failure.message, {
@@ -74,8 +74,8 @@ export async function compose(
   });
 }
 
-/** Compose narrates each step twice. Builds, pulls and warnings are what people need to see. */
-function isNarration(line: string): boolean {
+/** Compose prints two progress lines for each step. Builds, pulls and warnings are what people need to see. */
+function isProgressLine(line: string): boolean {
   return /^ ?(Container|Network|Volume) \S+ +[A-Z][a-z]+ *$/.test(line);
 }
 
@@ -106,7 +106,7 @@ export interface UpRequest {
   start?: boolean;
 }
 
-// Compose gives no code for these, only words. The first that matches wins.
+// Compose has no exit code for these, only its message. The first that matches wins.
 const REASONS = {
   'dependency-failed': /dependency failed to start|didn't complete successfully/,
   'subnet-taken': /pool overlaps|networks have overlapping/i,
@@ -145,7 +145,7 @@ export async function composeDown(project: ComposeProject, operation: Operation)
   await compose(project, ['down', '--remove-orphans'], options);
 }
 
-/** The model of a project that isn't ours to name: what a plain `docker compose` in `folder` acts on. */
+/** The model of a stack that isn't a sandbox: what a plain `docker compose` in `folder` acts on. */
 export async function resolveOwnModel(
   { folder, files, env }: Pick<ComposeProject, 'folder' | 'files' | 'env'>,
   { signal }: Operation,
@@ -153,7 +153,7 @@ export async function resolveOwnModel(
   const args = ['compose', ...files.map((file) => `--file=${file}`), 'config', '--format=json'];
   const { status, stdout } = await run({ program: 'docker', args, cwd: folder, env }, { signal });
   if (status === 0) return JSON.parse(stdout) as ComposeModel;
-  // Compose's own words may quote a secret from `.env`.
+  // Compose's message may quote a secret from `.env`.
   const hint = "Run 'docker compose config' there to see why.";
   throw new KtrdrError('compose-failed', `Compose can't read the stack in ${folder}`, { hint });
 }

@@ -103,8 +103,6 @@ export interface ComposeFileSource {
   environment?: string;
 }
 
-// Questions about a resolved Compose model.
-
 /** The services that these profiles enable. */
 export function activeServices(model: ComposeModel, profiles: readonly string[]): string[] {
   const enabled = (service: ComposeService) =>

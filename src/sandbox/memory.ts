@@ -20,7 +20,7 @@ export class MemoryGauge {
     if (dueAt <= Date.now()) {
       this.#engines.set(key, { bytes, dueAt: Infinity });
       void memoryByContainer(engineOf(sandbox), this.#operation)
-        // The sandbox's status already tells of an engine that doesn't answer.
+        // The sandbox's status already reports an engine that doesn't answer.
         .catch(() => new Map<string, number>())
         .then((measured) => this.#engines.set(key, { bytes: measured, dueAt: Date.now() + MAX_AGE_MS }));
     }

@@ -9,7 +9,7 @@ import { engineOf, portOf, type Sandbox, type SandboxPort, urlOf } from './recor
 
 export interface ServiceStatus {
   name: string;
-  /** Docker's state; `completed` for a job that has ended well; `missing` with no container. */
+  /** Docker's state; `completed` for a job that has exited with 0; `missing` with no container. */
   state: ServiceContainer['state'] | 'completed' | 'missing';
   health?: Health;
   exitCode?: number;
@@ -36,7 +36,7 @@ export interface SandboxStatus {
   hint?: string;
 }
 
-/** The containers that an engine has, or why it can't say. */
+/** The containers that an engine has, or why they can't be listed. */
 export type ContainerListing = readonly ServiceContainer[] | { problem: string; hint: string };
 
 export async function sandboxStatus(sandbox: Sandbox, operation: Operation = {}): Promise<SandboxStatus> {
@@ -60,13 +60,13 @@ export async function tryListContainers(
 export async function describeSandbox(sandbox: Sandbox, listing: ContainerListing): Promise<SandboxStatus> {
   const { id, name, project, slot, path, ports, mainService } = sandbox;
   const branch = (await currentBranch(sandbox)) ?? null;
-  const facts = { id, name, project, slot, path, branch, ports, mainService };
-  if ('problem' in listing) return { ...facts, status: 'unknown', services: [], ...listing };
+  const details = { id, name, project, slot, path, branch, ports, mainService };
+  if ('problem' in listing) return { ...details, status: 'unknown', services: [], ...listing };
   const services = serviceStatuses(
     sandbox,
     listing.filter((container) => container.project === id),
   );
-  return { ...facts, status: summarise(sandbox, services), services };
+  return { ...details, status: summarise(sandbox, services), services };
 }
 
 function serviceStatuses(sandbox: Sandbox, containers: ServiceContainer[]): ServiceStatus[] {

@@ -27,7 +27,7 @@ export async function run(
     return drained;
   };
   const onLine = terminal.json ? (line: LogLine) => collected.push(line) : print;
-  // With no one left to read, following would never end.
+  // Once the reader has closed the pipe, --follow would otherwise never end.
   process.stdout.once('error', () => process.exit());
   await streamLogs(sandbox, { services, follow, tail, onLine, ...terminal.operation });
   terminal.result(collected);

@@ -124,7 +124,9 @@ export class Watch {
   }
 
   get verdict(): Verdict {
-    return judge(this.observation);
+    const verdict = judge(this.observation);
+    const isRetry = verdict.state === 'waiting' && this.earlyStart === 'failed';
+    return isRetry ? { ...verdict, detail: 'it may have started too early, and will start again' } : verdict;
   }
 
   /** True when Compose, too, would start what waits for this container to be healthy. */

@@ -28,7 +28,9 @@ test('logs wait for a slow reader, and lose nothing', async () => {
 
 test('exec keeps bytes as they are, and ends as docker exec does', async () => {
   const exec = 'ktrdr sandbox exec counter --';
-  expect(await sandbox.sh(`printf '\\377\\0\\r\\n' | ${exec} cat | od -An -tx1`)).toContain('ff 00 0d 0a');
+  expect((await sandbox.sh(`printf '\\377\\0\\r\\n' | ${exec} cat | od -An -tx1`)).stdout).toContain(
+    'ff 00 0d 0a',
+  );
   await sandbox.sh(`{ ${exec} yes; echo $? >status; } </dev/null | head -1`);
   expect(sandbox.read('status')).toBe('141\n');
   // Its stdin stays open.

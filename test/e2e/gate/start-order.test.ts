@@ -70,10 +70,10 @@ describe.concurrent('start order', () => {
   test('behind a trivial health check, jobs wait for Docker, and a server that started too early starts again', async (t) => {
     const healthcheck = { test: 'true', interval: '15s' };
     const client = (name: string, rest: string, overrides: object) =>
-      script(`echo >>${name}; nc -z broker 5672 && ${rest}`, { expose: [80], ...overrides });
+      script(`echo >>${name}; wget -qO- broker:5672/hostname && ${rest}`, { expose: [80], ...overrides });
     const sandbox = await sandboxOf(t, {
       // Its clients' port isn't declared, and opens only after one of them has been refused.
-      broker: script(`httpd -p 4369; ${until('api')}; sleep 1; exec httpd -f -p 5672`, {
+      broker: script(`httpd -p 4369; ${until('api')}; sleep 1; exec httpd -f -p 5672 -h /etc`, {
         expose: [4369],
         healthcheck,
       }),
@@ -143,7 +143,7 @@ describe.concurrent('start order', () => {
         image: POSTGRES,
         command: ['sh', '-c', `psql -h db -U postgres -c 'TABLE seeded' && touch /tmp/seeded && ${STAY}`],
         init: true,
-        healthcheck: hourly('test -e /tmp/seeded'),
+        healthcheck: { test: 'test -e /tmp/seeded', interval: '1s', retries: 999 },
         ...after('db', 'service_healthy'),
       },
     };
