@@ -135,10 +135,6 @@ export function whyUpFailed(error: unknown): keyof typeof REASONS | undefined {
   return reasons.find((reason) => REASONS[reason].test(messageOf(error)));
 }
 
-export async function composeStop(project: ComposeProject, { signal }: Operation): Promise<void> {
-  await compose(project, ['stop'], { signal });
-}
-
 /** Stops and removes the containers, and then the networks. Volumes stay. */
 export async function composeDown(project: ComposeProject, operation: Operation): Promise<void> {
   const options = { signal: operation.signal, onLine: forwardOutput(operation) };

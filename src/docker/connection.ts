@@ -6,6 +6,8 @@ import { connect, type Socket } from 'node:net';
 import { DEFAULT_SOCKET, type Engine, resolveEndpoint, withEngine } from './engine.ts';
 
 const STDERR_WAIT_MS = 500;
+/** An ssh connection that was idle for long may have been dropped without notice. */
+const IDLE_MS = 10_000;
 
 const agents = new Map<string, Agent>();
 const dialErrors = new WeakMap<Socket, () => Promise<string>>();
@@ -17,7 +19,9 @@ export function agentFor(selected: Engine): Agent {
   const isDirect = path !== undefined && (path !== DEFAULT_SOCKET || existsSync(path));
   const key = JSON.stringify([engine, address, isDirect]);
   const createConnection = () => (isDirect ? connect(path) : dial(engine));
-  const agent = agents.get(key) ?? Object.assign(new Agent({ keepAlive: !isDirect }), { createConnection });
+  const agent =
+    agents.get(key) ??
+    Object.assign(new Agent({ keepAlive: !isDirect, timeout: IDLE_MS }), { createConnection });
   agents.set(key, agent);
   return agent;
 }

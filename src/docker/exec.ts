@@ -97,14 +97,9 @@ export async function succeedsIn(
   }
 }
 
-/** The same through the docker CLI, which can give the program a terminal. */
-export function execCommand(
-  engine: Engine,
-  container: string,
-  argv: readonly string[],
-  tty = false,
-): Command {
-  return dockerCommand(engine, ['exec', '--interactive', ...(tty ? ['--tty'] : []), container, ...argv]);
+/** An exec on a terminal, which the docker CLI handles. */
+export function terminalExecCommand(engine: Engine, container: string, argv: readonly string[]): Command {
+  return dockerCommand(engine, ['exec', '--interactive', '--tty', container, ...argv]);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { type ExecStreams, execCommand, execIn, execStreaming, succeedsIn } from '../docker/exec.ts';
+import { type ExecStreams, execIn, execStreaming, succeedsIn, terminalExecCommand } from '../docker/exec.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import type { Command, RunOptions, RunResult } from '../system/process.ts';
@@ -34,7 +34,7 @@ export async function terminalCommand(
   argv: readonly string[],
   operation: Operation,
 ): Promise<Command> {
-  return execCommand(engineOf(sandbox), await runningContainer(sandbox, service, operation), argv, true);
+  return terminalExecCommand(engineOf(sandbox), await runningContainer(sandbox, service, operation), argv);
 }
 
 /** Tries each shell first, because a shell can itself exit with the status that means "no such program". */

@@ -1,4 +1,4 @@
-import { execCommand } from '../../docker/exec.ts';
+import { execIn } from '../../docker/exec.ts';
 import type { Hook, HookName } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { forwardOutput, notice, type Operation, progress } from '../../system/operation.ts';
@@ -33,31 +33,26 @@ export async function runHooks(sandbox: Sandbox, name: HookName, options: HookOp
       continue;
     }
     progress(options, `Running the ${name} hook: ${hook.run}`);
-    const command = await commandOf(hook, name, sandbox, options);
-    const result = await run(command, { input, signal, onLine: forwardOutput(options) });
+    const runOptions = { input, signal, onLine: forwardOutput(options) };
+    const result = hook.service
+      ? await execIn(
+          engineOf(sandbox),
+          await runningContainer(sandbox, hook.service, options),
+          ['sh', '-c', hook.run],
+          runOptions,
+        )
+      : await run(hostCommand(hook, name, sandbox), runOptions);
     if (result.status !== 0) throw hookFailed(hook, name, result);
   }
   return hooks.length;
 }
 
-async function commandOf(
-  hook: Hook,
-  name: HookName,
-  sandbox: Sandbox,
-  operation: Operation,
-): Promise<Command> {
-  const argv = ['-c', hook.run];
-  if (hook.service) {
-    return execCommand(engineOf(sandbox), await runningContainer(sandbox, hook.service, operation), [
-      'sh',
-      ...argv,
-    ]);
-  }
+function hostCommand(hook: Hook, name: HookName, sandbox: Sandbox): Command {
   // `notify` runs while an agent is at work in the folder, so a relative path must not lead there.
   const outside = sandbox.mainPath === sandbox.path ? undefined : sandbox.mainPath;
   return {
     program: 'sh',
-    args: argv,
+    args: ['-c', hook.run],
     cwd: name === 'notify' ? outside : sandbox.path,
     env: { ...hostEnvironment(sandbox), [HOOK_CALLER]: String(process.pid) },
   };
