@@ -51,7 +51,7 @@ describe('task headings', () => {
   test.each(['## Task One: x', '## 2. Task 2: x', '## Task: x', '##### Task 2: x'])(
     '%s is pointed out, so that no work is lost in silence',
     (line) =>
-      expect(parse('## Task 1', line).warnings).toEqual([expect.stringContaining('line 2 is no task')]),
+      expect(parse('## Task 1', line).warnings).toEqual([expect.stringContaining('line 2 is not a task')]),
   );
 
   test('a level 1 heading after a task is no title', () => {
@@ -284,7 +284,7 @@ describe('ktrdr orchestrator plan', () => {
       documents: [join(project.path, 'plans/D.md'), join(project.path, 'docs/A.md')],
     });
     expect(stderr).toContain('gone.md is left out');
-    expect(stderr).toContain('out.md is left out: it lies outside the repository');
+    expect(stderr).toContain('out.md is left out: it is outside the repository');
   });
 
   test('a missing file is an error with a next step', async () => {
