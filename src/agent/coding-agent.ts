@@ -79,7 +79,7 @@ export class CodingAgentContainer implements CodingAgent {
     attach: (command: Command) => Promise<void>,
   ): Promise<void> {
     const { git, processes } = this.#parts;
-    return git.whileCollecting(() => processes.lend(argv, tty, attach));
+    return git.whileCollecting(() => processes.interact(argv, tty, attach));
   }
 
   stop(): Promise<void> {

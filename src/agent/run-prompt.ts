@@ -1,7 +1,8 @@
+import { lineSplitter } from '../system/process.ts';
 import type { Processes } from './container/processes.ts';
-import type { Adapter, Listener } from './kinds/adapter.ts';
+import { type Adapter, type Listener, MAX_LINE_CHARS } from './kinds/adapter.ts';
 import type { ModelGateway } from './relay/model-gateway.ts';
-import { LineSplitter, Spool } from './streams.ts';
+import { Spool } from './spool.ts';
 import type { AgentResult, AgentRunOptions } from './types.ts';
 
 const WATCH_INTERVAL_MS = 100;
@@ -33,7 +34,7 @@ export async function runPrompt(
 ): Promise<AgentResult> {
   const { adapter, processes, gateway } = runner;
   const listener = adapter.listen((event) => options.onEvent?.(event));
-  const lines = new LineSplitter((line) => listener.stdout(line));
+  const lines = lineSplitter(MAX_LINE_CHARS);
   const transcript = options.transcriptPath ? new Spool(options.transcriptPath) : undefined;
   const stop = new AbortController();
   const startedAt = performance.now();
@@ -57,14 +58,14 @@ export async function runPrompt(
       onStdout(chunk) {
         printedAt = performance.now();
         transcript?.write(chunk);
-        lines.write(chunk);
+        for (const line of lines.push(chunk)) listener.stdout(line);
       },
       onLine(line) {
         printedAt = performance.now();
         listener.stderr(line);
       },
     });
-    lines.end();
+    for (const line of lines.end()) listener.stdout(line);
     transcript?.write(exit.stderr);
     const reason = stop.signal.reason as StopReason | undefined;
     const report = {

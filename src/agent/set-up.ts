@@ -4,7 +4,7 @@ import { KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { lines } from '../system/text.ts';
 import { chooseRelayPorts, containerVariables, stackVariables } from './container/environment.ts';
-import { DEFAULT_IMAGE, ensureImage, unfitImage } from './container/image.ts';
+import { DEFAULT_IMAGE, ensureImage, missingPrograms } from './container/image.ts';
 import { launch } from './container/launch.ts';
 import { INSIDE } from './container/mounts.ts';
 import type { Processes } from './container/processes.ts';
@@ -68,7 +68,7 @@ async function checkContainer(processes: Processes, image: string, programs: str
   const { status, stdout, stderr } = await processes.script([`${INSIDE.kit}/prepare.sh`, ...programs]);
   const problems = lines(stdout);
   const missing = problems.flatMap((line) => /^missing (.*)/.exec(line)?.[1] ?? []);
-  if (missing.length > 0) throw unfitImage(image, missing);
+  if (missing.length > 0) throw missingPrograms(image, missing);
   if (problems.includes('uncovered')) {
     throw new KtrdrError('agent-mount-dropped', "Docker dropped the mount that hides the project's .git", {
       hint: 'Update Docker Desktop, or choose another file sharing implementation in its settings.',

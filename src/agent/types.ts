@@ -1,7 +1,7 @@
 import type { Operation } from '../system/operation.ts';
 
 /**
- * A started coding agent container, as `CodingAgentContainer.start(sandbox, options)` gives it.
+ * A started coding agent container, as `CodingAgentContainer.start(sandbox, options)` returns it.
  * It runs one thing at a time, and no process outlives the call that started it.
  */
 export interface CodingAgent {
@@ -10,7 +10,7 @@ export interface CodingAgent {
   /** The variables that tell the agent how to reach its stack: `KTRDR_API_URL` and each port's. */
   readonly variables: Readonly<Record<string, string>>;
   readonly git: AgentGit;
-  /** Gives a prompt to a new process and conversation. However the agent fares, that is a result, not an error. */
+  /** Runs a prompt in a new process and conversation. The agent's failure is a result, not an exception. */
   run(prompt: string, options?: AgentRunOptions): Promise<AgentResult>;
   /** Runs a shell command line, or a program with its arguments, in `/workspace`. An abort throws. */
   exec(command: string | readonly string[], options?: AgentExecOptions): Promise<AgentExecResult>;
@@ -27,7 +27,7 @@ export interface AgentStartOptions extends Operation {
 /**
  * The agent commits into a private git folder, which outlives a crash. Its commits are collected into
  * `refs/ktrdr/agent/<id>`, and reach the sandbox's branch only through `commit` or `advance`.
- * A new container carries on from commits that are still waiting, unless the branch has moved since.
+ * A new container continues from commits that are still waiting, unless the branch has moved since.
  */
 export interface AgentGit {
   /** The commit of the sandbox's branch that the agent builds on. */
@@ -36,7 +36,7 @@ export interface AgentGit {
   tree(): Promise<string>;
   /**
    * Commits `tree`, or else the files as they are, on top of the agent's own commits, and advances the branch.
-   * Gives the branch's new commit, or undefined when there was nothing to add. Throws `branch-moved`.
+   * Returns the branch's new commit, or undefined when there was nothing to add. Throws `branch-moved`.
    */
   commit(message: string, tree?: string): Promise<string | undefined>;
   /** Like `commit`, but takes only the commits that the agent made itself. */
@@ -96,7 +96,7 @@ export interface AgentResult {
   outcome: AgentOutcome;
   /** The agent's answer, or for any outcome but `success`, what went wrong. */
   text: string;
-  /** What the agent gave for `schema`. The caller validates it. */
+  /** The agent's answer to `schema`. The caller validates it. */
   structured?: unknown;
   /** As the agent reports it. Absent where it reported none, as when it ignored our interrupt and was killed. */
   costUsd?: number;

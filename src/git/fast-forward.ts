@@ -18,13 +18,8 @@ export interface Head {
 }
 
 export async function readHead(gitDir: string): Promise<Head> {
-  const { status, stdout } = await tryGit({ gitDir }, [
-    'rev-parse',
-    'HEAD',
-    '--symbolic-full-name',
-    'HEAD',
-    '--',
-  ]);
+  const args = ['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--'];
+  const { status, stdout } = await tryGit({ gitDir }, args);
   const [commit, ref] = lines(stdout);
   if (status === 0 && commit) return { commit, ref: ref === 'HEAD' ? undefined : ref };
   throw new KtrdrError('no-commit', "The sandbox's branch has no commit", {
@@ -49,14 +44,8 @@ export async function isAncestor(gitDir: string, older: string, newer: string): 
 
 /** The paths at which `to` links to a repository and `from` doesn't. */
 export async function addedGitlinks(gitDir: string, from: string, to: string): Promise<string[]> {
-  const changes = await git({ gitDir }, [
-    'diff-tree',
-    '-r',
-    '--ignore-submodules=none',
-    '--diff-filter=AT',
-    from,
-    to,
-  ]);
+  const args = ['diff-tree', '-r', '--ignore-submodules=none', '--diff-filter=AT', from, to];
+  const changes = await git({ gitDir }, args);
   return lines(changes).flatMap((line) => /^:\d+ 160000 .*?\t(.*)/.exec(line)?.[1] ?? []);
 }
 
@@ -66,14 +55,8 @@ export async function fastForward(gitDir: string, from: Head, commit: string): P
   if (now.ref !== from.ref || now.commit !== from.commit) return false;
   // The index goes first: after a crash between the two, repeating both is harmless.
   await advanceIndex(gitDir, from.commit, commit);
-  await git({ gitDir }, [
-    'update-ref',
-    '-m',
-    'ktrdr: commits of the coding agent',
-    from.ref ?? 'HEAD',
-    commit,
-    from.commit,
-  ]);
+  const reason = 'ktrdr: commits of the coding agent';
+  await git({ gitDir }, ['update-ref', '-m', reason, from.ref ?? 'HEAD', commit, from.commit]);
   return true;
 }
 

@@ -16,7 +16,7 @@ git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }
 report() { printf '\n%s\n' "$1" >&2; }
 
 # Puts HEAD back on the sandbox's branch, at a commit, and drops what a killed or unfinished command left.
-settle() {
+reset_head() {
   rm -rf /git/*.lock /git/MERGE_* /git/CHERRY_PICK_HEAD /git/REVERT_HEAD /git/rebase-* /git/sequencer
   find /git/refs -name '*.lock' -exec rm -f {} +
   cp /ktrdr/seed/HEAD /git/HEAD
@@ -65,7 +65,7 @@ case $1 in
     cp -R /ktrdr/seed/. /git
     # The index's own time tells git which entries it can't trust.
     [ ! -f /git/index ] || touch -r /ktrdr/seed/index /git/index
-    settle "$2"
+    reset_head "$2"
     git read-tree --reset -i HEAD
     skip_submodules
     report "$2"
@@ -80,7 +80,7 @@ case $1 in
     tip=$2
     if git merge-base --is-ancestor "$2" HEAD; then tip=$(git rev-parse HEAD); fi
     [ "$tree" = "$(git rev-parse "$tip^{tree}")" ] || tip=$(git commit-tree --no-gpg-sign -p "$tip" "$tree")
-    settle "$tip"
+    reset_head "$tip"
     git read-tree --reset -i HEAD
     skip_submodules
     export_head "$2"

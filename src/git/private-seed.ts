@@ -25,21 +25,13 @@ export async function writeSeed(
   objects: string,
 ): Promise<void> {
   const { gitDir, commonDir } = checkout;
-  const [refs, { 'core.excludesfile': excludesFile, ...settings }, author] = await Promise.all([
-    git({ gitDir }, [
-      'for-each-ref',
-      '--format=%(objectname) %(refname)',
-      'refs/heads',
-      'refs/remotes',
-      'refs/tags',
-    ]),
-    copiedSettings(gitDir),
-    authorOf(gitDir),
-  ]);
+  const prefixes = ['refs/heads', 'refs/remotes', 'refs/tags'];
+  const refs = await git({ gitDir }, ['for-each-ref', '--format=%(objectname) %(refname)', ...prefixes]);
+  const { 'core.excludesfile': excludesFile, ...settings } = await copiedSettings(gitDir);
   const excludes = [globalExcludes(excludesFile), join(commonDir, 'info', 'exclude')];
   const files = {
     HEAD: head.ref ? `ref: ${head.ref}` : head.commit,
-    config: configFile(settings, author),
+    config: configFile(settings, await authorOf(gitDir)),
     'packed-refs': refs,
     shallow: readText(join(commonDir, 'shallow'), 16)?.trim(),
     'info/exclude': excludes.map((file) => readText(file) ?? '').join('\n'),
@@ -59,12 +51,8 @@ export async function writeSeed(
 export async function objectFolders(commonDir: string): Promise<{ own: string; borrowed: string[] }> {
   const own = join(commonDir, 'objects');
   if (!existsSync(join(own, 'info', 'alternates'))) return { own, borrowed: [] };
-  const report = await git({ gitDir: commonDir }, [
-    '-c',
-    'core.quotePath=false',
-    'count-objects',
-    '--verbose',
-  ]);
+  const args = ['-c', 'core.quotePath=false', 'count-objects', '--verbose'];
+  const report = await git({ gitDir: commonDir }, args);
   return { own, borrowed: lines(report).flatMap((line) => /^alternate: (\/.*)/.exec(line)?.[1] ?? []) };
 }
 

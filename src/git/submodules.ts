@@ -26,13 +26,8 @@ export async function initSubmodules(
 }
 
 async function submodulesOf(worktree: Worktree): Promise<{ name: string; path: string }[]> {
-  const { stdout } = await tryGit(worktree, [
-    'config',
-    '--file=.gitmodules',
-    '-z',
-    '--get-regexp',
-    '\\.path$',
-  ]);
+  const args = ['config', '--file=.gitmodules', '-z', '--get-regexp', '\\.path$'];
+  const { stdout } = await tryGit(worktree, args);
   return stdout.split('\0').flatMap((entry) => {
     const [, name, path] = /^submodule\.(.+)\.path\n(.+)$/s.exec(entry) ?? [];
     return name && path && !name.includes('..') ? [{ name, path }] : [];

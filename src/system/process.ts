@@ -152,13 +152,19 @@ function collect(stream: Readable | null, onLine?: (line: string) => void): () =
 }
 
 /** Turns chunks of output into lines. A very long line comes in pieces, so that it can't fill our memory. */
-export function lineSplitter(): { push(chunk: Buffer | string): string[]; end(): string[] } {
+export function lineSplitter(limit = TAIL_CHARS): {
+  push(chunk: Buffer | string): string[];
+  end(): string[];
+} {
   const decoder = new StringDecoder();
   let unfinished = '';
   return {
     push(chunk) {
-      const lines = (unfinished + decoder.write(chunk)).split(/\r?\n/);
-      unfinished = (lines.at(-1) ?? '').length > TAIL_CHARS ? '' : (lines.pop() ?? '');
+      const text = decoder.write(chunk);
+      unfinished += text;
+      if (!text.includes('\n') && unfinished.length <= limit) return [];
+      const lines = unfinished.split(/\r?\n/);
+      unfinished = (lines.at(-1) ?? '').length > limit ? '' : (lines.pop() ?? '');
       return lines;
     },
     end: () => (unfinished ? [unfinished] : []),

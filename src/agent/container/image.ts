@@ -57,7 +57,7 @@ function pull(engine: Engine, image: string, operation: Operation): Promise<void
   );
 }
 
-export function unfitImage(image: string, missing: readonly string[]): KtrdrError {
+export function missingPrograms(image: string, missing: readonly string[]): KtrdrError {
   return new KtrdrError('agent-image-unfit', `The image ${image} lacks ${missing.join(', ')}`, {
     hint: "An agent's image needs sh, git, Node.js 18 or later, and claude or the program of agent.command, all on its PATH for any user.",
   });

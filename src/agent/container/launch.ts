@@ -11,17 +11,17 @@ import { KtrdrError } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
 import { exitStatus, start } from '../../system/process.ts';
 import { type Route, serveRelay } from '../relay/router.ts';
-import { unfitImage } from './image.ts';
+import { missingPrograms } from './image.ts';
 import { INSIDE, prepareMounts } from './mounts.ts';
 import { Processes } from './processes.ts';
 
-// The relay is nobody's but its own, so the agent can't signal it, and `kill -1` as the agent spares it.
+// Run the relay under a separate uid, so that neither the agent nor our `kill -1` can signal it.
 const RELAY_USER = '65533:65533';
 const DEFAULT_MEMORY = '8g';
 const MAX_PROCESSES = 4096;
 const CLOSE_TIMEOUT_MS = 10_000;
 
-export interface Launch {
+export interface LaunchOptions {
   image: string;
   env: Record<string, string>;
   routes: ReadonlyMap<number, Route>;
@@ -30,7 +30,7 @@ export interface Launch {
 /** Starts the container, and waits until its relay listens. */
 export async function launch(
   sandbox: Sandbox,
-  { image, env, routes }: Launch,
+  { image, env, routes }: LaunchOptions,
   operation: Operation,
 ): Promise<Processes> {
   const engine = engineOf(sandbox);
@@ -45,7 +45,7 @@ export async function launch(
     memory: memoryLimit(process.env.KTRDR_AGENT_MEMORY || DEFAULT_MEMORY),
     processes: MAX_PROCESSES,
   };
-  // That of a ktrdr which was killed a moment ago may still be on its way out.
+  // The container of a ktrdr that was just killed may still exist.
   await removeIsolated(engine, container, operation);
   const { ready, close } = runRelay(engine, container, routes);
   const cancel = () => void close();
@@ -71,14 +71,14 @@ function memoryLimit(size: string): string {
   });
 }
 
-/** Docker Desktop shows a shared folder as owned by whoever looks. Any user will do there, except the relay's. */
+/** Docker Desktop shows a shared folder as owned by the current user. Any user works there, except the relay's. */
 function agentUser(ownerSeenInside: string, folder: string): string {
   if (/^\d+:\d+$/.test(ownerSeenInside) && ownerSeenInside !== RELAY_USER) return ownerSeenInside;
   const { uid, gid } = statSync(folder);
   return `${uid}:${gid}`;
 }
 
-function runRelay(engine: Engine, container: IsolatedContainer, routes: Launch['routes']) {
+function runRelay(engine: Engine, container: IsolatedContainer, routes: LaunchOptions['routes']) {
   const child = start(isolatedRunCommand(engine, container), 'pipe');
   let stderr = '';
   child.stderr?.on('data', (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-4096)));
@@ -87,7 +87,7 @@ function runRelay(engine: Engine, container: IsolatedContainer, routes: Launch['
   const failed = ended.then((status) => {
     const lacksNode = /env: .*node|exec \S+relay failed/.test(stderr);
     throw lacksNode
-      ? unfitImage(container.image, ['node'])
+      ? missingPrograms(container.image, ['node'])
       : dockerFailure('docker run', { status, stderr, stdout: '' });
   });
   const close = async () => {

@@ -1,4 +1,4 @@
-// What the container sees of this machine.
+// The host's files that are mounted into the container.
 import { chmodSync, chownSync, lstatSync, mkdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { BindMount } from '../../docker/mounts.ts';
@@ -30,7 +30,7 @@ export function agentPath(sandbox: Sandbox, part: 'kit' | 'git' | 'base.json' | 
   return join(agentFolder(sandbox.id), part);
 }
 
-/** Writes the files that the container needs, and gives its mounts. */
+/** Writes the files that the container needs, and returns its mounts. */
 export async function prepareMounts(sandbox: Sandbox): Promise<BindMount[]> {
   const [kit, privateGit] = [agentPath(sandbox, 'kit'), agentPath(sandbox, 'git')];
   const dotGit = join(sandbox.path, '.git');
@@ -62,7 +62,7 @@ export function restoreDotGit(sandbox: Sandbox): void {
   const { gitDir, commonDir, path } = sandbox;
   const dotGit = join(path, '.git');
   if (gitDir === commonDir || (isRegularFile(dotGit) && claimedGitDir(path) === gitDir)) return;
-  // A repository in its place may hold somebody's work.
+  // A repository in its place may contain somebody's work.
   if (lstatSync(dotGit, { throwIfNoEntry: false })?.isDirectory()) {
     excludeFromGit(commonDir, ['/.git.set-aside-*']);
     renameSync(dotGit, `${dotGit}.set-aside-${timestamp()}`);
@@ -73,13 +73,10 @@ export function restoreDotGit(sandbox: Sandbox): void {
 function refuseToExpose(sandbox: Sandbox, guarded: string[]): void {
   const exposed = guarded.find((path) => isInside(sandbox.path, path));
   if (!exposed) return;
-  throw new KtrdrError(
-    'agent-would-reach-state',
-    `The agent could change ${exposed}, as that is in its folder`,
-    {
-      hint: "Keep it outside the sandbox's folder, or give the agent a sandbox of its own: ktrdr sandbox create NAME",
-    },
-  );
+  const message = `The agent could change ${exposed}, as that is in its folder`;
+  const hint =
+    "Keep it outside the sandbox's folder, or give the agent a sandbox of its own: ktrdr sandbox create NAME";
+  throw new KtrdrError('agent-would-reach-state', message, { hint });
 }
 
 function writeKit(kit: string, uid: number, gid: number): void {

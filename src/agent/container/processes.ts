@@ -5,8 +5,8 @@ import { type Command, type RunOptions, type RunResult, run, timerMs } from '../
 import type { AgentExecOptions, AgentExecResult } from '../types.ts';
 
 // Killing a `docker exec` client leaves its process running. `kill -1` reaches every other process of the
-// agent's user at one stroke, however it detached itself. The trap lets this shell outlive a SIGINT.
-const AND_LEAVE_NOTHING = 'trap : INT; "$@"; status=$?; kill -9 -1 2>/dev/null; exit $status';
+// agent's user at once, however it detached itself. The trap lets this shell outlive a SIGINT.
+const RUN_THEN_KILL_ALL = 'trap : INT; "$@"; status=$?; kill -9 -1 2>/dev/null; exit $status';
 const INTERRUPT_GRACE_MS = 3000;
 const SIGNAL_TIMEOUT_MS = 20_000;
 
@@ -24,7 +24,7 @@ export class Processes {
     this.close = close;
   }
 
-  /** Runs one of our own short scripts, beside whatever else is running. */
+  /** Runs one of our own short scripts, alongside whatever else is running. */
   async script(argv: readonly string[], options?: RunOptions): Promise<RunResult> {
     const result = await this.#exec(['sh', ...argv], options);
     if (result.status !== 0) await this.#expectAlive('0');
@@ -33,30 +33,34 @@ export class Processes {
 
   /** Runs the agent's code, and ends all that it started. `stop` interrupts it, and soon after kills it. */
   supervise(argv: readonly string[], stop: AbortSignal, streams: Streams): Promise<RunResult> {
-    return this.#alone(async () => {
-      const running = this.#exec(['sh', '-c', AND_LEAVE_NOTHING, 'ktrdr', ...argv], streams);
-      let halting: Promise<void> | undefined;
-      const halt = () => (halting = this.#halt(running));
-      if (stop.aborted) void halt();
-      stop.addEventListener('abort', halt);
-      const result = await running.finally(() => stop.removeEventListener('abort', halt));
+    return this.#exclusively(async () => {
+      const running = this.#exec(['sh', '-c', RUN_THEN_KILL_ALL, 'ktrdr', ...argv], streams);
+      let interrupting: Promise<void> | undefined;
+      const interrupt = () => (interrupting = this.#interrupt(running));
+      if (stop.aborted) void interrupt();
+      stop.addEventListener('abort', interrupt);
+      const result = await running.finally(() => stop.removeEventListener('abort', interrupt));
       // A signal still on its way would hit the next command.
-      await halting;
-      // The shell that clears up may have been killed itself, or the whole container.
+      await interrupting;
+      // The shell that cleans up may have been killed itself, or the whole container.
       if (result.status !== 0) await this.#expectAlive('KILL');
       return result;
     });
   }
 
   /** Lets the caller run a program on its own stdin and stdout, and then ends all that it started. */
-  lend(argv: readonly string[], tty: boolean, attach: (command: Command) => Promise<void>): Promise<void> {
-    return this.#alone(async () => {
+  interact(
+    argv: readonly string[],
+    tty: boolean,
+    attach: (command: Command) => Promise<void>,
+  ): Promise<void> {
+    return this.#exclusively(async () => {
       await attach(execAsCommand(this.#target, argv, tty));
       await this.#expectAlive('KILL');
     });
   }
 
-  async #alone<T>(work: () => Promise<T>): Promise<T> {
+  async #exclusively<T>(work: () => Promise<T>): Promise<T> {
     if (this.#busy) {
       const hint = 'Await the earlier call first.';
       throw new KtrdrError('agent-busy', 'The coding agent container runs one command at a time', { hint });
@@ -66,7 +70,7 @@ export class Processes {
   }
 
   /** SIGINT comes first, because Claude Code answers it by reporting what it has spent. */
-  async #halt(running: Promise<unknown>): Promise<void> {
+  async #interrupt(running: Promise<unknown>): Promise<void> {
     const ended = running.then(
       () => true,
       () => true,
@@ -86,7 +90,7 @@ export class Processes {
     });
   }
 
-  /** Gives whether the container could be reached. */
+  /** Returns whether the container could be reached. */
   async #signalAll(signal: string): Promise<boolean> {
     const argv = ['sh', '-c', `kill -${signal} -1; true`];
     const result = await this.#exec(argv, { timeoutMs: SIGNAL_TIMEOUT_MS }).catch(() => undefined);
@@ -106,25 +110,18 @@ export async function runCommand(
   { signal, timeoutMs = Infinity, input, onLine }: AgentExecOptions,
 ): Promise<AgentExecResult> {
   signal?.throwIfAborted();
-  // Docker carries stdout and stderr apart, which would lose their order.
+  // Docker carries stdout and stderr separately, which would lose their order.
   const argv = [
     'sh',
     '-c',
     ...(typeof command === 'string' ? [`exec 2>&1\n${command}`] : ['"$@" 2>&1', 'sh', ...command]),
   ];
-  const stop = new AbortController();
-  const halt = () => stop.abort();
-  const timer = setTimeout(halt, timerMs(timeoutMs));
-  signal?.addEventListener('abort', halt);
-  try {
-    const streams = { input, onLine: (line: string) => onLine?.(line) };
-    const { status, stdout, stderr } = await processes.supervise(argv, stop.signal, streams);
-    signal?.throwIfAborted();
-    const timedOut = stop.signal.aborted;
-    // A program may answer our interrupt by exiting 0. 124 is what `timeout` gives.
-    return { status: timedOut ? 124 : status, output: (stdout + stderr).slice(-OUTPUT_CHARS), timedOut };
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', halt);
-  }
+  const timeout = AbortSignal.timeout(Math.ceil(timerMs(timeoutMs)));
+  const stop = AbortSignal.any(signal ? [signal, timeout] : [timeout]);
+  const streams = { input, onLine: (line: string) => onLine?.(line) };
+  const { status, stdout, stderr } = await processes.supervise(argv, stop, streams);
+  signal?.throwIfAborted();
+  const timedOut = timeout.aborted;
+  // A program may exit 0 when it is interrupted. 124 is the status that `timeout` uses.
+  return { status: timedOut ? 124 : status, output: (stdout + stderr).slice(-OUTPUT_CHARS), timedOut };
 }

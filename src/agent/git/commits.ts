@@ -14,12 +14,12 @@ import type { RunOptions } from '../../system/process.ts';
 import { lines } from '../../system/text.ts';
 import { agentPath, INSIDE } from '../container/mounts.ts';
 import type { Processes } from '../container/processes.ts';
-import { Spool } from '../streams.ts';
+import { Spool } from '../spool.ts';
 
 const SCRIPT_TIMEOUT_MS = 10 * 60_000;
 
 /**
- * Copies the agent's commits since `base` into `agentRef`, and gives the newest, if there is any.
+ * Copies the agent's commits since `base` into `agentRef`, and returns the newest, if there is any.
  * With `commit`, its tree, or else whatever is uncommitted, is committed first.
  */
 export async function collectCommits(
@@ -51,7 +51,7 @@ export function agentRef({ id }: Sandbox): string {
   return `refs/ktrdr/agent/${id}`;
 }
 
-/** Runs a verb of git/private-folder.sh, and gives the object id that it reports. */
+/** Runs a verb of git/private-folder.sh, and returns the object id that it reports. */
 export async function gitScript(
   processes: Processes,
   verb: 'reset' | 'tree' | 'commit' | 'export',
@@ -64,10 +64,10 @@ export async function gitScript(
     // With this, only the end of the output is kept.
     onLine: () => {},
   });
-  const said = lines(stderr).slice(-10);
-  const id = said.at(-1) ?? '';
+  const lastLines = lines(stderr).slice(-10);
+  const id = lastLines.at(-1) ?? '';
   if (status === 0 && /^[\da-f]{40,64}$/.test(id)) return id;
-  throw new KtrdrError('agent-git-failed', `git failed in the agent's container: ${said.join('\n')}`, {
+  throw new KtrdrError('agent-git-failed', `git failed in the agent's container: ${lastLines.join('\n')}`, {
     hint: "The agent's changes are in the sandbox's folder. 'ktrdr agent exec -- git status' shows what git sees there.",
   });
 }
@@ -76,23 +76,24 @@ export async function gitScript(
 export async function advanceBranch(sandbox: Sandbox, base: Head, tip: string): Promise<void> {
   const { gitDir } = sandbox;
   const ref = agentRef(sandbox);
-  const held = (code: ErrorCode, reason: string, advice: string) =>
+  const refusal = (code: ErrorCode, reason: string, advice: string) =>
     new KtrdrError(code, `The agent's commits stay in ${ref}, because ${reason}`, {
       hint: `Its changes are in the folder. ${advice}`,
     });
 
-  const [descends, [nested]] = await Promise.all([
-    isAncestor(gitDir, base.commit, tip),
-    addedGitlinks(gitDir, base.commit, tip),
-  ]);
+  const [nested] = await addedGitlinks(gitDir, base.commit, tip);
   if (nested) {
     const advice = `Git obeys the config in ${nested}/.git: delete that, then commit.`;
-    throw held('nested-repository', `they link to a repository at ${nested}`, advice);
+    throw refusal('nested-repository', `they link to a repository at ${nested}`, advice);
   }
-  if (!descends) {
-    throw held('history-rewritten', "they rewrite the branch's history", `To accept that: git reset ${ref}`);
+  if (!(await isAncestor(gitDir, base.commit, tip))) {
+    throw refusal(
+      'history-rewritten',
+      "they rewrite the branch's history",
+      `To accept that: git reset ${ref}`,
+    );
   }
   if (!(await fastForward(gitDir, base, tip))) {
-    throw held('branch-moved', "the sandbox's branch has moved", 'Commit them there.');
+    throw refusal('branch-moved', "the sandbox's branch has moved", 'Commit them there.');
   }
 }

@@ -15,12 +15,12 @@ import { advanceBranch, agentRef, collectCommits, gitScript } from './commits.ts
 const STATE_VERSION = 1;
 const WATCH_INTERVAL_MS = 1000;
 
-/** The agent's private git folder, and the way from there to the sandbox's branch. */
+/** The agent's private git folder, from which its commits reach the sandbox's branch. */
 export class PrivateGit implements AgentGit {
   readonly #sandbox: Sandbox;
   readonly #processes: Processes;
   readonly #operation: Operation;
-  /** The host's HEAD when the two last agreed. It is on record too, for after a crash. */
+  /** The host's HEAD when the two last agreed. It is stored too, to survive a crash. */
   #base: Head;
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -35,13 +35,13 @@ export class PrivateGit implements AgentGit {
     const head = await readHead(sandbox.gitDir);
     const earlier = readState<Head>(agentPath(sandbox, 'base.json'), STATE_VERSION);
     const git = new PrivateGit(sandbox, processes, operation, earlier ?? head);
-    const waiting = earlier && (await git.#salvage());
+    const waiting = earlier && (await git.#tryCollect());
     const unmoved = earlier?.ref === head.ref && earlier?.commit === head.commit;
     if (waiting && unmoved && (await isAncestor(sandbox.gitDir, head.commit, waiting))) {
       notice(operation, {
         code: 'commits-resumed',
         subject: agentRef(sandbox),
-        message: `Carrying on from the agent's earlier commits, which wait in ${agentRef(sandbox)}`,
+        message: `Continuing from the agent's earlier commits, which wait in ${agentRef(sandbox)}`,
       });
       await git.#reset(head, waiting);
     } else {
@@ -55,40 +55,40 @@ export class PrivateGit implements AgentGit {
   }
 
   tree(): Promise<string> {
-    return this.#inTurn(() => gitScript(this.#processes, 'tree', this.base));
+    return this.#enqueue(() => gitScript(this.#processes, 'tree', this.base));
   }
 
   commit(message: string, tree?: string): Promise<string | undefined> {
-    return this.#inTurn(async () =>
+    return this.#enqueue(async () =>
       this.#advanceTo(await this.#collect({ message: `${message.trim()}\n`, tree })),
     );
   }
 
   advance(): Promise<string | undefined> {
-    return this.#inTurn(async () => this.#advanceTo(await this.#collect()));
+    return this.#enqueue(async () => this.#advanceTo(await this.#collect()));
   }
 
   sync(): Promise<void> {
-    return this.#inTurn(async () =>
-      this.#restart(await readHead(this.#sandbox.gitDir), await this.#salvage()),
+    return this.#enqueue(async () =>
+      this.#restart(await readHead(this.#sandbox.gitDir), await this.#tryCollect()),
     );
   }
 
   /** Brings the agent's commits into the project's repository, and leaves the branch alone. */
   async collect(): Promise<void> {
-    await this.#inTurn(() => this.#collect());
+    await this.#enqueue(() => this.#collect());
   }
 
   /** Collects commits as they are made during `work`, so that they are on the host even if we are killed. */
   async whileCollecting<T>(work: () => Promise<T>): Promise<T> {
     const log = join(agentPath(this.#sandbox, 'git'), 'logs', 'HEAD');
-    // The collection at the end meets the same failure, and reports it.
+    // The collection at the end fails in the same way, and reports it.
     const collect = () => void this.collect().catch(() => {});
     watchFile(log, { interval: WATCH_INTERVAL_MS, persistent: false }, collect);
     return work().finally(() => unwatchFile(log, collect));
   }
 
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+  #enqueue<T>(work: () => Promise<T>): Promise<T> {
     const result = this.#queue.then(work);
     this.#queue = result.catch(() => {});
     return result;
@@ -105,8 +105,8 @@ export class PrivateGit implements AgentGit {
     return collectCommits(this.#sandbox, this.#processes, this.base, commit);
   }
 
-  /** Like `#collect`, but a private folder that the agent has ruined doesn't stop a new start. */
-  #salvage(): Promise<string | undefined> {
+  /** Like `#collect`, but a private folder that the agent has corrupted doesn't stop a new start. */
+  #tryCollect(): Promise<string | undefined> {
     return this.#collect().catch((error: unknown) => {
       if (!hasCode(error, 'agent-git-failed', 'git-failed')) throw error;
       const message = `The agent's earlier commits can't be collected: ${messageOf(error)}`;

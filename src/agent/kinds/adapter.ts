@@ -22,6 +22,8 @@ export interface Listener {
 
 export type Report = Omit<AgentResult, 'durationMs' | 'retryAfterMs'>;
 
+/** An event of an agent's output is one line, and may contain a large file. */
+export const MAX_LINE_CHARS = 8 * 1024 * 1024;
 const SHOWN_CHARS = 2000;
 
 /** Text short enough to show as progress. */

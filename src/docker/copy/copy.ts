@@ -2,16 +2,25 @@ import { KtrdrError, messageOf } from '../../system/errors.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { byteSize } from '../../system/text.ts';
-import { dockerFailure, tryDocker } from '../engine.ts';
+import { dockerFailure } from '../engine.ts';
+import { execIn } from '../exec.ts';
 import { bindSources } from '../mounts.ts';
 import { containersUsing } from '../volumes.ts';
 import COPY from './copy.sh?raw';
 import { withGuard } from './guard.ts';
-import { involved, isActive, namesOf, type PausePlan, planPause, ranSince } from './pause.ts';
-import { type CopyPlan, stagingFolder } from './plan.ts';
+import {
+  type CopyPlan,
+  involved,
+  isActive,
+  namesOf,
+  type PausePlan,
+  planPause,
+  ranSince,
+  stagingFolder,
+} from './plan.ts';
 
 export interface CopyRequest extends Omit<CopyPlan, 'helper' | keyof PausePlan> {
-  /** Gets the host paths that the restarted containers will mount, before the copy and after. Throw to drop it. */
+  /** Called before and after the copy with the host paths that restarted containers will mount. Throw to cancel. */
   checkMounts?: (paths: string[]) => void;
 }
 
@@ -59,25 +68,17 @@ async function pauseAndCopy(
     const atStart = await list();
     const restarting = namesOf(atStart.filter(isActive));
     if (restarting.length > 0) {
-      throw new KtrdrError(
-        'copy-disturbed',
-        `Cannot pause ${restarting.join(', ')}, which keeps restarting`,
-        {
-          hint: 'Wait until it runs steadily, or stop it. Then repeat the command.',
-        },
-      );
+      const message = `Cannot pause ${restarting.join(', ')}, which keeps restarting`;
+      const hint = 'Wait until it runs steadily, or stop it. Then repeat the command.';
+      throw new KtrdrError('copy-disturbed', message, { hint });
     }
     if (paused.length > 0) progress(operation, `Pausing ${paused.join(', ')} while the data is copied...`);
     const bytes = await transfer(plan, operation);
     const ran = namesOf(ranSince(atStart, await list()));
     if (ran.length > 0) {
-      throw new KtrdrError(
-        'copy-disturbed',
-        `${ran.join(', ')} ran during the copy, so the copy was dropped`,
-        {
-          hint: 'Repeat the command, and leave the containers alone until it ends.',
-        },
-      );
+      const message = `${ran.join(', ')} ran during the copy, so the copy was dropped`;
+      const hint = 'Repeat the command, and leave the containers alone until it ends.';
+      throw new KtrdrError('copy-disturbed', message, { hint });
     }
     checkMounts?.(mounts);
     return { bytes, paused };
@@ -87,7 +88,7 @@ async function pauseAndCopy(
 /** Runs copy.sh in the helper, and returns the size of the sources in bytes. */
 async function transfer(plan: CopyPlan, operation: Operation): Promise<number> {
   const stage = stagingFolder(plan);
-  const args = ['exec', plan.helper, 'sh', '-c', COPY, 'copy', plan.tools.kind, stage ? `/${stage}/new` : ''];
+  const argv = ['sh', '-c', COPY, 'copy', plan.tools.kind, stage ? `/${stage}/new` : ''];
   let total = 0;
   const onLine = (line: string) => {
     const [label, kib] = line.split(' ');
@@ -96,7 +97,7 @@ async function transfer(plan: CopyPlan, operation: Operation): Promise<number> {
     if (label === 'copied')
       progress(operation, `Copied ${byteSize(Math.min(bytes, total))} of ${byteSize(total)}`);
   };
-  const result = await tryDocker(plan.engine, args, { signal: operation.signal, onLine });
+  const result = await execIn(plan.engine, plan.helper, argv, { signal: operation.signal, onLine });
   if (result.status === 0) return total;
   if (!/no space left|quota exceeded/i.test(result.stderr)) throw dockerFailure('Copying volumes', result);
   throw new KtrdrError('disk-full', 'Docker ran out of disk space during the copy', {

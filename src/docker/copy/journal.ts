@@ -1,6 +1,6 @@
 import { homePath, listFolder } from '../../system/files.ts';
 
-/** A copy has a journal until it has finished. This module is apart from guard.ts because every command loads it. */
+/** A copy has a journal until it has finished. This module is separate from guard.ts because every command loads it. */
 export function journalPath(sandboxId: string, helper: string): string {
   return homePath('copies', `${sandboxId}@${helper}.json`);
 }

@@ -3,8 +3,8 @@ import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { homePath } from '../../system/files.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
-import { lines } from '../../system/text.ts';
-import { docker, dockerFailure, type Engine, tryDocker } from '../engine.ts';
+import { api, filtered, NOT_FOUND } from '../api.ts';
+import { dockerFailure, type Engine, tryDocker } from '../engine.ts';
 import { pullImage } from '../images.ts';
 import { COMPOSE_PROJECT } from '../labels.ts';
 
@@ -45,7 +45,7 @@ export async function findTools(
 ): Promise<Tools> {
   const tools =
     (await bestOf(engine, stackImages, operation)) ??
-    (await bestOf(engine, await baseImages(engine, operation), operation));
+    (await bestOf(engine, await listBaseImages(engine, operation), operation));
   if (tools) return tools;
   progress(operation, "Pulling busybox, as no image here has a shell and 'cp'...");
   await pullImage(engine, 'busybox', operation).catch((cause: unknown) => {
@@ -57,9 +57,11 @@ export async function findTools(
   return { image: 'busybox', kind: 'busybox' };
 }
 
-async function baseImages(engine: Engine, operation: Operation): Promise<string[]> {
-  const filters = BASE_IMAGES.map((name) => `--filter=reference=${name}`);
-  return lines(await docker(engine, ['image', 'ls', '--quiet', '--no-trunc', ...filters], operation));
+async function listBaseImages(engine: Engine, { signal }: Operation): Promise<string[]> {
+  const query = filtered({ reference: BASE_IMAGES });
+  return (
+    (await api<{ Id: string }[]>(engine, 'GET /images/json', { query, signal }))?.map(({ Id }) => Id) ?? []
+  );
 }
 
 async function bestOf(
@@ -67,14 +69,12 @@ async function bestOf(
   images: readonly string[],
   operation: Operation,
 ): Promise<Tools | undefined> {
-  if (images.length === 0) return undefined;
-  const present = await tryDocker(
-    engine,
-    ['image', 'inspect', '--format={{.Id}}', ...new Set(images)],
-    operation,
-  );
+  const options = { signal: operation.signal, allow: [NOT_FOUND] };
   let best: Tools | undefined;
-  for (const image of lines(present.stdout)) {
+  for (const name of new Set(images)) {
+    const image = (await api<{ Id: string }>(engine, `GET /images/${encodeURIComponent(name)}/json`, options))
+      ?.Id;
+    if (!image) continue;
     const kind = await kindOf(engine, image, operation);
     if (kind === 'gnu') return { image, kind };
     if (kind === 'busybox') best ??= { image, kind };

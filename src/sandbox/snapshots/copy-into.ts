@@ -56,22 +56,15 @@ export async function assertVolumesExist(
   if (lost.length === 0) return;
   const hint =
     "If it is on another engine, select that one. If 'docker volume prune' removed it, it is gone.";
-  throw new KtrdrError(
-    'data-missing',
-    `This Docker engine doesn't have the data of ${title}: ${lost.join(', ')}`,
-    { hint },
-  );
+  const message = `This Docker engine doesn't have the data of ${title}: ${lost.join(', ')}`;
+  throw new KtrdrError('data-missing', message, { hint });
 }
 
 /** An existing container may mount a path that the approved Compose files no longer name. */
 function assertNoNewLinks(sandbox: Sandbox, paths: string[]): void {
   const [link] = Object.keys(unknownLinks(sandbox, paths));
   if (!link) return;
-  throw new KtrdrError(
-    'link-untrusted',
-    `A restart would follow the symlink ${link} out of the sandbox's folder`,
-    {
-      hint: `No data was changed. Remove the link, or first run: ktrdr sandbox up --sandbox ${sandbox.name}`,
-    },
-  );
+  const message = `A restart would follow the symlink ${link} out of the sandbox's folder`;
+  const hint = `No data was changed. Remove the link, or first run: ktrdr sandbox up --sandbox ${sandbox.name}`;
+  throw new KtrdrError('link-untrusted', message, { hint });
 }

@@ -41,11 +41,8 @@ export async function findVolumes(
   const labelled = await listResources(engine, 'volume', { [COMPOSE_PROJECT]: project }, operation);
   const containers = remembered ?? (await listMounts(scope, operation));
   const mounted = containers.flatMap(({ mounts }) => mounts.flatMap(({ volume }) => volume ?? []));
-  const existing = await inspectVolumes(
-    engine,
-    [...labelled, ...mounted, ...declared.map(({ volume }) => volume)],
-    operation,
-  );
+  const names = [...labelled, ...mounted, ...declared.map(({ volume }) => volume)];
+  const existing = await inspectVolumes(engine, names, operation);
   const own = existing.filter(({ name }) => labelled.includes(name) && owns(name)).flatMap(namedByLabel);
   return layoutOf(containers, [...declared, ...own], existing);
 }

@@ -1,5 +1,4 @@
-// `create --data-from`.
-
+// A fork is `create --data-from`.
 import { removeResources } from '../../docker/resources.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';

@@ -102,6 +102,15 @@ describe('a copy between volumes', () => {
     expect((await contentOf(to)).rows).toEqual(old.rows);
   });
 
+  test('uses a base image when the stack has none with a shell', async () => {
+    const { image } = await gnuWith('no-shell', 'rm /bin/sh');
+    const to = `${world.tag}-base`;
+    await copy(to, await findTools({}, [image], {}), { newVolumeLabels: { purpose: 'test' } });
+    expect((await contentOf(to)).rows).toEqual(original);
+    expect(await world.docker('volume', 'inspect', '--format={{.Labels.purpose}}', to)).toBe('test');
+    expect(await world.docker('ps', '--all', '--quiet', `--filter=volume=${from}`)).toBe('');
+  });
+
   test('makes do with a sync that has no options', async () => {
     const to = `${world.tag}-old-sync`;
     await copy(to, await gnuWith('old', `printf '#!/bin/sh\\n[ $# = 0 ]' > /bin/sync`));

@@ -2,9 +2,8 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { eventually, type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
-import { inService, readyService, snapshotVolumes, stallAfter, wrapDocker } from './support.ts';
+import { COPYING, inService, readyService, snapshotVolumes, stallAfter, wrapDocker } from './support.ts';
 
-const COPYING = 'exec * copy busybox *';
 const FLUSHING = 'exec * -ec *sync -f*';
 const COMMITTING = 'exec *mkdir */committed';
 
@@ -41,6 +40,7 @@ describe('a copy that is interrupted', () => {
   test('kill -9 in a save unpauses the services by itself, and leaves no half snapshot', async () => {
     const saving = await stallAfter(world, a, COPYING, ['sandbox', 'snapshot', 'save', 'half']);
     expect(await state()).toBe('paused');
+    await saving.waitFor(/Copied .* of 1\.5\d* MB/);
     await saving.killGroup();
     await eventually(async () => expect(await state()).toBe('running'));
     expect((await a.ktrdrOk(['sandbox', 'snapshot', 'list', '--json'])).json).toMatchObject([

@@ -41,17 +41,29 @@ export async function snapshotVolumes(world: World): Promise<string[]> {
   return names.split('\n').filter((name) => name.includes(world.tag));
 }
 
+/** For `stallAfter`: stall in the helper container, once the first volume is copied. */
+export const COPYING = 'copying';
+
 /**
- * Puts a `docker` on the world's PATH that hides the engine's base images. With STALL_AFTER set to a pattern, a
- * command that matches is carried out and then doesn't return while the file `~/stalled` exists.
+ * Puts a `docker` on the world's PATH. With STALL_AFTER set to a pattern, a command that matches is carried out
+ * and then doesn't return while the file `~/stalled` exists. With COPYING, the helper's `cp` does the same.
  */
 export function wrapDocker(world: World): void {
   const real = quote(execFileSync('sh', ['-c', 'command -v docker'], { encoding: 'utf8' }).trim());
+  const stall = (file: string) => `touch "${file}"; while [ -e "${file}" ]; do sleep 0.2; done`;
   world.write({
+    // A function, as some builds of BusyBox's shell run their own `cp` whatever the PATH.
+    'home/bin/stalling-sh': `#!/bin/sh
+[ "$3" = copy ] || exec /bin/sh "$@"
+script=$2 && shift 2
+exec /bin/sh -c 'cp() { /bin/cp "$@" || return; ${stall('/host/stalled')}; }; '"$script" "$@"
+`,
     'home/bin/docker': `#!/bin/sh
+case "$STALL_AFTER $*" in
+  '${COPYING} run --detach'*) shift; exec ${real} run -v "$HOME:/host" -v "$HOME/bin/stalling-sh:/usr/local/bin/sh" "$@" ;;
+esac
 case "$*" in
-  *--filter=reference=debian*) exit ;;
-  \${STALL_AFTER:-never}) ${real} "$@"; touch "$HOME/stalled"; while [ -e "$HOME/stalled" ]; do sleep 0.2; done; exit ;;
+  \${STALL_AFTER:-never}) ${real} "$@"; ${stall('$HOME/stalled')}; exit ;;
 esac
 exec ${real} "$@"
 `,

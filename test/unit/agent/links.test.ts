@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import type { ComposeModel } from '../../../src/docker/model.ts';
 import { agentFolder } from '../../../src/sandbox/record/agent.ts';
 import type { Sandbox } from '../../../src/sandbox/record/sandbox.ts';
-import { admitLinks } from '../../../src/sandbox/trust/links.ts';
+import { approveLinks } from '../../../src/sandbox/trust/links.ts';
 import { testWorld } from '../../support/index.ts';
 
 /** An adopted clone whose `data` can be pointed anywhere. */
@@ -22,7 +22,7 @@ function setUp() {
       symlinkSync(target, data);
     },
     admit: (model: Partial<ComposeModel>, trusted = false) =>
-      admitLinks({ sandbox, model: { name: 'app', services: {}, ...model } }, trusted),
+      approveLinks({ sandbox, model: { name: 'app', services: {}, ...model } }, trusted),
   };
 }
 

@@ -74,7 +74,7 @@ test('with no credential the answer is 401, and with no API 502 and a warning', 
 test('bad variables are named, and their values are not shown', () => {
   expect(() => modelAccess({ ANTHROPIC_BASE_URL: 'localhost:1' })).toThrow('ANTHROPIC_BASE_URL is not');
   expect(() => modelAccess({ ANTHROPIC_API_KEY: 'sec\nret' })).toThrow(
-    /^ANTHROPIC_API_KEY holds a line break/,
+    /^ANTHROPIC_API_KEY contains a line break/,
   );
 });
 

@@ -1,8 +1,7 @@
 import { createReadStream, existsSync } from 'node:fs';
-import type { RunResult } from '../../../system/process.ts';
-import { LineSplitter } from '../../streams.ts';
+import { lineSplitter, type RunResult } from '../../../system/process.ts';
 import type { AgentOutcome, AgentResult, AgentRunOptions } from '../../types.ts';
-import { type Adapter, clip, type Listener, type Report } from '../adapter.ts';
+import { type Adapter, clip, type Listener, MAX_LINE_CHARS, type Report } from '../adapter.ts';
 import {
   type AssistantEvent,
   fromUsage,
@@ -153,9 +152,10 @@ You can commit with git, but not fetch or push. Stay on the current branch, and 
 export async function spentIn(transcriptPath: string): Promise<Pick<AgentResult, 'costUsd' | 'tokens'>> {
   if (!existsSync(transcriptPath)) return {};
   const listener = new ClaudeListener(() => {});
-  const lines = new LineSplitter((line) => listener.stdout(line));
-  for await (const chunk of createReadStream(transcriptPath)) lines.write(chunk);
-  lines.end();
+  const lines = lineSplitter(MAX_LINE_CHARS);
+  for await (const chunk of createReadStream(transcriptPath))
+    for (const line of lines.push(chunk)) listener.stdout(line);
+  for (const line of lines.end()) listener.stdout(line);
   const { costUsd, tokens } = listener.report({ status: 0, stdout: '', stderr: '' });
   return { costUsd, tokens };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { planPause, ranSince } from '../../../src/docker/copy/pause.ts';
+import { planPause, ranSince } from '../../../src/docker/copy/plan.ts';
 import type { ContainerDetails, ContainerState } from '../../../src/docker/inspect.ts';
 
 function container(
