@@ -100,7 +100,7 @@ async function newRun(
     tasks: tasksForPlan(plan),
     inheritsAgentWork: hasWorked || workspace.base !== caller.head,
     // A run that was given up may have left a change that no one approved in an ignored file.
-    approvedStack: pinOf(workspace.sandbox)?.facts,
+    approvedStack: pinOf(workspace.sandbox),
   };
 }
 

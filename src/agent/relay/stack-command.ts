@@ -1,12 +1,11 @@
 // What `stack` does for the agent. It acts on the containers that exist, and never reads a Compose file.
 import { createServer, type Server } from 'node:http';
 import { parseArgs } from 'node:util';
-import { listServiceContainers, restartContainers, type ServiceContainer } from '../../docker/containers.ts';
-import { inspectContainers } from '../../docker/inspect.ts';
+import { listServiceContainers, type ServiceContainer } from '../../docker/containers.ts';
 import { lastLogLines } from '../../docker/logs.ts';
-import { bindSources } from '../../docker/mounts.ts';
+import { restartServices } from '../../sandbox/apply/start.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
-import { unknownLinks } from '../../sandbox/trust/links.ts';
+import { approveRestart } from '../../sandbox/trust/approval.ts';
 import { messageOf } from '../../system/errors.ts';
 
 const MAX_LOG_LINES = 2000;
@@ -76,9 +75,6 @@ async function logs(sandbox: Sandbox, containers: ServiceContainer[], tail: stri
 
 async function restart(sandbox: Sandbox, containers: ServiceContainer[]): Promise<string[]> {
   const ids = containers.map(({ id }) => id);
-  const sources = (await inspectContainers(engineOf(sandbox), ids)).flatMap(bindSources);
-  const [link] = Object.keys(unknownLinks(sandbox, sources));
-  if (link) throw new Error(`Not restarted: the mount ${link} leads through a symlink out of /workspace.`);
-  await restartContainers(engineOf(sandbox), ids);
+  await restartServices(await approveRestart(sandbox, ids));
   return containers.map(({ service }) => `Restarted ${service}`);
 }

@@ -105,6 +105,5 @@ export function requireApproval(context: Context, task: Task, stack: Stack): voi
 
 /** Once an agent has worked in the sandbox, other commands must also refuse any stack but the approved one. */
 export function pinApproved({ run, sandbox }: Context): void {
-  if (run.approvedStack && allAttempts(run).length > 0)
-    pinStack(sandbox, { run: run.id, facts: run.approvedStack });
+  if (run.approvedStack && allAttempts(run).length > 0) pinStack(sandbox, run.approvedStack);
 }

@@ -1,6 +1,6 @@
-import { startContainer } from '../../docker/containers.ts';
+import { restartContainers, startContainer } from '../../docker/containers.ts';
 import { engineOf } from '../record/sandbox.ts';
-import type { ApprovedStack } from '../trust/approval.ts';
+import type { ApprovedContainers, ApprovedStack } from '../trust/approval.ts';
 
 /** Starts or restarts one of the containers that `applyStack` created for this stack. */
 export function startService(
@@ -9,4 +9,8 @@ export function startService(
   action: 'start' | 'restart',
 ): Promise<void> {
   return startContainer(engineOf(stack.sandbox), container, action);
+}
+
+export function restartServices({ sandbox, ids }: ApprovedContainers): Promise<void> {
+  return restartContainers(engineOf(sandbox), ids);
 }

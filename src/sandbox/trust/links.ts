@@ -19,7 +19,8 @@ export function approveLinks({ sandbox, model }: Pick<Stack, 'sandbox' | 'model'
   const links = unknownLinks(sandbox, hostPaths(model));
   if (Object.keys(links).length === 0) return;
   if (!trusted && isUntrusted(sandbox.id)) {
-    const headline = 'The stack would follow a symlink out of its folder, and an agent may have made it:';
+    const headline =
+      'The stack would follow a symlink out of its folder, and untrusted code may have made it:';
     const listed = Object.entries(links).map(([name, target]) => `${name} → ${target}`);
     throw new KtrdrError('link-untrusted', [headline, ...listed].join('\n  '), {
       hint: `Remove the link. If it is yours: ktrdr sandbox up --sandbox ${sandbox.name} --trust-stack-changes`,

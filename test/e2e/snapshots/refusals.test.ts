@@ -39,7 +39,7 @@ describe('a running stack with a snapshot', () => {
 
   test('is not restored while it has an unapproved change', async () => {
     const stack = await prepareStack(await findSandbox({ cwd: a.path }), {});
-    pinStack(stack.sandbox, { run: 'night', facts: currentFingerprint(stack) });
+    pinStack(stack.sandbox, currentFingerprint(stack));
     a.write(compose({ privileged: true }));
     await expectRefusal('stack-unapproved');
     a.write(compose());

@@ -64,5 +64,5 @@ test.each<[string, (data: string) => Partial<ComposeModel>]>([
   const { data, runAgent, link, admit } = setUp();
   runAgent();
   link('../private');
-  expect(() => admit(modelWith(data))).toThrow(/an agent may have made it/);
+  expect(() => admit(modelWith(data))).toThrow(/untrusted code may have made it/);
 });
