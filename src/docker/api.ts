@@ -21,11 +21,11 @@ type Route = `${'GET' | 'POST' | 'DELETE'} /${string}`;
 export const NOT_FOUND = 404;
 export const CONFLICT = 409;
 export const NOT_IMPLEMENTED = 501;
-export const ANSWER_TIMEOUT_MS = 15_000;
 
 // Engine 20.10 ends at 1.41, and Engine 29 refuses anything below 1.44.
 const OLDEST_MINOR_VERSION = 41;
 const NEWEST_MINOR_VERSION = 51;
+export const ANSWER_TIMEOUT_MS = 15_000;
 const PING_INTERVAL_MS = 5000;
 
 const versions = new WeakMap<Agent, string>();
@@ -55,6 +55,12 @@ export function apiSocket(engine: Engine, route: Route, options: ApiOptions): Pr
 /** Throws when the engine doesn't answer. */
 export async function pingEngine(engine: Engine, { signal }: ApiOptions): Promise<void> {
   await ping(agentFor(engine), signal);
+}
+
+/** Throws when the engine doesn't answer. */
+export async function engineVersion(engine: Engine, { signal }: ApiOptions): Promise<string> {
+  const options = { signal, timeoutMs: ANSWER_TIMEOUT_MS };
+  return (await api<{ Version: string }>(engine, 'GET /version', options))?.Version ?? '';
 }
 
 /** The query that narrows a listing. Several labels must all match; several values of another filter, any. */

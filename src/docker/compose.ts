@@ -1,6 +1,7 @@
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { forwardOutput, type Operation } from '../system/operation.ts';
 import { type Command, type RunOptions, run } from '../system/process.ts';
+import { isAtLeast } from '../system/text.ts';
 import { dockerFailure, type Engine, withEngine } from './engine.ts';
 import type { ComposeModel } from './model.ts';
 
@@ -30,6 +31,8 @@ export interface RawService {
 
 export type RawPort = string | number | { published?: string | number; target?: string | number };
 
+const OLDEST_VERSION = '2.26';
+
 // Set in the shell, these would choose another project's files.
 const SELECTORS = { COMPOSE_FILE: undefined, COMPOSE_ENV_FILES: undefined, COMPOSE_PROFILES: undefined };
 
@@ -57,7 +60,7 @@ export async function compose(
   });
   if (result.status === 0) return result.stdout;
   if (/not a docker command|unknown (command|flag: --project-name)/.test(result.stderr)) {
-    const hint = 'Install the Docker Compose plugin, 2.26 or later.';
+    const hint = `Install the Docker Compose plugin, ${OLDEST_VERSION} or later.`;
     throw new KtrdrError('program-missing', 'docker compose was not found', { hint });
   }
   const errors = result.stderr
@@ -152,4 +155,16 @@ export async function resolveOwnModel(
   // Compose's message may quote a secret from `.env`.
   const hint = "Run 'docker compose config' there to see why.";
   throw new KtrdrError('compose-failed', `Compose can't read the stack in ${folder}`, { hint });
+}
+
+/** Throws when Compose is missing or too old. Some builds call their version `dev`, so we also try `!override`. */
+export async function composeVersion({ signal }: Operation): Promise<string> {
+  const project = { name: 'ktrdr-doctor', engine: {}, files: [], profiles: [], env: process.env };
+  const version = (await compose(project, ['version', '--short'], { signal })).trim().replace(/^v/, '');
+  const input = 'services: {a: {image: a, ports: ["1:1"]}}\n---\nservices: {a: {ports: !override ["2:2"]}}\n';
+  const merged = await compose({ ...project, files: ['-'] }, ['config'], { signal, input }).catch(() => '');
+  const overrides = merged.includes('target: 2') && !merged.includes('target: 1');
+  if (overrides && (!/^\d/.test(version) || isAtLeast(version, OLDEST_VERSION))) return version;
+  const hint = `Install Docker Compose ${OLDEST_VERSION} or later.`;
+  throw new KtrdrError('compose-too-old', `Compose ${version} is too old`, { hint });
 }

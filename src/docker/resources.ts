@@ -1,10 +1,11 @@
-// Finding and removing containers, networks, volumes and images by their labels.
+// Finding and removing containers, networks, volumes and images, mostly by their labels.
 import { hasCode } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { api, filtered, NOT_FOUND } from './api.ts';
 import { listContainers, removeContainer } from './containers.ts';
 import type { Engine } from './engine.ts';
 import { inspectContainers } from './inspect.ts';
+import { COMPOSE_PROJECT } from './labels.ts';
 import { isAnonymous } from './volumes.ts';
 
 export type ResourceKind = 'container' | 'network' | 'volume' | 'image';
@@ -71,4 +72,17 @@ export async function anonymousVolumesOf(
 ): Promise<string[]> {
   const mounts = (await inspectContainers(engine, containers, operation)).flatMap(({ mounts }) => mounts);
   return mounts.flatMap(({ volume = '' }) => (isAnonymous(volume) ? [volume] : []));
+}
+
+/** The subnets of the engine's networks, except those of one Compose project. */
+export async function subnetsOutside(
+  engine: Engine,
+  project: string,
+  { signal }: Operation,
+): Promise<string[]> {
+  type Network = { Labels: Record<string, string> | null; IPAM: { Config?: { Subnet?: string }[] | null } };
+  const networks = (await api<Network[]>(engine, 'GET /networks', { signal })) ?? [];
+  return networks
+    .filter(({ Labels }) => Labels?.[COMPOSE_PROJECT] !== project)
+    .flatMap(({ IPAM }) => IPAM.Config?.flatMap(({ Subnet }) => Subnet || []) ?? []);
 }

@@ -31,10 +31,6 @@ export async function switchBranch(checkout: Worktree, branch: string, commit: s
   );
 }
 
-export function treeOf({ gitDir }: Worktree, commit: string): Promise<string> {
-  return git({ gitDir }, ['rev-parse', '--verify', `${commit}^{tree}`]);
-}
-
 /** The command that lists the files in which two trees differ, each followed by a NUL, for a container to run. */
 export function diffTreesCommand(from: string, to: string): string[] {
   return ['git', 'diff-tree', '-r', '-z', '--name-only', from, to];

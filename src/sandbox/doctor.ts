@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
+import { engineVersion } from '../docker/api.ts';
+import { composeVersion } from '../docker/compose.ts';
 import { currentEndpoint } from '../docker/engine.ts';
-import { composeVersion, engineVersion } from '../docker/versions.ts';
 import { gitVersion } from '../git/git.ts';
 import { usesPreset } from '../project/preset.ts';
 import { explain, hasCode } from '../system/errors.ts';

@@ -2,7 +2,7 @@ import { unwatchFile, watchFile } from 'node:fs';
 import { join } from 'node:path';
 import { type Head, isAncestor, readHead, setRef } from '../../git/fast-forward.ts';
 import { writeSeed } from '../../git/private-seed.ts';
-import { newRescueRef } from '../../git/rescue.ts';
+import { newRescueRef } from '../../git/work.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { hasCode, messageOf } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';

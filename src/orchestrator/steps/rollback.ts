@@ -1,5 +1,5 @@
 import { dropRescuedWork } from '../../git/checkout.ts';
-import { rescueWork } from '../../git/rescue.ts';
+import { rescueWork } from '../../git/work.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { deleteSnapshot, listSnapshots } from '../../sandbox/snapshots/index.ts';
 import { hasCode } from '../../system/errors.ts';

@@ -1,6 +1,6 @@
 import { composeUp, type UpRequest, whyUpFailed } from '../../docker/compose.ts';
 import { unpauseAll } from '../../docker/containers.ts';
-import { subnetsOutside } from '../../docker/networks.ts';
+import { subnetsOutside } from '../../docker/resources.ts';
 import { createVolume } from '../../docker/volumes.ts';
 import { overlaps, parseBlock } from '../../system/cidr.ts';
 import { forwardOutput, type Operation } from '../../system/operation.ts';

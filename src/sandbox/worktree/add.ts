@@ -1,8 +1,7 @@
 // The git side of `create`: a new sandbox's worktree and the files in it.
 
 import { excludeFromGit } from '../../git/repository.ts';
-import { initSubmodules } from '../../git/submodules.ts';
-import { addWorktree, checkOut, withRepository } from '../../git/worktrees.ts';
+import { addWorktree, checkOut, initSubmodules, withRepository } from '../../git/worktrees.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { copyIgnoredFiles } from '../files/copied.ts';
 import type { Sandbox } from '../record/sandbox.ts';

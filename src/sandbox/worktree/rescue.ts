@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { nestedWork } from '../../git/nested-work.ts';
-import { rescueWork } from '../../git/rescue.ts';
+import { rescueWork } from '../../git/work.ts';
 import { isLocked, type Worktree, worktreeAt } from '../../git/worktrees.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';

@@ -2,7 +2,7 @@ import { rmSync, statSync, writeFileSync } from 'node:fs';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import type { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import { dropRescuedWork, switchBranch } from '../../../src/git/checkout.ts';
-import { rescueWork } from '../../../src/git/rescue.ts';
+import { rescueWork } from '../../../src/git/work.ts';
 import { findSandbox } from '../../../src/sandbox/find.ts';
 import {
   BUSYBOX,

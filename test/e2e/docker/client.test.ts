@@ -5,12 +5,12 @@ import { type AddressInfo, connect, createServer, type Server, type Socket } fro
 import { join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { engineVersion } from '../../../src/docker/api.ts';
 import { listContainers, stopContainers } from '../../../src/docker/containers.ts';
 import { type Engine, resolveEndpoint } from '../../../src/docker/engine.ts';
 import { execIn } from '../../../src/docker/exec.ts';
 import { lastLogLines } from '../../../src/docker/logs.ts';
 import { listResources, removeResources } from '../../../src/docker/resources.ts';
-import { engineVersion } from '../../../src/docker/versions.ts';
 import { BUSYBOX, eventually, sharedWorld } from '../../support/index.ts';
 
 const world = sharedWorld();
