@@ -6,7 +6,7 @@ import type { Terminal } from './terminal.ts';
 
 const MAX_PORT = 65535;
 
-export async function run(terminal: Terminal, { port }: { port?: number }): Promise<void> {
+export async function dashboardCommand(terminal: Terminal, { port }: { port?: number }): Promise<void> {
   if (port !== undefined && (port < 0 || port > MAX_PORT)) {
     const hint = `Use a port from 1 to ${MAX_PORT}, or 0 for any free port.`;
     throw new KtrdrError('usage', `There is no port ${port}`, { hint });

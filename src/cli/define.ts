@@ -1,16 +1,14 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { Terminal } from './terminal.ts';
 
-/** A command's module. `run` receives the terminal, then the command's arguments, then its options. */
-interface CommandModule {
-  run: (terminal: Terminal, ...input: never[]) => Promise<void>;
-}
+/** Receives the terminal, then the command's arguments, then its options. */
+type Handler = (terminal: Terminal, ...input: never[]) => Promise<void>;
 
 interface Definition {
   description: string;
   examples: string[];
   /** Loaded only when the command runs, which keeps start-up short. */
-  load: () => Promise<CommandModule>;
+  load: () => Promise<Handler>;
   /** Adds `--sandbox NAME`. */
   onSandbox?: boolean;
   /** False omits `--json`, for a command whose stdout carries another program's output or a protocol. */
@@ -24,7 +22,7 @@ export function define(parent: Command, usage: string, definition: Definition): 
     command.option('--sandbox <name>', 'act on this sandbox (name or id), from any folder');
   if (definition.json !== false) command.option('--json', 'print the result as JSON');
   return command.addHelpText('after', examples(definition.examples)).action(async (...input: unknown[]) => {
-    const { run } = await definition.load();
+    const run = await definition.load();
     await run(new Terminal(command.opts()), ...(input as never[]));
   });
 }

@@ -9,7 +9,7 @@ const SECTIONS = {
   shared: 'Stays shared',
 };
 
-export async function run(terminal: Terminal): Promise<void> {
+export async function doctorCommand(terminal: Terminal): Promise<void> {
   const report = await doctor(terminal.operation);
   terminal.result(report, () => render(report));
   if (!report.ok) process.exitCode = ExitCode.general;

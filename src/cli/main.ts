@@ -4,9 +4,9 @@ import { Terminal } from './terminal.ts';
 // Prompts and scripts call these often. Without options there is nothing to parse, and loading the parser
 // would add a fifth to their time.
 const QUICK_COMMANDS = new Map([
-  ['env', () => import('./sandbox/env.ts')],
-  ['list', () => import('./sandbox/list.ts')],
-  ['status', () => import('./sandbox/status.ts')],
+  ['env', async () => (await import('./sandbox/env.ts')).envCommand],
+  ['list', async () => (await import('./sandbox/status.ts')).listCommand],
+  ['status', async () => (await import('./sandbox/status.ts')).statusCommand],
 ]);
 
 // A reader such as `head` may close the pipe early. The command still finishes its work.
@@ -22,7 +22,7 @@ async function main(args: string[]): Promise<void> {
   const [group, verb = ''] = args;
   const quick = args.length === 2 && group === 'sandbox' && QUICK_COMMANDS.get(verb);
   try {
-    if (quick) await (await quick()).run(new Terminal({}));
+    if (quick) await (await quick())(new Terminal({}));
     else await (await import('./program.ts')).runProgram(args);
   } catch (error) {
     const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;

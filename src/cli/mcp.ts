@@ -1,6 +1,6 @@
 import { serveMcp } from '../mcp/server.ts';
 import type { Terminal } from './terminal.ts';
 
-export async function run(terminal: Terminal): Promise<void> {
+export async function mcpCommand(terminal: Terminal): Promise<void> {
   serveMcp(terminal.operation.signal);
 }

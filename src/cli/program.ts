@@ -49,18 +49,18 @@ export function buildProgram(firstWord = ''): Command {
   define(program, 'doctor', {
     description: 'Check the set-up, and show what sandboxes of this project get of their own',
     examples: ['ktrdr doctor'],
-    load: () => import('./doctor.ts'),
+    load: async () => (await import('./doctor.ts')).doctorCommand,
   });
   define(program, 'dashboard', {
     description: 'Serve one local page with every sandbox and run',
     examples: ['ktrdr dashboard', 'ktrdr dashboard --port 8080'],
-    load: () => import('./dashboard.ts'),
+    load: async () => (await import('./dashboard.ts')).dashboardCommand,
   }).option('--port <number>', 'the port on 127.0.0.1; 0 takes any free one (default: 7373)', wholeNumber);
   define(program, 'mcp', {
     description: 'Serve sandboxes to an AI agent, as an MCP server on stdin and stdout',
     examples: ['claude mcp add ktrdr -- ktrdr mcp'],
     json: false,
-    load: () => import('./mcp.ts'),
+    load: async () => (await import('./mcp.ts')).mcpCommand,
   });
   define(program, 'completion <shell>', {
     description: 'Print the completion script for bash, zsh or fish',
@@ -70,7 +70,7 @@ export function buildProgram(firstWord = ''): Command {
       'ktrdr completion fish | source',
     ],
     json: false,
-    load: () => import('./completion/script.ts'),
+    load: async () => (await import('./completion/script.ts')).completionCommand,
   });
   program.command('__complete [words...]', { hidden: true }).action(async (words: string[]) => {
     const { printCandidates } = await import('./completion/candidates.ts');

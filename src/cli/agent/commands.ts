@@ -8,7 +8,7 @@ import { attach, hasTerminal } from '../attach.ts';
 import { currentSandbox } from '../sandbox/current.ts';
 import type { Terminal } from '../terminal.ts';
 
-export async function exec(terminal: Terminal, command: string[]): Promise<void> {
+export async function execCommand(terminal: Terminal, command: string[]): Promise<void> {
   const tty = hasTerminal();
   // While a program has the terminal, a notice would garble its screen.
   let postponed: ProgressEvent[] | undefined;
@@ -28,14 +28,14 @@ export async function exec(terminal: Terminal, command: string[]): Promise<void>
 
 const BASH_OR_SH = 'if command -v bash >/dev/null; then exec bash; else exec sh; fi';
 
-export async function shell(terminal: Terminal): Promise<void> {
+export async function shellCommand(terminal: Terminal): Promise<void> {
   if (terminal.interactive) {
     terminal.log("Try 'claude' or 'stack status'. Commits reach the sandbox's branch when you exit.", 'dim');
   }
-  await exec(terminal, ['sh', '-c', BASH_OR_SH]);
+  await execCommand(terminal, ['sh', '-c', BASH_OR_SH]);
 }
 
-export async function build(terminal: Terminal, options: AgentImageOptions): Promise<void> {
+export async function buildCommand(terminal: Terminal, options: AgentImageOptions): Promise<void> {
   const image = await buildAgentImage({ ...options, ...terminal.operation });
   terminal.result({ image }, () => [`✓ Built ${image}`]);
 }

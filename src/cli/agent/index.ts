@@ -9,7 +9,7 @@ export function addAgentVerbs(agent: Command): void {
       'ktrdr agent run --budget 5 --timeout 1800 - < task.md',
     ],
     onSandbox: true,
-    load: () => import('./run.ts'),
+    load: async () => (await import('./run.ts')).runCommand,
   })
     .option('--model <name>', "the model (default: Claude Code's own)")
     .option('--max-turns <n>', 'stop after this many turns', positiveWholeNumber)
@@ -26,7 +26,7 @@ export function addAgentVerbs(agent: Command): void {
     examples: ['ktrdr agent shell'],
     onSandbox: true,
     json: false,
-    load: async () => ({ run: (await import('./commands.ts')).shell }),
+    load: async () => (await import('./commands.ts')).shellCommand,
   });
 
   define(agent, 'exec <command...>', {
@@ -34,13 +34,13 @@ export function addAgentVerbs(agent: Command): void {
     examples: ['ktrdr agent exec -- npm test', 'ktrdr agent exec -- claude --dangerously-skip-permissions'],
     onSandbox: true,
     json: false,
-    load: async () => ({ run: (await import('./commands.ts')).exec }),
+    load: async () => (await import('./commands.ts')).execCommand,
   }).passThroughOptions();
 
   define(agent, 'build', {
     description: 'Build the default image, ktrdr-coding-agent',
     examples: ['ktrdr agent build --no-cache', 'ktrdr agent build --base node:24-bookworm'],
-    load: async () => ({ run: (await import('./commands.ts')).build }),
+    load: async () => (await import('./commands.ts')).buildCommand,
   })
     .option('--base <image>', 'start from this Debian or Ubuntu image with Node.js')
     .option('--tag <name>', 'give it another name, to use as agent.image')

@@ -31,7 +31,7 @@ const NEXT_STEPS: Record<Exclude<AgentOutcome, 'success'>, string> = {
   interrupted: "Its changes so far are in the sandbox's folder.",
 };
 
-export async function run(terminal: Terminal, argument: string, options: Options): Promise<void> {
+export async function runCommand(terminal: Terminal, argument: string, options: Options): Promise<void> {
   const prompt = argument === '-' ? await text(process.stdin) : argument;
   if (!prompt.trim()) {
     throw new KtrdrError('usage', 'The prompt is empty', {

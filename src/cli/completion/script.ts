@@ -1,7 +1,7 @@
 import { KtrdrError } from '../../system/errors.ts';
 import type { Terminal } from '../terminal.ts';
 
-export async function run(terminal: Terminal, shell: string): Promise<void> {
+export async function completionCommand(terminal: Terminal, shell: string): Promise<void> {
   const script = Object.hasOwn(SCRIPTS, shell) ? SCRIPTS[shell] : undefined;
   if (script) return terminal.print(script);
   const hint = `Choose one of: ${Object.keys(SCRIPTS).join(', ')}.`;

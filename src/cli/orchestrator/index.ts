@@ -5,7 +5,7 @@ export function addOrchestratorVerbs(group: Command): void {
   define(group, 'plan <plan>', {
     description: 'Show what a plan would run, without running it',
     examples: ['ktrdr orchestrator plan docs/milestone-2.md'],
-    load: () => import('./plan.ts'),
+    load: async () => (await import('./plan.ts')).planCommand,
   });
 
   const run = define(group, 'run <plans...>', {
@@ -15,7 +15,7 @@ export function addOrchestratorVerbs(group: Command): void {
       'ktrdr orchestrator run docs/search.md docs/billing.md --jobs 2',
     ],
     onSandbox: true,
-    load: () => import('./run.ts'),
+    load: async () => (await import('./run.ts')).runCommand,
   });
   withRunOptions(run).option(
     '-j, --jobs <count>',
@@ -31,7 +31,7 @@ export function addOrchestratorVerbs(group: Command): void {
       'ktrdr orchestrator resume milestone-2-k3x9ab --answer stop',
     ],
     onSandbox: true,
-    load: () => import('./resume.ts'),
+    load: async () => (await import('./run.ts')).resumeCommand,
   });
   withRunOptions(
     resume.option('--answer <text>', 'an option, its number or your own words; "stop" gives the run up'),
@@ -41,13 +41,13 @@ export function addOrchestratorVerbs(group: Command): void {
     description: "Show a run's tasks, cost and current step; by default the latest",
     examples: ['ktrdr orchestrator status', 'ktrdr orchestrator status milestone-2-k3x9ab --json'],
     onSandbox: true,
-    load: () => import('./status.ts'),
+    load: async () => (await import('./status.ts')).statusCommand,
   });
 
   define(group, 'history', {
     description: "List every project's runs, newest first",
     examples: ['ktrdr orchestrator history'],
-    load: () => import('./history.ts'),
+    load: async () => (await import('./status.ts')).historyCommand,
   });
 }
 

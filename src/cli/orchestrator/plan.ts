@@ -3,7 +3,7 @@ import { plural } from '../../system/text.ts';
 import { paint, printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 
-export async function run(terminal: Terminal, file: string): Promise<void> {
+export async function planCommand(terminal: Terminal, file: string): Promise<void> {
   const { title, goal, branch, tasks, e2e, documents } = loadPlan(file, terminal.operation);
   const listed = (done: boolean) =>
     tasks.filter((task) => task.done === done).map(({ id, title }) => ({ id, title }));

@@ -1,16 +1,19 @@
+import { firstLine } from '../../orchestrator/record/format.ts';
+import type { RunOptions } from '../../orchestrator/record/run.ts';
+import type { RunSummary } from '../../orchestrator/record/summary.ts';
+import { answerRun, resumeRun } from '../../orchestrator/resume.ts';
 import { type PlanOutcome, runPlan, runPlans } from '../../orchestrator/run.ts';
+import type { RunEvent } from '../../orchestrator/steps/context.ts';
 import { ExitCode } from '../../system/error-codes.ts';
-import { KtrdrError, problemOf } from '../../system/errors.ts';
+import { hasCode, KtrdrError, messageOf, problemOf } from '../../system/errors.ts';
+import type { Operation, ProgressEvent } from '../../system/operation.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { type RunFlags, runOptions } from './options.ts';
-import { followOne, showLabelled } from './progress.ts';
-import { exitCodeOf, promptUntilDone } from './prompt.ts';
-import { runLines } from './render.ts';
+import { escalationLines, runLines } from './status.ts';
 
 const WORST_FIRST = ['interrupted', 'general', 'occupied', 'failed', 'needsPerson'] as const;
 
-export async function run(
+export async function runCommand(
   terminal: Terminal,
   plans: string[],
   flags: RunFlags & { jobs?: number },
@@ -48,4 +51,75 @@ function asJson(outcome: PlanOutcome): object {
 function asLines(outcome: PlanOutcome): string[] {
   if ('run' in outcome) return ['', ...runLines(outcome.run)];
   return ['', `${outcome.plan}: ${outcome.error.message}`, outcome.error.hint].map(printable);
+}
+
+export async function resumeCommand(
+  terminal: Terminal,
+  id: string | undefined,
+  flags: RunFlags & { answer?: string },
+): Promise<void> {
+  const options = { run: id, sandbox: terminal.sandboxName, answer: flags.answer, ...runOptions(flags) };
+  await promptUntilDone(terminal, await resumeRun({ ...options, ...followOne(terminal) }));
+}
+
+/** The flags that `run` and `resume` share. */
+interface RunFlags extends RunOptions {
+  budget?: number;
+  taskTimeout?: number;
+  idleTimeout?: number;
+}
+
+/** Three flags differ from their options, whose names have a unit. */
+function runOptions({ budget, taskTimeout, idleTimeout, ...flags }: RunFlags): RunOptions {
+  const { model, maxTurns, trustStackChanges, checkpointData } = flags;
+  const limits = { budgetUsd: budget, taskTimeoutSeconds: taskTimeout, idleTimeoutSeconds: idleTimeout };
+  return { ...limits, model, maxTurns, trustStackChanges, checkpointData };
+}
+
+/** Puts a run's questions to the person at the terminal, if there is one, and then shows how it ended. */
+async function promptUntilDone(terminal: Terminal, first: RunSummary): Promise<void> {
+  let run = first;
+  while (run.escalation && terminal.interactive) {
+    for (const line of ['', ...escalationLines(run.escalation)]) terminal.log(line);
+    const answered = await promptForAnswer(terminal, run);
+    if (!answered) break;
+    run = answered.status === 'failed' ? answered : await resumeRun({ run: run.id, ...followOne(terminal) });
+  }
+  terminal.result(run, () => ['', ...runLines(run)]);
+  process.exitCode = exitCodeOf(run);
+}
+
+async function promptForAnswer(terminal: Terminal, run: RunSummary): Promise<RunSummary | undefined> {
+  const answer = await terminal.ask('Your answer (Enter to answer later):');
+  if (!answer) return undefined;
+  try {
+    return await answerRun(run.id, answer, { escalationId: run.escalation?.id, ...terminal.operation });
+  } catch (error) {
+    if (!hasCode(error, 'answer-invalid')) throw error;
+    terminal.log(messageOf(error), 'yellow');
+    return promptForAnswer(terminal, run);
+  }
+}
+
+function exitCodeOf({ status }: RunSummary): number {
+  if (status === 'completed') return 0;
+  return status === 'waiting' ? ExitCode.needsPerson : ExitCode.failed;
+}
+
+/** Shows one run in detail, the agent's tool calls included. */
+function followOne(terminal: Terminal): Operation<RunEvent> {
+  return {
+    signal: terminal.operation.signal,
+    onEvent(event) {
+      if (event.type === 'agent-tool') terminal.log(`    ${event.tool}: ${firstLine(event.detail)}`, 'dim');
+      else if (event.type === 'agent-text') terminal.log(`    ${firstLine(event.text)}`, 'dim');
+      else if (event.type === 'step') terminal.print(printable(event.message));
+      else if (event.type !== 'run-started') terminal.show(event);
+    },
+  };
+}
+
+/** Shows the main steps of one run among several, each line under its label. */
+function showLabelled(terminal: Terminal, label: string, event: ProgressEvent | RunEvent): void {
+  if ('message' in event) terminal.show({ ...event, message: printable(`${label} ${event.message}`) });
 }

@@ -1,8 +1,101 @@
-import { runStatus } from '../../orchestrator/status.ts';
+import { dollars, duration, firstLine, shortCommit, truncate } from '../../orchestrator/record/format.ts';
+import { type Escalation, isFinished, SCENARIO } from '../../orchestrator/record/run.ts';
+import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
+import { listRuns, runStatus } from '../../orchestrator/status.ts';
+import { type Colour, paint, printable, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { runLines } from './render.ts';
 
-export async function run(terminal: Terminal, id: string | undefined): Promise<void> {
+export async function statusCommand(terminal: Terminal, id: string | undefined): Promise<void> {
   const found = await runStatus({ run: id, sandbox: terminal.sandboxName, ...terminal.operation });
   terminal.result(found, () => runLines(found));
+}
+
+export async function historyCommand(terminal: Terminal): Promise<void> {
+  const runs = listRuns(terminal.operation);
+  terminal.result(runs, () =>
+    runs.length === 0
+      ? ['No runs yet.', 'Start one with: ktrdr orchestrator run <plan>']
+      : table(['RUN', 'STARTED', 'STATUS', 'TASKS', 'COST', 'SANDBOX', 'BRANCH'], runs.map(row)),
+  );
+}
+
+function row(run: RunSummary): string[] {
+  const completed = run.tasks.filter((task) => task.status === 'completed').length;
+  // Swedish is the locale whose local time reads as ISO 8601.
+  const started = new Date(run.startedAt).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
+  const tasks = `${completed}/${run.tasks.length}`;
+  const [status, cost] = [paintStatus(run.status), dollars(run.costUsd)];
+  return [run.id, started, status, tasks, cost, run.sandboxId, printable(run.branch)];
+}
+
+const FAILURE_CHARS = 3000;
+const COLOURS: Record<RunSummary['status'] | TaskSummary['status'], Colour> = {
+  pending: 'dim',
+  running: 'cyan',
+  waiting: 'yellow',
+  interrupted: 'yellow',
+  skipped: 'yellow',
+  completed: 'green',
+  failed: 'red',
+};
+
+function paintStatus(status: keyof typeof COLOURS): string {
+  return paint(COLOURS[status], status);
+}
+
+export function runLines(run: RunSummary): string[] {
+  const budget = run.budgetUsd === null ? '' : ` of ${dollars(run.budgetUsd)}`;
+  const cost = `${run.costEstimated ? 'about ' : ''}${dollars(run.costUsd)}`;
+  const fields = [
+    ['Run', run.id],
+    ['Step', run.step],
+    ['Error', run.error && firstLine(run.error)],
+    ['Branch', run.branch],
+    ['Sandbox', `${run.sandbox} (${run.path})`],
+    ['Cost', `${cost}${budget}, in ${duration(run.durationMs)}`],
+    ['Checks', run.checks.join('; ') || 'none in ktrdr.yaml, so only the gate verifies a task'],
+    ['Report', isFinished(run) || run.escalation ? run.report : null],
+  ];
+  const tasks = [...run.tasks, ...(run.e2e ? [run.e2e] : [])];
+  return [
+    `${paint('bold', printable(run.title))}: ${paintStatus(run.status)}`,
+    ...fields.flatMap(([name, value]) => (value ? printable(`  ${`${name}:`.padEnd(9)}${value}`) : [])),
+    '',
+    ...table(
+      ['TASK', 'STATUS', 'COMMIT', 'ATTEMPTS', 'TIME', 'COST', 'TITLE'],
+      tasks.map((task) => taskRow(task, run)),
+    ),
+    ...nextSteps(run),
+  ];
+}
+
+function taskRow(task: TaskSummary, run: RunSummary): string[] {
+  const spent = [String(task.attempts), duration(task.durationMs), dollars(task.costUsd)];
+  return [
+    task.id === SCENARIO ? 'E2E' : task.id,
+    paintStatus(task.status === 'running' ? run.status : task.status),
+    task.commit ? shortCommit(task.commit) : '-',
+    ...(task.status === 'pending' ? spent.map(() => '-') : spent),
+    printable(task.title),
+  ];
+}
+
+function nextSteps({ id, status, escalation }: RunSummary): string[] {
+  const resume = `ktrdr orchestrator resume ${id}`;
+  if (escalation) return ['', ...escalationLines(escalation), '', `Answer with: ${resume} --answer '...'`];
+  return status === 'interrupted' ? ['', `Continue with: ${resume}`] : [];
+}
+
+export function escalationLines({ kind, question, details, options, recommendation }: Escalation): string[] {
+  // Changes that a person must approve are never truncated.
+  const shown = details && (kind === 'stack-change' ? details : truncate(details.trim(), FAILURE_CHARS));
+  return [
+    question,
+    ...(shown ? ['', ...shown.split('\n').map((line) => `    ${line}`), ''] : []),
+    ...options.map(({ answer, description }, index) => {
+      const isNumbered = kind !== 'budget' && (kind !== 'question' || index < options.length - 1);
+      return `  ${isNumbered ? `${index + 1}.` : ' -'} ${answer}${description ? `: ${description}` : ''}`;
+    }),
+    `Recommendation: ${recommendation}`,
+  ].map(printable);
 }

@@ -1,11 +1,12 @@
 import { type DestroyPlan, destroy, planDestroy, workToRescue } from '../../sandbox/destroy.ts';
 import { findRecord } from '../../sandbox/find.ts';
+import { prune } from '../../sandbox/prune.ts';
 import { agentProcess } from '../../sandbox/record/agent.ts';
 import { plural } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 
-export async function run(
+export async function destroyCommand(
   terminal: Terminal,
   name: string | undefined,
   { keepWorktree, force }: { keepWorktree?: boolean; force?: boolean },
@@ -25,7 +26,7 @@ export async function run(
 const NAMES_SHOWN = 8;
 
 /** Lists what will be removed, what is rescued first, and what is kept. */
-export async function describePlan(plan: DestroyPlan): Promise<string[]> {
+async function describePlan(plan: DestroyPlan): Promise<string[]> {
   const { sandbox, docker, folder, branch } = plan;
   const { changed, detached, edited } = await workToRescue(plan);
   const agent = agentProcess(sandbox.id);
@@ -59,4 +60,17 @@ export async function describePlan(plan: DestroyPlan): Promise<string[]> {
 function shortList(names: string[]): string {
   const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
   return names.slice(0, NAMES_SHOWN).join(', ') + more;
+}
+
+export async function pruneCommand(
+  terminal: Terminal,
+  { dryRun, force }: { dryRun?: boolean; force?: boolean },
+): Promise<void> {
+  const review = async (plans: readonly DestroyPlan[]) => {
+    for (const plan of plans) terminal.print((await describePlan(plan)).join('\n'));
+    if (!dryRun && !force) await terminal.confirm('Remove all of that? This cannot be undone.');
+  };
+  const pruned = await prune({ dryRun, review, ...terminal.operation });
+  if (pruned.length === 0) terminal.result(pruned, () => ['Nothing to prune.']);
+  else terminal.result(pruned, () => (dryRun ? [] : [`Pruned ${plural(pruned.length, 'instance')}`]));
 }

@@ -3,7 +3,7 @@ import { shellWord } from '../../system/text.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
 
-export async function run(terminal: Terminal): Promise<void> {
+export async function envCommand(terminal: Terminal): Promise<void> {
   const variables = sandboxVariables(await currentSandbox(terminal));
   terminal.result(variables, () =>
     Object.keys(variables)

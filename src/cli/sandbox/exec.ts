@@ -1,16 +1,18 @@
 import { constants } from 'node:os';
-import { execOnStreams, terminalCommand } from '../../sandbox/exec.ts';
+import { execOnStreams, findShell, terminalCommand } from '../../sandbox/exec.ts';
+import { hostEnvironment } from '../../sandbox/record/environment.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { isInside, workingFolder } from '../../system/files.ts';
 import { attach, hasTerminal } from '../attach.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
 
-export async function run(terminal: Terminal, service: string, argv: string[]): Promise<void> {
+export async function execCommand(terminal: Terminal, service: string, argv: string[]): Promise<void> {
   await runInService(terminal, await currentSandbox(terminal), service, argv);
 }
 
 /** Runs a program on our own stdin, stdout and stderr, and makes its exit status ours. */
-export async function runInService(
+async function runInService(
   terminal: Terminal,
   sandbox: Sandbox,
   service: string,
@@ -25,4 +27,25 @@ export async function runInService(
   process.exitCode = await execOnStreams(sandbox, service, argv, { stdin, stdout, stderr }).finally(() =>
     stdin.destroy(),
   );
+}
+
+export async function shellCommand(terminal: Terminal, chosen: string | undefined): Promise<void> {
+  const sandbox = await currentSandbox(terminal);
+  const service = chosen ?? sandbox.mainService ?? '';
+  await runInService(terminal, sandbox, service, [await findShell(sandbox, service, terminal.operation)]);
+}
+
+export async function runCommand(
+  terminal: Terminal,
+  [program, ...args]: [string, ...string[]],
+): Promise<void> {
+  const sandbox = await currentSandbox(terminal);
+  const cwd = isInside(sandbox.path, workingFolder()) ? workingFolder() : sandbox.path;
+  await attach({ program, args, cwd, env: { ...hostEnvironment(sandbox), PWD: cwd } });
+}
+
+export async function composeCommand(terminal: Terminal, args: string[]): Promise<void> {
+  // Loaded here, so that `exec` doesn't wait for the code that reads Compose files.
+  const { composeIn } = await import('../../sandbox/compose.ts');
+  await attach(await composeIn(await currentSandbox(terminal), args, terminal.operation));
 }

@@ -6,7 +6,7 @@ export function addSandboxVerbs(sandbox: Command): void {
   define(sandbox, 'create <name>', {
     description: 'Create a sandbox: a git worktree with its own ports and data',
     examples: ['ktrdr sandbox create my-feature --up', 'ktrdr sandbox create review -b feature/ABC-12'],
-    load: () => import('./create.ts'),
+    load: async () => (await import('./lifecycle.ts')).createCommand,
   })
     .option(
       '-b, --branch <branch>',
@@ -21,7 +21,7 @@ export function addSandboxVerbs(sandbox: Command): void {
     description: 'Adopt this clone or worktree as a sandbox, or move a sandbox to another slot',
     examples: ['ktrdr sandbox init --name my-clone', 'ktrdr sandbox init --slot 4'],
     onSandbox: true,
-    load: () => import('./init.ts'),
+    load: async () => (await import('./lifecycle.ts')).initCommand,
   })
     .option('-n, --name <name>', "its name (default: the folder's)")
     .option('-s, --slot <slot>', 'use this port slot', wholeNumber);
@@ -30,7 +30,7 @@ export function addSandboxVerbs(sandbox: Command): void {
     description: 'Start the stack, and wait until it serves',
     examples: ['ktrdr sandbox up', 'ktrdr sandbox up --build --timeout 300'],
     onSandbox: true,
-    load: () => import('./up.ts'),
+    load: async () => (await import('./lifecycle.ts')).upCommand,
   })
     .option('--no-wait', "don't wait for the Startability Gate")
     .option('--build', 'rebuild images')
@@ -41,14 +41,14 @@ export function addSandboxVerbs(sandbox: Command): void {
     description: 'Stop the stack, and keep its data',
     examples: ['ktrdr sandbox down', 'ktrdr sandbox down --volumes'],
     onSandbox: true,
-    load: () => import('./down.ts'),
+    load: async () => (await import('./lifecycle.ts')).downCommand,
   }).option('-v, --volumes', 'also remove its volumes');
 
   define(sandbox, 'destroy [name]', {
     description: 'Remove a sandbox. Uncommitted work is rescued first, and the branch is kept',
     examples: ['ktrdr sandbox destroy', 'ktrdr sandbox destroy my-feature --force'],
     onSandbox: true,
-    load: () => import('./destroy.ts'),
+    load: async () => (await import('./destroy.ts')).destroyCommand,
   })
     .option('--keep-worktree', "don't delete the folder")
     .option('-f, --force', "don't ask");
@@ -56,21 +56,21 @@ export function addSandboxVerbs(sandbox: Command): void {
   define(sandbox, 'list', {
     description: "List every project's sandboxes",
     examples: ['ktrdr sandbox list', 'ktrdr sandbox list --json'],
-    load: () => import('./list.ts'),
+    load: async () => (await import('./status.ts')).listCommand,
   });
 
   define(sandbox, 'status', {
     description: "Show each service's state, health and URL",
     examples: ['ktrdr sandbox status', 'ktrdr sandbox status --sandbox my-feature'],
     onSandbox: true,
-    load: () => import('./status.ts'),
+    load: async () => (await import('./status.ts')).statusCommand,
   });
 
   define(sandbox, 'logs [services...]', {
     description: "Show the services' logs",
     examples: ['ktrdr sandbox logs', 'ktrdr sandbox logs api worker -f -n 20'],
     onSandbox: true,
-    load: () => import('./logs.ts'),
+    load: async () => (await import('./services.ts')).logsCommand,
   })
     .option('-f, --follow', 'keep printing new lines')
     .option('-n, --tail <lines>', 'start with this many lines of each', wholeNumber);
@@ -79,14 +79,14 @@ export function addSandboxVerbs(sandbox: Command): void {
     description: "Print the sandbox's variables as shell commands",
     examples: ['eval "$(ktrdr sandbox env)"', 'ktrdr sandbox env --json'],
     onSandbox: true,
-    load: () => import('./env.ts'),
+    load: async () => (await import('./env.ts')).envCommand,
   });
 
   define(sandbox, 'open [service]', {
     description: 'Open a service in the browser (default: the main service)',
     examples: ['ktrdr sandbox open', 'ktrdr sandbox open grafana'],
     onSandbox: true,
-    load: () => import('./open.ts'),
+    load: async () => (await import('./services.ts')).openCommand,
   });
 
   const passThrough = { onSandbox: true, json: false };
@@ -94,28 +94,28 @@ export function addSandboxVerbs(sandbox: Command): void {
     ...passThrough,
     description: 'Open a shell in a service (default: the main service)',
     examples: ['ktrdr sandbox shell', 'ktrdr sandbox shell db'],
-    load: () => import('./shell.ts'),
+    load: async () => (await import('./exec.ts')).shellCommand,
   });
 
   define(sandbox, 'exec <service> <command...>', {
     ...passThrough,
     description: 'Run a command in a service',
     examples: ['ktrdr sandbox exec db -- psql -U postgres'],
-    load: () => import('./exec.ts'),
+    load: async () => (await import('./exec.ts')).execCommand,
   });
 
   define(sandbox, 'run <command...>', {
     ...passThrough,
     description: "Run a command on this machine, with the sandbox's variables",
     examples: ['ktrdr sandbox run -- npm test'],
-    load: () => import('./run.ts'),
+    load: async () => (await import('./exec.ts')).runCommand,
   });
 
   define(sandbox, 'compose <args...>', {
     ...passThrough,
     description: 'Run docker compose on this sandbox',
     examples: ['ktrdr sandbox compose -- restart api'],
-    load: () => import('./compose.ts'),
+    load: async () => (await import('./exec.ts')).composeCommand,
   });
 
   registerSnapshot(sandbox);
@@ -123,7 +123,7 @@ export function addSandboxVerbs(sandbox: Command): void {
   define(sandbox, 'prune', {
     description: 'Remove what deleted sandboxes left in Docker and git',
     examples: ['ktrdr sandbox prune --dry-run', 'ktrdr sandbox prune --force'],
-    load: () => import('./prune.ts'),
+    load: async () => (await import('./destroy.ts')).pruneCommand,
   })
     .option('--dry-run', 'show what would be removed, and remove nothing')
     .option('-f, --force', "don't ask");
@@ -131,6 +131,6 @@ export function addSandboxVerbs(sandbox: Command): void {
   define(sandbox, 'init-shared', {
     description: 'Create the data, models and strategies folders that all sandboxes share',
     examples: ['ktrdr sandbox init-shared', 'ktrdr sandbox init-shared --from ~/dev/ktrdr'],
-    load: () => import('./init-shared.ts'),
+    load: async () => (await import('./lifecycle.ts')).initSharedCommand,
   }).option('--from <folder>', 'copy them from this checkout');
 }

@@ -1,11 +1,34 @@
+import { listSandboxes } from '../../sandbox/list.ts';
+import { portOf } from '../../sandbox/record/sandbox.ts';
 import { type SandboxStatus, type ServiceStatus, sandboxStatus } from '../../sandbox/status.ts';
 import { notice } from '../../system/operation.ts';
 import { paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
-import { paintStatus } from './render.ts';
 
-export async function run(terminal: Terminal): Promise<void> {
+export async function listCommand(terminal: Terminal): Promise<void> {
+  const sandboxes = await listSandboxes(terminal.operation);
+  terminal.result(sandboxes, () => {
+    if (sandboxes.length === 0)
+      return ['No sandbox instances found.', 'Create one with: ktrdr sandbox create <name>'];
+    const rows = sandboxes.map((sandbox) => {
+      const { id, name, slot, status, mainService, branch, path } = sandbox;
+      const isAmbiguous = sandboxes.some((other) => other.name === name && other.id !== id);
+      const port = portOf(sandbox, mainService)?.published ?? '-';
+      return [
+        paint('cyan', isAmbiguous ? id : name),
+        String(slot),
+        paintStatus(status),
+        String(port),
+        branch ?? '-',
+        path,
+      ];
+    });
+    return table(['INSTANCE', 'SLOT', 'STATUS', 'API PORT', 'BRANCH', 'PATH'], rows);
+  });
+}
+
+export async function statusCommand(terminal: Terminal): Promise<void> {
   const status = await sandboxStatus(await currentSandbox(terminal), terminal.operation);
   terminal.result(status, () => render(status));
   if (status.problem)
@@ -43,4 +66,9 @@ function nextStep(services: ServiceStatus[]): string[] {
   const names = [...new Set(stopped.map(({ name }) => name))];
   const hint = `See 'ktrdr sandbox logs ${names.join(' ')}', or run 'ktrdr sandbox up'.`;
   return names.length === 0 ? [] : ['', `Not running: ${names.join(', ')}. ${hint}`];
+}
+
+function paintStatus(status: string): string {
+  if (/^(running|completed|healthy)/.test(status)) return paint('green', status);
+  return paint(/^(stopped|partial|starting|created|missing|paused)/.test(status) ? 'yellow' : 'red', status);
 }

@@ -14,7 +14,11 @@ import { paint, table } from '../format.ts';
 import { currentSandbox } from '../sandbox/current.ts';
 import type { Terminal } from '../terminal.ts';
 
-export async function save(terminal: Terminal, name: string, { force }: { force?: boolean }): Promise<void> {
+export async function saveCommand(
+  terminal: Terminal,
+  name: string,
+  { force }: { force?: boolean },
+): Promise<void> {
   const sandbox = await currentSandbox(terminal);
   const saved = await saveSnapshot(sandbox, { name, replace: force, ...terminal.operation });
   terminal.result(saved, () => [
@@ -22,7 +26,7 @@ export async function save(terminal: Terminal, name: string, { force }: { force?
   ]);
 }
 
-export async function restore(
+export async function restoreCommand(
   terminal: Terminal,
   name: string,
   { force }: { force?: boolean },
@@ -42,7 +46,7 @@ export async function restore(
   ]);
 }
 
-export async function list(terminal: Terminal): Promise<void> {
+export async function listCommand(terminal: Terminal): Promise<void> {
   const project = await findSnapshotOwner({ name: terminal.sandboxName, ...terminal.operation });
   const snapshots = await listSnapshots(project, terminal.operation);
   terminal.result(snapshots, () => {
@@ -60,7 +64,7 @@ export async function list(terminal: Terminal): Promise<void> {
   });
 }
 
-export async function remove(
+export async function deleteCommand(
   terminal: Terminal,
   name: string,
   { force }: { force?: boolean },

@@ -1,11 +1,14 @@
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type LogLine, streamLogs } from '../../sandbox/logs.ts';
+import { serviceUrl } from '../../sandbox/stack/services.ts';
 import { KtrdrError } from '../../system/errors.ts';
+import { notice } from '../../system/operation.ts';
 import { paint, printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
 
-export async function run(
+export async function logsCommand(
   terminal: Terminal,
   services: string[],
   { follow, tail }: { follow?: boolean; tail?: number },
@@ -31,4 +34,26 @@ export async function run(
   process.stdout.once('error', () => process.exit());
   await streamLogs(sandbox, { services, follow, tail, onLine, ...terminal.operation });
   terminal.result(collected);
+}
+
+export async function openCommand(terminal: Terminal, service: string | undefined): Promise<void> {
+  const sandbox = await currentSandbox(terminal);
+  const url = serviceUrl(sandbox, service);
+  terminal.result({ service: service ?? sandbox.mainService, url }, () => [url]);
+  if (!terminal.json) openInBrowser(url, terminal);
+}
+
+/** Starts the browser detached, because it outlives this process. */
+function openInBrowser(url: string, terminal: Terminal): void {
+  const program = process.env.BROWSER || (process.platform === 'darwin' ? 'open' : 'xdg-open');
+  spawn(program, [url], { stdio: 'ignore', detached: true })
+    .once('error', () =>
+      notice(terminal.operation, {
+        code: 'no-browser',
+        subject: program,
+        message: `No browser was opened: ${program} could not be run`,
+        hint: 'Open the URL yourself, or set BROWSER.',
+      }),
+    )
+    .unref();
 }
