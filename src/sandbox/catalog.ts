@@ -1,12 +1,10 @@
-import { hasCode } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { parseRegistry, type Registry, readRegistryText } from './record/registry.ts';
-import type { Sandbox } from './record/sandbox.ts';
-import { hasFolder } from './record/sandbox.ts';
-import { readRecord, recordedIds } from './record/store.ts';
+import { hasFolder, type Sandbox } from './record/sandbox.ts';
+import { readOrSetAside, recordedIds } from './record/store.ts';
 import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 
-export interface Catalog {
+interface Catalog {
   /** The sandboxes in the registry. A folder may have gone since. */
   registered: Sandbox[];
   /** The registered sandboxes, and those with only a record: deleted by hand, half created or half destroyed. */
@@ -18,7 +16,7 @@ export async function loadCatalog(operation: Operation): Promise<Catalog> {
   const { instances } = await loadRegistry(operation);
   const all: Sandbox[] = [];
   for (const id of new Set([...Object.keys(instances), ...recordedIds()])) {
-    const record = await loadRecord(id, operation);
+    const record = readOrSetAside(id, operation);
     const entry = Object.hasOwn(instances, id) ? instances[id] : undefined;
     const sandbox =
       record ?? (entry && (await (await import('./repair/record.ts')).recoverEntry(id, operation)));
@@ -40,14 +38,4 @@ async function loadRegistry(operation: Operation): Promise<Registry> {
   const text = readRegistryText();
   const registry = parseRegistry(text ?? (recordedIds().length === 0 ? '{}' : ''));
   return registry ?? (await import('./repair/registry.ts')).rebuildRegistry(operation);
-}
-
-async function loadRecord(id: string, operation: Operation): Promise<Sandbox | undefined> {
-  try {
-    return readRecord(id);
-  } catch (error) {
-    if (!hasCode(error, 'state-damaged')) throw error;
-    (await import('./repair/registry.ts')).setRecordAside(id, operation);
-    return undefined;
-  }
 }

@@ -12,18 +12,20 @@ import { isRegistered, unregister } from './record/registry.ts';
 import { hasFolder, isHalfCreated, type PendingCreate, type Sandbox } from './record/sandbox.ts';
 import { readRecord, removeRecord, saveRecord } from './record/store.ts';
 import { followMove } from './repair/folder.ts';
-import { checkSource, forkData } from './snapshots/fork.ts';
-import type { DataSource } from './snapshots/sources.ts';
+import { checkSource, type DataSource, forkData } from './snapshots/fork.ts';
 import { finishInterruptedCopies } from './snapshots/unfinished.ts';
-import { provision } from './stack/provision.ts';
 import { dockerResourcesOf } from './stack/resources.ts';
-import { makeCheckout } from './worktree/add.ts';
-import { type BranchOptions, chooseBranch } from './worktree/branch.ts';
+import { provision } from './stack/stack.ts';
+import {
+  type BranchOptions,
+  chooseBranch,
+  makeCheckout,
+  newSandboxLocation,
+  takeOver,
+} from './worktree/add.ts';
 import { folderName, idFor, type Project, projectAt, sandboxName } from './worktree/identity.ts';
-import { newSandboxLocation, takeOver } from './worktree/location.ts';
 import { ownsFolder } from './worktree/ownership.ts';
-import { removeFolder } from './worktree/remove.ts';
-import { saveWork } from './worktree/rescue.ts';
+import { removeFolder, saveWork } from './worktree/remove.ts';
 
 export interface CreateOptions extends BranchOptions {
   name: string;
@@ -55,13 +57,17 @@ export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
     await finishInterruptedCopies(options);
     const earlier = readRecord(id);
     if (earlier && earlier.commonDir !== project.repository.commonDir) return undefined;
-    const request = await requestOf(id, project, earlier, options);
+    // A repeat without `dataFrom` must still copy the data that the interrupted call was asked for.
+    const dataFrom =
+      options.dataFrom ?? (earlier?.pending?.verb === 'create' ? earlier.pending.dataFrom : undefined);
+    const data = dataFrom === undefined ? undefined : await checkSource(project, dataFrom, id, options);
+    const request = { ...options, project, dataFrom, data };
     if (earlier?.pending) {
       if (earlier.pending.verb !== 'create') assertUsable(earlier, earlier);
       if (await canFinish(earlier, request)) return finish(earlier, request);
       await undoCreate(earlier, { ...options, mayHoldWork: true });
     }
-    const blank = newSandboxLocation({ id, name, project, typed: options.name });
+    const blank = newSandboxLocation(project, id, options.name);
     const others = registered.filter((other) => other.id !== id);
     // This refuses a bad slot before anything is made. The slot itself is taken later, under the registry's lock.
     openSlots(blank, others, project.settings.slots, options.slot ?? 'any');
@@ -83,20 +89,6 @@ export function failedFirstStart({ name, path }: Sandbox, thrown: unknown): Ktrd
     "The command to repeat there is 'ktrdr sandbox up', not 'create'.",
   ];
   return new KtrdrError(code, message, { hint: steps.join('\n'), cause: thrown });
-}
-
-async function requestOf(
-  id: string,
-  project: Project,
-  earlier: Sandbox | undefined,
-  options: CreateOptions,
-): Promise<Request> {
-  // A repeat without `dataFrom` must still copy the data that the interrupted call was asked for.
-  const dataFrom =
-    options.dataFrom ?? (earlier?.pending?.verb === 'create' ? earlier.pending.dataFrom : undefined);
-  const data =
-    dataFrom === undefined ? undefined : await checkSource({ project, name: dataFrom, forId: id }, options);
-  return { ...options, project, dataFrom, data };
 }
 
 /** Keeps an interrupted call's checkout if it has all its files, since someone may have worked in it. */
@@ -124,12 +116,9 @@ async function make(location: Sandbox, request: Request): Promise<Sandbox> {
 async function finish(checkout: Sandbox, request: Request): Promise<Sandbox> {
   const keepsSlot = isRegistered(checkout) && (request.slot ?? checkout.slot) === checkout.slot;
   const newSlot = keepsSlot ? undefined : (request.slot ?? 'any');
-  const provisioned = await provision(checkout, request.project, newSlot, request);
-  let { sandbox } = provisioned;
-  const hooks = await runHooks(sandbox, 'create', request);
-  // A hook may have changed the files that the stack was read from.
-  const current = hooks > 0 ? { sandbox } : provisioned;
-  if (request.data) sandbox = await forkData(current, request.data, request);
+  let sandbox = await provision(checkout, request.project, newSlot, request);
+  await runHooks(sandbox, 'create', request);
+  if (request.data) sandbox = await forkData(sandbox, request.data, request);
   request.signal?.throwIfAborted();
   return saveRecord({ ...sandbox, pending: undefined });
 }
@@ -151,7 +140,7 @@ async function undoAfterFailure(sandbox: Sandbox, request: Request): Promise<voi
 }
 
 /** Undoes an unfinished `create`. It can be repeated, and ignores the abort signal. */
-export async function undoCreate(
+async function undoCreate(
   sandbox: Sandbox,
   { mayHoldWork, onEvent }: Operation & { mayHoldWork: boolean },
 ): Promise<void> {

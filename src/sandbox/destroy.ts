@@ -14,8 +14,7 @@ import { readRecord, removeRecord, saveRecord } from './record/store.ts';
 import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 import { type DockerResources, dockerResourcesOf, removeAllButContainers } from './stack/resources.ts';
 import { claimedId, ownsFolder, unmark } from './worktree/ownership.ts';
-import { removeFolder } from './worktree/remove.ts';
-import { assertRemovable, reportSaved, saveWork, worktreeToSave } from './worktree/rescue.ts';
+import { assertRemovable, removeFolder, reportSaved, saveWork, worktreeToSave } from './worktree/remove.ts';
 
 export interface Destroyed extends Saved {
   id: string;

@@ -105,17 +105,9 @@ function describeProject({ name, settingsText, settings }: Project): string {
 /** An unsaved sandbox record for the checkout, so that its stack can be planned without creating one. */
 function exampleSandbox({ name, repository }: Project): Sandbox | undefined {
   const { path } = repository;
-  return path
-    ? blankSandbox({
-        ...repository,
-        path,
-        id: `${name}--example`,
-        name: 'example',
-        project: name,
-        origin: 'adopted',
-        preset: false,
-      })
-    : undefined;
+  if (!path) return undefined;
+  const identity = { id: `${name}--example`, name: 'example', project: name };
+  return blankSandbox({ ...repository, ...identity, path, origin: 'adopted' });
 }
 
 /** The same steps as `up` takes, with nothing recorded or written. */

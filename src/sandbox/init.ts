@@ -14,7 +14,7 @@ import { unregister } from './record/registry.ts';
 import { blankSandbox, hasFolder, type Sandbox } from './record/sandbox.ts';
 import { keepTrustedCopy } from './record/settings.ts';
 import { allRecords, readRecord, removeRecord, saveRecord } from './record/store.ts';
-import { assignSlot, provision } from './stack/provision.ts';
+import { assignSlot, provision } from './stack/stack.ts';
 import { keepOutOfGit } from './worktree/add.ts';
 import { idFor, projectOf, sandboxName } from './worktree/identity.ts';
 import { claimedId } from './worktree/ownership.ts';
@@ -57,10 +57,8 @@ export function reinitSandbox(given: Sandbox, options: InitOptions): Promise<Ini
       : ({ ...current, ...(await discoverRepository(current.path)) } as Sandbox);
     await trustOwnSettings(sandbox);
     const newSlot = options.slot === sandbox.slot ? undefined : options.slot;
-    return {
-      sandbox: (await assignSlot(sandbox, newSlot, options)).sandbox,
-      outcome: newSlot === undefined ? 'refreshed' : 'moved',
-    };
+    const outcome = newSlot === undefined ? 'refreshed' : 'moved';
+    return { sandbox: await assignSlot(sandbox, newSlot, options), outcome };
   });
 }
 
@@ -73,10 +71,7 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
 
   return withSandboxLock(id, options, async () => {
     const identity = { ...repository, path, id, name, project: project.name };
-    const blank: Sandbox = {
-      ...blankSandbox({ ...identity, origin: 'adopted', preset: false }),
-      pending: { verb: 'init' },
-    };
+    const blank: Sandbox = { ...blankSandbox({ ...identity, origin: 'adopted' }), pending: { verb: 'init' } };
     // The repository's lock keeps two names from being given to one folder at once.
     await withRepository(blank.commonDir, options, () => {
       assertUnclaimed(blank);
@@ -85,7 +80,7 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
     });
     try {
       await trustOwnSettings(blank);
-      const { sandbox } = await provision(blank, project, options.slot ?? 'any', options);
+      const sandbox = await provision(blank, project, options.slot ?? 'any', options);
       return saveRecord({ ...sandbox, pending: undefined });
     } catch (error) {
       await undoInit(blank);

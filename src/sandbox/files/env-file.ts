@@ -74,13 +74,14 @@ export function withoutBlock(text: string): string {
 }
 
 /** The bytes of a `.env` file. A symlink reads as empty, since a container may have planted it. */
-export function readDotenvBytes(file: string): string {
+function readDotenvBytes(file: string): string {
   return isRegularFile(file) ? readBytes(file) : '';
 }
 
-/** Edits a file without changing its encoding or line ends. */
-export function editBytes(file: string, edit: (text: string) => string): void {
+/** Edits a file without changing its encoding or line ends. Returns whether it changed. */
+export function editBytes(file: string, edit: (text: string) => string): boolean {
   const before = readDotenvBytes(file);
   const after = edit(before);
   if (after !== before) writeAtomic(file, Buffer.from(after, 'latin1'));
+  return after !== before;
 }

@@ -2,14 +2,16 @@
 // poll finds every container ready.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspectServiceContainers } from '../../docker/containers.ts';
+import type { Engine } from '../../docker/engine.ts';
 import { inspectContainers } from '../../docker/inspect.ts';
-import { messageOf } from '../../system/errors.ts';
+import { lastLogLines } from '../../docker/logs.ts';
+import { KtrdrError, messageOf } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
+import { lines } from '../../system/text.ts';
 import { startService } from '../apply/start.ts';
 import { engineOf } from '../record/sandbox.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import type { Check } from './checks.ts';
-import { type Failure, gateFailure } from './failure.ts';
 import {
   dependenciesAmong,
   isMet,
@@ -18,7 +20,7 @@ import {
   unconfirmedDependencies,
   unsatisfiable,
 } from './order.ts';
-import { hasPassed, type Verdict } from './verdict.ts';
+import { hasPassed } from './verdict.ts';
 import { type StartCommand, Watch } from './watch.ts';
 
 export interface GateOptions extends Operation {
@@ -71,7 +73,7 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
     if (blocked || verdict.state === 'failed')
       failures.push({ watch, reason: blocked || (verdict.detail ?? '') });
     else if (pendingCommand && mayStart) starts.push(start(watch, pendingCommand));
-    show(watch, watch.verdict);
+    show(watch);
   };
 
   try {
@@ -80,12 +82,8 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
       watches.forEach(advance);
       if (failures.length > 0) throw await gateFailure(engine, failures);
       if (watches.every(({ verdict }) => hasPassed(verdict))) return;
-      if (Date.now() >= deadline)
-        throw await gateFailure(
-          engine,
-          timedOut(watches, timeoutSeconds),
-          ', perhaps with a longer --timeout',
-        );
+      const advice = ', perhaps with a longer --timeout';
+      if (Date.now() >= deadline) throw await gateFailure(engine, timedOut(watches, timeoutSeconds), advice);
 
       await sleep(POLL_MS, undefined, { signal: pause.signal }).catch(() => {});
       pause = new AbortController();
@@ -116,20 +114,47 @@ function timedOut(watches: readonly Watch[], seconds: number): Failure[] {
 }
 
 /** Emits an event only when a container's verdict changes. */
-function progressReporter(
-  watches: readonly Watch[],
-  { onEvent }: Operation,
-): (watch: Watch, verdict: Verdict) => void {
+function progressReporter(watches: readonly Watch[], { onEvent }: Operation): (watch: Watch) => void {
   const shown = new Map<Watch, string>();
-  return (watch, verdict) => {
+  return (watch) => {
+    const { verdict } = watch;
     const text = JSON.stringify(verdict);
     if (shown.get(watch) === text || (verdict.state === 'waiting' && !watch.pendingCommand)) return;
     shown.set(watch, text);
     const hasReplicas = watches.filter(({ service }) => service === watch.service).length > 1;
-    onEvent?.({
-      type: 'service',
-      service: hasReplicas ? watch.container.name : watch.service,
-      ...verdict,
-    });
+    const service = hasReplicas ? watch.container.name : watch.service;
+    onEvent?.({ type: 'service', service, ...verdict });
   };
+}
+
+interface Failure {
+  watch: Watch;
+  reason: string;
+}
+
+const LOG_LINES = 15;
+
+/** The error for a failed gate: each service at fault, with its last log lines. */
+async function gateFailure(engine: Engine, failures: readonly Failure[], advice = ''): Promise<KtrdrError> {
+  const logs = await Promise.all(failures.map(({ watch }) => recentLogs(engine, watch)));
+  const reasons = failures.map(({ watch, reason }) => `${watch.service} ${reason}`).join('; ');
+  const services = [...new Set(failures.map(({ watch }) => watch.service))].join(' ');
+  return new KtrdrError(
+    'gate-failed',
+    [`The stack did not become ready: ${reasons}`, ...logs.flat()].join('\n'),
+    {
+      hint: `The stack is left as it is. See 'ktrdr sandbox logs ${services}', then run 'ktrdr sandbox up' again${advice}.`,
+    },
+  );
+}
+
+async function recentLogs(engine: Engine, { service, container }: Watch): Promise<string[]> {
+  const log = await lastLogLines(engine, container.id, LOG_LINES);
+  const probe = container.health === 'unhealthy' ? container.healthCheck?.lastOutput : undefined;
+  return [
+    ...log.map((line) => `  ${service} | ${line}`),
+    ...lines(probe ?? '')
+      .slice(-LOG_LINES)
+      .map((line) => `  ${service}'s health check | ${line}`),
+  ];
 }

@@ -1,11 +1,14 @@
+import { get } from 'node:http';
+import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Engine } from '../../docker/engine.ts';
 import { succeedsIn, whenListening } from '../../docker/exec.ts';
 import type { ContainerDetails } from '../../docker/inspect.ts';
-import type { Operation } from '../../system/operation.ts';
-import type { SandboxPort } from '../record/sandbox.ts';
+import type { HttpCheck } from '../../project/settings.ts';
+import { messageOf } from '../../system/errors.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { connectAddress, hostOf, type SandboxPort } from '../record/sandbox.ts';
 import type { Check } from './checks.ts';
-import { httpProblem, keepsConnectionOpen } from './host-checks.ts';
 
 /** What the probe has found out about a container since it last started. */
 export interface ProbeResult {
@@ -26,9 +29,10 @@ export interface ProbeTarget {
   portsNeeded: () => 'any' | 'all';
 }
 
-type Attempt = () => Promise<string | undefined>;
-
 const EXEC_TIMEOUT_MS = 30_000;
+const HTTP_TIMEOUT_MS = 10_000;
+const MAX_BODY_CHARS = 1024 * 1024;
+const STAYS_OPEN_MS = 200;
 const RETRY_MS = { first: 40, growth: 1.15, longest: 1000 };
 
 /** Tries each check until it passes, and reports as it goes. Only the signal ends a probe that never passes. */
@@ -39,17 +43,21 @@ export async function probe(
 ): Promise<void> {
   const { engine, container, checks, ports } = target;
   const { signal } = operation;
-  const until = async (attempt: Attempt) => {
+  const until = async (problemNow: () => Promise<string | undefined>) => {
     for (let pause = RETRY_MS.first; ; pause = Math.min(pause * RETRY_MS.growth, RETRY_MS.longest)) {
-      const problem = await attempt();
+      const problem = await problemNow();
       signal.throwIfAborted();
       if (problem === undefined) return;
       report({ problem });
       await sleep(pause, undefined, { signal });
     }
   };
-  const succeeds = (argv: string[]) =>
-    succeedsIn(engine, container().id, argv, { signal, timeoutMs: EXEC_TIMEOUT_MS });
+  const execProblem = async (command: string) => {
+    const limits = { signal, timeoutMs: EXEC_TIMEOUT_MS };
+    return (await succeedsIn(engine, container().id, ['sh', '-c', command], limits))
+      ? undefined
+      : `'${command}' fails`;
+  };
 
   const healthCommand = container().healthCheck?.command;
   if (healthCommand) {
@@ -58,13 +66,8 @@ export async function probe(
     );
     report({ healthy: true });
   }
-  for (const check of checks) {
-    if ('exec' in check)
-      await until(async () =>
-        (await succeeds(['sh', '-c', check.exec])) ? undefined : `'${check.exec}' fails`,
-      );
-    else await until(() => httpProblem(check, operation));
-  }
+  for (const check of checks)
+    await until(() => ('exec' in check ? execProblem(check.exec) : httpProblem(check, operation)));
   if (!healthCommand && checks.length === 0) {
     if (ports.length === 0) return;
     const answers = async () =>
@@ -87,8 +90,64 @@ function isHealthy(
   // Our clock includes setting up the exec, so a tight time-out must not overrule Docker's own pass.
   if (health === 'healthy') return succeedsIn(engine, id, argv, { signal, timeoutMs: EXEC_TIMEOUT_MS });
   const timeoutMs = healthCheck?.timeoutMs ?? EXEC_TIMEOUT_MS;
-  return succeedsIn(engine, id, ports.length > 0 ? whenListening(portsNeeded(), ports, argv) : argv, {
-    signal,
-    timeoutMs,
+  const command = ports.length > 0 ? whenListening(portsNeeded(), ports, argv) : argv;
+  return succeedsIn(engine, id, command, { signal, timeoutMs });
+}
+
+/** Docker's proxy accepts a connection even when nothing listens, and then closes it. So accepting proves nothing. */
+function keepsConnectionOpen(port: SandboxPort, signal: AbortSignal): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect({ host: connectAddress(port), port: port.published, signal });
+    const finish = (served: boolean) => {
+      resolve(served);
+      socket.destroy();
+    };
+    socket.once('connect', () => socket.setTimeout(STAYS_OPEN_MS, () => setImmediate(finish, true)));
+    socket.once('data', () => finish(true));
+    socket.on('error', () => finish(false)).once('end', () => finish(false));
+  });
+}
+
+/** What is still wrong, or undefined once the check passes. */
+async function httpProblem(
+  check: HttpCheck & { port: SandboxPort },
+  operation: Operation,
+): Promise<string | undefined> {
+  const what = `GET ${check.path}`;
+  try {
+    const { status, body } = await request(check.port, check.path, operation.signal);
+    if (check.optional && (status === 404 || (status >= 300 && status < 400))) {
+      notice(operation, {
+        code: 'check-skipped',
+        subject: check.service,
+        message: `${check.service}: ${what} returned ${status}, so that check is skipped`,
+      });
+      return undefined;
+    }
+    const problem = status >= 200 && status < 300 ? check.fault?.(body) : `status ${status}`;
+    return problem && `${what}: ${problem}`;
+  } catch (error) {
+    return `${what}: ${messageOf(error)}`;
+  }
+}
+
+/** Not `fetch`, which refuses some of the preset's ports. */
+function request(
+  port: SandboxPort,
+  path: string,
+  signal?: AbortSignal,
+): Promise<{ status: number; body: string }> {
+  const headers = { host: `${hostOf(port)}:${port.published}` };
+  const target = { host: connectAddress(port), port: port.published, path, headers };
+  return new Promise((resolve, reject) => {
+    const outgoing = get({ ...target, signal, agent: false, timeout: HTTP_TIMEOUT_MS }, (response) => {
+      let body = '';
+      response.setEncoding('utf8').on('data', (chunk: string) => {
+        body += chunk;
+        if (body.length > MAX_BODY_CHARS) response.destroy();
+      });
+      response.on('error', reject).on('close', () => resolve({ status: response.statusCode ?? 0, body }));
+    });
+    outgoing.on('timeout', () => outgoing.destroy(new Error('no answer'))).on('error', reject);
   });
 }

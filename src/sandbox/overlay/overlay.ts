@@ -1,15 +1,10 @@
+import { type ComposePort, replicasOf } from '../../docker/model.ts';
 import { isolateContainerNames } from './container-names.ts';
 import { Draft, type Finding, type OverlayInput, Override } from './draft.ts';
 import { isolateImages } from './images.ts';
 import { isolateNetworks } from './networks.ts';
-import { isolatePorts } from './ports.ts';
 import { rewriteValues } from './values.ts';
 import { isolateVolumes } from './volumes.ts';
-
-export interface Overlay {
-  yaml: string;
-  findings: Finding[];
-}
 
 const PARTS = [
   isolatePorts,
@@ -21,7 +16,7 @@ const PARTS = [
 ];
 
 /** The Compose file that, on top of the user's, leaves nothing shared with another copy of the stack. */
-export function buildOverlay(input: OverlayInput): Overlay {
+export function buildOverlay(input: OverlayInput): { yaml: string; findings: Finding[] } {
   const draft = new Draft();
   for (const part of PARTS) part(input, draft);
   return {
@@ -39,4 +34,38 @@ function render(value: unknown, indent: string): string {
   return set
     .map(([key, item]) => `\n${indent}${JSON.stringify(key)}:${render(item, `${indent}  `)}`)
     .join('');
+}
+
+function isolatePorts({ model, sandbox, bind }: OverlayInput, draft: Draft): void {
+  for (const [name, service] of Object.entries(model.services)) {
+    const own = sandbox.ports.filter((port) => port.service === name);
+    const entries: ComposePort[] = own.map(({ target, published, address, protocol }) => ({
+      target,
+      published: String(published),
+      host_ip: address,
+      protocol,
+    }));
+    for (const { target, protocol, original, published, variable } of own) {
+      draft.note(
+        'own',
+        'port-moved',
+        name,
+        `port ${target}/${protocol} of ${name}: ${original ?? 'random'} → ${published} (${variable})`,
+      );
+    }
+
+    if (service.ports?.length && replicasOf(service) > 1) {
+      entries.push(
+        ...service.ports.map(({ target, protocol, host_ip = bind }) => ({ target, host_ip, protocol })),
+      );
+      draft.note(
+        'changed',
+        'ports-random',
+        name,
+        `${name} has replicas, so Docker picks its host ports`,
+        `See them with: ktrdr sandbox compose -- ps`,
+      );
+    }
+    if (entries.length > 0) draft.setInService(name, ['ports'], new Override(entries));
+  }
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Engine } from '../../docker/engine.ts';
+import type { Repository } from '../../git/repository.ts';
 import { ancestors, homePath } from '../../system/files.ts';
 
 /**
@@ -51,7 +52,7 @@ export interface Sandbox {
   copied: Record<string, string>;
 }
 
-export type Pending = PendingCreate | { verb: 'init' } | { verb: 'destroy'; saved?: Saved };
+type Pending = PendingCreate | { verb: 'init' } | { verb: 'destroy'; saved?: Saved };
 
 export interface PendingCreate {
   verb: 'create';
@@ -107,14 +108,12 @@ export interface SandboxSubnet {
 
 export const ENV_FILE = '.env.sandbox';
 
-type Identity = Pick<
-  Sandbox,
-  'id' | 'name' | 'project' | 'path' | 'origin' | 'gitDir' | 'commonDir' | 'mainPath' | 'preset'
->;
+type Identity = Repository & Pick<Sandbox, 'id' | 'name' | 'project' | 'path' | 'origin'>;
 
 /** A sandbox that has no slot yet, and whose Compose files haven't been read. */
 export function blankSandbox(identity: Identity): Sandbox {
   return {
+    preset: false,
     ...identity,
     slot: 0,
     createdAt: new Date().toISOString(),

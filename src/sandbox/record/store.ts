@@ -1,8 +1,10 @@
 import { mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { bestEffort } from '../../system/errors.ts';
+import { bestEffort, hasCode } from '../../system/errors.ts';
 import { homePath, listFolder, uniqueSuffix, unlessMissing } from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
 import { damaged, readState, writeState } from '../../system/state-file.ts';
+import { timestamp } from '../../system/text.ts';
 import { type Sandbox, statePath } from './sandbox.ts';
 
 const FORMAT_VERSION = 1;
@@ -15,6 +17,25 @@ export function readRecord(id: string): Sandbox | undefined {
   const record = readState<Sandbox>(recordPath(id), FORMAT_VERSION);
   if (record && !isComplete(record, id)) throw damaged(recordPath(id));
   return record;
+}
+
+/** A corrupt record is moved aside, so that it can be rebuilt. */
+export function readOrSetAside(id: string, operation: Operation): Sandbox | undefined {
+  try {
+    return readRecord(id);
+  } catch (error) {
+    if (!hasCode(error, 'state-damaged')) throw error;
+    const aside = homePath('sandbox', `${id}.json.corrupt-${timestamp()}`);
+    // Another command may have done it just now.
+    unlessMissing(() => renameSync(recordPath(id), aside));
+    notice(operation, {
+      code: 'record-damaged',
+      subject: id,
+      message: `The record of ${id} was corrupt. It is rebuilt from the sandbox's own files`,
+      hint: `The old file is ${aside}`,
+    });
+    return undefined;
+  }
 }
 
 export function recordedIds(): string[] {

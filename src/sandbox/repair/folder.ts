@@ -121,8 +121,8 @@ async function repositoryAfterMove(sandbox: Sandbox, path: string): Promise<Repo
 /** Puts a sandbox back in the registry. If another has taken its slot or ports meanwhile, it gets new ones. */
 async function register(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
   if (await updateRegistry(operation, (instances) => registerIfFree(instances, sandbox))) return sandbox;
-  const { assignSlot } = await import('../stack/provision.ts');
-  const { sandbox: moved } = await assignSlot(sandbox, 'any', operation);
+  const { assignSlot } = await import('../stack/stack.ts');
+  const moved = await assignSlot(sandbox, 'any', operation);
   notice(operation, {
     code: 'slot-changed',
     subject: sandbox.name,

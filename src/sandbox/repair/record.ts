@@ -41,10 +41,11 @@ export async function sandboxFromFolder(path: string, id: string, entry?: Regist
   const origin = readMarker(gitDir)?.id === id ? 'created' : 'adopted';
   const [project = PRESET_PROJECT, name = id] =
     /^(.+?)--(.+)$/.exec(isNamedAfter(path, id) ? basename(path) : id)?.slice(1) ?? [];
-  const sandbox = blankSandbox({ id, name, project, path, origin, gitDir, commonDir, mainPath, preset });
+  const sandbox = blankSandbox({ id, name, project, path, origin, gitDir, commonDir, mainPath });
   return {
     ...sandbox,
     slot,
+    preset,
     createdAt: entry?.created_at ?? variables.CREATED_AT ?? sandbox.createdAt,
     // It may have been started already, on whichever engine the shell selects.
     engine: {},

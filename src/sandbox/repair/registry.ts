@@ -1,7 +1,6 @@
-import { copyFileSync, renameSync } from 'node:fs';
+import { copyFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { hasCode } from '../../system/errors.ts';
-import { homePath, listFolder, unlessMissing, workingFolder } from '../../system/files.ts';
+import { listFolder, workingFolder } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { plural, timestamp } from '../../system/text.ts';
 import { clashes } from '../ports/reserved.ts';
@@ -16,9 +15,8 @@ import {
   withRegistryLock,
   writeRegistry,
 } from '../record/registry.ts';
-import type { Sandbox } from '../record/sandbox.ts';
-import { hasFolder } from '../record/sandbox.ts';
-import { readRecord, recordedIds, recordPath, saveRecord } from '../record/store.ts';
+import { hasFolder, type Sandbox } from '../record/sandbox.ts';
+import { readOrSetAside, readRecord, recordedIds, saveRecord } from '../record/store.ts';
 import { claimedId, isNamedAfter, isStillThere } from '../worktree/ownership.ts';
 import { sandboxFromFolder } from './record.ts';
 
@@ -29,7 +27,7 @@ export function rebuildRegistry(operation: Operation): Promise<Registry> {
     const rebuiltMeanwhile = text && parseRegistry(text);
     if (rebuiltMeanwhile) return rebuiltMeanwhile;
 
-    const records = readableRecords(operation);
+    const records = recordedIds().flatMap((id) => readOrSetAside(id, operation) ?? []);
     for (const folder of text === undefined ? [] : likelyFolders(records)) {
       const id = claimedId(folder);
       if (!id || records.some((known) => known.id === id)) continue;
@@ -46,19 +44,13 @@ export function rebuildRegistry(operation: Operation): Promise<Registry> {
       instances: Object.fromEntries(sandboxes.map((sandbox) => [sandbox.id, entryOf(sandbox)])),
     };
     writeRegistry(registry);
-    const count = plural(sandboxes.length, 'instance');
-    if (text !== undefined)
+    const wasCorrupt = text !== undefined;
+    if (wasCorrupt || sandboxes.length > 0)
       notice(operation, {
         code: 'registry-rebuilt',
         subject: registryPath(),
-        message: `The registry was corrupt, and was rebuilt with ${count}`,
-        hint: `The old file is ${aside}`,
-      });
-    else if (sandboxes.length > 0)
-      notice(operation, {
-        code: 'registry-rebuilt',
-        subject: registryPath(),
-        message: `The registry was missing, and was rebuilt with ${count}`,
+        message: `The registry was ${wasCorrupt ? 'corrupt' : 'missing'}, and was rebuilt with ${plural(sandboxes.length, 'instance')}`,
+        hint: wasCorrupt ? `The old file is ${aside}` : undefined,
       });
     return registry;
   });
@@ -89,30 +81,6 @@ export function registerIfFree(instances: Registry['instances'], sandbox: Sandbo
   const fits = Object.hasOwn(instances, sandbox.id) || isFree();
   if (fits) instances[sandbox.id] = entryOf(sandbox);
   return fits;
-}
-
-export function setRecordAside(id: string, operation: Operation): void {
-  const aside = homePath('sandbox', `${id}.json.corrupt-${timestamp()}`);
-  // Another command may have done it just now.
-  unlessMissing(() => renameSync(recordPath(id), aside));
-  notice(operation, {
-    code: 'record-damaged',
-    subject: id,
-    message: `The record of ${id} was corrupt. It is rebuilt from the sandbox's own files`,
-    hint: `The old file is ${aside}`,
-  });
-}
-
-function readableRecords(operation: Operation): Sandbox[] {
-  return recordedIds().flatMap((id) => {
-    try {
-      return readRecord(id) ?? [];
-    } catch (error) {
-      if (!hasCode(error, 'state-damaged')) throw error;
-      setRecordAside(id, operation);
-      return [];
-    }
-  });
 }
 
 /** Where sandboxes with no record may be: beside those that have one, and beside the current folder. */

@@ -8,8 +8,7 @@ import type { Operation } from '../../system/operation.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import { unknownLinks } from '../trust/links.ts';
-import { findTargetVolumes } from './find-volumes.ts';
-import { matchVolumes } from './layout.ts';
+import { findTargetVolumes, matchVolumes } from './find-volumes.ts';
 import type { CopyReport, DataVolume } from './snapshot.ts';
 
 export interface SourceVolumes {

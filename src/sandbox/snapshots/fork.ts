@@ -1,22 +1,40 @@
 // A fork is `create --data-from`.
+
+import { resolveOwnModel } from '../../docker/compose.ts';
 import { removeResources } from '../../docker/resources.ts';
+import { defaultFilesIn, findComposeFiles } from '../../project/compose-files.ts';
 import { KtrdrError } from '../../system/errors.ts';
+import { withLock } from '../../system/lock.ts';
 import { type Operation, step } from '../../system/operation.ts';
+import { slugify } from '../../system/text.ts';
 import { applyStack } from '../apply/apply.ts';
+import { readUsersDotenv } from '../files/env-file.ts';
+import { callersEnvironment } from '../record/environment.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
-import { readRecord, saveRecord } from '../record/store.ts';
-import type { Provisioned } from '../stack/provision.ts';
+import { allRecords, readRecord, saveRecord } from '../record/store.ts';
 import { dockerResourcesOf, removeAllButContainers } from '../stack/resources.ts';
 import { prepareStack } from '../stack/stack.ts';
 import { assertApproved } from '../trust/approval.ts';
+import type { Project } from '../worktree/identity.ts';
 import { assertVolumesExist, copyInto } from './copy-into.ts';
+import { findSourceVolumes, findVolumes, type VolumeLayout } from './find-volumes.ts';
 import { pausedNote, reportGaps, reportNotCovered, volumeList } from './report.ts';
-import { type DataSource, findSource, type SourceQuery } from './sources.ts';
-import { assertNoCopyLeft } from './unfinished.ts';
+import { readSnapshot, requireSnapshot, snapshotId, withSnapshot } from './store.ts';
+import {
+  assertDataComplete,
+  assertNoCopyLeft,
+  finishInterruptedCopies,
+  withSandboxData,
+} from './unfinished.ts';
 
-/** Finds a source, and makes sure that it has data on the engine that a new sandbox will use. */
-export async function checkSource(query: SourceQuery, operation: Operation): Promise<DataSource> {
-  const source = await findSource(query, operation);
+/** Finds a source, and makes sure that it has data on the engine that the new sandbox, `forId`, will use. */
+export async function checkSource(
+  project: Project,
+  name: string,
+  forId: string,
+  operation: Operation,
+): Promise<DataSource> {
+  const source = await findSource(project, name, forId, operation);
   const { title } = source;
   await source.use(async ({ volumes, notCovered }) => {
     if (volumes.length > 0) return assertVolumesExist({}, { title, volumes }, operation);
@@ -29,20 +47,14 @@ export async function checkSource(query: SourceQuery, operation: Operation): Pro
 }
 
 /** Creates a new sandbox's containers and volumes, and copies the source's data into them. Call it under its lock. */
-export async function forkData(
-  provisioned: Provisioned,
-  source: DataSource,
-  operation: Operation,
-): Promise<Sandbox> {
+export async function forkData(created: Sandbox, source: DataSource, operation: Operation): Promise<Sandbox> {
   const { title } = source;
-  const { sandbox: created } = provisioned;
   assertNoCopyLeft(created);
   // A sandbox that had an engine before may have adopted existing data, which must not be deleted.
   const isNew = !created.engine;
   try {
     // `create` has emitted this stack's notices already.
-    const prepared =
-      'model' in provisioned ? provisioned : await prepareStack(created, { signal: operation.signal });
+    const prepared = await prepareStack(created, { signal: operation.signal });
     const stack = await applyStack(await assertApproved(prepared, {}), operation);
     const { sandbox } = stack;
     const report = await source.use(async ({ volumes, notCovered }) => {
@@ -68,4 +80,85 @@ async function removeStack(sandbox: Sandbox): Promise<void> {
   await removeResources(engineOf(sandbox), 'container', resources.containers);
   await removeAllButContainers(sandbox, resources, {});
   saveRecord({ ...sandbox, engine: undefined });
+}
+
+/** Where a new sandbox takes its data from. */
+export interface DataSource {
+  /** The source's name in messages: `snapshot seeded`. */
+  title: string;
+  /** Runs `work` while no other command copies or changes the source. */
+  use<T>(work: (layout: VolumeLayout) => Promise<T>): Promise<T>;
+}
+
+/** Tries `main`, then the project's snapshots, then its sandboxes. A deleted sandbox with the new one's id is no source. */
+async function findSource(
+  project: Project,
+  name: string,
+  forId: string,
+  operation: Operation,
+): Promise<DataSource> {
+  const { repository } = project;
+  const sandboxes = allRecords().filter(
+    ({ id, commonDir }) => commonDir === repository.commonDir && id !== forId,
+  );
+  if (name === 'main') {
+    const adopted = sandboxes.find(({ path }) => path === repository.mainPath);
+    return adopted ? sandboxSource(adopted, operation) : mainSource(project, forId, operation);
+  }
+  const id = snapshotId(repository, { name });
+  if (readSnapshot(id)) {
+    const layout = () => ({ ...requireSnapshot(repository, { name }), notCovered: [], images: [] });
+    return { title: `snapshot ${name}`, use: (work) => withSnapshot(id, operation, () => work(layout())) };
+  }
+  const sandbox = sandboxes.find((candidate) => candidate.id === name || candidate.name === slugify(name));
+  if (sandbox) return sandboxSource(sandbox, operation);
+  const message = `This project has no snapshot or sandbox named ${JSON.stringify(name)}`;
+  const hint = "Give main, or a name from 'ktrdr sandbox snapshot list' or 'ktrdr sandbox list'.";
+  throw new KtrdrError('source-not-found', message, { hint });
+}
+
+function sandboxSource(sandbox: Sandbox, operation: Operation): DataSource {
+  return {
+    title: `sandbox ${sandbox.name}`,
+    use: (work) =>
+      withSandboxData(sandbox, operation, async (current) => {
+        assertDataComplete(current);
+        return work(await findSourceVolumes(current, operation));
+      }),
+  };
+}
+
+async function mainSource(
+  { repository, settings }: Project,
+  forId: string,
+  operation: Operation,
+): Promise<DataSource> {
+  const { mainPath: folder, commonDir } = repository;
+  const ours = folder
+    ? await findComposeFiles({ gitDir: commonDir, path: folder }, settings, readUsersDotenv(folder))
+    : [];
+  if (!folder || ours.length === 0) {
+    const message = 'This project has no main checkout with a Compose file';
+    throw new KtrdrError('source-not-found', message, { hint: 'Name a snapshot or a sandbox instead.' });
+  }
+  // A file that is meant for sandboxes isn't the main checkout's, so Compose chooses wherever it can.
+  const files = !settings.compose && defaultFilesIn(folder).length > 0 ? [] : ours;
+  const { name, volumes = {} } = await resolveOwnModel(
+    { folder, files, env: callersEnvironment() },
+    operation,
+  );
+  const declared = Object.entries(volumes).map(([key, volume]) => ({ key, volume: volume.name }));
+  // The copy would overwrite its own source.
+  if (name === forId || declared.some(({ volume }) => volume.startsWith(`${forId}_`))) {
+    const message = `The main checkout's stack keeps its data under ${forId}, which would be the new sandbox's id`;
+    throw new KtrdrError('name-invalid', message, { hint: 'Give the sandbox another name.' });
+  }
+  return {
+    title: `main (Compose project ${name})`,
+    use: (work) =>
+      withLock(`data-${name}`, operation, async () => {
+        await finishInterruptedCopies(operation);
+        return work(await findVolumes({ engine: {}, project: name, declared }, operation));
+      }),
+  };
 }

@@ -23,12 +23,11 @@ const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._/-]{0,99}$/u;
 /** Saves all of a sandbox's own volumes. Throws 'no-data' when it has none, and 'snapshot-exists'. */
 export async function saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
   if (options.group === undefined) checkName(options.name);
-  return withSandboxData(sandbox, options, async (current) =>
-    save(await withEngineChosen(current, options), options),
-  );
+  return withSandboxData(sandbox, options, (current) => save(current, options));
 }
 
-function save(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
+async function save(current: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
+  const sandbox = await withEngineChosen(current, options);
   const { name, group, replace } = options;
   const id = snapshotId(sandbox, options);
   const engine = engineOf(sandbox);

@@ -19,14 +19,6 @@ export interface DockerResources {
   images: string[];
 }
 
-const NOTHING: DockerResources = {
-  containers: [],
-  networks: [],
-  volumes: [],
-  anonymousVolumes: [],
-  images: [],
-};
-
 /** Tolerates an unreachable engine if the sandbox never started. It still asks, as plain Compose may have run. */
 export async function dockerResourcesOf(sandbox: Sandbox, operation: Operation): Promise<DockerResources> {
   try {
@@ -34,12 +26,13 @@ export async function dockerResourcesOf(sandbox: Sandbox, operation: Operation):
   } catch (error) {
     if (sandbox.engine || !hasCode(error, 'docker-unreachable', 'docker-failed', 'program-missing'))
       throw error;
-    return NOTHING;
+    return { containers: [], networks: [], volumes: [], anonymousVolumes: [], images: [] };
   }
 }
 
 async function askEngine(sandbox: Sandbox, operation: Operation): Promise<DockerResources> {
-  const list = (kind: ResourceKind) => listLabelled(sandbox, kind, operation);
+  const labels = { [COMPOSE_PROJECT]: sandbox.id, [SANDBOX]: sandbox.id };
+  const list = (kind: ResourceKind) => listResources(engineOf(sandbox), kind, labels, operation);
   const [containers, networks, volumes, images] = await Promise.all([
     list('container'),
     list('network'),
@@ -102,11 +95,6 @@ async function removeUnlessInUse(
       message: `Something else uses one of the sandbox's ${kind}s, so it was left. ${messageOf(error)}`,
     });
   }
-}
-
-function listLabelled(sandbox: Sandbox, kind: ResourceKind, operation: Operation): Promise<string[]> {
-  const labels = { [COMPOSE_PROJECT]: sandbox.id, [SANDBOX]: sandbox.id };
-  return listResources(engineOf(sandbox), kind, labels, operation);
 }
 
 async function anonymousVolumes(

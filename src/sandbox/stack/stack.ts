@@ -1,17 +1,21 @@
 import type { ComposeModel } from '../../docker/model.ts';
+import { usesPreset } from '../../project/preset.ts';
 import type { Settings } from '../../project/settings.ts';
 import { reserveDiskSpace } from '../../system/disk-space.ts';
+import { hasCode, messageOf } from '../../system/errors.ts';
 import { readText, writeAtomic } from '../../system/files.ts';
 import { notice, type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
+import { type Rewritten, rewriteDotenvs } from '../files/copied.ts';
 import { writeDotenvBlock, writeEnvFile } from '../files/env-file.ts';
-import { type Rewritten, rewriteDotenvs } from '../files/rewrite-dotenvs.ts';
 import type { Finding } from '../overlay/draft.ts';
 import { buildOverlay } from '../overlay/overlay.ts';
+import type { SlotChoice } from '../ports/allocate.ts';
 import { overlayPath } from '../record/environment.ts';
-import { type Sandbox } from '../record/sandbox.ts';
+import type { Sandbox } from '../record/sandbox.ts';
 import { settingsOf } from '../record/settings.ts';
 import { saveRecord } from '../record/store.ts';
-import { writableDotenvs } from './plain-compose.ts';
+import type { Project } from '../worktree/identity.ts';
+import { ignoreComposeDotenv, warnOfPlainCompose, writableDotenvs } from './plain-compose.ts';
 import { type Allocation, reserve } from './plan.ts';
 import { baseImagesOf, resolveCompose, withComposeFiles } from './resolve.ts';
 import { withAdditions, withVariables } from './variables.ts';
@@ -24,7 +28,7 @@ export interface Stack {
   model: ComposeModel;
 }
 
-export type PrepareOptions = Operation & Pick<Allocation, 'newSlot'>;
+type PrepareOptions = Operation & Pick<Allocation, 'newSlot'>;
 
 /** Reads the sandbox's files, and brings everything that we derive from them up to date. Needs no engine. */
 export async function prepareStack(recorded: Sandbox, options: PrepareOptions): Promise<Stack> {
@@ -52,15 +56,6 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
   return stack;
 }
 
-/** Under the preset, a sandbox gets its slot and ports even when Compose can't resolve its files. */
-export async function prepareWithoutCompose(recorded: Sandbox, options: PrepareOptions): Promise<Sandbox> {
-  const settings = await settingsOf(recorded);
-  const known = await withComposeFiles(withAdditions(recorded), settings);
-  const { sandbox, findings } = await reserveAndWrite(known, { ...options, settings }, options);
-  report(findings, true, options);
-  return sandbox;
-}
-
 export function writeOverlay({ sandbox, settings, model }: Stack): { findings: Finding[]; changed: boolean } {
   const { yaml, findings } = buildOverlay({ model, sandbox, baseImages: baseImagesOf(model), ...settings });
   const changed = yaml !== readText(overlayPath(sandbox), 16);
@@ -74,11 +69,8 @@ async function reserveAndWrite(
   allocation: Allocation,
   operation: Operation,
 ): Promise<Rewritten> {
-  const rewritten = rewriteDotenvs(
-    await reserve(known, allocation, operation),
-    known.ports,
-    allocation.source?.model,
-  );
+  const reserved = await reserve(known, allocation, operation);
+  const rewritten = rewriteDotenvs(reserved, known.ports, allocation.source?.model);
   writeEnvFile(saveRecord(rewritten.sandbox));
   return rewritten;
 }
@@ -87,4 +79,44 @@ function report(findings: Finding[], isNew: boolean, operation: Operation): void
   const due = findings.filter(({ kind }) => kind === 'shared' || (kind === 'changed' && isNew));
   const once = withoutRepeatedNotices(operation);
   for (const finding of due) notice(once, finding);
+}
+
+/** Allocates a new checkout's slot and ports, and writes its variables and overlay. */
+export async function provision(
+  checkout: Sandbox,
+  project: Project,
+  newSlot: SlotChoice | undefined,
+  operation: Operation,
+): Promise<Sandbox> {
+  const { composeFiles } = await withComposeFiles(checkout, await settingsOf(checkout));
+  const preset = composeFiles.length === 0 ? !project.hasCompose : usesPreset(composeFiles);
+  const sandbox = { ...checkout, composeFiles, preset };
+  await ignoreComposeDotenv(sandbox, operation);
+  return assignSlot(sandbox, newSlot, operation);
+}
+
+/** The preset knows its ports, so such a sandbox gets them even when Compose can't resolve its files. */
+export async function assignSlot(
+  sandbox: Sandbox,
+  newSlot: SlotChoice | undefined,
+  operation: Operation,
+): Promise<Sandbox> {
+  try {
+    const stack = await prepareStack(sandbox, { ...operation, newSlot });
+    warnOfPlainCompose({ ...stack, share: stack.settings.share }, operation);
+    return stack.sandbox;
+  } catch (error) {
+    if (!sandbox.preset || !hasCode(error, 'no-compose-file', 'compose-failed', 'program-missing'))
+      throw error;
+    notice(operation, {
+      code: 'stack-unreadable',
+      subject: sandbox.name,
+      message: `The stack can't start yet. ${messageOf(error)}`,
+    });
+    const settings = await settingsOf(sandbox);
+    const known = await withComposeFiles(withAdditions(sandbox), settings);
+    const written = await reserveAndWrite(known, { settings, newSlot }, operation);
+    report(written.findings, true, operation);
+    return written.sandbox;
+  }
 }

@@ -13,7 +13,7 @@ export function sandboxOf(project: string, name = 'a', overrides: Partial<Sandbo
     gitDir: `${commonDir}/worktrees/${id}`,
   };
   return {
-    ...blankSandbox({ id, name, project, ...places, origin: 'created', preset: false }),
+    ...blankSandbox({ id, name, project, ...places, origin: 'created' }),
     ...overrides,
   };
 }

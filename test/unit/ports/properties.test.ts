@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { presetPorts } from '../../../src/project/preset.ts';
+import { isUsablePort } from '../../../src/sandbox/ports/plan.ts';
 import type { PortRequest } from '../../../src/sandbox/ports/requests.ts';
-import { isUsablePort } from '../../../src/sandbox/ports/rules.ts';
 import type { Sandbox } from '../../../src/sandbox/record/sandbox.ts';
 import { hasCode } from '../../../src/system/errors.ts';
 import { allocated, numbers, sandboxOf } from './fixtures.ts';

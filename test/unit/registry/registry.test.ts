@@ -26,7 +26,6 @@ function setUp() {
       ...places,
       mainPath: join(world.path, 'shop'),
       origin: 'created',
-      preset: false,
     });
   };
   const registered = async () => (await loadCatalog(operation)).registered;

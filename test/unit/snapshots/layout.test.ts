@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { type ContainerMounts, layoutOf, matchVolumes } from '../../../src/sandbox/snapshots/layout.ts';
+import { type ContainerMounts, layoutOf, matchVolumes } from '../../../src/sandbox/snapshots/find-volumes.ts';
 import { byteSize } from '../../../src/system/text.ts';
 
 const [FIRST, SECOND] = ['a'.repeat(64), 'b'.repeat(64)];
