@@ -94,11 +94,10 @@ export class CodingAgentContainer implements CodingAgent {
       await this.#parts.git.collect().catch((error: unknown) => {
         // The call that was running when the container ended has reported it.
         if (hasCode(error, 'agent-container-lost')) return;
-        const message = `The agent's commits weren't collected: ${messageOf(error)}`;
         notice(this.#operation, {
           code: 'commits-not-collected',
           subject: 'agent',
-          message,
+          message: `The agent's commits weren't collected: ${messageOf(error)}`,
           hint: "The next 'ktrdr agent' command in this sandbox tries again.",
         });
       });

@@ -1,7 +1,6 @@
 import { lineSplitter } from '../system/process.ts';
-import type { Processes } from './container/processes.ts';
-import { type Adapter, type Listener, MAX_LINE_CHARS } from './kinds/adapter.ts';
-import type { ModelGateway } from './relay/model-gateway.ts';
+import { MAX_LINE_CHARS } from './kinds/adapter.ts';
+import type { Parts } from './set-up.ts';
 import { Spool } from './spool.ts';
 import type { AgentResult, AgentRunOptions } from './types.ts';
 
@@ -9,30 +8,15 @@ const WATCH_INTERVAL_MS = 100;
 /** How long an agent may keep running after its result. */
 const EXIT_GRACE_MS = 3000;
 
-export interface Runner {
-  adapter: Adapter;
-  processes: Pick<Processes, 'supervise'>;
-  gateway: Pick<ModelGateway, 'lastDataAt' | 'retryAfterMs'>;
-}
-
 /** Why we end a run ourselves. `done` leaves the outcome to the agent's own report. */
 type StopReason = Pick<AgentResult, 'outcome' | 'text'> | 'done';
 
-interface Timings {
-  state: Listener['state'];
-  runningMs: number;
-  quietMs: number;
-  /** Since the agent's result, or the model's last data if that came later. */
-  sinceResultMs: number;
-}
-
 /** Runs the agent on one prompt, within its limits. */
 export async function runPrompt(
-  runner: Runner,
+  { adapter, processes, gateway }: Parts,
   prompt: string,
   options: AgentRunOptions,
 ): Promise<AgentResult> {
-  const { adapter, processes, gateway } = runner;
   const listener = adapter.listen((event) => options.onEvent?.(event));
   const lines = lineSplitter(MAX_LINE_CHARS);
   const transcript = options.transcriptPath ? new Spool(options.transcriptPath) : undefined;
@@ -40,15 +24,24 @@ export async function runPrompt(
   const startedAt = performance.now();
   let [printedAt, workingAt] = [startedAt, startedAt];
 
-  const watchdog = setInterval(() => {
+  const stopReason = (): StopReason | undefined => {
+    const { signal, timeoutMs = Infinity, idleTimeoutMs = Infinity } = options;
     const now = performance.now();
-    if (listener.state === 'working') workingAt = now;
-    const reason = stopReason(options, {
-      state: listener.state,
-      runningMs: now - startedAt,
-      quietMs: now - Math.max(printedAt, gateway.lastDataAt),
-      sinceResultMs: now - Math.max(workingAt, gateway.lastDataAt),
-    });
+    const isOverdue = now - startedAt > timeoutMs;
+    // Data from the model also shows that the agent is at work.
+    const quietSince = (time: number) => now - Math.max(time, gateway.lastDataAt);
+    if (signal?.aborted) return { outcome: 'interrupted', text: 'The agent was interrupted' };
+    if (listener.state === 'failed') return 'done';
+    if (listener.state === 'answered')
+      return quietSince(workingAt) > EXIT_GRACE_MS || isOverdue ? 'done' : undefined;
+    if (isOverdue) return { outcome: 'timeout', text: `The agent timed out after ${timeoutMs / 1000} s` };
+    if (quietSince(printedAt) > idleTimeoutMs)
+      return { outcome: 'silence', text: `The agent was silent for ${idleTimeoutMs / 1000} s` };
+    return undefined;
+  };
+  const watchdog = setInterval(() => {
+    if (listener.state === 'working') workingAt = performance.now();
+    const reason = stopReason();
     if (reason) stop.abort(reason);
   }, WATCH_INTERVAL_MS);
 
@@ -79,20 +72,4 @@ export async function runPrompt(
     clearInterval(watchdog);
     transcript?.close();
   }
-}
-
-function stopReason(
-  options: AgentRunOptions,
-  { state, runningMs, quietMs, sinceResultMs }: Timings,
-): StopReason | undefined {
-  const { signal, timeoutMs = Infinity, idleTimeoutMs = Infinity } = options;
-  if (signal?.aborted) return { outcome: 'interrupted', text: 'The agent was interrupted' };
-  if (state === 'failed') return 'done';
-  if (state === 'answered')
-    return sinceResultMs > EXIT_GRACE_MS || runningMs > timeoutMs ? 'done' : undefined;
-  if (runningMs > timeoutMs)
-    return { outcome: 'timeout', text: `The agent timed out after ${timeoutMs / 1000} s` };
-  if (quietMs > idleTimeoutMs)
-    return { outcome: 'silence', text: `The agent was silent for ${idleTimeoutMs / 1000} s` };
-  return undefined;
 }

@@ -2,6 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { type Agent, type IncomingMessage, request } from 'node:http';
 import type { Socket } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { KtrdrError, messageOf } from '../system/errors.ts';
 import { agentFor, dialError } from './connection.ts';
 import { dockerError, type Engine, unreachable } from './engine.ts';
@@ -33,9 +34,18 @@ const versions = new WeakMap<Agent, string>();
 /** Makes a request and returns its JSON body, if it has one. */
 export function api<T>(engine: Engine, route: Route, options: ApiOptions = {}): Promise<T | undefined> {
   return call(engine, route, options, async (response) => {
-    const body = await bodyOf(response);
+    const body = await text(response);
     return body ? (JSON.parse(body) as T) : undefined;
   });
+}
+
+/** Reads one object. Returns undefined if the engine doesn't have it. */
+export function apiFind<T>(
+  engine: Engine,
+  path: `/${string}`,
+  { signal }: ApiOptions,
+): Promise<T | undefined> {
+  return api<T>(engine, `GET ${path}`, { signal, allow: [NOT_FOUND] });
 }
 
 /** Makes a request whose body the caller reads, at its own pace and with no time limit. */
@@ -80,25 +90,22 @@ async function call<T>(
     Object.entries(options.query ?? {}).map(([key, value]): [string, string] => [key, `${value}`]),
   );
   const version = versions.get(agent) ?? (await ping(agent, options.signal));
-  return exchange(
-    agent,
-    { ...options, method, path: `/v${version}${path}?${query.toString()}` },
-    async (response) => {
-      const { statusCode = 0 } = response;
-      if (statusCode < 400) return read(response);
-      const body = await bodyOf(response);
-      if (options.allow?.includes(statusCode)) return undefined;
-      const isJson = response.headers['content-type']?.startsWith('application/json');
-      throw dockerError(`Docker reports: ${isJson ? (JSON.parse(body) as Error).message : body.trim()}`);
-    },
-  );
+  const url = `/v${version}${path}?${query.toString()}`;
+  return exchange(agent, { ...options, method, path: url }, async (response) => {
+    const { statusCode = 0 } = response;
+    if (statusCode < 400) return read(response);
+    const body = await text(response);
+    if (options.allow?.includes(statusCode)) return undefined;
+    const isJson = response.headers['content-type']?.startsWith('application/json');
+    throw dockerError(`Docker reports: ${isJson ? (JSON.parse(body) as Error).message : body.trim()}`);
+  });
 }
 
 /** Checks that the engine answers, and returns the API version to use with it. */
 async function ping(agent: Agent, signal?: AbortSignal): Promise<string> {
   const options = { method: 'GET', path: '/_ping', signal, timeoutMs: ANSWER_TIMEOUT_MS };
   const offered = await exchange(agent, options, async (response) => {
-    const body = await bodyOf(response);
+    const body = await text(response);
     const version = response.headers['api-version'];
     if (typeof version !== 'string')
       throw unreachable(`status ${response.statusCode}: ${body.trim().slice(0, 200)}`);
@@ -151,10 +158,4 @@ async function exchange<T>(
   } finally {
     clearTimeout(timer);
   }
-}
-
-async function bodyOf(response: IncomingMessage): Promise<string> {
-  let body = '';
-  for await (const chunk of response.setEncoding('utf8')) body += chunk;
-  return body;
 }

@@ -18,9 +18,7 @@ export async function chownFiles(
   ];
   const script = 'chown -hR "$(stat -c %u:%g /owned)" /folder';
   for (const image of images) {
-    const { status } = await tryDocker(engine, ['run', ...options, ...mounts, '--', image, '-c', script], {
-      signal,
-    });
-    if (status === 0) return;
+    const args = ['run', ...options, ...mounts, '--', image, '-c', script];
+    if ((await tryDocker(engine, args, { signal })).status === 0) return;
   }
 }

@@ -63,14 +63,9 @@ export async function compose(
     const hint = `Install the Docker Compose plugin, ${OLDEST_VERSION} or later.`;
     throw new KtrdrError('program-missing', 'docker compose was not found', { hint });
   }
-  const errors = result.stderr
-    .split('\n')
-    .filter((line) => !isProgressLine(line))
-    .join('\n');
-  const failure = dockerFailure(`docker compose ${args[0]}`, {
-    ...result,
-    stderr: withoutDotenvText(errors),
-  });
+  const errors = result.stderr.split('\n').filter((line) => !isProgressLine(line));
+  const stderr = withoutDotenvText(errors.join('\n'));
+  const failure = dockerFailure(`docker compose ${args[0]}`, { status: result.status, stderr });
   if (hasCode(failure, 'docker-unreachable')) throw failure;
   throw new KtrdrError('compose-failed', failure.message, {
     hint: 'Fix what Compose reports, then repeat the command.',

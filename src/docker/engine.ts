@@ -8,27 +8,21 @@ import { type Command, type RunOptions, type RunResult, run } from '../system/pr
 /** Which Docker engine to use: the variables that select it. Empty means the one the user's shell selects. */
 export type Engine = Readonly<Partial<Record<(typeof SELECTORS)[number], string>>>;
 
-export interface Endpoint {
-  /** Selects this same engine later, whatever the shell then says. */
-  engine: Engine;
-  /** The other machine's name, when the engine isn't on this one. */
-  remoteHost?: string;
-}
-
 export const DEFAULT_SOCKET = '/var/run/docker.sock';
 const SELECTORS = ['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_TLS_VERIFY', 'DOCKER_CERT_PATH'] as const;
 
 const UNREACHABLE =
   /cannot connect to the docker daemon|error during connect|failed to connect to the docker|permission denied while trying to connect|context "[^"]*".* (not found|does not exist)/i;
 
-/** The engine that the user's shell selects now. Nothing is sent to it. */
-export function currentEndpoint(): Endpoint {
+/**
+ * The engine that the user's shell selects now, in a form that selects it later whatever the shell then says.
+ * `remoteHost` names its machine, if that is another. Nothing is sent to it.
+ */
+export function currentEndpoint(): { engine: Engine; remoteHost?: string } {
   const { engine, address } = resolveEndpoint({});
   const hostname = /^(tcp|ssh|https?):/.test(address) ? URL.parse(address)?.hostname : undefined;
-  return {
-    engine,
-    remoteHost: /^(localhost|127\.[\d.]+|\[::1\]|)$/.test(hostname ?? '') ? undefined : hostname,
-  };
+  const isLocal = /^(localhost|127\.[\d.]+|\[::1\]|)$/.test(hostname ?? '');
+  return { engine, remoteHost: isLocal ? undefined : hostname };
 }
 
 /** Follows the docker CLI's order: DOCKER_HOST, DOCKER_CONTEXT, the current context. An unknown context has no address. */
@@ -87,7 +81,7 @@ export function dockerCommand(engine: Engine, args: readonly string[]): Command 
 }
 
 /** The error for a failed CLI command. Its exit status doesn't tell an unreachable engine from a refusal. */
-export function dockerFailure(what: string, { stderr, status }: RunResult): KtrdrError {
+export function dockerFailure(what: string, { stderr, status }: Omit<RunResult, 'stdout'>): KtrdrError {
   const reason = stderr.trim().split('\n').slice(-10).join('\n') || `exit status ${status}`;
   // When one of Compose's requests is refused, those that it cancels read like failures to connect.
   const isUnreachable = UNREACHABLE.test(stderr) && !stderr.includes('Error response from daemon');

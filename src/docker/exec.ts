@@ -41,10 +41,9 @@ export async function execStreaming(
   } finally {
     stdin?.unpipe(input);
   }
+  type State = { Running: boolean; ExitCode: number | null };
   for (;;) {
-    const state = await api<{ Running: boolean; ExitCode: number | null }>(engine, `GET /exec/${id}/json`, {
-      signal,
-    });
+    const state = await api<State>(engine, `GET /exec/${id}/json`, { signal });
     if (!state?.Running) return state?.ExitCode ?? 1;
     await sleep(EXIT_POLL_MS, undefined, { signal });
   }
@@ -112,13 +111,6 @@ export function whenListening(
   argv: readonly string[],
 ): string[] {
   const hex = ports.map((port) => port.toString(16).toUpperCase().padStart(4, '0'));
-  return [
-    'sh',
-    '-c',
-    WHEN_LISTENING,
-    'sh',
-    ` ${hex.join(' ')} `,
-    needed === 'all' ? `${ports.length}` : '1',
-    ...argv,
-  ];
+  const count = needed === 'all' ? ports.length : 1;
+  return ['sh', '-c', WHEN_LISTENING, 'sh', ` ${hex.join(' ')} `, String(count), ...argv];
 }

@@ -1,5 +1,5 @@
 import { forwardOutput, type Operation } from '../system/operation.ts';
-import { api, NOT_FOUND } from './api.ts';
+import { apiFind } from './api.ts';
 import { docker, type Engine } from './engine.ts';
 
 export interface ImageRecipe {
@@ -10,9 +10,13 @@ export interface ImageRecipe {
   cache: boolean;
 }
 
-export async function hasImage(engine: Engine, name: string, { signal }: Operation): Promise<boolean> {
-  const options = { signal, allow: [NOT_FOUND] };
-  return (await api(engine, `GET /images/${encodeURIComponent(name)}/json`, options)) !== undefined;
+/** Undefined if the engine doesn't have the image. */
+export async function imageId(
+  engine: Engine,
+  name: string,
+  { signal }: Operation,
+): Promise<string | undefined> {
+  return (await apiFind<{ Id: string }>(engine, `/images/${encodeURIComponent(name)}/json`, { signal }))?.Id;
 }
 
 export async function pullImage(engine: Engine, name: string, operation: Operation): Promise<void> {

@@ -1,6 +1,6 @@
 // One container in full: the engine's format, and our own.
 import type { Operation } from '../system/operation.ts';
-import { api, NOT_FOUND } from './api.ts';
+import { apiFind } from './api.ts';
 import type { Engine } from './engine.ts';
 import { COMPOSE_NUMBER, COMPOSE_SERVICE } from './labels.ts';
 import { type Mount, parseMount, type RawMount } from './mounts.ts';
@@ -58,7 +58,7 @@ export async function inspectContainers(
   const found: ContainerDetails[] = [];
   // One at a time, because parallel requests to a remote engine would each open an ssh connection.
   for (const id of ids) {
-    const raw = await api<RawContainer>(engine, `GET /containers/${id}/json`, { signal, allow: [NOT_FOUND] });
+    const raw = await apiFind<RawContainer>(engine, `/containers/${id}/json`, { signal });
     if (raw) found.push(parseContainer(raw));
   }
   return found;

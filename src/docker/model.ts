@@ -5,9 +5,11 @@ export interface ComposeModel {
   services: Record<string, ComposeService>;
   volumes?: Record<string, ComposeVolume>;
   networks?: Record<string, ComposeNetwork>;
-  secrets?: Record<string, ComposeFileSource>;
-  configs?: Record<string, ComposeFileSource>;
+  secrets?: Record<string, FileSource>;
+  configs?: Record<string, FileSource>;
 }
+
+type FileSource = { file?: string; content?: string; environment?: string };
 
 export interface ComposeService {
   image?: string;
@@ -29,7 +31,7 @@ export interface ComposeService {
   environment?: Record<string, string | null>;
   volumes?: ComposeMount[];
   volumes_from?: string[];
-  networks?: Record<string, ComposeAttachment | null>;
+  networks?: Record<string, { aliases?: string[]; ipv4_address?: string; ipv6_address?: string } | null>;
   network_mode?: string;
   pid?: string;
   ipc?: string;
@@ -63,12 +65,6 @@ export interface ComposeMount {
   read_only?: boolean;
 }
 
-export interface ComposeAttachment {
-  aliases?: string[];
-  ipv4_address?: string;
-  ipv6_address?: string;
-}
-
 export interface ComposeDependency {
   condition: 'service_started' | 'service_healthy' | 'service_completed_successfully';
   required?: boolean;
@@ -81,11 +77,8 @@ export interface ComposeVolume {
   driver_opts?: Record<string, string>;
 }
 
-export interface ComposeNetwork {
-  name: string;
-  external?: boolean;
-  driver?: string;
-  driver_opts?: Record<string, string>;
+/** A network is named and declared in the same way as a volume. */
+export interface ComposeNetwork extends ComposeVolume {
   enable_ipv4?: boolean;
   ipam?: { driver?: string; config?: ComposeSubnet[] };
 }
@@ -95,12 +88,6 @@ export interface ComposeSubnet {
   gateway?: string;
   ip_range?: string;
   aux_addresses?: Record<string, string>;
-}
-
-export interface ComposeFileSource {
-  file?: string;
-  content?: string;
-  environment?: string;
 }
 
 /** The services that these profiles enable. */

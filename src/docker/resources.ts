@@ -55,11 +55,10 @@ export async function removeResources(
   if (kind === 'container') {
     await Promise.all(names.map((name) => removeContainer(engine, name, { signal }).catch(keep)));
   } else {
+    const options = { signal, allow: [NOT_FOUND] };
     // In order, because an image can go only after those that were built on it.
     for (const name of names)
-      await api(engine, `DELETE /${kind}s/${encodeURIComponent(name)}`, { signal, allow: [NOT_FOUND] }).catch(
-        keep,
-      );
+      await api(engine, `DELETE /${kind}s/${encodeURIComponent(name)}`, options).catch(keep);
   }
   // An engine that stopped meanwhile matters more than a resource that is in use.
   if (failures.length > 0) throw failures.find((error) => !hasCode(error, 'docker-failed')) ?? failures[0];

@@ -1,5 +1,5 @@
 import type { Operation } from '../system/operation.ts';
-import { api, NOT_FOUND } from './api.ts';
+import { api, apiFind } from './api.ts';
 import { listContainers } from './containers.ts';
 import type { Engine } from './engine.ts';
 import { type ContainerDetails, inspectContainers } from './inspect.ts';
@@ -20,10 +20,7 @@ export async function inspectVolumes(
   type RawVolume = Record<'Labels' | 'Options', Record<string, string> | null>;
   const found: VolumeDetails[] = [];
   for (const name of new Set(names)) {
-    const raw = await api<RawVolume>(engine, `GET /volumes/${encodeURIComponent(name)}`, {
-      signal,
-      allow: [NOT_FOUND],
-    });
+    const raw = await apiFind<RawVolume>(engine, `/volumes/${encodeURIComponent(name)}`, { signal });
     if (raw) found.push({ name, labels: raw.Labels ?? {}, options: raw.Options ?? {} });
   }
   return found;

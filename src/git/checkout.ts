@@ -1,18 +1,15 @@
 // Moving a checkout that an agent has worked in. As in work.ts, git must never start inside a nested repository.
 import { git, withoutFilters } from './git.ts';
 import { currentBranch } from './refs.ts';
+import type { Repository } from './repository.ts';
 import { linkedWorktrees, type Worktree } from './worktrees.ts';
 
 /** The git folder of each checkout that has a branch checked out, by that branch. */
-export async function checkedOutBranches(repository: {
-  commonDir: string;
-  mainPath?: string;
-}): Promise<Map<string, string>> {
-  const { commonDir, mainPath } = repository;
-  const gitDirs = [
-    ...(mainPath ? [commonDir] : []),
-    ...linkedWorktrees(commonDir).map(({ gitDir }) => gitDir),
-  ];
+export async function checkedOutBranches(
+  repository: Omit<Repository, 'gitDir'>,
+): Promise<Map<string, string>> {
+  const gitDirs = linkedWorktrees(repository.commonDir).map(({ gitDir }) => gitDir);
+  if (repository.mainPath) gitDirs.unshift(repository.commonDir);
   const holders = new Map<string, string>();
   for (const gitDir of gitDirs) {
     const branch = await currentBranch({ gitDir });
@@ -23,12 +20,8 @@ export async function checkedOutBranches(repository: {
 
 /** Checks out `branch` at `commit`, making or moving it. Git refuses where that would overwrite uncommitted work. */
 export async function switchBranch(checkout: Worktree, branch: string, commit: string): Promise<void> {
-  const env = await withoutFilters(checkout);
-  await git(
-    checkout,
-    ['checkout', '--quiet', '--no-recurse-submodules', '--no-track', '-B', branch, commit],
-    { env },
-  );
+  const args = ['checkout', '--quiet', '--no-recurse-submodules', '--no-track', '-B', branch, commit];
+  await git(checkout, args, { env: await withoutFilters(checkout) });
 }
 
 /** The command that lists the files in which two trees differ, each followed by a NUL, for a container to run. */
@@ -43,12 +36,10 @@ export async function dropRescuedWork(
   keep: readonly string[],
 ): Promise<void> {
   const env = await withoutFilters(checkout);
-  await git(checkout, ['read-tree', '--reset', '--no-recurse-submodules', rescued], { env });
-  const paths = ['.', ...keep.map((file) => `:(exclude,literal)${file}`)];
-  await git(
-    checkout,
-    ['restore', '--source=HEAD', '--staged', '--worktree', '--no-recurse-submodules', '--', ...paths],
-    { env },
-  );
-  await git(checkout, ['read-tree', '--reset', '--no-recurse-submodules', 'HEAD'], { env });
+  const run = (verb: string, ...args: string[]) =>
+    git(checkout, [verb, '--no-recurse-submodules', ...args], { env });
+  const excluded = keep.map((file) => `:(exclude,literal)${file}`);
+  await run('read-tree', '--reset', rescued);
+  await run('restore', '--source=HEAD', '--staged', '--worktree', '--', '.', ...excluded);
+  await run('read-tree', '--reset', 'HEAD');
 }

@@ -26,9 +26,11 @@ const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'
 
 /** Runs git and returns its output without the last line end. A failure throws. */
 export async function git(target: GitTarget, args: readonly string[], options?: GitOptions): Promise<string> {
-  const result = await tryGit(target, args, options);
-  if (result.status !== 0) throw gitFailure(args, result);
-  return result.stdout.replace(/\n$/, '');
+  const { status, stdout, stderr } = await tryGit(target, args, options);
+  if (status === 0) return stdout.replace(/\n$/, '');
+  throw new KtrdrError('git-failed', `git ${args[0]} failed: ${stderr.trim() || `exit status ${status}`}`, {
+    hint: 'Fix what git reports, then repeat the command.',
+  });
 }
 
 /** Like `git`, for a caller that reads the status itself. */
@@ -63,11 +65,15 @@ export function withoutGitLocation(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !INHERITED_LOCATION.test(name)));
 }
 
-function gitFailure(args: readonly string[], { stderr, status }: RunResult): KtrdrError {
-  const reason = stderr.trim() || `exit status ${status}`;
-  return new KtrdrError('git-failed', `git ${args[0]} failed: ${reason}`, {
-    hint: 'Fix what git reports, then repeat the command.',
-  });
+/** The settings whose keys match `pattern`, in order. A key with no value is true, as it is to git. */
+export async function readConfig(
+  target: GitTarget,
+  pattern: string,
+  ...flags: string[]
+): Promise<[string, string][]> {
+  const { stdout } = await tryGit(target, ['config', ...flags, '--null', '--get-regexp', pattern]);
+  const entries = stdout.matchAll(/([^\n\0]+)(?:\n([^\0]*))?\0/g);
+  return [...entries].map(([, key = '', value = 'true']) => [key, value]);
 }
 
 // Without these, large files would be stored in git itself, and secret ones unencrypted.
@@ -78,15 +84,10 @@ const SELF_CONTAINED = /^"?(\/\S*\/)?git-(lfs|crypt)"? /;
  * A filter runs in the work tree, so `./tidy`, `npx tidy` and `python -m tidy` can all be the agent's code.
  */
 export async function withoutFilters(target: GitTarget): Promise<NodeJS.ProcessEnv> {
-  const args = ['config', '--null', '--get-regexp', '^filter\\..*\\.(clean|smudge|process)$'];
-  const overrides = (await tryGit(target, args)).stdout.split('\0').flatMap((entry) => {
-    const [, filter, stage, command = ''] = /^(.+)\.(\w+)\n([^]*)/.exec(entry) ?? [];
-    if (!filter || SELF_CONTAINED.test(command)) return [];
-    return [
-      [`${filter}.${stage}`, ''],
-      [`${filter}.required`, 'false'],
-    ];
-  });
+  const filters = await readConfig(target, '^filter\\..*\\.(clean|smudge|process)$');
+  const overrides = filters
+    .filter(([, command]) => !SELF_CONTAINED.test(command))
+    .flatMap(([key]) => Object.entries({ [key]: '', [key.replace(/\w+$/, 'required')]: 'false' }));
   const first = Number(process.env.GIT_CONFIG_COUNT ?? 0);
   const variables = overrides.flatMap(([key, value], index) => [
     [`GIT_CONFIG_KEY_${first + index}`, key],

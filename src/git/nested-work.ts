@@ -59,14 +59,12 @@ async function inSubmodule(parent: Worktree, path: string): Promise<string[]> {
 
 /** A worktree has its own clone of each submodule, which is deleted with it. A clone may exist without a checkout. */
 async function unpushedSubmodules(gitDir: string): Promise<string[]> {
+  const modules = join(gitDir, 'modules');
   const reasons: string[] = [];
-  for (const clone of clonesIn(join(gitDir, 'modules'))) {
+  for (const clone of clonesIn(modules)) {
     // Without a work tree named, git would look for the submodule's folder.
-    if (await hasCommits({ gitDir: clone, path: clone }, ['--all', '--not', '--remotes', '--tags'])) {
-      reasons.push(
-        `submodule ${relative(join(gitDir, 'modules'), clone)} has commits that no remote has, in ${clone}`,
-      );
-    }
+    if (await hasCommits({ gitDir: clone, path: clone }, ['--all', '--not', '--remotes', '--tags']))
+      reasons.push(`submodule ${relative(modules, clone)} has commits that no remote has, in ${clone}`);
   }
   return reasons;
 }
@@ -77,10 +75,8 @@ function clonesIn(folder: string): string[] {
 }
 
 function withSubfolders(folder: string, depth: number): string[] {
-  return [
-    folder,
-    ...(depth === 0 ? [] : subfolders(folder).flatMap((sub) => withSubfolders(sub, depth - 1))),
-  ];
+  if (depth === 0) return [folder];
+  return [folder, ...subfolders(folder).flatMap((sub) => withSubfolders(sub, depth - 1))];
 }
 
 function subfolders(folder: string): string[] {

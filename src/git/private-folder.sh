@@ -15,12 +15,14 @@ git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }
 
 report() { printf '\n%s\n' "$1" >&2; }
 
-# Puts HEAD back on the sandbox's branch, at a commit, and drops what a killed or unfinished command left.
+# Resets HEAD and the index to a commit on the sandbox's branch, and drops what a killed or unfinished command left.
 reset_head() {
   rm -rf /git/*.lock /git/MERGE_* /git/CHERRY_PICK_HEAD /git/REVERT_HEAD /git/rebase-* /git/sequencer
   find /git/refs -name '*.lock' -exec rm -f {} +
   cp /ktrdr/seed/HEAD /git/HEAD
   git update-ref -m ktrdr HEAD "$1"
+  git read-tree --reset -i HEAD
+  skip_submodules
 }
 
 # Submodules have their git folders on the host. Git fails on them unless it is told not to look.
@@ -66,8 +68,6 @@ case $1 in
     # The index's own time tells git which entries it can't trust.
     [ ! -f /git/index ] || touch -r /ktrdr/seed/index /git/index
     reset_head "$2"
-    git read-tree --reset -i HEAD
-    skip_submodules
     report "$2"
     ;;
   tree)
@@ -81,8 +81,6 @@ case $1 in
     if git merge-base --is-ancestor "$2" HEAD; then tip=$(git rev-parse HEAD); fi
     [ "$tree" = "$(git rev-parse "$tip^{tree}")" ] || tip=$(git commit-tree --no-gpg-sign -p "$tip" "$tree")
     reset_head "$tip"
-    git read-tree --reset -i HEAD
-    skip_submodules
     export_head "$2"
     ;;
   export)

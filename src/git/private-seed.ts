@@ -3,15 +3,10 @@
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { listFolder, readText, writeAtomic } from '../system/files.ts';
+import { listFolder, readBytes, writeAtomic } from '../system/files.ts';
 import { lines } from '../system/text.ts';
 import type { Head } from './fast-forward.ts';
-import { git, tryGit } from './git.ts';
-
-interface Checkout {
-  gitDir: string;
-  commonDir: string;
-}
+import { git, readConfig, tryGit } from './git.ts';
 
 const COPIED_SETTINGS =
   '^(core\\.(autocrlf|eol|filemode|ignorecase|symlinks|excludesfile)|extensions\\.objectformat)$';
@@ -19,27 +14,29 @@ const DEFAULT_AUTHOR = { name: 'ktrdr', email: 'ktrdr@localhost' };
 
 /** Fills `folder`. `objects` is where the project's objects will be, as the private folder sees them. */
 export async function writeSeed(
-  checkout: Checkout,
+  { gitDir, commonDir }: { gitDir: string; commonDir: string },
   head: Head,
   folder: string,
   objects: string,
 ): Promise<void> {
-  const { gitDir, commonDir } = checkout;
   const prefixes = ['refs/heads', 'refs/remotes', 'refs/tags'];
   const refs = await git({ gitDir }, ['for-each-ref', '--format=%(objectname) %(refname)', ...prefixes]);
-  const { 'core.excludesfile': excludesFile, ...settings } = await copiedSettings(gitDir);
+  const copied = Object.fromEntries(await readConfig({ gitDir }, COPIED_SETTINGS));
+  const { 'core.excludesfile': excludesFile, ...settings } = copied;
   const excludes = [globalExcludes(excludesFile), join(commonDir, 'info', 'exclude')];
   const files = {
     HEAD: head.ref ? `ref: ${head.ref}` : head.commit,
     config: configFile(settings, await authorOf(gitDir)),
     'packed-refs': refs,
-    shallow: readText(join(commonDir, 'shallow'), 16)?.trim(),
-    'info/exclude': excludes.map((file) => readText(file) ?? '').join('\n'),
+    shallow: readBytes(join(commonDir, 'shallow'), 16).trim(),
     'objects/info/alternates': objects,
   };
   rmSync(folder, { recursive: true, force: true });
   for (const [name, text] of Object.entries(files))
     if (text) writeAtomic(join(folder, name), `${text}\n`, 0o644);
+  // Git matches patterns as bytes, in any encoding, and skips a byte order mark only at the start of a file.
+  const patterns = excludes.map((file) => `${readBytes(file).replace(/^\xef\xbb\xbf/, '')}\n`);
+  writeAtomic(join(folder, 'info', 'exclude'), Buffer.from(patterns.join(''), 'latin1'), 0o644);
   // With the user's index, git knows the unchanged files without reading them. That keeps a sparse
   // checkout sparse, and the files of a filter such as LFS unchanged.
   for (const name of listFolder(gitDir).filter((file) => /^(index|sharedindex\.\w+)$/.test(file))) {
@@ -54,14 +51,6 @@ export async function objectFolders(commonDir: string): Promise<{ own: string; b
   const args = ['-c', 'core.quotePath=false', 'count-objects', '--verbose'];
   const report = await git({ gitDir: commonDir }, args);
   return { own, borrowed: lines(report).flatMap((line) => /^alternate: (\/.*)/.exec(line)?.[1] ?? []) };
-}
-
-async function copiedSettings(gitDir: string): Promise<Record<string, string>> {
-  const { stdout } = await tryGit({ gitDir }, ['config', '--null', '--get-regexp', COPIED_SETTINGS]);
-  const entries = stdout.split('\0').filter(Boolean);
-  return Object.fromEntries(
-    entries.map((entry) => entry.split('\n')).map(([key, value = 'true']) => [key, value]),
-  );
 }
 
 async function authorOf(gitDir: string): Promise<typeof DEFAULT_AUTHOR> {

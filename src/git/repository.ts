@@ -18,13 +18,9 @@ export async function discoverRepository(folder: string): Promise<Repository> {
   const { stdout, stderr } = await runGit(gitCommand([...args, '--show-toplevel']));
   const [gitDir, commonDir, path] = stdout.split('\n').filter(Boolean).map(realPath);
   if (!gitDir || !commonDir) {
-    throw new KtrdrError(
-      'not-a-repository',
-      `${folder} is not in a usable git repository: ${stderr.trim()}`,
-      {
-        hint: "Go to your project's folder, or run 'git init' and commit first.",
-      },
-    );
+    const message = `${folder} is not in a usable git repository: ${stderr.trim()}`;
+    const hint = "Go to your project's folder, or run 'git init' and commit first.";
+    throw new KtrdrError('not-a-repository', message, { hint });
   }
   const mainPath = path && gitDir === commonDir ? path : await mainCheckoutOf(commonDir);
   return { gitDir, commonDir, path, mainPath };

@@ -77,24 +77,16 @@ async function treeOfFiles(onIndex: OnIndex, entries: string[]): Promise<string>
     if (paths.length > 0) await onIndex(['update-index', ...options, '-z', '--stdin'], { input });
   };
   const tagged = (tag: RegExp) => entries.filter((entry) => tag.test(entry)).map((entry) => entry.slice(2));
-  const differing = (filter: string) =>
-    pathsFrom(onIndex, [
-      'diff-files',
-      '--name-only',
-      '-z',
-      '--ignore-submodules=dirty',
-      `--diff-filter=${filter}`,
-    ]);
+  const diffFiles = ['diff-files', '--name-only', '-z', '--ignore-submodules=dirty'];
+  const differing = (filter: string) => pathsFrom(onIndex, [...diffFiles, `--diff-filter=${filter}`]);
 
   // These two flags hide edits from git. A sparse checkout has the second on the files that it leaves out.
   const skipped = new Set(tagged(/^s/i));
   await update(['--no-assume-unchanged'], tagged(/^[hs]/));
   await update(['--no-skip-worktree'], [...skipped]);
   const [deleted, edited] = await Promise.all([differing('D'), differing('d')]);
-  await update(
-    ['--force-remove'],
-    deleted.filter((path) => !skipped.has(path)),
-  );
+  const removed = deleted.filter((path) => !skipped.has(path));
+  await update(['--force-remove'], removed);
   const untracked = await pathsFrom(onIndex, ['ls-files', '--others', '--exclude-standard', '-z']);
   const files = untracked.filter((path) => !path.endsWith('/'));
   await update(['--add', '--remove', '--replace'], [...edited, ...files]);
@@ -126,9 +118,7 @@ const AUTOSTASHES = ['rebase-merge/autostash', 'rebase-apply/autostash', 'MERGE_
  */
 export async function rescueWork(checkout: Worktree, label: string): Promise<string | undefined> {
   const { head, indexTree, filesTree, changed, detached } = await inspectWork(checkout);
-  const autostashes = AUTOSTASHES.map((file) => readText(join(checkout.gitDir, file))?.trim()).filter(
-    Boolean,
-  );
+  const autostashes = AUTOSTASHES.flatMap((file) => readText(join(checkout.gitDir, file))?.trim() || []);
   if (changed.length + autostashes.length === 0 && !detached) return undefined;
 
   // The folder may be gone.

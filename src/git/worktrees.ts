@@ -5,7 +5,7 @@ import { listFolder, readText, realPath, writeIfChanged } from '../system/files.
 import { withLock } from '../system/lock.ts';
 import type { Operation } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
-import { git, tryGit } from './git.ts';
+import { git, readConfig, tryGit } from './git.ts';
 import { currentBranch } from './refs.ts';
 import { claimedGitDir } from './repository.ts';
 
@@ -118,21 +118,13 @@ export async function initSubmodules(
 
   // git refuses a submodule at a local path, since a stranger's branch could name any folder.
   // One that the main checkout has cloned already is the user's own choice.
-  const known = (await submodulesOf(worktree)).filter(({ name }) =>
-    existsSync(join(commonDir, 'modules', name)),
-  );
+  const known = (await readConfig(worktree, '\\.path$', '--file=.gitmodules')).flatMap(([key, path]) => {
+    const name = /^submodule\.(.+)\.path$/.exec(key)?.[1];
+    return name && path && !name.includes('..') && existsSync(join(commonDir, 'modules', name)) ? [path] : [];
+  });
   if (known.length > 0) {
     const env = { GIT_ALLOW_PROTOCOL: 'file:git:http:https:ssh' };
-    await git(worktree, ['submodule', 'update', '--', ...known.map(({ path }) => path)], { signal, env });
+    await git(worktree, ['submodule', 'update', '--', ...known], { signal, env });
   }
   await git(worktree, ['submodule', 'update', '--init', '--recursive'], { signal });
-}
-
-async function submodulesOf(worktree: Worktree): Promise<{ name: string; path: string }[]> {
-  const args = ['config', '--file=.gitmodules', '-z', '--get-regexp', '\\.path$'];
-  const { stdout } = await tryGit(worktree, args);
-  return stdout.split('\0').flatMap((entry) => {
-    const [, name, path] = /^submodule\.(.+)\.path\n(.+)$/s.exec(entry) ?? [];
-    return name && path && !name.includes('..') ? [{ name, path }] : [];
-  });
 }

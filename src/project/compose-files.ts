@@ -64,19 +64,13 @@ export function defaultFilesIn(folder: string): string[] {
 }
 
 async function onlyComposeFolder(checkout: Checkout): Promise<string | undefined> {
-  const files = await trackedFiles(
-    checkout,
-    BASE_NAMES.map((name) => `*/**/${name}`),
-  );
+  const globs = BASE_NAMES.map((name) => `*/**/${name}`);
+  const files = await trackedFiles(checkout, globs);
   const depth = (file: string) => file.split('/').length;
   const nearest = files.filter((file) => depth(file) === Math.min(...files.map(depth)));
   const folders = [...new Set(nearest.map((file) => dirname(file)))];
   if (folders.length <= 1) return folders[0];
-  throw new KtrdrError(
-    'compose-ambiguous',
-    `There is no Compose file in the root, and several below: ${nearest.join(', ')}`,
-    {
-      hint: `Name yours in ${SETTINGS_FILE} and commit it, for example: compose: [${nearest[0]}]`,
-    },
-  );
+  const message = `There is no Compose file in the root, and several below: ${nearest.join(', ')}`;
+  const hint = `Name yours in ${SETTINGS_FILE} and commit it, for example: compose: [${nearest[0]}]`;
+  throw new KtrdrError('compose-ambiguous', message, { hint });
 }

@@ -3,8 +3,7 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } fr
 import * as z from 'zod';
 import { KtrdrError, messageOf } from '../system/errors.ts';
 import { settingsSchema } from './schema.ts';
-import type { Settings } from './settings.ts';
-import { SETTINGS_LIMIT_KIB } from './settings.ts';
+import { SETTINGS_LIMIT_KIB, type Settings } from './settings.ts';
 
 const MAX_ALIASES = 100;
 const TOO_DEEP = 'lists or mappings are nested too deeply';
@@ -27,10 +26,8 @@ export function parseSettings(text: string, file: string): Settings {
   if (syntaxError) {
     const [offset] = syntaxError.pos;
     const line = text.split('\n')[lineCounter.linePos(offset).line - 1] ?? '';
-    throw invalid(
-      offset,
-      line.includes('\u00a0') ? 'a no-break space stands where a plain one must' : syntaxError.message,
-    );
+    if (line.includes('\u00a0')) throw invalid(offset, 'a no-break space stands where a plain one must');
+    throw invalid(offset, syntaxError.message);
   }
   retypeScalars(document);
 
@@ -39,27 +36,18 @@ export function parseSettings(text: string, file: string): Settings {
     // A key with no value counts as absent.
     data = document.toJS({ maxAliasCount: MAX_ALIASES, reviver: (_, value) => value ?? undefined });
   } catch (error) {
-    throw invalid(
-      0,
-      error instanceof RangeError ? TOO_DEEP : `${messageOf(error)} (the limit is ${MAX_ALIASES} aliases)`,
-    );
+    if (error instanceof RangeError) throw invalid(0, TOO_DEEP);
+    throw invalid(0, `${messageOf(error)} (the limit is ${MAX_ALIASES} aliases)`);
   }
 
   const result = settingsSchema.safeParse(data ?? {});
   if (result.success) return result.data;
   const [issue] = result.error.issues as [z.core.$ZodIssue];
-  if (issue.code !== 'unrecognized_keys') {
-    throw invalid(
-      offsetOf(document, issue.path),
-      `${z.core.toDotPath(issue.path) || 'the file'}: ${issue.message}`,
-    );
-  }
+  const { path, message } = issue;
+  if (issue.code !== 'unrecognized_keys')
+    throw invalid(offsetOf(document, path), `${z.core.toDotPath(path) || 'the file'}: ${message}`);
   const [key = ''] = issue.keys;
-  throw invalid(
-    offsetOf(document, [...issue.path, key]),
-    `unknown key "${key}"`,
-    suggestion(key, issue.path),
-  );
+  throw invalid(offsetOf(document, [...path, key]), `unknown key "${key}"`, suggestion(key, path));
 }
 
 /** A variable is text as typed, so `1.10` and `007` keep their zeros. `slots` is a number, quoted or not. */

@@ -61,17 +61,12 @@ export function presetChecks(ports: readonly { service: string; variable: string
     const port = ports.find((candidate) => candidate.variable === variable);
     return port ? [{ service: port.service, variable, ...check }] : [];
   };
-  const workers = new Set(
-    ports.filter(({ variable }) => variable.startsWith(WORKER)).map(({ service }) => service),
-  ).size;
-  const workersCheck = {
-    path: '/api/v1/workers',
-    optional: true,
-    fault: (body: string) => missingWorkers(body, workers),
-  };
+  const workerPorts = ports.filter(({ variable }) => variable.startsWith(WORKER));
+  const workers = new Set(workerPorts.map(({ service }) => service)).size;
+  const fault = (body: string) => missingWorkers(body, workers);
   return [
     ...on(API, { path: '/api/v1/health' }),
-    ...(workers > 0 ? on(API, workersCheck) : []),
+    ...(workers > 0 ? on(API, { path: '/api/v1/workers', optional: true, fault }) : []),
     ...on(JAEGER_UI, { path: '/', optional: true }),
   ];
 }

@@ -1,4 +1,5 @@
 import { readText } from '../system/files.ts';
+
 /** A shell command line: on the host in the sandbox's folder, or in one of its services. */
 export interface Hook {
   run: string;

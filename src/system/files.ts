@@ -9,11 +9,10 @@ const MIB = 1024 * 1024;
 /** Reads a text file as editors save it (a byte order mark, UTF-16, CRLF). Returns undefined when it is missing. */
 export function readText(path: string, limitMiB = 1): string | undefined {
   const bytes = readFile(path, limitMiB);
+  if (!bytes) return undefined;
+  const decoder = new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true });
   try {
-    return (
-      bytes &&
-      new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n')
-    );
+    return decoder.decode(bytes).replace(/\r\n?/g, '\n');
   } catch (cause) {
     throw new KtrdrError('not-text', `${path} is not valid UTF-8`, { hint: 'Save it as UTF-8.', cause });
   }
@@ -61,7 +60,7 @@ export function makeFolder(path: string): void {
 }
 
 /**
- * Replaces a file in one step, so a crash or a full disk leaves the old one whole. Private unless `mode` says otherwise.
+ * Replaces a file in one step, so a crash or a full disk leaves the old one intact. Private unless `mode` says otherwise.
  * A symlink at `path` is replaced, never followed: a container may have put it there.
  */
 export function writeAtomic(path: string, content: string | Uint8Array, mode = 0o600): void {
@@ -103,8 +102,8 @@ export function realPath(path: string): string {
 
 /** Whether `path` is `folder` or lies below it. Symlinks are not resolved. */
 export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+  const below = relative(folder, path);
+  return below !== '..' && !below.startsWith(`..${sep}`) && !isAbsolute(below);
 }
 
 export function unlessMissing<T>(read: () => T): T | undefined {

@@ -116,15 +116,13 @@ function tooLong({ program, args, env = process.env }: Command): KtrdrError {
 
 export function exitStatus(child: ChildProcess): Promise<number> {
   return new Promise((resolve, reject) => {
-    child.once('error', (error) => reject(startFailure(child.spawnfile, error)));
+    child.once('error', (cause) => {
+      if (!hasCode(cause, 'ENOENT')) return reject(cause);
+      const hint = 'Install it, or add its folder to PATH.';
+      reject(new KtrdrError('program-missing', `${child.spawnfile} was not found`, { hint, cause }));
+    });
     child.once('close', (code, signal) => resolve(code ?? 128 + (signal ? constants.signals[signal] : 0)));
   });
-}
-
-function startFailure(program: string, cause: Error): Error {
-  if (!hasCode(cause, 'ENOENT')) return cause;
-  const hint = 'Install it, or add its folder to PATH.';
-  return new KtrdrError('program-missing', `${program} was not found`, { hint, cause });
 }
 
 /** Reads a program's output as the options ask. The function that it returns has what was kept. */

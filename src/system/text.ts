@@ -1,4 +1,4 @@
-/** Lower-case ASCII letters and digits, joined by single dashes. Accents are dropped: `Café` gives `cafe`. */
+/** Lower-case ASCII letters and digits, joined by single dashes. Accents are dropped: `Café` becomes `cafe`. */
 export function slugify(text: string): string {
   const plain = text.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
   return plain.replace(/[^a-z0-9]+/g, '-').replace(/^-|-$/g, '');

@@ -1,5 +1,5 @@
 import type { Engine } from '../../docker/engine.ts';
-import { buildImage, hasImage, pullImage } from '../../docker/images.ts';
+import { buildImage, imageId, pullImage } from '../../docker/images.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { type Operation, progress } from '../../system/operation.ts';
@@ -37,24 +37,20 @@ export async function buildAgentImage(options: AgentImageOptions = {}): Promise<
 
 /** Builds the default image, or pulls another, unless the engine has it. */
 export async function ensureImage(engine: Engine, image: string, operation: Operation): Promise<void> {
-  if (await hasImage(engine, image, operation)) return;
+  if (await imageId(engine, image, operation)) return;
   // Agents that start together need one build between them.
   await withLock('coding-agent-image', operation, async () => {
-    if (await hasImage(engine, image, operation)) return;
-    await (image === DEFAULT_IMAGE
-      ? buildAgentImage({ ...operation, engine })
-      : pull(engine, image, operation));
+    if (await imageId(engine, image, operation)) return;
+    if (image === DEFAULT_IMAGE) {
+      await buildAgentImage({ ...operation, engine });
+      return;
+    }
+    progress(operation, `Pulling the image ${image}...`);
+    const hint = "Build it, or correct agent.image in the main checkout's ktrdr.yaml.";
+    await pullImage(engine, image, operation).catch(
+      unavailable(`The image ${image} isn't here, and could not be pulled`, hint),
+    );
   });
-}
-
-function pull(engine: Engine, image: string, operation: Operation): Promise<void> {
-  progress(operation, `Pulling the image ${image}...`);
-  return pullImage(engine, image, operation).catch(
-    unavailable(
-      `The image ${image} isn't here, and could not be pulled`,
-      "Build it, or correct agent.image in the main checkout's ktrdr.yaml.",
-    ),
-  );
 }
 
 export function missingPrograms(image: string, missing: readonly string[]): KtrdrError {

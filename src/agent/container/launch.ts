@@ -88,7 +88,7 @@ function runRelay(engine: Engine, container: IsolatedContainer, routes: LaunchOp
     const lacksNode = /env: .*node|exec \S+relay failed/.test(stderr);
     throw lacksNode
       ? missingPrograms(container.image, ['node'])
-      : dockerFailure('docker run', { status, stderr, stdout: '' });
+      : dockerFailure('docker run', { status, stderr });
   });
   const close = async () => {
     child.stdin?.destroy();

@@ -71,10 +71,7 @@ export class Processes {
 
   /** SIGINT comes first, because Claude Code answers it by reporting what it has spent. */
   async #interrupt(running: Promise<unknown>): Promise<void> {
-    const ended = running.then(
-      () => true,
-      () => true,
-    );
+    const ended = Promise.allSettled([running]).then(() => true);
     for (const signal of ['INT', 'KILL', 'KILL']) {
       await this.#signalAll(signal);
       if (await Promise.race([ended, sleep(INTERRUPT_GRACE_MS, false, { ref: false })])) return;
@@ -111,15 +108,11 @@ export async function runCommand(
 ): Promise<AgentExecResult> {
   signal?.throwIfAborted();
   // Docker carries stdout and stderr separately, which would lose their order.
-  const argv = [
-    'sh',
-    '-c',
-    ...(typeof command === 'string' ? [`exec 2>&1\n${command}`] : ['"$@" 2>&1', 'sh', ...command]),
-  ];
+  const script = typeof command === 'string' ? [`exec 2>&1\n${command}`] : ['"$@" 2>&1', 'sh', ...command];
   const timeout = AbortSignal.timeout(Math.ceil(timerMs(timeoutMs)));
   const stop = AbortSignal.any(signal ? [signal, timeout] : [timeout]);
   const streams = { input, onLine: (line: string) => onLine?.(line) };
-  const { status, stdout, stderr } = await processes.supervise(argv, stop, streams);
+  const { status, stdout, stderr } = await processes.supervise(['sh', '-c', ...script], stop, streams);
   signal?.throwIfAborted();
   const timedOut = timeout.aborted;
   // A program may exit 0 when it is interrupted. 124 is the status that `timeout` uses.

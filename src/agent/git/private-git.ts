@@ -1,18 +1,30 @@
-import { unwatchFile, watchFile } from 'node:fs';
+import { rmSync, unwatchFile, watchFile } from 'node:fs';
 import { join } from 'node:path';
-import { type Head, isAncestor, readHead, setRef } from '../../git/fast-forward.ts';
+import {
+  addedGitlinks,
+  fastForward,
+  type Head,
+  isAncestor,
+  readHead,
+  receivePack,
+  setRef,
+} from '../../git/fast-forward.ts';
 import { writeSeed } from '../../git/private-seed.ts';
 import { newRescueRef } from '../../git/work.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
-import { hasCode, messageOf } from '../../system/errors.ts';
+import type { ErrorCode } from '../../system/error-codes.ts';
+import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
+import type { RunOptions } from '../../system/process.ts';
 import { readState, writeState } from '../../system/state-file.ts';
+import { lines } from '../../system/text.ts';
 import { agentPath, INSIDE } from '../container/mounts.ts';
 import type { Processes } from '../container/processes.ts';
+import { Spool } from '../spool.ts';
 import type { AgentGit } from '../types.ts';
-import { advanceBranch, agentRef, collectCommits, gitScript } from './commits.ts';
 
 const STATE_VERSION = 1;
+const SCRIPT_TIMEOUT_MS = 10 * 60_000;
 const WATCH_INTERVAL_MS = 1000;
 
 /** The agent's private git folder, from which its commits reach the sandbox's branch. */
@@ -20,6 +32,8 @@ export class PrivateGit implements AgentGit {
   readonly #sandbox: Sandbox;
   readonly #processes: Processes;
   readonly #operation: Operation;
+  /** Where the agent's commits wait on the host. */
+  readonly #ref: string;
   /** The host's HEAD when the two last agreed. It is stored too, to survive a crash. */
   #base: Head;
   #queue: Promise<unknown> = Promise.resolve();
@@ -28,6 +42,7 @@ export class PrivateGit implements AgentGit {
     this.#sandbox = sandbox;
     this.#processes = processes;
     this.#operation = operation;
+    this.#ref = `refs/ktrdr/agent/${sandbox.id}`;
     this.#base = base;
   }
 
@@ -40,8 +55,8 @@ export class PrivateGit implements AgentGit {
     if (waiting && unmoved && (await isAncestor(sandbox.gitDir, head.commit, waiting))) {
       notice(operation, {
         code: 'commits-resumed',
-        subject: agentRef(sandbox),
-        message: `Continuing from the agent's earlier commits, which wait in ${agentRef(sandbox)}`,
+        subject: git.#ref,
+        message: `Continuing from the agent's earlier commits, which wait in ${git.#ref}`,
       });
       await git.#reset(head, waiting);
     } else {
@@ -55,13 +70,11 @@ export class PrivateGit implements AgentGit {
   }
 
   tree(): Promise<string> {
-    return this.#enqueue(() => gitScript(this.#processes, 'tree', this.base));
+    return this.#enqueue(() => this.#script(['tree', this.base]));
   }
 
-  commit(message: string, tree?: string): Promise<string | undefined> {
-    return this.#enqueue(async () =>
-      this.#advanceTo(await this.#collect({ message: `${message.trim()}\n`, tree })),
-    );
+  commit(message: string, tree = ''): Promise<string | undefined> {
+    return this.#enqueue(async () => this.#advanceTo(await this.#collect(`${message.trim()}\n`, tree)));
   }
 
   advance(): Promise<string | undefined> {
@@ -94,26 +107,57 @@ export class PrivateGit implements AgentGit {
     return result;
   }
 
+  /** Moves the sandbox's branch from the base to the agent's collected `tip`, or says why that isn't safe. */
   async #advanceTo(tip: string | undefined): Promise<string | undefined> {
     if (!tip) return undefined;
-    await advanceBranch(this.#sandbox, this.#base, tip);
+    const { gitDir } = this.#sandbox;
+    const refusal = (code: ErrorCode, reason: string, advice: string) =>
+      new KtrdrError(code, `The agent's commits stay in ${this.#ref}, because ${reason}`, {
+        hint: `Its changes are in the folder. ${advice}`,
+      });
+    const [nested] = await addedGitlinks(gitDir, this.base, tip);
+    if (nested) {
+      const advice = `Git obeys the config in ${nested}/.git: delete that, then commit.`;
+      throw refusal('nested-repository', `they link to a repository at ${nested}`, advice);
+    }
+    if (!(await isAncestor(gitDir, this.base, tip))) {
+      const advice = `To accept that: git reset ${this.#ref}`;
+      throw refusal('history-rewritten', "they rewrite the branch's history", advice);
+    }
+    if (!(await fastForward(gitDir, this.#base, tip)))
+      throw refusal('branch-moved', "the sandbox's branch has moved", 'Commit them there.');
     this.#record({ ...this.#base, commit: tip });
     return tip;
   }
 
-  #collect(commit?: { message: string; tree?: string }): Promise<string | undefined> {
-    return collectCommits(this.#sandbox, this.#processes, this.base, commit);
+  /**
+   * Copies the agent's commits since the base to the host, and returns the newest, if there is any.
+   * With a `message`, it first commits `tree`, or else whatever is uncommitted.
+   */
+  async #collect(message?: string, tree = ''): Promise<string | undefined> {
+    const file = agentPath(this.#sandbox, 'incoming.pack');
+    rmSync(file, { force: true });
+    const pack = new Spool(file);
+    try {
+      const args = message ? ['commit', this.base, tree] : ['export', this.base];
+      const tip = await this.#script(args, { input: message, onStdout: pack.write }).finally(pack.close);
+      if (tip === this.base) return undefined;
+      await receivePack(this.#sandbox.gitDir, file);
+      await setRef(this.#sandbox.gitDir, this.#ref, tip);
+      return tip;
+    } finally {
+      rmSync(file, { force: true });
+    }
   }
 
   /** Like `#collect`, but a private folder that the agent has corrupted doesn't stop a new start. */
   #tryCollect(): Promise<string | undefined> {
     return this.#collect().catch((error: unknown) => {
       if (!hasCode(error, 'agent-git-failed', 'git-failed')) throw error;
-      const message = `The agent's earlier commits can't be collected: ${messageOf(error)}`;
       notice(this.#operation, {
         code: 'commits-not-collected',
         subject: this.#sandbox.name,
-        message,
+        message: `The agent's earlier commits can't be collected: ${messageOf(error)}`,
         hint: "Their changes are still in the sandbox's folder.",
       });
       return undefined;
@@ -136,8 +180,21 @@ export class PrivateGit implements AgentGit {
 
   async #reset(base: Head, tip: string): Promise<void> {
     await writeSeed(this.#sandbox, base, join(agentPath(this.#sandbox, 'kit'), 'seed'), INSIDE.objects);
-    await gitScript(this.#processes, 'reset', tip);
+    await this.#script(['reset', tip]);
     this.#record(base);
+  }
+
+  /** Runs git/private-folder.sh, and returns the object id that it reports. */
+  async #script(args: string[], streams?: RunOptions): Promise<string> {
+    // With `onLine`, only the end of the output is kept.
+    const options = { ...streams, timeoutMs: SCRIPT_TIMEOUT_MS, onLine: () => {} };
+    const { status, stderr } = await this.#processes.script([`${INSIDE.kit}/git.sh`, ...args], options);
+    const lastLines = lines(stderr).slice(-10);
+    const id = lastLines.at(-1) ?? '';
+    if (status === 0 && /^[\da-f]{40,64}$/.test(id)) return id;
+    throw new KtrdrError('agent-git-failed', `git failed in the agent's container: ${lastLines.join('\n')}`, {
+      hint: "The agent's changes are in the sandbox's folder. 'ktrdr agent exec -- git status' shows what git sees there.",
+    });
   }
 
   #record(base: Head): void {

@@ -8,13 +8,11 @@ export interface Destination {
   port: number;
 }
 
-/** An entry of `agent.allow`. Its host may start with `*.`, which stands for any names below. */
-export type AllowRule = Destination;
-
 const HTTPS_PORT = 443;
 const HOST_AND_PORT = /^(?:\[([\da-f:.]+)\]|((?:[\w-]+\.)*[\w-]+)\.?)(?::(\d{1,5}))?$/;
 
-export function parseAllowList(entries: readonly string[]): AllowRule[] {
+/** Parses `agent.allow`. An entry's host may start with `*.`, which stands for any names below. */
+export function parseAllowList(entries: readonly string[]): Destination[] {
   return entries.map((entry) => {
     const wildcard = entry.startsWith('*.') ? '*.' : '';
     const rule = parseDestination(entry.slice(wildcard.length));
@@ -39,7 +37,7 @@ export function formatDestination({ host, port }: Destination): string {
   return (host.includes(':') ? `[${host}]` : host) + (port === HTTPS_PORT ? '' : `:${port}`);
 }
 
-export function isListed(rules: readonly AllowRule[], { host, port }: Destination): boolean {
+export function isListed(rules: readonly Destination[], { host, port }: Destination): boolean {
   const covers = (pattern: string) =>
     pattern.startsWith('*.') ? host.endsWith(pattern.slice(1)) && !ipaddr.isValid(host) : pattern === host;
   return rules.some((rule) => rule.port === port && covers(rule.host));
@@ -50,7 +48,7 @@ export function isListed(rules: readonly AllowRule[], { host, port }: Destinatio
  * point it anywhere, so an address that isn't public, or is this machine's, must be listed itself.
  */
 export function usableAddresses(
-  rules: readonly AllowRule[],
+  rules: readonly Destination[],
   { host, port }: Destination,
   resolved: readonly string[],
   ownAddresses: readonly string[],

@@ -5,21 +5,14 @@ import { connect, type Socket } from 'node:net';
 import { networkInterfaces } from 'node:os';
 import type { Duplex } from 'node:stream';
 import { explain, KtrdrError } from '../../system/errors.ts';
-import {
-  type AllowRule,
-  type Destination,
-  formatDestination,
-  isListed,
-  parseDestination,
-  usableAddresses,
-} from './allow.ts';
+import { type Destination, formatDestination, isListed, parseDestination, usableAddresses } from './allow.ts';
 import { splice } from './router.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
 /** The agent's only way out, other than to the model: tunnels to the hosts in `agent.allow`. */
 export function httpsProxy(
-  rules: readonly AllowRule[],
+  rules: readonly Destination[],
   warn: (message: string, hint: string) => void,
 ): Server {
   const server = createServer((request, response) => {
@@ -49,7 +42,7 @@ export function httpsProxy(
   });
 }
 
-async function open(rules: readonly AllowRule[], authority: string): Promise<Socket> {
+async function open(rules: readonly Destination[], authority: string): Promise<Socket> {
   const destination = parseDestination(authority);
   if (!destination) throw new Error('That is not a host and a port');
   // This comes before the look-up, as a look-up would itself carry data out.

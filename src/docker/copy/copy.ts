@@ -4,15 +4,15 @@ import { type Operation, progress } from '../../system/operation.ts';
 import { byteSize } from '../../system/text.ts';
 import { dockerFailure } from '../engine.ts';
 import { execIn } from '../exec.ts';
+import type { ContainerDetails } from '../inspect.ts';
 import { bindSources } from '../mounts.ts';
 import { containersUsing } from '../volumes.ts';
 import COPY from './copy.sh?raw';
 import { withGuard } from './guard.ts';
 import {
   type CopyPlan,
-  involved,
   isActive,
-  namesOf,
+  isInvolved,
   type PausePlan,
   planPause,
   ranSince,
@@ -55,8 +55,8 @@ async function pauseAndCopy(
   const { engine, pairs } = request;
   const helper = `ktrdr-copy-${uniqueSuffix()}`;
   const volumes = pairs.flatMap(({ from, to }) => [from, to]);
-  const list = async () =>
-    involved(await containersUsing(engine, volumes, operation), pairs).filter(({ name }) => name !== helper);
+  const matters = (container: ContainerDetails) => container.name !== helper && isInvolved(container, pairs);
+  const list = async () => (await containersUsing(engine, volumes, operation)).filter(matters);
   const before = await list();
   const plan = { ...request, helper, ...planPause(before, pairs) };
   const withIds = (...ids: string[]) => before.filter(({ id }) => ids.includes(id));
@@ -83,6 +83,11 @@ async function pauseAndCopy(
     checkMounts?.(mounts);
     return { bytes, paused };
   });
+}
+
+/** Each container's service, or its own name when it isn't Compose's. */
+function namesOf(containers: readonly ContainerDetails[]): string[] {
+  return [...new Set(containers.map(({ service, name }) => service || name))].sort();
 }
 
 /** Runs copy.sh in the helper, and returns the size of the sources in bytes. */

@@ -43,7 +43,7 @@ export async function withGuard<T>(plan: CopyPlan, work: () => Promise<T>): Prom
   const ended = Promise.all([exitStatus(guard), text(stderr)]);
   const succeeded = async () => {
     const [status, errors] = await ended;
-    if (status !== 0) throw dockerFailure('Copying volumes', { status, stdout: '', stderr: errors });
+    if (status !== 0) throw dockerFailure('Copying volumes', { status, stderr: errors });
   };
   stdin.on('error', () => {});
   try {

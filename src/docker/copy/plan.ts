@@ -33,19 +33,18 @@ export function stagingFolder({ newVolumeLabels, helper }: CopyPlan): string | u
 
 export type PausePlan = Pick<CopyPlan, 'pause' | 'stop' | 'restart'>;
 
-/** The containers that can write to a source, or that mount a target. */
-export function involved(
-  containers: readonly ContainerDetails[],
-  pairs: readonly VolumePair[],
-): ContainerDetails[] {
-  return containers.filter((container) => writesSource(container, pairs) || usesTarget(container, pairs));
+/** Whether the container can write to a source, or mounts a target. */
+export function isInvolved(container: ContainerDetails, pairs: readonly VolumePair[]): boolean {
+  const isSource = (volume?: string) => pairs.some(({ from }) => from === volume);
+  const writesSource = container.mounts.some(({ volume, writable }) => writable && isSource(volume));
+  return writesSource || usesTarget(container, pairs);
 }
 
 /** Paused together, the writers leave their volumes as a power cut would, which every database recovers from. */
 export function planPause(containers: readonly ContainerDetails[], pairs: readonly VolumePair[]): PausePlan {
   const inState = (...states: string[]) =>
-    involved(containers, pairs)
-      .filter(({ state }) => states.includes(state))
+    containers
+      .filter((container) => states.includes(container.state) && isInvolved(container, pairs))
       .sort((a, b) => Date.parse(a.startedAt) - Date.parse(b.startedAt));
   const ids = (list: ContainerDetails[]) => list.map(({ id }) => id);
   return {
@@ -68,15 +67,6 @@ export function ranSince(
     const earlier = before.find((container) => container.id === id);
     return state !== 'created' && (earlier?.state !== state || earlier.startedAt !== startedAt);
   });
-}
-
-/** Each container's service, or its own name when it isn't Compose's. */
-export function namesOf(containers: readonly ContainerDetails[]): string[] {
-  return [...new Set(containers.map(({ service, name }) => service || name))].sort();
-}
-
-function writesSource({ mounts }: ContainerDetails, pairs: readonly VolumePair[]): boolean {
-  return mounts.some(({ volume, writable }) => writable && pairs.some(({ from }) => from === volume));
 }
 
 function usesTarget({ mounts }: ContainerDetails, pairs: readonly VolumePair[]): boolean {

@@ -33,12 +33,8 @@ export function finishScript(plan: CopyPlan, start: string[]): string {
   const unpause = ignoreFailure(onEach('unpause', plan.pause));
   // A stored journal may be of a `docker cp` between two helpers, which had no shell and staged nothing.
   if (plan.tools.kind === 'none') return script(unpause, remove(plan.helper, `${plan.helper}-reader`));
-  return script(
-    unpause,
-    stage && swap(plan, stage),
-    ignoreFailure(onEach('start', start)),
-    remove(plan.helper),
-  );
+  const restart = ignoreFailure(onEach('start', start));
+  return script(unpause, stage && swap(plan, stage), restart, remove(plan.helper));
 }
 
 /**

@@ -3,9 +3,9 @@ import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { homePath } from '../../system/files.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
-import { api, filtered, NOT_FOUND } from '../api.ts';
+import { api, filtered } from '../api.ts';
 import { dockerFailure, type Engine, tryDocker } from '../engine.ts';
-import { pullImage } from '../images.ts';
+import { imageId, pullImage } from '../images.ts';
 import { COMPOSE_PROJECT } from '../labels.ts';
 
 /** An image, and the kind of `cp` that it has. */
@@ -59,9 +59,8 @@ export async function findTools(
 
 async function listBaseImages(engine: Engine, { signal }: Operation): Promise<string[]> {
   const query = filtered({ reference: BASE_IMAGES });
-  return (
-    (await api<{ Id: string }[]>(engine, 'GET /images/json', { query, signal }))?.map(({ Id }) => Id) ?? []
-  );
+  const images = await api<{ Id: string }[]>(engine, 'GET /images/json', { query, signal });
+  return images?.map(({ Id }) => Id) ?? [];
 }
 
 async function bestOf(
@@ -69,11 +68,9 @@ async function bestOf(
   images: readonly string[],
   operation: Operation,
 ): Promise<Tools | undefined> {
-  const options = { signal: operation.signal, allow: [NOT_FOUND] };
   let best: Tools | undefined;
   for (const name of new Set(images)) {
-    const image = (await api<{ Id: string }>(engine, `GET /images/${encodeURIComponent(name)}/json`, options))
-      ?.Id;
+    const image = await imageId(engine, name, operation);
     if (!image) continue;
     const kind = await kindOf(engine, image, operation);
     if (kind === 'gnu') return { image, kind };

@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import COPY from '../../../src/docker/copy/copy.sh?raw';
 import { type CopyRequest, copyVolumes } from '../../../src/docker/copy/copy.ts';
+import { finishCopy } from '../../../src/docker/copy/guard.ts';
 import { findTools, type Tools } from '../../../src/docker/copy/tools.ts';
 import { BUSYBOX, NODE, sharedWorld } from '../../support/index.ts';
 
@@ -146,5 +147,24 @@ describe('a copy between volumes', () => {
     );
     expect(output).toContain('No space left');
     expect(output).toContain('left: []');
+  });
+
+  test('that 5304b98 committed, but did not swap in, is finished from its journal', async () => {
+    const [to, helper] = [`${world.tag}-journalled`, `ktrdr-copy-${world.tag}`];
+    await inVolume(to, `touch old; mkdir -p .${helper}/committed .${helper}/new; touch .${helper}/new/saved`);
+    const tools = { image: BUSYBOX, kind: 'busybox' };
+    const copy = {
+      engine: {},
+      pairs: [{ from, to }],
+      expendable: false,
+      tools,
+      helper,
+      sandboxId: world.tag,
+    };
+    const plan = { ...copy, pause: [], stop: [], restart: [] };
+    const dead = { pid: process.pid, started: 'long ago' };
+    world.write({ 'journal.json': JSON.stringify({ version: 1, plan, owner: dead, guard: dead }) });
+    expect(await finishCopy(`${world.path}/journal.json`, {})).toBe(true);
+    expect([await inVolume(to, 'ls -A'), world.has('journal.json')]).toEqual(['saved', false]);
   });
 });

@@ -4,8 +4,6 @@ import type { AgentOutcome, AgentResult, AgentRunOptions } from '../../types.ts'
 import { type Adapter, clip, type Listener, MAX_LINE_CHARS, type Report } from '../adapter.ts';
 import {
   type AssistantEvent,
-  fromUsage,
-  NO_TOKENS,
   parseEvent,
   type ResultEvent,
   type RetryEvent,
@@ -52,7 +50,7 @@ class ClaudeListener implements Listener {
   readonly #emit: Emit;
   #result: ResultEvent | undefined;
   #rejection: string | undefined;
-  #tokens = NO_TOKENS;
+  #tokens = sum([]);
   #lastMessageId: string | undefined;
 
   constructor(emit: Emit) {
@@ -86,19 +84,16 @@ class ClaudeListener implements Listener {
     }
     const outcome = outcomeOf(result);
     const text = result.result ?? result.errors?.join('\n') ?? '';
-    return {
-      ...spent,
-      outcome,
-      text,
-      structured: outcome === 'success' ? result.structured_output : undefined,
-    };
+    const structured = outcome === 'success' ? result.structured_output : undefined;
+    return { ...spent, outcome, text, structured };
   }
 
   #onMessage({ message, error }: AssistantEvent): void {
     // A background task can wake it after a result.
     if (this.state === 'answered') this.state = 'working';
     // Each block of a message comes as an event of its own, with the whole message's usage.
-    if (message.id !== this.#lastMessageId) this.#tokens = sum([this.#tokens, fromUsage(message.usage)]);
+    if (message.usage && message.id !== this.#lastMessageId)
+      this.#tokens = sum([this.#tokens, message.usage]);
     this.#lastMessageId = message.id;
     for (const { text, name, input = {} } of message.content) {
       if (text && error === 'billing_error') this.#rejection = text;

@@ -7,6 +7,34 @@ const count = z.number().nonnegative().catch(0);
 /** An odd value in one field must not invalidate the event. */
 const maybe = <T extends z.ZodType>(type: T) => type.optional().catch(undefined);
 
+const usage = z
+  .object({
+    input_tokens: count,
+    output_tokens: count,
+    cache_read_input_tokens: count,
+    cache_creation_input_tokens: count,
+  })
+  .transform((used) => ({
+    input: used.input_tokens,
+    output: used.output_tokens,
+    cacheRead: used.cache_read_input_tokens,
+    cacheWrite: used.cache_creation_input_tokens,
+  }));
+
+const modelUsage = z
+  .object({
+    inputTokens: count,
+    outputTokens: count,
+    cacheReadInputTokens: count,
+    cacheCreationInputTokens: count,
+  })
+  .transform((used) => ({
+    input: used.inputTokens,
+    output: used.outputTokens,
+    cacheRead: used.cacheReadInputTokens,
+    cacheWrite: used.cacheCreationInputTokens,
+  }));
+
 const assistant = z.object({
   type: z.literal('assistant'),
   error: maybe(z.string()),
@@ -19,14 +47,7 @@ const assistant = z.object({
         input: maybe(z.record(z.string(), z.unknown())),
       }),
     ),
-    usage: maybe(
-      z.object({
-        input_tokens: count,
-        output_tokens: count,
-        cache_read_input_tokens: count,
-        cache_creation_input_tokens: count,
-      }),
-    ),
+    usage: maybe(usage),
   }),
 });
 
@@ -35,13 +56,6 @@ const retry = z.object({
   subtype: z.literal('api_retry'),
   error_status: maybe(z.number()),
   retry_delay_ms: count,
-});
-
-const modelUsage = z.object({
-  inputTokens: count,
-  outputTokens: count,
-  cacheReadInputTokens: count,
-  cacheCreationInputTokens: count,
 });
 
 const result = z.object({
@@ -54,7 +68,7 @@ const result = z.object({
   structured_output: z.unknown().optional(),
   total_cost_usd: maybe(z.number().nonnegative()),
   num_turns: maybe(z.number()),
-  usage: assistant.shape.message.shape.usage,
+  usage: maybe(usage),
   modelUsage: maybe(z.record(z.string(), modelUsage)),
 });
 
@@ -69,30 +83,10 @@ export function parseEvent(line: string): z.infer<typeof event> | undefined {
   return value && event.safeParse(value).data;
 }
 
-export const NO_TOKENS: AgentTokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-
 /** `usage` leaves out subagents, and the last turn of a run that reached its budget. */
 export function tokensOf(result: ResultEvent | undefined): AgentTokens | undefined {
   const models = Object.values(result?.modelUsage ?? {});
-  if (models.length === 0) return result?.usage && fromUsage(result.usage);
-  return sum(
-    models.map((model) => ({
-      input: model.inputTokens,
-      output: model.outputTokens,
-      cacheRead: model.cacheReadInputTokens,
-      cacheWrite: model.cacheCreationInputTokens,
-    })),
-  );
-}
-
-export function fromUsage(usage: ResultEvent['usage']): AgentTokens {
-  if (!usage) return NO_TOKENS;
-  return {
-    input: usage.input_tokens,
-    output: usage.output_tokens,
-    cacheRead: usage.cache_read_input_tokens,
-    cacheWrite: usage.cache_creation_input_tokens,
-  };
+  return models.length > 0 ? sum(models) : result?.usage;
 }
 
 export function sum(all: AgentTokens[]): AgentTokens {
