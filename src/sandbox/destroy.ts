@@ -16,6 +16,19 @@ import { type DockerResources, dockerResourcesOf, removeAllButContainers } from 
 import { claimedId, ownsFolder, unmark } from './worktree/ownership.ts';
 import { assertRemovable, removeFolder, reportSaved, saveWork, worktreeToSave } from './worktree/remove.ts';
 
+export interface DestroyOptions extends Operation {
+  keepWorktree?: boolean;
+}
+
+/** What `destroy` would do. */
+export interface DestroyPlan {
+  sandbox: Sandbox;
+  docker: DockerResources;
+  folder: 'remove' | 'keep' | 'gone';
+  /** The branch, which is always kept. */
+  branch?: string;
+}
+
 export interface Destroyed extends Saved {
   id: string;
   name: string;
@@ -123,19 +136,6 @@ function leaveFolder(sandbox: Sandbox, options: DestroyOptions): void {
   step(options, `  ✓ Folder kept${reason}: ${sandbox.path}`);
 }
 
-export interface DestroyOptions extends Operation {
-  keepWorktree?: boolean;
-}
-
-/** What `destroy` would do. */
-export interface DestroyPlan {
-  sandbox: Sandbox;
-  docker: DockerResources;
-  folder: 'remove' | 'keep' | 'gone';
-  /** The branch, which is always kept. */
-  branch?: string;
-}
-
 export interface WorkToRescue {
   changed: string[];
   detached: boolean;
@@ -160,10 +160,8 @@ export async function workToRescue({ sandbox, folder }: DestroyPlan): Promise<Wo
   const nothing = { changed: [], detached: false };
   const worktree = folder === 'keep' ? undefined : worktreeToSave(sandbox);
   // This is only a preview. Files that only root can read are chowned later, before the rescue itself.
-  const [{ changed, detached }, edited] = await Promise.all([
-    worktree ? inspectWork(worktree).catch(() => nothing) : nothing,
-    worktree && folder === 'remove' ? editedIgnoredFiles(sandbox).catch(() => []) : [],
-  ]);
+  const { changed, detached } = worktree ? await inspectWork(worktree).catch(() => nothing) : nothing;
+  const edited = worktree && folder === 'remove' ? await editedIgnoredFiles(sandbox).catch(() => []) : [];
   return { changed, detached, edited };
 }
 

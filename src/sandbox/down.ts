@@ -1,8 +1,7 @@
 import { composeDown } from '../docker/compose.ts';
 import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { type Operation, step } from '../system/operation.ts';
-import { labelledProjectOf } from './record/environment.ts';
-import type { Sandbox } from './record/sandbox.ts';
+import { engineOf, type Sandbox } from './record/sandbox.ts';
 import { saveRecord } from './record/store.ts';
 import { rememberMounts } from './snapshots/find-volumes.ts';
 import { forgetRebuild, withSandboxData } from './snapshots/unfinished.ts';
@@ -21,7 +20,15 @@ export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandb
     const stopped = saveRecord({ ...current, anonymousVolumes: resources.anonymousVolumes });
     if (resources.containers.length + resources.networks.length > 0) {
       await rememberMounts(stopped, options);
-      await composeDown(labelledProjectOf(stopped), options);
+      // Without files, Compose goes by the containers' labels, which works when the files are gone or broken.
+      const project = {
+        name: stopped.id,
+        engine: engineOf(stopped),
+        files: [],
+        profiles: [],
+        env: process.env,
+      };
+      await composeDown(project, options);
     }
     if (!options.volumes) return stopped;
     await removeVolumes(stopped, resources, options);

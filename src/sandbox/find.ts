@@ -59,9 +59,8 @@ function byName(all: Sandbox[], name: string, cwd: string): Sandbox {
   }
   if (others.length > 0) {
     const hint = `Use its id: ${[first, ...others].map(({ id }) => id).join(', ')}`;
-    throw new KtrdrError('sandbox-ambiguous', `Several projects have a sandbox named "${first.name}"`, {
-      hint,
-    });
+    const message = `Several projects have a sandbox named "${first.name}"`;
+    throw new KtrdrError('sandbox-ambiguous', message, { hint });
   }
   return first;
 }

@@ -17,11 +17,8 @@ export interface SharedFolder {
 export function initShared({ from, ...operation }: Operation & { from?: string } = {}): SharedFolder[] {
   if (from !== undefined && !SHARED_FOLDERS.some((name) => isFolder(join(from, name)))) {
     const hint = 'Give the checkout that has them, or leave out --from to make them empty.';
-    throw new KtrdrError(
-      'nothing-to-share',
-      `${from} has none of these folders: ${SHARED_FOLDERS.join(', ')}`,
-      { hint },
-    );
+    const message = `${from} has none of these folders: ${SHARED_FOLDERS.join(', ')}`;
+    throw new KtrdrError('nothing-to-share', message, { hint });
   }
   return SHARED_FOLDERS.map((name) => {
     const path = homePath('shared', name);

@@ -1,7 +1,7 @@
 import { ANSWER_TIMEOUT_MS } from '../docker/api.ts';
 import { listServiceContainers, type ServiceContainer } from '../docker/containers.ts';
 import type { Engine } from '../docker/engine.ts';
-import { type Health } from '../docker/inspect.ts';
+import type { Health } from '../docker/inspect.ts';
 import { currentBranch } from '../git/refs.ts';
 import { explain } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
@@ -62,14 +62,12 @@ export async function describeSandbox(sandbox: Sandbox, listing: ContainerListin
   const branch = (await currentBranch(sandbox)) ?? null;
   const details = { id, name, project, slot, path, branch, ports, mainService };
   if ('problem' in listing) return { ...details, status: 'unknown', services: [], ...listing };
-  const services = serviceStatuses(
-    sandbox,
-    listing.filter((container) => container.project === id),
-  );
+  const services = serviceStatuses(sandbox, listing);
   return { ...details, status: summarise(sandbox, services), services };
 }
 
-function serviceStatuses(sandbox: Sandbox, containers: ServiceContainer[]): ServiceStatus[] {
+function serviceStatuses(sandbox: Sandbox, all: readonly ServiceContainer[]): ServiceStatus[] {
+  const containers = all.filter(({ project }) => project === sandbox.id);
   const names = new Set([
     ...sandbox.services.map(({ name }) => name),
     ...containers.map(({ service }) => service),

@@ -58,12 +58,9 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
 function warnIfRemote({ remoteHost }: Sandbox, operation: Operation): void {
   if (!remoteHost) return;
   const message = `The Docker engine is on ${remoteHost}, so bind mounts and localhost URLs won't work`;
-  notice(operation, {
-    code: 'remote-engine',
-    subject: remoteHost,
-    message,
-    hint: "Mounts are looked for on that machine, and ports are published there (see 'bind' in ktrdr.yaml).",
-  });
+  const hint =
+    "Mounts are looked for on that machine, and ports are published there (see 'bind' in ktrdr.yaml).";
+  notice(operation, { code: 'remote-engine', subject: remoteHost, message, hint });
 }
 
 /** The gate starts containers sooner than Compose would, but only Compose's own start implements these features. */

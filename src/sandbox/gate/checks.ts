@@ -1,6 +1,5 @@
 import { presetChecks } from '../../project/preset.ts';
-import type { HttpCheck } from '../../project/settings.ts';
-import { SETTINGS_FILE } from '../../project/settings.ts';
+import { type HttpCheck, SETTINGS_FILE } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { portOf, type SandboxPort } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
@@ -13,11 +12,8 @@ export function planChecks({ sandbox, settings, model }: Stack): Check[] {
   const invalid = (problem: string, hint: string) =>
     new KtrdrError('config-invalid', `${SETTINGS_FILE}: ready: ${problem}`, { hint });
   const unknown = settings.ready.find(({ service }) => !Object.hasOwn(model.services, service));
-  if (unknown)
-    throw invalid(
-      `there is no service "${unknown.service}"`,
-      `The services are: ${Object.keys(model.services).join(', ')}.`,
-    );
+  const names = Object.keys(model.services).join(', ');
+  if (unknown) throw invalid(`there is no service "${unknown.service}"`, `The services are: ${names}.`);
 
   const isActive = ({ service }: { service: string }) =>
     sandbox.services.some(({ name }) => name === service);
@@ -29,12 +25,9 @@ export function planChecks({ sandbox, settings, model }: Stack): Check[] {
   const withPort = (check: HttpCheck): Check => {
     const port =
       sandbox.ports.find(({ variable }) => variable === check.variable) ?? portOf(sandbox, check.service);
-    if (!port)
-      throw invalid(
-        `${check.service} publishes no TCP port to ask for ${check.path}`,
-        "Publish one, or use 'exec'.",
-      );
-    return { ...check, port };
+    if (port) return { ...check, port };
+    const problem = `${check.service} publishes no TCP port to ask for ${check.path}`;
+    throw invalid(problem, "Publish one, or use 'exec'.");
   };
   return [
     ...ready.flatMap(({ service, exec }) => (exec ? [{ service, exec }] : [])),

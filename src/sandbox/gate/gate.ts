@@ -139,13 +139,9 @@ async function gateFailure(engine: Engine, failures: readonly Failure[], advice 
   const logs = await Promise.all(failures.map(({ watch }) => recentLogs(engine, watch)));
   const reasons = failures.map(({ watch, reason }) => `${watch.service} ${reason}`).join('; ');
   const services = [...new Set(failures.map(({ watch }) => watch.service))].join(' ');
-  return new KtrdrError(
-    'gate-failed',
-    [`The stack did not become ready: ${reasons}`, ...logs.flat()].join('\n'),
-    {
-      hint: `The stack is left as it is. See 'ktrdr sandbox logs ${services}', then run 'ktrdr sandbox up' again${advice}.`,
-    },
-  );
+  const message = [`The stack did not become ready: ${reasons}`, ...logs.flat()].join('\n');
+  const hint = `The stack is left as it is. See 'ktrdr sandbox logs ${services}', then run 'ktrdr sandbox up' again${advice}.`;
+  return new KtrdrError('gate-failed', message, { hint });
 }
 
 async function recentLogs(engine: Engine, { service, container }: Watch): Promise<string[]> {

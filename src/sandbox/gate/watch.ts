@@ -1,4 +1,4 @@
-import { type ContainerDetails } from '../../docker/inspect.ts';
+import type { ContainerDetails } from '../../docker/inspect.ts';
 import { isAwaited } from '../../docker/model.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf } from '../record/sandbox.ts';

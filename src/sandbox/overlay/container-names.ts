@@ -1,5 +1,4 @@
-import type { ComposeService } from '../../docker/model.ts';
-import { serviceNamed } from '../../docker/model.ts';
+import { type ComposeService, serviceNamed } from '../../docker/model.ts';
 import { isOwnName } from '../record/sandbox.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
 
@@ -35,13 +34,8 @@ function rewriteReferences(name: string, service: ComposeService, input: Overlay
     const found = serviceNamed(input.model, container);
     if (!found && !isOwnName(container, input.sandbox)) {
       const message = `${name} uses container ${container} (${key}), which all sandboxes share`;
-      draft.note(
-        'shared',
-        'container-shared',
-        container,
-        message,
-        'Make it a service of this stack to get one for each sandbox.',
-      );
+      const hint = 'Make it a service of this stack to get one for each sandbox.';
+      draft.note('shared', 'container-shared', container, message, hint);
     }
     return found;
   };

@@ -1,6 +1,6 @@
 import type { BaseImage } from '../../docker/images.ts';
 import type { ComposeModel } from '../../docker/model.ts';
-import { type Notice } from '../../system/operation.ts';
+import type { Notice } from '../../system/operation.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 
 export interface Finding extends Notice {

@@ -44,13 +44,9 @@ function isolateBuild(name: string, builder: string, input: OverlayInput, draft:
     if (!own || Object.hasOwn(contexts, image)) continue;
     if (argument) set(['args', argument], own);
     else {
-      draft.note(
-        'shared',
-        'base-image-shared',
-        builder,
-        `the Dockerfile of ${builder} names image ${image}, so it gets the main checkout's build and not this branch's`,
-        `Write 'ARG BASE=${image}' and 'FROM \${BASE}' there, and each sandbox gets its own.`,
-      );
+      const message = `the Dockerfile of ${builder} names image ${image}, so it gets the main checkout's build and not this branch's`;
+      const hint = `Write 'ARG BASE=${image}' and 'FROM \${BASE}' there, and each sandbox gets its own.`;
+      draft.note('shared', 'base-image-shared', builder, message, hint);
     }
   }
 }

@@ -1,7 +1,6 @@
 import type { ComposeNetwork, ComposeService, ComposeSubnet } from '../../docker/model.ts';
 import { formatAddress, isAddress, overlaps, parseBlock } from '../../system/cidr.ts';
-import type { SandboxSubnet } from '../record/sandbox.ts';
-import { isOwnName } from '../record/sandbox.ts';
+import { isOwnName, type SandboxSubnet } from '../record/sandbox.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
 import { isOwnBridge } from './subnets.ts';
 
@@ -19,44 +18,25 @@ export function isolateNetworks(input: OverlayInput, draft: Draft): void {
 function noteNetworkMode(name: string, { network_mode: mode }: ComposeService, draft: Draft): void {
   if (mode === 'host') {
     const message = `${name} uses network_mode: host, so its ports are the same in every sandbox`;
-    draft.note(
-      'shared',
-      'host-network',
-      name,
-      message,
-      "Publish them with 'ports' instead, or run one sandbox at a time.",
-    );
+    const hint = "Publish them with 'ports' instead, or run one sandbox at a time.";
+    draft.note('shared', 'host-network', name, message, hint);
   } else if (mode && !/^(none|bridge|default)$|^(service|container):/.test(mode)) {
     const message = `${name} uses network_mode: ${mode}, a network that all sandboxes share`;
-    draft.note(
-      'shared',
-      'network-shared',
-      name,
-      message,
-      "Declare it under 'networks' to get one for each sandbox.",
-    );
+    const hint = "Declare it under 'networks' to get one for each sandbox.";
+    draft.note('shared', 'network-shared', name, message, hint);
   }
 }
 
 function isolateNetwork(key: string, network: ComposeNetwork, { sandbox }: OverlayInput, draft: Draft): void {
   if (network.external) {
     const message = `external network ${network.name} is shared: on it, a service's name may lead to another sandbox`;
-    return draft.note(
-      'shared',
-      'network-shared',
-      network.name,
-      message,
-      "Drop 'external' to get one for each sandbox, or keep databases off it.",
-    );
+    const hint = "Drop 'external' to get one for each sandbox, or keep databases off it.";
+    return draft.note('shared', 'network-shared', network.name, message, hint);
   }
   if (!isOwnBridge(network) && network.ipam?.config?.length) {
-    draft.note(
-      'shared',
-      'subnet-shared',
-      key,
-      `network ${key} (${network.driver}) keeps its fixed subnet`,
-      'Run one sandbox at a time, or use a bridge.',
-    );
+    const message = `network ${key} (${network.driver}) keeps its fixed subnet`;
+    const hint = 'Run one sandbox at a time, or use a bridge.';
+    draft.note('shared', 'subnet-shared', key, message, hint);
   }
 
   const name = isOwnName(network.name, sandbox) ? network.name : `${sandbox.id}_${key}`;

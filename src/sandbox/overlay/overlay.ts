@@ -46,25 +46,17 @@ function isolatePorts({ model, sandbox, bind }: OverlayInput, draft: Draft): voi
       protocol,
     }));
     for (const { target, protocol, original, published, variable } of own) {
-      draft.note(
-        'own',
-        'port-moved',
-        name,
-        `port ${target}/${protocol} of ${name}: ${original ?? 'random'} → ${published} (${variable})`,
-      );
+      const message = `port ${target}/${protocol} of ${name}: ${original ?? 'random'} → ${published} (${variable})`;
+      draft.note('own', 'port-moved', name, message);
     }
 
     if (service.ports?.length && replicasOf(service) > 1) {
       entries.push(
         ...service.ports.map(({ target, protocol, host_ip = bind }) => ({ target, host_ip, protocol })),
       );
-      draft.note(
-        'changed',
-        'ports-random',
-        name,
-        `${name} has replicas, so Docker picks its host ports`,
-        `See them with: ktrdr sandbox compose -- ps`,
-      );
+      const message = `${name} has replicas, so Docker picks its host ports`;
+      const hint = `See them with: ktrdr sandbox compose -- ps`;
+      draft.note('changed', 'ports-random', name, message, hint);
     }
     if (entries.length > 0) draft.setInService(name, ['ports'], new Override(entries));
   }

@@ -22,20 +22,17 @@ export function planSubnets(sandbox: Sandbox, model: ComposeModel, taken: () => 
   const wanted = Object.entries(model.networks ?? {}).flatMap(([network, definition]) =>
     subnetsWanted(definition).map((original) => ({ network, original })),
   );
+  const ours = [
+    ...sandbox.subnets.map(({ cidr }) => cidr),
+    ...wanted.flatMap(({ original }) => original ?? []),
+  ];
   let avoid: Block[] | undefined;
   return wanted.map(({ network, original }) => {
     const kept = sandbox.subnets.find((subnet) => subnet.network === network && subnet.original === original);
     if (kept) return kept;
-    const ours = [
-      ...sandbox.subnets.map(({ cidr }) => cidr),
-      ...wanted.flatMap((subnet) => subnet.original ?? []),
-    ];
     avoid ??= [...taken(), ...ours].map(parseBlock);
-    const block = freeBlock(
-      original ? parseBlock(original) : { bits: 32, prefix: DEFAULT_PREFIX },
-      `${sandbox.id}/${network}`,
-      avoid,
-    );
+    const size = original ? parseBlock(original) : { bits: 32 as const, prefix: DEFAULT_PREFIX };
+    const block = freeBlock(size, `${sandbox.id}/${network}`, avoid);
     avoid.push(block);
     return { network, cidr: formatBlock(block), original };
   });

@@ -58,21 +58,12 @@ function keepInnerPorts({ model, sandbox }: OverlayInput, draft: Draft): Rewrite
     const kept =
       meansInner && text === String(published) ? String(target) : inAddresses(text, hosts, published, target);
     if (kept !== text) {
-      draft.note(
-        'changed',
-        'inner-port-kept',
-        where,
-        `${where} keeps ${target}, where ${port.service} listens. ${variable} is the host's port`,
-      );
+      const message = `${where} keeps ${target}, where ${port.service} listens. ${variable} is the host's port`;
+      draft.note('changed', 'inner-port-kept', where, message);
     } else if (isOwn && text === String(published)) {
       const message = `${where} is the host's port, ${published}, which leads to ${target} in the container`;
-      draft.note(
-        'changed',
-        'inner-port-unclear',
-        where,
-        message,
-        `If ${service} listens on that value, write \${${variable}} on both sides in 'ports'.`,
-      );
+      const hint = `If ${service} listens on that value, write \${${variable}} on both sides in 'ports'.`;
+      draft.note('changed', 'inner-port-unclear', where, message, hint);
     }
     return kept;
   };
@@ -83,13 +74,9 @@ function keepInnerPorts({ model, sandbox }: OverlayInput, draft: Draft): Rewrite
 function rewriteMovedTargets({ model, sandbox }: OverlayInput, draft: Draft): Rewrite {
   const moved = sandbox.ports.filter(({ bothSides }) => bothSides);
   for (const { service, variable, published } of moved) {
-    draft.note(
-      'changed',
-      'inner-port-moved',
-      service,
-      `${variable} sets both ports of ${service}, so it must listen on ${published} inside its container too`,
-      "If it listens on a fixed port, write that number after the colon in 'ports'.",
-    );
+    const message = `${variable} sets both ports of ${service}, so it must listen on ${published} inside its container too`;
+    const hint = "If it listens on a fixed port, write that number after the colon in 'ports'.";
+    draft.note('changed', 'inner-port-moved', service, message, hint);
   }
   return (value, { service, key }) =>
     moved.reduce((text, { original = 0, published, ...port }) => {

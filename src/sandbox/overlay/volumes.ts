@@ -4,6 +4,8 @@ import { homePath, isInside, realPath } from '../../system/files.ts';
 import { isOwnName } from '../record/sandbox.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
 
+export type SharingInput = Pick<OverlayInput, 'model' | 'sandbox' | 'share'>;
+
 export function isolateVolumes(input: OverlayInput, draft: Draft): void {
   const { model, sandbox } = input;
   const shared = sharedVolumes(input);
@@ -16,13 +18,8 @@ export function isolateVolumes(input: OverlayInput, draft: Draft): void {
       const hint = isPlain(volume)
         ? undefined
         : "It has driver options, so make it first with 'docker volume create'.";
-      draft.note(
-        'changed',
-        'volume-shared',
-        key,
-        `volume ${sharedName} is shared by all sandboxes, as 'share' asks`,
-        hint,
-      );
+      const message = `volume ${sharedName} is shared by all sandboxes, as 'share' asks`;
+      draft.note('changed', 'volume-shared', key, message, hint);
       continue;
     }
     if (hasFixedName(volume, input)) {
@@ -31,26 +28,16 @@ export function isolateVolumes(input: OverlayInput, draft: Draft): void {
       const name = `${sandbox.id}_${firstKey}`;
       draft.set(['volumes', key], new Override({ ...volume, name, external: undefined }));
       const hint = `It starts empty. To use the same one everywhere, put 'share: [${key}]' in ktrdr.yaml.`;
-      if (volume.external)
-        draft.note(
-          'changed',
-          'volume-replaced',
-          key,
-          `external volume ${volume.name} is replaced by the sandbox's own`,
-          hint,
-        );
+      const message = `external volume ${volume.name} is replaced by the sandbox's own`;
+      if (volume.external) draft.note('changed', 'volume-replaced', key, message, hint);
       else draft.note('own', 'volume-renamed', key, `volume ${volume.name} → ${name}`);
     }
     noteDevice(key, volume, input, draft);
   }
   for (const wanted of input.share) {
     if (volumes.some(([key, { name }]) => wanted === key || wanted === name)) continue;
-    draft.note(
-      'changed',
-      'share-unknown',
-      wanted,
-      `'share' lists ${wanted}, but this stack has no such volume`,
-    );
+    const message = `'share' lists ${wanted}, but this stack has no such volume`;
+    draft.note('changed', 'share-unknown', wanted, message);
   }
   noteOutsideMounts(input, draft);
 }
@@ -60,11 +47,7 @@ export function hasFixedName(volume: ComposeVolume, { sandbox }: Pick<OverlayInp
 }
 
 /** The names of the volumes in `share:`, by their key in the Compose file. */
-export function sharedVolumes({
-  model,
-  sandbox,
-  share,
-}: Pick<OverlayInput, 'model' | 'sandbox' | 'share'>): Map<string, string> {
+export function sharedVolumes({ model, sandbox, share }: SharingInput): Map<string, string> {
   const listed = Object.entries(model.volumes ?? {}).filter(
     ([key, { name }]) => share.includes(key) || share.includes(name),
   );
@@ -74,7 +57,7 @@ export function sharedVolumes({
 }
 
 /** The shared volumes to create. Creating one without its driver options would break the main checkout too. */
-export function sharedVolumesToCreate(input: Pick<OverlayInput, 'model' | 'sandbox' | 'share'>): string[] {
+export function sharedVolumesToCreate(input: SharingInput): string[] {
   return [...sharedVolumes(input)].flatMap(([key, name]) =>
     isPlain(input.model.volumes?.[key]) ? [name] : [],
   );
@@ -92,13 +75,9 @@ function noteDevice(
 ): void {
   const { device, type } = options ?? {};
   if (!device || type === 'tmpfs' || (isAbsolute(device) && isInside(sandbox.path, realPath(device)))) return;
-  draft.note(
-    'shared',
-    'device-shared',
-    key,
-    `volume ${key} keeps its data in ${device}, which all sandboxes share`,
-    'Drop its driver_opts, or point it into the worktree.',
-  );
+  const message = `volume ${key} keeps its data in ${device}, which all sandboxes share`;
+  const hint = 'Drop its driver_opts, or point it into the worktree.';
+  draft.note('shared', 'device-shared', key, message, hint);
 }
 
 function noteOutsideMounts({ model, sandbox }: OverlayInput, draft: Draft): void {
@@ -108,31 +87,16 @@ function noteOutsideMounts({ model, sandbox }: OverlayInput, draft: Draft): void
       if (type !== 'bind' || meantFor.some((folder) => isInside(folder, realPath(source)))) continue;
       if (source.endsWith('/docker.sock')) {
         const message = `${name} mounts ${source}, so it sees the containers of every sandbox`;
-        draft.note(
-          'shared',
-          'socket-shared',
-          name,
-          message,
-          'If it finds containers by label, have it filter on com.docker.compose.project.',
-        );
+        const hint = 'If it finds containers by label, have it filter on com.docker.compose.project.';
+        draft.note('shared', 'socket-shared', name, message, hint);
       } else if (!read_only) {
         const message = `${name} can write to ${source}, which is outside the worktree, so all sandboxes share it`;
-        draft.note(
-          'shared',
-          'mount-shared',
-          source,
-          message,
-          'Mount it read-only, move it into the repository, or use a named volume.',
-        );
+        const hint = 'Mount it read-only, move it into the repository, or use a named volume.';
+        draft.note('shared', 'mount-shared', source, message, hint);
       } else if (sandbox.mainPath && isInside(sandbox.mainPath, realPath(source))) {
         const message = `${name} mounts ${source}, which is the main checkout's and not this branch's`;
-        draft.note(
-          'shared',
-          'mount-of-main',
-          source,
-          message,
-          'Write the path relative to the Compose file.',
-        );
+        const hint = 'Write the path relative to the Compose file.';
+        draft.note('shared', 'mount-of-main', source, message, hint);
       }
     }
   }

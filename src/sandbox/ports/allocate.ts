@@ -9,7 +9,7 @@ import { reservedPorts } from './reserved.ts';
 /** A slot by its number, or the first that is free. */
 export type SlotChoice = number | 'any';
 
-export interface SlotRequest {
+interface SlotRequest {
   sandbox: Sandbox;
   hostPorts: readonly HostPort[];
   settings: Pick<Settings, 'slots' | 'bind'>;

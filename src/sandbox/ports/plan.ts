@@ -3,7 +3,7 @@ import { KtrdrError } from '../../system/errors.ts';
 import type { SandboxPort } from '../record/sandbox.ts';
 import type { HostPort } from './host-ports.ts';
 
-export interface PortPlanInput {
+interface PortPlanInput {
   hostPorts: readonly HostPort[];
   slot: number;
   slots: number;

@@ -1,6 +1,5 @@
 import type { RawModel, RawPort, RawService } from '../../docker/compose.ts';
-import type { ComposeModel, ComposePort, ComposeService } from '../../docker/model.ts';
-import { replicasOf } from '../../docker/model.ts';
+import { type ComposeModel, type ComposePort, type ComposeService, replicasOf } from '../../docker/model.ts';
 import { isSettable } from '../../system/dotenv.ts';
 
 /** A container port that the user's file publishes. */

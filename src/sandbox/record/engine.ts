@@ -1,6 +1,6 @@
 import { pingEngine } from '../../docker/api.ts';
 import { currentEndpoint } from '../../docker/engine.ts';
-import { type Operation } from '../../system/operation.ts';
+import type { Operation } from '../../system/operation.ts';
 import type { Sandbox } from './sandbox.ts';
 import { saveRecord } from './store.ts';
 

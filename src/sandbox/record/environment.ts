@@ -54,8 +54,3 @@ export function composeProjectOf(sandbox: Sandbox): ComposeProject {
     env: { ...callersEnvironment(), ...sandbox.variables, PWD: sandbox.path },
   };
 }
-
-/** The same project as its containers' labels describe it. It works when the files are gone or broken. */
-export function labelledProjectOf(sandbox: Sandbox): ComposeProject {
-  return { name: sandbox.id, engine: engineOf(sandbox), files: [], profiles: [], env: process.env };
-}

@@ -17,8 +17,10 @@ export function withSandbox<T>(
 }
 
 export function withSandboxLock<T>(id: string, operation: Operation, work: () => T | Promise<T>): Promise<T> {
-  if (isLockedByCaller(id)) return Promise.reject(lockedByCaller(id));
-  return withLock(lockName(id), operation, work);
+  if (!isLockedByCaller(id)) return withLock(lockName(id), operation, work);
+  const message = `A hook can't change ${id} while the command that runs the hook is at work on it`;
+  const hint = "In a hook, use 'ktrdr sandbox exec', 'run', 'env' or 'status', or plain 'docker compose'.";
+  return Promise.reject(new KtrdrError('hook-deadlock', message, { hint }));
 }
 
 /** Whether a command holds the sandbox's lock now. */
@@ -47,14 +49,4 @@ export function assertUsable(current: Sandbox | undefined, { name }: Sandbox): S
     throw new KtrdrError('sandbox-unfinished', `'${verb}' was interrupted for sandbox ${name}`, { hint });
   }
   return current;
-}
-
-function lockedByCaller(id: string): KtrdrError {
-  return new KtrdrError(
-    'hook-deadlock',
-    `A hook can't change ${id} while the command that runs the hook is at work on it`,
-    {
-      hint: "In a hook, use 'ktrdr sandbox exec', 'run', 'env' or 'status', or plain 'docker compose'.",
-    },
-  );
 }

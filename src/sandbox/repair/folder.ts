@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { claimedGitDir, discoverRepository, type Repository } from '../../git/repository.ts';
+import { claimedGitDir, type Repository } from '../../git/repository.ts';
 import { relinkWorktree, worktreePath } from '../../git/worktrees.ts';
-import { hasCode, KtrdrError } from '../../system/errors.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { realPath } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { shellWord } from '../../system/text.ts';
@@ -12,7 +12,7 @@ import { updateRegistry } from '../record/registry.ts';
 import { ENV_FILE, hasFolder, type Sandbox } from '../record/sandbox.ts';
 import { readRecord, saveRecord } from '../record/store.ts';
 import { claimedId, isStillThere, renamedFolder } from '../worktree/ownership.ts';
-import { sandboxFromFolder } from './record.ts';
+import { sandboxFromFolder, tryDiscoverRepository } from './record.ts';
 import { registerIfFree } from './registry.ts';
 
 /** Repairs a recorded sandbox's path, `.env.sandbox` and registry entry, or throws if its folder is gone. */
@@ -57,13 +57,10 @@ export async function claimFolder(folder: string, operation: Operation): Promise
     return relocate(known, folder, operation);
   }
   const isClone = known.gitDir === known.commonDir;
-  throw new KtrdrError(
-    'copied-sandbox',
-    `${folder} is a copy of sandbox ${known.name}, which is in ${known.path}`,
-    {
-      hint: isClone ? hint : "Work in the original, or make another with 'ktrdr sandbox create <name>'.",
-    },
-  );
+  const message = `${folder} is a copy of sandbox ${known.name}, which is in ${known.path}`;
+  throw new KtrdrError('copied-sandbox', message, {
+    hint: isClone ? hint : "Work in the original, or make another with 'ktrdr sandbox create <name>'.",
+  });
 }
 
 function recordFolder(folder: string, id: string, operation: Operation): Promise<Sandbox> {
@@ -105,17 +102,11 @@ function relocate(given: Sandbox, path: string, operation: Operation): Promise<S
 /** A moved clone contains its repository, and a worktree's repository may have moved too. */
 async function repositoryAfterMove(sandbox: Sandbox, path: string): Promise<Repository> {
   if (sandbox.gitDir !== sandbox.commonDir && existsSync(sandbox.gitDir)) return sandbox;
-  const found = await discoverRepository(path).catch((error: unknown) => {
-    if (!hasCode(error, 'not-a-repository')) throw error;
-  });
+  const found = await tryDiscoverRepository(path);
   if (found?.path === path) return found;
-  throw new KtrdrError(
-    'repository-lost',
-    `${path} has lost the link to its repository, which was ${sandbox.commonDir}`,
-    {
-      hint: `If that has moved, run there: git worktree repair ${shellWord(path)}`,
-    },
-  );
+  const message = `${path} has lost the link to its repository, which was ${sandbox.commonDir}`;
+  const hint = `If that has moved, run there: git worktree repair ${shellWord(path)}`;
+  throw new KtrdrError('repository-lost', message, { hint });
 }
 
 /** Puts a sandbox back in the registry. If another has taken its slot or ports meanwhile, it gets new ones. */

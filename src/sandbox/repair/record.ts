@@ -62,14 +62,16 @@ export async function sandboxFromFolder(path: string, id: string, entry?: Regist
   };
 }
 
+export function tryDiscoverRepository(folder: string): Promise<Repository | void> {
+  return discoverRepository(folder).catch((error: unknown) => {
+    if (!hasCode(error, 'not-a-repository')) throw error;
+  });
+}
+
 async function repositoryAt(path: string, entry?: RegistryEntry): Promise<Repository> {
-  const discover = (folder: string) =>
-    discoverRepository(folder).catch((error: unknown) => {
-      if (!hasCode(error, 'not-a-repository')) throw error;
-    });
-  const own = await discover(path);
+  const own = await tryDiscoverRepository(path);
   if (own?.path === path) return own;
-  const parent = typeof entry?.parent_repo === 'string' ? await discover(entry.parent_repo) : undefined;
+  const parent = typeof entry?.parent_repo === 'string' && (await tryDiscoverRepository(entry.parent_repo));
   if (parent) return { ...parent, gitDir: join(parent.commonDir, 'worktrees', basename(path)) };
   return { gitDir: join(path, '.git'), commonDir: join(path, '.git') };
 }

@@ -13,21 +13,19 @@ import { pendingDeletionsFolder, type Snapshot, type SnapshotName, type Snapshot
 
 const FORMAT_VERSION = 1;
 
-/** A hash of the project, the group and the name, for use in file names. */
-export type SnapshotId = string;
-
 /** Volumes marked for deletion. Those that the snapshot's record names by then are kept. */
 interface PendingDeletion {
-  id: SnapshotId;
+  id: string;
   engine: Engine;
   volumes: string[];
 }
 
-export function snapshotId(owner: SnapshotOwner, { name, group }: SnapshotName): SnapshotId {
+/** A hash of the project, the group and the name, for use in file names. */
+export function snapshotId(owner: SnapshotOwner, { name, group }: SnapshotName): string {
   return `${groupPrefix(owner, group)}-${digest(name)}`;
 }
 
-export function readSnapshot(id: SnapshotId): Snapshot | undefined {
+export function readSnapshot(id: string): Snapshot | undefined {
   return readState<Snapshot>(recordPath(id), FORMAT_VERSION);
 }
 
@@ -48,21 +46,18 @@ export function readSnapshots(owner: SnapshotOwner, group?: string): Snapshot[] 
 }
 
 /** Runs `work` while nothing else changes the snapshot, and then removes the volumes that it no longer names. */
-export function withSnapshot<T>(id: SnapshotId, operation: Operation, work: () => Promise<T>): Promise<T> {
+export function withSnapshot<T>(id: string, operation: Operation, work: () => Promise<T>): Promise<T> {
   return withLock(lockOf(id), operation, () => work().finally(() => deleteUnreferenced(id, operation)));
 }
 
 /** Call it before the volumes are created, so that a crash can't leak them. */
-export function markForDeletion(
-  id: SnapshotId,
-  { engine, volumes }: Pick<Snapshot, 'engine' | 'volumes'>,
-): void {
+export function markForDeletion(id: string, { engine, volumes }: Pick<Snapshot, 'engine' | 'volumes'>): void {
   const pending: PendingDeletion = { id, engine, volumes: volumes.map(({ volume }) => volume) };
   writeState(join(pendingDeletionsFolder(), `${id}.${uniqueSuffix()}`), FORMAT_VERSION, pending);
 }
 
 /** Replaces or deletes the record, and marks the old one's volumes for deletion. */
-export function replaceRecord(id: SnapshotId, snapshot: Snapshot | undefined): void {
+export function replaceRecord(id: string, snapshot: Snapshot | undefined): void {
   const old = readSnapshot(id);
   if (old) markForDeletion(id, old);
   if (snapshot) writeState(recordPath(id), FORMAT_VERSION, snapshot);
@@ -71,15 +66,14 @@ export function replaceRecord(id: SnapshotId, snapshot: Snapshot | undefined): v
 
 /** Removes the volumes that interrupted commands left. */
 export async function sweepSnapshots(operation: Operation): Promise<void> {
-  for (const id of new Set(
-    listFolder(pendingDeletionsFolder()).flatMap((file) => file.split('.')[0] || []),
-  )) {
+  const ids = listFolder(pendingDeletionsFolder()).flatMap((file) => file.split('.')[0] || []);
+  for (const id of new Set(ids)) {
     const release = tryLock(lockOf(id));
     if (release) await deleteUnreferenced(id, operation).finally(release);
   }
 }
 
-async function deleteUnreferenced(id: SnapshotId, operation: Operation): Promise<void> {
+async function deleteUnreferenced(id: string, operation: Operation): Promise<void> {
   for (const file of listFolder(pendingDeletionsFolder()).filter((name) => name.startsWith(id))) {
     const path = join(pendingDeletionsFolder(), file);
     try {
@@ -107,10 +101,10 @@ function digest(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }
 
-function recordPath(id: SnapshotId): string {
+function recordPath(id: string): string {
   return homePath('snapshots', `${id}.json`);
 }
 
-function lockOf(id: SnapshotId): string {
+function lockOf(id: string): string {
   return `snapshot-${id}`;
 }

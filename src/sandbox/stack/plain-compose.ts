@@ -6,8 +6,7 @@ import { withRepository } from '../../git/worktrees.ts';
 import { isInside, readText, realPath, unlessMissing } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { dotenvPaths, hasBlock, readUsersDotenv } from '../files/env-file.ts';
-import type { OverlayInput } from '../overlay/draft.ts';
-import { hasFixedName, sharedVolumes } from '../overlay/volumes.ts';
+import { hasFixedName, type SharingInput, sharedVolumes } from '../overlay/volumes.ts';
 import { callersEnvironment } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 
@@ -31,17 +30,10 @@ export async function ignoreComposeDotenv(sandbox: Sandbox, operation: Operation
 }
 
 /** Warns of the Compose commands that would reach the main checkout's data. */
-export function warnOfPlainCompose(
-  stack: Pick<OverlayInput, 'model' | 'sandbox' | 'share'>,
-  operation: Operation,
-): void {
+export function warnOfPlainCompose(stack: SharingInput, operation: Operation): void {
+  const subject = stack.sandbox.name;
   const warn = (message: string) =>
-    notice(operation, {
-      code: 'plain-compose-unsafe',
-      subject: stack.sandbox.name,
-      message,
-      hint: SAFE_WAYS,
-    });
+    notice(operation, { code: 'plain-compose-unsafe', subject, message, hint: SAFE_WAYS });
   const cause = whyAnotherProject(stack.sandbox);
   if (cause)
     warn(`A plain 'docker compose' here may act on the main checkout's containers and volumes: ${cause}`);

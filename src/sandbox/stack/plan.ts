@@ -1,5 +1,4 @@
-import type { ComposeModel } from '../../docker/model.ts';
-import { activeServices, mayBeJob } from '../../docker/model.ts';
+import { activeServices, type ComposeModel, mayBeJob } from '../../docker/model.ts';
 import { PRESET_MAIN_SERVICE } from '../../project/preset.ts';
 import type { Settings } from '../../project/settings.ts';
 import { isPortFree, localRanges } from '../../system/network.ts';

@@ -3,8 +3,7 @@ import { PRESET_COMPOSE_FILE } from '../../project/preset.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
-import type { Sandbox } from '../record/sandbox.ts';
-import { engineOf, portOf, urlOf } from '../record/sandbox.ts';
+import { engineOf, portOf, type Sandbox, urlOf } from '../record/sandbox.ts';
 
 export function noComposeFile({ path }: Sandbox): KtrdrError {
   return new KtrdrError('no-compose-file', `No docker-compose file found in ${path}`, {
@@ -17,9 +16,8 @@ export function unknownService({ name, services }: Sandbox, service: string): Kt
     services.length > 0
       ? `Its services are: ${services.map((known) => known.name).join(', ')}.`
       : "Run 'ktrdr sandbox up' first.";
-  return new KtrdrError('unknown-service', `Sandbox ${name} has no service ${JSON.stringify(service)}`, {
-    hint,
-  });
+  const message = `Sandbox ${name} has no service ${JSON.stringify(service)}`;
+  return new KtrdrError('unknown-service', message, { hint });
 }
 
 /** `http://localhost:PORT` for a service's first TCP port. Default: the main service. */

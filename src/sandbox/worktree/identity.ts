@@ -3,13 +3,11 @@ import { discoverRepository, type Repository } from '../../git/repository.ts';
 import { findComposeFiles } from '../../project/compose-files.ts';
 import { projectName } from '../../project/name.ts';
 import { usesPreset } from '../../project/preset.ts';
-import type { Settings } from '../../project/settings.ts';
-import { settingsFrom } from '../../project/settings.ts';
+import { type Settings, settingsFrom } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { slugify } from '../../system/text.ts';
 import { readUsersDotenv } from '../files/env-file.ts';
-import type { Sandbox } from '../record/sandbox.ts';
-import { hasFolder, sandboxHolding } from '../record/sandbox.ts';
+import { hasFolder, type Sandbox, sandboxHolding } from '../record/sandbox.ts';
 import { projectSettingsText } from '../record/settings.ts';
 
 /** A repository with a Compose stack, as seen from one place in it. */

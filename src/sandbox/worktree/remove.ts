@@ -42,11 +42,8 @@ async function chownFolder(sandbox: Sandbox, operation: Operation): Promise<void
   const left = firstForeignPath(folder);
   if (!left) return;
   const hint = `Run: sudo chown -R "$(id -u)" ${shellWord(folder)}, then repeat the command.`;
-  throw new KtrdrError(
-    'foreign-files',
-    `${left} belongs to another user, and no container could change its owner`,
-    { hint },
-  );
+  const message = `${left} belongs to another user, and no container could change its owner`;
+  throw new KtrdrError('foreign-files', message, { hint });
 }
 
 function firstForeignPath(path: string): string | undefined {
