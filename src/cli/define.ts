@@ -9,17 +9,23 @@ interface Definition {
   examples: string[];
   /** Loaded only when the command runs, which keeps start-up short. */
   load: () => Promise<Handler>;
-  /** Adds `--sandbox NAME`. */
-  onSandbox?: boolean;
   /** False omits `--json`, for a command whose stdout carries another program's output or a protocol. */
   json?: boolean;
 }
 
 /** Adds a command such as `create <name>` to `parent`. Chain its own options onto the result. */
 export function define(parent: Command, usage: string, definition: Definition): Command {
-  const command = parent.command(usage).description(definition.description);
-  if (definition.onSandbox)
-    command.option('--sandbox <name>', 'act on this sandbox (name or id), from any folder');
+  return configure(parent.command(usage), definition);
+}
+
+/** The same for a command that acts on one sandbox, and so takes `--sandbox`. */
+export function defineOnSandbox(parent: Command, usage: string, definition: Definition): Command {
+  const description = 'act on this sandbox (name or id), from any folder';
+  return configure(parent.command(usage).option('--sandbox <name>', description), definition);
+}
+
+function configure(command: Command, definition: Definition): Command {
+  command.description(definition.description);
   if (definition.json !== false) command.option('--json', 'print the result as JSON');
   return command.addHelpText('after', examples(definition.examples)).action(async (...input: unknown[]) => {
     const run = await definition.load();

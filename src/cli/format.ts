@@ -20,3 +20,8 @@ export function table(heading: string[], rows: string[][]): string[] {
   const pad = (cell: string, column: number) => cell + ' '.repeat((widths[column] ?? 0) - width(cell));
   return all.map((row) => row.map(pad).join('  ').trimEnd());
 }
+
+/** `2026-01-31 23:59`. Swedish is the locale whose local time reads as ISO 8601. */
+export function localTime(time: string): string {
+  return new Date(time).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
+}

@@ -72,10 +72,8 @@ export class Terminal {
         return this.log(event.line, 'dim');
       case 'service': {
         const [mark, label, colour] = SERVICE_STYLES[event.state];
-        return this.log(
-          `  ${mark} ${event.service}: ${label}${event.detail ? ` (${event.detail})` : ''}`,
-          colour,
-        );
+        const detail = event.detail ? ` (${event.detail})` : '';
+        return this.log(`  ${mark} ${event.service}: ${label}${detail}`, colour);
       }
       case 'notice':
         this.log(`Notice: ${event.message}`, 'yellow');

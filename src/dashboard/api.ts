@@ -1,12 +1,15 @@
+import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { stripVTControlCharacters } from 'node:util';
 import { backgroundProcess, pauseRun, resumeInBackground } from '../orchestrator/background.ts';
 import { isFinished } from '../orchestrator/record/run.ts';
 import { answerRun } from '../orchestrator/resume.ts';
 import { listRuns } from '../orchestrator/status.ts';
 import { findSandbox } from '../sandbox/find.ts';
+import { type LogLine, streamLogs } from '../sandbox/logs.ts';
+import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import type { Command } from '../system/process.ts';
-import { badRequest, noSuchPage, readObject, send } from './http.ts';
-import { sendLogs } from './logs.ts';
+import { badRequest, begin, noSuchPage, readObject, send } from './http.ts';
 import type { RunView } from './protocol.ts';
 import type { SandboxBoard } from './sandboxes.ts';
 
@@ -60,4 +63,30 @@ async function answer({ id, request }: Call, ktrdr: Command): Promise<void> {
     throw badRequest('"answer" and "escalationId" must be text');
   }
   if (!isFinished(await answerRun(id, text, { escalationId }))) await resumeInBackground(id, ktrdr);
+}
+
+const TAIL_LINES = 300;
+const MAX_LINE_CHARS = 10_000;
+
+/** Follows the logs, one JSON object a line, until the page disconnects or the containers end. */
+async function sendLogs(sandbox: Sandbox, services: string[], response: ServerResponse): Promise<void> {
+  if (response.closed) return;
+  const disconnected = new AbortController();
+  response.once('close', () => disconnected.abort());
+  // The headers wait for the first line, so that an early failure can still get an error status.
+  const started = () => (response.headersSent ? response : begin(response, 200, 'application/x-ndjson'));
+  const { signal } = disconnected;
+  let drained: Promise<unknown> | undefined;
+  const onLine = ({ source, text }: LogLine) => {
+    // A service that prints faster than the page reads must not fill our memory.
+    if (!started().write(`${JSON.stringify({ source, text: readable(text) })}\n`))
+      drained ??= once(response, 'drain', { signal }).then(() => (drained = undefined));
+    return drained;
+  };
+  await streamLogs(sandbox, { services, follow: true, tail: TAIL_LINES, signal, onLine });
+  started().end();
+}
+
+function readable(text: string): string {
+  return stripVTControlCharacters(text.length > MAX_LINE_CHARS ? `${text.slice(0, MAX_LINE_CHARS)}…` : text);
 }

@@ -1,7 +1,7 @@
 import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
-import type { IncomingHttpHeaders } from 'node:http';
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage, Server, ServerResponse } from 'node:http';
+import { createServer } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
@@ -13,7 +13,7 @@ import { sendError } from './http.ts';
 import { proxyRequest, proxyUpgrade } from './proxy.ts';
 import { SandboxBoard } from './sandboxes.ts';
 
-export interface DashboardOptions extends Operation {
+interface DashboardOptions extends Operation {
   /** 0 takes any free port. Default: `DEFAULT_PORT`, or any when that is taken. */
   port?: number;
   /** The command that starts ktrdr, used to resume runs in the background. */
@@ -77,11 +77,8 @@ async function listen(server: Server, { port, ...operation }: DashboardOptions):
   } catch (cause) {
     if (!hasCode(cause, 'EADDRINUSE', 'EACCES')) throw cause;
     if (port === undefined) {
-      notice(operation, {
-        code: 'port-in-use',
-        subject: String(DEFAULT_PORT),
-        message: `Port ${DEFAULT_PORT} is in use, perhaps by another dashboard, so a free port is used`,
-      });
+      const message = `Port ${DEFAULT_PORT} is in use, perhaps by another dashboard, so a free port is used`;
+      notice(operation, { code: 'port-in-use', subject: String(DEFAULT_PORT), message });
       return listen(server, { ...operation, port: 0 });
     }
     const reason = hasCode(cause, 'EACCES') ? 'needs privileges' : 'is in use';

@@ -1,15 +1,8 @@
 import type { CallToolResult, McpServer, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
-import * as z from 'zod';
-import { findSandbox } from '../sandbox/find.ts';
-import type { Sandbox } from '../sandbox/record/sandbox.ts';
+import type * as z from 'zod';
 import { problemOf } from '../system/errors.ts';
-import {
-  inWords,
-  type Notice,
-  type Operation,
-  type ProgressEvent,
-  withoutRepeatedNotices,
-} from '../system/operation.ts';
+import type { Notice, Operation, ProgressEvent } from '../system/operation.ts';
+import { inWords, withoutRepeatedNotices } from '../system/operation.ts';
 
 interface Tool<Input extends z.ZodObject> {
   description: string;
@@ -60,16 +53,4 @@ function progressReporter({ mcpReq }: ServerContext): (event: ProgressEvent) => 
     // This fails if the client has disconnected, and then the call's signal aborts anyway.
     mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});
   };
-}
-
-/** The base input schema of every tool that acts on one sandbox. */
-export const onSandbox = z.strictObject({
-  sandbox: z
-    .string()
-    .optional()
-    .describe("A sandbox's name or id. Default: the one that the server was started in."),
-});
-
-export function sandboxOf(input: z.output<typeof onSandbox>, operation: Operation): Promise<Sandbox> {
-  return findSandbox({ name: input.sandbox, ...operation });
 }

@@ -3,9 +3,9 @@ import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { isInside, realPath } from '../system/files.ts';
 import { notice, type Operation } from '../system/operation.ts';
-import { withAnswer } from './decide/answer.ts';
+import { withAnswer } from './decide/escalations.ts';
+import { nextStep } from './decide/next-step.ts';
 import { describeEdits, tasksForPlan } from './decide/plan-edits.ts';
-import { nextStep } from './decide/task.ts';
 import { loadPlan } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
 import { findRun, type RunSelector, sandboxOf } from './record/find.ts';
@@ -123,12 +123,10 @@ function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan
   const saved = readSavedPlan(run.id);
   const plan = withoutAgentsTick(planOnDisk(saved, options) ?? saved, run);
   const edits = describeEdits(saved, plan, run.tasks);
-  if (edits.length > 0)
-    notice(options, {
-      code: 'plan-edited',
-      subject: run.id,
-      message: `The plan was edited: ${edits.join('; ')}`,
-    });
+  if (edits.length > 0) {
+    const message = `The plan was edited: ${edits.join('; ')}`;
+    notice(options, { code: 'plan-edited', subject: run.id, message });
+  }
   run.tasks = tasksForPlan(plan, run.tasks);
   savePlan(run.id, plan);
   return plan;
@@ -138,10 +136,8 @@ function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan
 function withoutAgentsTick(plan: LoadedPlan, run: Run): LoadedPlan {
   const begun = run.tasks.find(({ status }) => status === 'running');
   if (!isInside(run.sandbox.path, plan.path)) return plan;
-  return {
-    ...plan,
-    tasks: plan.tasks.map((task) => (task.id === begun?.id ? { ...task, done: false } : task)),
-  };
+  const tasks = plan.tasks.map((task) => (task.id === begun?.id ? { ...task, done: false } : task));
+  return { ...plan, tasks };
 }
 
 function planOnDisk({ path }: LoadedPlan, options: Operation & { cwd?: string }): LoadedPlan | undefined {
@@ -151,10 +147,7 @@ function planOnDisk({ path }: LoadedPlan, options: Operation & { cwd?: string })
   } catch (error) {
     if (!hasCode(error, 'plan-missing')) throw error;
   }
-  notice(options, {
-    code: 'plan-missing',
-    subject: path,
-    message: `The plan is no longer at ${path}, so the run continues with its own copy`,
-  });
+  const message = `The plan is no longer at ${path}, so the run continues with its own copy`;
+  notice(options, { code: 'plan-missing', subject: path, message });
   return undefined;
 }

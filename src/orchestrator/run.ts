@@ -58,7 +58,7 @@ export async function runLoadedPlan(
     // Saving the run reserves its sandbox and branch, so both happen under one lock.
     const lock = `new-run-${slugify(caller.commonDir).slice(-100)}`;
     const { run, sandbox } = await withLock(lock, operation, async () => {
-      const workspace = await acquireWorkspace({ plan, caller, given }, operation);
+      const workspace = await acquireWorkspace(plan, caller, given, operation);
       const run = await newRun({ id, options: limits }, plan, workspace, caller);
       savePlan(id, plan);
       saveRun(run);
@@ -66,12 +66,9 @@ export async function runLoadedPlan(
     });
     step(operation, `Run ${id}: on ${run.branch}, in sandbox ${sandbox.name}`);
     if (run.checks.length === 0) {
-      notice(operation, {
-        code: 'no-checks',
-        subject: 'checks',
-        message: 'Only the gate will verify each task',
-        hint: "List your tests under 'checks' in the main checkout's ktrdr.yaml.",
-      });
+      const message = 'Only the gate will verify each task';
+      const hint = "List your tests under 'checks' in the main checkout's ktrdr.yaml.";
+      notice(operation, { code: 'no-checks', subject: 'checks', message, hint });
     }
     return await drive({ run, plan, runtime, sandbox, isNew: true }, operation);
   } finally {

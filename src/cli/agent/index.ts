@@ -1,15 +1,14 @@
 import type { Command } from 'commander';
-import { define, positiveNumber, positiveWholeNumber } from '../define.ts';
+import { define, defineOnSandbox, positiveNumber, positiveWholeNumber } from '../define.ts';
 
 export function addAgentVerbs(agent: Command): void {
-  define(agent, 'run <prompt>', {
+  defineOnSandbox(agent, 'run <prompt>', {
     description: "Give the agent one prompt ('-' reads it from stdin)",
     examples: [
       'ktrdr agent run "Fix the failing test, check the fix against the API, and commit"',
       'ktrdr agent run --budget 5 --timeout 1800 - < task.md',
     ],
-    onSandbox: true,
-    load: async () => (await import('./run.ts')).runCommand,
+    load: async () => (await import('./commands.ts')).runCommand,
   })
     .option('--model <name>', "the model (default: Claude Code's own)")
     .option('--max-turns <n>', 'stop after this many turns', positiveWholeNumber)
@@ -21,18 +20,16 @@ export function addAgentVerbs(agent: Command): void {
       positiveNumber,
     );
 
-  define(agent, 'shell', {
+  defineOnSandbox(agent, 'shell', {
     description: "Open a shell in the agent's container, where 'claude' is ready to use",
     examples: ['ktrdr agent shell'],
-    onSandbox: true,
     json: false,
     load: async () => (await import('./commands.ts')).shellCommand,
   });
 
-  define(agent, 'exec <command...>', {
+  defineOnSandbox(agent, 'exec <command...>', {
     description: "Run a command in the agent's container",
     examples: ['ktrdr agent exec -- npm test', 'ktrdr agent exec -- claude --dangerously-skip-permissions'],
-    onSandbox: true,
     json: false,
     load: async () => (await import('./commands.ts')).execCommand,
   }).passThroughOptions();

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { define, positiveNumber, positiveWholeNumber } from '../define.ts';
+import { define, defineOnSandbox, positiveNumber, positiveWholeNumber } from '../define.ts';
 
 export function addOrchestratorVerbs(group: Command): void {
   define(group, 'plan <plan>', {
@@ -8,13 +8,12 @@ export function addOrchestratorVerbs(group: Command): void {
     load: async () => (await import('./plan.ts')).planCommand,
   });
 
-  const run = define(group, 'run <plans...>', {
+  const run = defineOnSandbox(group, 'run <plans...>', {
     description: 'Give each task to an agent, verify it against the live stack, and commit it',
     examples: [
       'ktrdr orchestrator run docs/milestone-2.md --budget 20',
       'ktrdr orchestrator run docs/search.md docs/billing.md --jobs 2',
     ],
-    onSandbox: true,
     load: async () => (await import('./run.ts')).runCommand,
   });
   withRunOptions(run).option(
@@ -23,24 +22,22 @@ export function addOrchestratorVerbs(group: Command): void {
     positiveWholeNumber,
   );
 
-  const resume = define(group, 'resume [run]', {
+  const resume = defineOnSandbox(group, 'resume [run]', {
     description: 'Continue a run that was interrupted, or that waits for an answer',
     examples: [
       'ktrdr orchestrator resume',
       'ktrdr orchestrator resume --answer "Round down"',
       'ktrdr orchestrator resume milestone-2-k3x9ab --answer stop',
     ],
-    onSandbox: true,
     load: async () => (await import('./run.ts')).resumeCommand,
   });
   withRunOptions(
     resume.option('--answer <text>', 'an option, its number or your own words; "stop" gives the run up'),
   );
 
-  define(group, 'status [run]', {
+  defineOnSandbox(group, 'status [run]', {
     description: "Show a run's tasks, cost and current step; by default the latest",
     examples: ['ktrdr orchestrator status', 'ktrdr orchestrator status milestone-2-k3x9ab --json'],
-    onSandbox: true,
     load: async () => (await import('./status.ts')).statusCommand,
   });
 

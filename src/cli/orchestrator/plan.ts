@@ -7,22 +7,15 @@ export async function planCommand(terminal: Terminal, file: string): Promise<voi
   const { title, goal, branch, tasks, e2e, documents } = loadPlan(file, terminal.operation);
   const listed = (done: boolean) =>
     tasks.filter((task) => task.done === done).map(({ id, title }) => ({ id, title }));
-  const value = {
-    title,
-    goal,
-    branch,
-    tasks: listed(false),
-    done: listed(true),
-    e2e,
-    documents: documents.map(({ path }) => path),
-  };
+  const paths = documents.map(({ path }) => path);
+  const value = { title, goal, branch, tasks: listed(false), done: listed(true), e2e, documents: paths };
   const width = tasks.reduce((widest, { id }) => Math.max(widest, id.length), 0);
 
   terminal.result(value, () => [
     paint('bold', printable(title)),
     ...(goal ? [`  Goal:   ${printable(goal).replaceAll('\n', ' ')}`] : []),
     `  Branch: ${branch ?? 'none given, so one is named after the file'}`,
-    ...documents.map(({ path }) => `  Design: ${printable(path)}`),
+    ...paths.map((path) => `  Design: ${printable(path)}`),
     '',
     ...tasks.map((task) => {
       const line = `  ${task.id.padEnd(width)}  ${printable(task.title)}`;

@@ -6,18 +6,23 @@ import { type PlanOutcome, runPlan, runPlans } from '../../orchestrator/run.ts';
 import type { RunEvent } from '../../orchestrator/steps/context.ts';
 import { ExitCode } from '../../system/error-codes.ts';
 import { hasCode, KtrdrError, messageOf, problemOf } from '../../system/errors.ts';
-import type { Operation, ProgressEvent } from '../../system/operation.ts';
+import type { Operation } from '../../system/operation.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { escalationLines, runLines } from './status.ts';
 
+/** The flags of `run` and `resume`. */
+interface Flags extends RunOptions {
+  budget?: number;
+  taskTimeout?: number;
+  idleTimeout?: number;
+  jobs?: number;
+  answer?: string;
+}
+
 const WORST_FIRST = ['interrupted', 'general', 'occupied', 'failed', 'needsPerson'] as const;
 
-export async function runCommand(
-  terminal: Terminal,
-  plans: string[],
-  flags: RunFlags & { jobs?: number },
-): Promise<void> {
+export async function runCommand(terminal: Terminal, plans: string[], flags: Flags): Promise<void> {
   const [plan, ...others] = plans;
   if (plan !== undefined && others.length === 0) {
     const options = { sandbox: terminal.sandboxName, ...runOptions(flags), ...followOne(terminal) };
@@ -34,7 +39,11 @@ export async function runCommand(
     ...runOptions(flags),
     jobs: flags.jobs,
     signal: terminal.operation.signal,
-    onEvent: (event, name) => showLabelled(terminal, `${name.padEnd(width)} |`, event),
+    // With several runs, only the main steps are shown, each under the name of its plan.
+    onEvent(event, name) {
+      if ('message' in event)
+        terminal.show({ ...event, message: printable(`${name.padEnd(width)} | ${event.message}`) });
+    },
   });
   terminal.result(outcomes.map(asJson), () => outcomes.flatMap(asLines));
   const codes = outcomes.map((outcome) =>
@@ -53,24 +62,13 @@ function asLines(outcome: PlanOutcome): string[] {
   return ['', `${outcome.plan}: ${outcome.error.message}`, outcome.error.hint].map(printable);
 }
 
-export async function resumeCommand(
-  terminal: Terminal,
-  id: string | undefined,
-  flags: RunFlags & { answer?: string },
-): Promise<void> {
+export async function resumeCommand(terminal: Terminal, id: string | undefined, flags: Flags): Promise<void> {
   const options = { run: id, sandbox: terminal.sandboxName, answer: flags.answer, ...runOptions(flags) };
   await promptUntilDone(terminal, await resumeRun({ ...options, ...followOne(terminal) }));
 }
 
-/** The flags that `run` and `resume` share. */
-interface RunFlags extends RunOptions {
-  budget?: number;
-  taskTimeout?: number;
-  idleTimeout?: number;
-}
-
 /** Three flags differ from their options, whose names have a unit. */
-function runOptions({ budget, taskTimeout, idleTimeout, ...flags }: RunFlags): RunOptions {
+function runOptions({ budget, taskTimeout, idleTimeout, ...flags }: Flags): RunOptions {
   const { model, maxTurns, trustStackChanges, checkpointData } = flags;
   const limits = { budgetUsd: budget, taskTimeoutSeconds: taskTimeout, idleTimeoutSeconds: idleTimeout };
   return { ...limits, model, maxTurns, trustStackChanges, checkpointData };
@@ -117,9 +115,4 @@ function followOne(terminal: Terminal): Operation<RunEvent> {
       else if (event.type !== 'run-started') terminal.show(event);
     },
   };
-}
-
-/** Shows the main steps of one run among several, each line under its label. */
-function showLabelled(terminal: Terminal, label: string, event: ProgressEvent | RunEvent): void {
-  if ('message' in event) terminal.show({ ...event, message: printable(`${label} ${event.message}`) });
 }

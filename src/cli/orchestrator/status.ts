@@ -2,7 +2,7 @@ import { dollars, duration, firstLine, shortCommit, truncate } from '../../orche
 import { type Escalation, isFinished, SCENARIO } from '../../orchestrator/record/run.ts';
 import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
 import { listRuns, runStatus } from '../../orchestrator/status.ts';
-import { type Colour, paint, printable, table } from '../format.ts';
+import { type Colour, localTime, paint, printable, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 
 export async function statusCommand(terminal: Terminal, id: string | undefined): Promise<void> {
@@ -21,11 +21,9 @@ export async function historyCommand(terminal: Terminal): Promise<void> {
 
 function row(run: RunSummary): string[] {
   const completed = run.tasks.filter((task) => task.status === 'completed').length;
-  // Swedish is the locale whose local time reads as ISO 8601.
-  const started = new Date(run.startedAt).toLocaleString('sv-SE', { dateStyle: 'short', timeStyle: 'short' });
   const tasks = `${completed}/${run.tasks.length}`;
   const [status, cost] = [paintStatus(run.status), dollars(run.costUsd)];
-  return [run.id, started, status, tasks, cost, run.sandboxId, printable(run.branch)];
+  return [run.id, localTime(run.startedAt), status, tasks, cost, run.sandboxId, printable(run.branch)];
 }
 
 const FAILURE_CHARS = 3000;

@@ -6,14 +6,16 @@ import { plural } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 
+type Flags = { force?: boolean; keepWorktree?: boolean; dryRun?: boolean };
+
 export async function destroyCommand(
   terminal: Terminal,
   name: string | undefined,
-  { keepWorktree, force }: { keepWorktree?: boolean; force?: boolean },
+  flags: Flags,
 ): Promise<void> {
-  const options = { keepWorktree, ...terminal.operation };
+  const options = { keepWorktree: flags.keepWorktree, ...terminal.operation };
   const sandbox = await findRecord({ name: name ?? terminal.sandboxName, ...terminal.operation });
-  if (!force) {
+  if (!flags.force) {
     for (const line of await describePlan(await planDestroy(sandbox, options))) terminal.log(line);
     await terminal.confirm(`Destroy instance '${sandbox.name}'? This cannot be undone.`);
   }
@@ -62,10 +64,7 @@ function shortList(names: string[]): string {
   return names.slice(0, NAMES_SHOWN).join(', ') + more;
 }
 
-export async function pruneCommand(
-  terminal: Terminal,
-  { dryRun, force }: { dryRun?: boolean; force?: boolean },
-): Promise<void> {
+export async function pruneCommand(terminal: Terminal, { dryRun, force }: Flags): Promise<void> {
   const review = async (plans: readonly DestroyPlan[]) => {
     for (const plan of plans) terminal.print((await describePlan(plan)).join('\n'));
     if (!dryRun && !force) await terminal.confirm('Remove all of that? This cannot be undone.');

@@ -35,10 +35,8 @@ export async function shellCommand(terminal: Terminal, chosen: string | undefine
   await runInService(terminal, sandbox, service, [await findShell(sandbox, service, terminal.operation)]);
 }
 
-export async function runCommand(
-  terminal: Terminal,
-  [program, ...args]: [string, ...string[]],
-): Promise<void> {
+export async function runCommand(terminal: Terminal, argv: [string, ...string[]]): Promise<void> {
+  const [program, ...args] = argv;
   const sandbox = await currentSandbox(terminal);
   const cwd = isInside(sandbox.path, workingFolder()) ? workingFolder() : sandbox.path;
   await attach({ program, args, cwd, env: { ...hostEnvironment(sandbox), PWD: cwd } });

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { define, positiveNumber, wholeNumber } from '../define.ts';
-import { registerSnapshot } from '../snapshot/index.ts';
+import { define, defineOnSandbox, examples, positiveNumber, wholeNumber } from '../define.ts';
 
 export function addSandboxVerbs(sandbox: Command): void {
   define(sandbox, 'create <name>', {
@@ -17,19 +16,17 @@ export function addSandboxVerbs(sandbox: Command): void {
     .option('--data-from <source>', 'copy the data of main, a snapshot or another sandbox')
     .option('--up', 'start it too');
 
-  define(sandbox, 'init', {
+  defineOnSandbox(sandbox, 'init', {
     description: 'Adopt this clone or worktree as a sandbox, or move a sandbox to another slot',
     examples: ['ktrdr sandbox init --name my-clone', 'ktrdr sandbox init --slot 4'],
-    onSandbox: true,
     load: async () => (await import('./lifecycle.ts')).initCommand,
   })
     .option('-n, --name <name>', "its name (default: the folder's)")
     .option('-s, --slot <slot>', 'use this port slot', wholeNumber);
 
-  define(sandbox, 'up', {
+  defineOnSandbox(sandbox, 'up', {
     description: 'Start the stack, and wait until it serves',
     examples: ['ktrdr sandbox up', 'ktrdr sandbox up --build --timeout 300'],
-    onSandbox: true,
     load: async () => (await import('./lifecycle.ts')).upCommand,
   })
     .option('--no-wait', "don't wait for the Startability Gate")
@@ -37,17 +34,15 @@ export function addSandboxVerbs(sandbox: Command): void {
     .option('--trust-stack-changes', 'apply changes and symlinks that an agent may have made')
     .option('--timeout <seconds>', 'how long the gate waits (default: 120)', positiveNumber);
 
-  define(sandbox, 'down', {
+  defineOnSandbox(sandbox, 'down', {
     description: 'Stop the stack, and keep its data',
     examples: ['ktrdr sandbox down', 'ktrdr sandbox down --volumes'],
-    onSandbox: true,
     load: async () => (await import('./lifecycle.ts')).downCommand,
   }).option('-v, --volumes', 'also remove its volumes');
 
-  define(sandbox, 'destroy [name]', {
+  defineOnSandbox(sandbox, 'destroy [name]', {
     description: 'Remove a sandbox. Uncommitted work is rescued first, and the branch is kept',
     examples: ['ktrdr sandbox destroy', 'ktrdr sandbox destroy my-feature --force'],
-    onSandbox: true,
     load: async () => (await import('./destroy.ts')).destroyCommand,
   })
     .option('--keep-worktree', "don't delete the folder")
@@ -59,66 +54,61 @@ export function addSandboxVerbs(sandbox: Command): void {
     load: async () => (await import('./status.ts')).listCommand,
   });
 
-  define(sandbox, 'status', {
+  defineOnSandbox(sandbox, 'status', {
     description: "Show each service's state, health and URL",
     examples: ['ktrdr sandbox status', 'ktrdr sandbox status --sandbox my-feature'],
-    onSandbox: true,
     load: async () => (await import('./status.ts')).statusCommand,
   });
 
-  define(sandbox, 'logs [services...]', {
+  defineOnSandbox(sandbox, 'logs [services...]', {
     description: "Show the services' logs",
     examples: ['ktrdr sandbox logs', 'ktrdr sandbox logs api worker -f -n 20'],
-    onSandbox: true,
     load: async () => (await import('./services.ts')).logsCommand,
   })
     .option('-f, --follow', 'keep printing new lines')
     .option('-n, --tail <lines>', 'start with this many lines of each', wholeNumber);
 
-  define(sandbox, 'env', {
+  defineOnSandbox(sandbox, 'env', {
     description: "Print the sandbox's variables as shell commands",
     examples: ['eval "$(ktrdr sandbox env)"', 'ktrdr sandbox env --json'],
-    onSandbox: true,
     load: async () => (await import('./env.ts')).envCommand,
   });
 
-  define(sandbox, 'open [service]', {
+  defineOnSandbox(sandbox, 'open [service]', {
     description: 'Open a service in the browser (default: the main service)',
     examples: ['ktrdr sandbox open', 'ktrdr sandbox open grafana'],
-    onSandbox: true,
     load: async () => (await import('./services.ts')).openCommand,
   });
 
-  const passThrough = { onSandbox: true, json: false };
-  define(sandbox, 'shell [service]', {
-    ...passThrough,
+  defineOnSandbox(sandbox, 'shell [service]', {
     description: 'Open a shell in a service (default: the main service)',
     examples: ['ktrdr sandbox shell', 'ktrdr sandbox shell db'],
+    json: false,
     load: async () => (await import('./exec.ts')).shellCommand,
   });
 
-  define(sandbox, 'exec <service> <command...>', {
-    ...passThrough,
+  defineOnSandbox(sandbox, 'exec <service> <command...>', {
     description: 'Run a command in a service',
     examples: ['ktrdr sandbox exec db -- psql -U postgres'],
+    json: false,
     load: async () => (await import('./exec.ts')).execCommand,
   });
 
-  define(sandbox, 'run <command...>', {
-    ...passThrough,
+  defineOnSandbox(sandbox, 'run <command...>', {
     description: "Run a command on this machine, with the sandbox's variables",
     examples: ['ktrdr sandbox run -- npm test'],
+    json: false,
     load: async () => (await import('./exec.ts')).runCommand,
   });
 
-  define(sandbox, 'compose <args...>', {
-    ...passThrough,
+  defineOnSandbox(sandbox, 'compose <args...>', {
     description: 'Run docker compose on this sandbox',
     examples: ['ktrdr sandbox compose -- restart api'],
+    json: false,
     load: async () => (await import('./exec.ts')).composeCommand,
   });
 
-  registerSnapshot(sandbox);
+  addSnapshotVerbs(sandbox);
 
   define(sandbox, 'prune', {
     description: 'Remove what deleted sandboxes left in Docker and git',
@@ -133,4 +123,38 @@ export function addSandboxVerbs(sandbox: Command): void {
     examples: ['ktrdr sandbox init-shared', 'ktrdr sandbox init-shared --from ~/dev/ktrdr'],
     load: async () => (await import('./lifecycle.ts')).initSharedCommand,
   }).option('--from <folder>', 'copy them from this checkout');
+}
+
+function addSnapshotVerbs(sandbox: Command): void {
+  const snapshot = sandbox
+    .command('snapshot')
+    .description("Save and restore the data in a sandbox's volumes")
+    .addHelpText(
+      'after',
+      examples(['ktrdr sandbox snapshot save seeded', 'ktrdr sandbox create fix --data-from seeded']),
+    );
+
+  defineOnSandbox(snapshot, 'save <name>', {
+    description: "Save a copy of the sandbox's volumes, for any sandbox of the project to use",
+    examples: ['ktrdr sandbox snapshot save before-migration'],
+    load: async () => (await import('./snapshot.ts')).saveCommand,
+  }).option('-f, --force', 'replace a snapshot of the same name');
+
+  defineOnSandbox(snapshot, 'restore <name>', {
+    description: "Replace the sandbox's data with a snapshot's",
+    examples: ['ktrdr sandbox snapshot restore before-migration'],
+    load: async () => (await import('./snapshot.ts')).restoreCommand,
+  }).option('-f, --force', "don't ask");
+
+  defineOnSandbox(snapshot, 'list', {
+    description: "List the project's snapshots",
+    examples: ['ktrdr sandbox snapshot list'],
+    load: async () => (await import('./snapshot.ts')).listCommand,
+  });
+
+  defineOnSandbox(snapshot, 'delete <name>', {
+    description: 'Delete a snapshot',
+    examples: ['ktrdr sandbox snapshot delete before-migration'],
+    load: async () => (await import('./snapshot.ts')).deleteCommand,
+  }).option('-f, --force', "don't ask, and succeed also when there is none of that name");
 }

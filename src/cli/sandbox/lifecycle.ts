@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { PRESET_PORTS, presetPorts } from '../../project/preset.ts';
 import { type CreateOptions, createSandbox, failedFirstStart } from '../../sandbox/create.ts';
 import { down } from '../../sandbox/down.ts';
-import { initSandbox, reinitSandbox } from '../../sandbox/init.ts';
+import { type InitOptions, initSandbox, reinitSandbox } from '../../sandbox/init.ts';
 import { initShared } from '../../sandbox/init-shared.ts';
 import { type Sandbox, urlOf } from '../../sandbox/record/sandbox.ts';
 import { describeSandbox, sandboxStatus } from '../../sandbox/status.ts';
@@ -14,12 +14,10 @@ import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
 
 type CreateFlags = Omit<CreateOptions, 'name'> & { up?: boolean };
+type UpFlags = Pick<UpOptions, 'wait' | 'build' | 'trustStackChanges'> & { timeout?: number };
 
-export async function createCommand(
-  terminal: Terminal,
-  name: string,
-  { up: start, ...options }: CreateFlags,
-): Promise<void> {
+export async function createCommand(terminal: Terminal, name: string, flags: CreateFlags): Promise<void> {
+  const { up: start, ...options } = flags;
   const sandbox = await createSandbox({ name, ...options, ...terminal.operation });
   const cdCommand = `cd ${shellWord(relative(workingFolder(), sandbox.path) || '.')}`;
   const created = [`${paint('green', 'Created instance:')} ${sandbox.name}`, ...locationLines(sandbox), ''];
@@ -30,11 +28,10 @@ export async function createCommand(
     ]);
   }
   terminal.print(created.join('\n'));
-  await startAndReport(terminal, sandbox, {}, () => [`Go there with: ${cdCommand}`]).catch(
-    (error: unknown) => {
-      throw failedFirstStart(sandbox, error);
-    },
-  );
+  const goThere = () => [`Go there with: ${cdCommand}`];
+  await startAndReport(terminal, sandbox, {}, goThere).catch((error: unknown) => {
+    throw failedFirstStart(sandbox, error);
+  });
 }
 
 const OUTCOME_TEXT = {
@@ -43,10 +40,7 @@ const OUTCOME_TEXT = {
   refreshed: ['Refreshed', 'to apply any change'],
 };
 
-export async function initCommand(
-  terminal: Terminal,
-  { name, slot }: { name?: string; slot?: number },
-): Promise<void> {
+export async function initCommand(terminal: Terminal, { name, slot }: InitOptions): Promise<void> {
   const options = { name, slot, ...terminal.operation };
   const { sandbox, outcome } = await (terminal.sandboxName === undefined
     ? initSandbox(options)
@@ -60,10 +54,8 @@ export async function initCommand(
   ]);
 }
 
-export async function upCommand(
-  terminal: Terminal,
-  { timeout, wait, build, trustStackChanges }: UpOptions & { timeout?: number },
-): Promise<void> {
+export async function upCommand(terminal: Terminal, flags: UpFlags): Promise<void> {
+  const { wait, build, trustStackChanges, timeout } = flags;
   const options = { wait, build, trustStackChanges, timeoutSeconds: timeout };
   await startAndReport(terminal, await currentSandbox(terminal), options, addressLines);
 }

@@ -15,14 +15,8 @@ export async function listCommand(terminal: Terminal): Promise<void> {
       const { id, name, slot, status, mainService, branch, path } = sandbox;
       const isAmbiguous = sandboxes.some((other) => other.name === name && other.id !== id);
       const port = portOf(sandbox, mainService)?.published ?? '-';
-      return [
-        paint('cyan', isAmbiguous ? id : name),
-        String(slot),
-        paintStatus(status),
-        String(port),
-        branch ?? '-',
-        path,
-      ];
+      const label = paint('cyan', isAmbiguous ? id : name);
+      return [label, String(slot), paintStatus(status), String(port), branch ?? '-', path];
     });
     return table(['INSTANCE', 'SLOT', 'STATUS', 'API PORT', 'BRANCH', 'PATH'], rows);
   });
@@ -30,17 +24,12 @@ export async function listCommand(terminal: Terminal): Promise<void> {
 
 export async function statusCommand(terminal: Terminal): Promise<void> {
   const status = await sandboxStatus(await currentSandbox(terminal), terminal.operation);
-  terminal.result(status, () => render(status));
-  if (status.problem)
-    notice(terminal.operation, {
-      code: 'docker-unreachable',
-      subject: 'docker',
-      message: status.problem,
-      hint: status.hint,
-    });
+  terminal.result(status, () => statusLines(status));
+  const { problem: message, hint } = status;
+  if (message) notice(terminal.operation, { code: 'docker-unreachable', subject: 'docker', message, hint });
 }
 
-function render({ name, slot, status, path, branch, services, problem }: SandboxStatus): string[] {
+function statusLines({ name, slot, status, path, branch, services, problem }: SandboxStatus): string[] {
   const heading = [
     `${paint('cyan', name)} (slot ${slot}): ${paintStatus(status)}`,
     `  Location: ${path}`,

@@ -1,5 +1,4 @@
-import type { JSX } from 'preact';
-import { render } from 'preact';
+import { type JSX, render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { plural } from '../../system/text.ts';
 import type { RunView, SandboxView } from '../protocol.ts';

@@ -26,10 +26,6 @@ async function get<T>(path: string): Promise<T> {
   return (await (await call(path)).json()) as T;
 }
 
-async function post(path: string, body: object = {}): Promise<void> {
-  await call(path, { method: 'POST', body: JSON.stringify(body) });
-}
-
 /** Calls `onLines` with each batch of log lines. Uses `fetch`, as `EventSource` can't send the token in a header. */
 export async function follow(
   path: string,
@@ -101,11 +97,14 @@ interface Actions {
 export function useActions(path: string, refresh: () => Promise<void>): Actions {
   const [state, setState] = useState<{ busy: boolean; problem?: Problem }>({ busy: false });
   const sending = useRef(false);
-  const send = async (verb: string, body?: object) => {
+  const send = async (verb: string, body: object = {}) => {
     if (sending.current) return;
     sending.current = true;
     setState({ busy: true });
-    const problem = await post(`${path}/${verb}`, body).then(() => undefined, problemOf);
+    const problem = await call(`${path}/${verb}`, { method: 'POST', body: JSON.stringify(body) }).then(
+      () => undefined,
+      problemOf,
+    );
     await refresh();
     sending.current = false;
     setState({ busy: false, problem });

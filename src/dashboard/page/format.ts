@@ -9,6 +9,7 @@ export interface BadgeProps {
 }
 
 const MIB = 1024 * 1024;
+const HEALTH_TONES = { healthy: 'good', starting: 'busy', unhealthy: 'bad' } as const;
 const RUN_TONES = {
   running: 'busy',
   waiting: 'warn',
@@ -29,10 +30,7 @@ export function sandboxBadge({ status, services, activity }: SandboxView): Badge
 export function serviceBadge({ state, health, exitCode }: ServiceView): BadgeProps {
   switch (state) {
     case 'running':
-      return {
-        label: health ?? state,
-        tone: ({ healthy: 'good', starting: 'busy', unhealthy: 'bad' } as const)[health ?? 'healthy'],
-      };
+      return { label: health ?? state, tone: HEALTH_TONES[health ?? 'healthy'] };
     case 'missing':
       return { label: 'stopped', tone: 'idle' };
     case 'exited':
@@ -59,7 +57,6 @@ export function ago(time: string, now: number): string {
   const minutes = Math.floor((now - Date.parse(time)) / 60_000);
   if (minutes < 1) return 'just now';
   if (minutes < 60) return `${minutes} min ago`;
-  return minutes < 48 * 60
-    ? `${Math.floor(minutes / 60)} h ago`
-    : `${Math.floor(minutes / 60 / 24)} days ago`;
+  const hours = Math.floor(minutes / 60);
+  return hours < 48 ? `${hours} h ago` : `${Math.floor(hours / 24)} days ago`;
 }

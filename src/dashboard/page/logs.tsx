@@ -102,17 +102,15 @@ export function Logs({ sandbox, service, onChoose }: Props): JSX.Element {
 }
 
 type NumberedLine = LogLine & { number: number };
+type Log = { lines: NumberedLine[]; problem?: Problem };
 
 const MAX_LINES = 2000;
 const RENDER_MS = 200;
 const RETRY_MS = 2000;
 
 /** The latest lines of a sandbox's log, or of one service's. */
-function useLogLines(
-  sandbox: SandboxView,
-  service: string | undefined,
-): { lines: NumberedLine[]; problem?: Problem } {
-  const [log, setLog] = useState<{ lines: NumberedLine[]; problem?: Problem }>({ lines: [] });
+function useLogLines(sandbox: SandboxView, service: string | undefined): Log {
+  const [log, setLog] = useState<Log>({ lines: [] });
   const [attempt, setAttempt] = useState(0);
   const path = `sandboxes/${sandbox.id}/logs${service ? `?service=${encodeURIComponent(service)}` : ''}`;
   // A stream follows only the containers that existed when it opened, so it is reopened when their states change.

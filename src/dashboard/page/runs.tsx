@@ -117,16 +117,8 @@ function RunCard({ run, refresh }: { run: RunView; refresh: () => Promise<void> 
   );
 }
 
-function taskRow({
-  id,
-  title,
-  status,
-  attempts,
-  commit,
-  costUsd,
-  summary,
-  failures,
-}: TaskSummary): JSX.Element {
+function taskRow(task: TaskSummary): JSX.Element {
+  const { id, title, status, attempts, commit, costUsd, summary, failures } = task;
   return (
     <li key={id} class={status}>
       <span class="mark" role="img" aria-label={status} title={status}>

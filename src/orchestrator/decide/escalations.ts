@@ -1,8 +1,12 @@
-import { costOf } from '../record/cost.ts';
+// The questions that a run asks a person, and what each answer does to the run.
+
+import { KtrdrError } from '../../system/errors.ts';
+import { totalCost } from '../record/cost.ts';
 import { dollars } from '../record/format.ts';
 import {
   type AgentQuestion,
-  allAttempts,
+  type Attempt,
+  clearProgress,
   type Escalation,
   type Failure,
   nameOf,
@@ -13,6 +17,7 @@ import {
 /** An escalation before it has an id. */
 export type Ask = Omit<Escalation, 'id'>;
 
+const ACCEPT = { answer: 'accept', description: 'Commit the files as they are, if they pass verification.' };
 const STOP = { answer: 'stop', description: 'Give the run up. Its commits and files stay.' };
 
 export function aboutQuestion(task: Task, { text, options, recommendation }: AgentQuestion): Ask {
@@ -27,10 +32,6 @@ export function aboutQuestion(task: Task, { text, options, recommendation }: Age
 
 export function aboutFailure(task: Task, failure: Failure, reason: string): Ask {
   const work = task.checkpoint ? 'code and data' : 'code';
-  const accept = {
-    answer: 'accept',
-    description: 'Commit the files as they are, if they pass verification.',
-  };
   const canAccept = task.kind !== 'scenario';
   return {
     kind: 'failure',
@@ -46,7 +47,7 @@ export function aboutFailure(task: Task, failure: Failure, reason: string): Ask 
         answer: 'start-over',
         description: `Rescue this work, reset the ${work} to before it, and try again.`,
       },
-      ...(canAccept ? [accept] : []),
+      ...(canAccept ? [ACCEPT] : []),
       { answer: 'skip', description: `Rescue this work, reset the ${work}, and continue without it.` },
       STOP,
     ],
@@ -58,7 +59,7 @@ export function aboutFailure(task: Task, failure: Failure, reason: string): Ask 
 }
 
 export function aboutBudget(run: Run, task: Task): Ask {
-  const [spent, budget] = [costOf(allAttempts(run)), run.options.budgetUsd ?? 0];
+  const [spent, budget] = [totalCost(run), run.options.budgetUsd ?? 0];
   // No dollar sign, which a shell would expand.
   const raised = (spent + Math.max(budget, 0.01)).toFixed(2);
   return {
@@ -89,4 +90,94 @@ export function aboutStackChange(task: Task, changes: string[]): Ask {
     recommendation:
       'approve only if the plan calls for it: a mount, a port or a privilege reaches this machine.',
   };
+}
+
+const SYNONYMS = new Map([
+  ['start over', 'start-over'],
+  ['abort', 'stop'],
+  ['y', 'approve'],
+  ['yes', 'approve'],
+  ['n', 'reject'],
+  ['no', 'reject'],
+]);
+
+/** Returns the run after a person's answer. `stop` ends any unfinished run, even one that asked nothing. */
+export function withAnswer(before: Run, text: string): Run {
+  const run = structuredClone(before);
+  const task = run.tasks.find((candidate) => candidate.escalation);
+  const escalation = task?.escalation;
+  const answer = resolveOption(text.trim(), escalation);
+
+  if (answer === 'stop') {
+    for (const begun of run.tasks) if (begun.status === 'running') begun.status = 'failed';
+    run.tasks.forEach(clearProgress);
+    return { ...run, outcome: 'failed' };
+  }
+  if (!task || !escalation) {
+    throw new KtrdrError('run-not-waiting', `Run ${run.id} has asked no question`, {
+      hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or give it up with '--answer stop'.`,
+    });
+  }
+  if (answer === '') throw invalidAnswer('The answer is empty', escalation);
+  const attempt = task.attempts.at(-1);
+  if (escalation.kind === 'budget') raiseBudget(run, answer, escalation);
+  else if (escalation.kind === 'stack-change') reviewStack(run, task, answer, escalation);
+  else if (escalation.kind === 'failure' && attempt) handleFailure(task, attempt, answer, escalation);
+  else if (attempt) attempt.answer = answer;
+  clearProgress(task);
+  return run;
+}
+
+/** The option that `text` names, by its words or else its number, or the text itself. */
+function resolveOption(text: string, escalation: Escalation | undefined): string {
+  const answers = escalation?.options.map((option) => option.answer) ?? ['stop'];
+  const named = (words: string | undefined) => answers.find((answer) => answer.toLowerCase() === words);
+  const words = text.toLowerCase();
+  // "How many?" may be answered "3", which must never be read as the third option, to give up.
+  const numbered = escalation?.kind === 'question' ? answers.slice(0, -1) : answers;
+  const byNumber =
+    escalation && escalation.kind !== 'budget' && /^\d+$/.test(text) ? numbered[Number(text) - 1] : undefined;
+  return named(words) ?? named(SYNONYMS.get(words)) ?? byNumber ?? text;
+}
+
+function handleFailure(task: Task, attempt: Attempt, answer: string, escalation: Escalation): void {
+  if (answer === 'accept') {
+    if (!offers(escalation, answer))
+      throw invalidAnswer('The E2E scenario passes only by being run', escalation);
+    Object.assign(attempt, { outcome: 'claimed', accepted: true } satisfies Partial<Attempt>);
+    return;
+  }
+  if (answer === 'start-over' || answer === 'skip') task.discard = answer;
+  attempt.answer = offers(escalation, answer) ? '' : answer;
+}
+
+function raiseBudget(run: Run, answer: string, escalation: Escalation): void {
+  const [amount, spent] = [Number(answer.replace(/^\$/, '')), totalCost(run)];
+  if (!Number.isFinite(amount) || amount <= spent) {
+    const message = `The new budget must be an amount above the ${dollars(spent)} already spent`;
+    throw invalidAnswer(message, escalation);
+  }
+  run.options.budgetUsd = amount;
+}
+
+function reviewStack(run: Run, task: Task, answer: string, escalation: Escalation): void {
+  if (!offers(escalation, answer))
+    throw invalidAnswer(`"${answer}" neither approves nor refuses the change`, escalation);
+  const attempt = task.attempts.at(-1);
+  if (answer === 'approve') run.approvedStack = task.proposedStack;
+  else if (attempt) {
+    const headline = 'A person rejected the change to the stack';
+    attempt.outcome = 'failed';
+    attempt.failure = { kind: 'stack', headline, output: escalation.details };
+    attempt.answer = 'Undo the change to the stack, and do the work without it.';
+  }
+}
+
+function offers({ options }: Escalation, answer: string): boolean {
+  return options.some((option) => option.answer === answer);
+}
+
+function invalidAnswer(message: string, { options }: Escalation): KtrdrError {
+  const hint = `Answer with one of: ${options.map((option) => option.answer).join(', ')}. The run still waits.`;
+  return new KtrdrError('answer-invalid', message, { hint });
 }

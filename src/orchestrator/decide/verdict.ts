@@ -20,7 +20,7 @@ const Verdict = z.object({
 
 export const VERDICT_SCHEMA = z.toJSONSchema(Verdict, { target: 'draft-7' });
 
-export type AttemptResult = Pick<Attempt, 'outcome' | 'summary' | 'failure' | 'question'>;
+type AttemptResult = Pick<Attempt, 'outcome' | 'summary' | 'failure' | 'question'>;
 
 /** What an agent's result means for its attempt. Anything unclear is a failure. */
 export function judge(result: AgentResult, adapter: CodingAgent['adapter']): AttemptResult {

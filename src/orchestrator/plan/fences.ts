@@ -1,4 +1,4 @@
-export interface LiteralLines {
+interface LiteralLines {
   /** For each line, whether it is code or a comment, where a `#` starts no heading. */
   literal: boolean[];
   /** The index of a line that opens a fence or a comment which never ends. */

@@ -1,7 +1,7 @@
 import { parseDocument } from 'yaml';
 import { isObject } from '../../system/state-file.ts';
 
-export interface FrontMatter {
+interface FrontMatter {
   /** How many lines it takes up. */
   length: number;
   documentNames: string[];

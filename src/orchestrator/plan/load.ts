@@ -30,11 +30,8 @@ export function loadPlan(file: string, options: LoadPlanOptions = {}): LoadedPla
     try {
       return [readDocument(name, path, cwd)];
     } catch (error) {
-      notice(options, {
-        code: 'document-left-out',
-        subject: name,
-        message: `The design document ${name} is left out: ${messageOf(error)}`,
-      });
+      const message = `The design document ${name} is left out: ${messageOf(error)}`;
+      notice(options, { code: 'document-left-out', subject: name, message });
       return [];
     }
   });

@@ -12,19 +12,20 @@ export function parsePlan(markdown: string, file: string): Plan {
   const texts = all.slice(frontMatter.length);
   const { literal, unclosed } = findLiteralLines(texts);
   const numberOf = (index: number) => frontMatter.length + index + 1;
-  const lines = texts.map((text, index) => ({
-    text,
-    number: numberOf(index),
-    literal: literal[index] === true,
-  }));
+  const lines = texts.map((text, at) => ({ text, number: numberOf(at), literal: literal[at] === true }));
   const { title, tasks, scenario, background, nearMisses } = splitSections(lines);
 
   const unclosedWarning =
     unclosed === undefined
       ? undefined
       : `The code fence or comment on line ${numberOf(unclosed)} never ends, so no heading after it counts`;
-  requireTasks(tasks, file, unclosedWarning);
+  if (tasks.length === 0) {
+    const message = `${file} has no tasks${unclosedWarning ? `\n${unclosedWarning}.` : ''}`;
+    const hint = 'Give each task a heading at level 2 to 4, such as "### Task 1: Add the orders table".';
+    throw new KtrdrError('plan-no-tasks', message, { hint });
+  }
   requireUniqueIds(tasks, file);
+  const warnings = [frontMatter.warning, unclosedWarning, ...nearMisses.map(nearMissWarning)];
   return {
     title: title || basename(file, extname(file)),
     goal: fieldValue(background, 'goal') ?? null,
@@ -38,21 +39,12 @@ export function parsePlan(markdown: string, file: string): Plan {
     })),
     e2e: textOf(scenario) || null,
     documentNames: frontMatter.documentNames,
-    warnings: [frontMatter.warning, unclosedWarning, ...nearMisses.map(nearMissWarning)].filter(
-      (warning) => warning !== undefined,
-    ),
+    warnings: warnings.filter((warning) => warning !== undefined),
   };
 }
 
 function nearMissWarning({ number }: Line): string {
   return `The heading on line ${number} is not a task. A task heading is at level 2 to 4, such as "Task 3: Add the table"`;
-}
-
-function requireTasks(tasks: TaskSection[], file: string, likelyReason: string | undefined): void {
-  if (tasks.length > 0) return;
-  throw new KtrdrError('plan-no-tasks', `${file} has no tasks${likelyReason ? `\n${likelyReason}.` : ''}`, {
-    hint: 'Give each task a heading at level 2 to 4, such as "### Task 1: Add the orders table".',
-  });
 }
 
 function requireUniqueIds(tasks: TaskSection[], file: string): void {

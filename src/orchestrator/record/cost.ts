@@ -10,9 +10,13 @@ export function costOf(attempts: Attempt[]): number {
   return Math.round(total * 1e6) / 1e6;
 }
 
+export function totalCost(run: Run): number {
+  return costOf(allAttempts(run));
+}
+
 export function budgetLeft(run: Run): number | undefined {
   const { budgetUsd } = run.options;
-  return budgetUsd === undefined ? undefined : budgetUsd - costOf(allAttempts(run));
+  return budgetUsd === undefined ? undefined : budgetUsd - totalCost(run);
 }
 
 /** What to record of an agent's cost: its own figure, or else an estimate. */
@@ -34,11 +38,7 @@ export function estimateCost(run: Run, tokens: AgentTokens): number {
   return weigh(tokens) * (weight > 0 ? costOf(priced) / weight : FALLBACK_USD_PER_INPUT_TOKEN);
 }
 
-function weigh({ input, output, cacheRead, cacheWrite }: AgentTokens): number {
-  return (
-    input * WEIGHTS.input +
-    output * WEIGHTS.output +
-    cacheRead * WEIGHTS.cacheRead +
-    cacheWrite * WEIGHTS.cacheWrite
-  );
+function weigh(tokens: AgentTokens): number {
+  const kinds = Object.keys(WEIGHTS) as (keyof AgentTokens)[];
+  return kinds.reduce((sum, kind) => sum + tokens[kind] * WEIGHTS[kind], 0);
 }

@@ -5,7 +5,7 @@ import { allRecords, readRecord } from '../../sandbox/record/store.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { workingFolder } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import { type Run } from './run.ts';
+import type { Run } from './run.ts';
 import { allRuns, readRun, runHolder, runIds } from './store.ts';
 
 export interface RunSelector {

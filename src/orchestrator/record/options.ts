@@ -2,6 +2,7 @@ import { KtrdrError } from '../../system/errors.ts';
 import type { RunOptions } from './run.ts';
 
 const LIMITS = ['budgetUsd', 'maxTurns', 'taskTimeoutSeconds', 'idleTimeoutSeconds'] as const;
+const NAMES = [...LIMITS, 'model', 'trustStackChanges', 'checkpointData'] as const;
 
 /** Overrides `earlier` with the options that `given` sets. Other keys of `given` are dropped. */
 export function withOptions(earlier: RunOptions, given: RunOptions): RunOptions {
@@ -10,13 +11,5 @@ export function withOptions(earlier: RunOptions, given: RunOptions): RunOptions 
     if (value === undefined || (Number.isFinite(value) && value > 0)) continue;
     throw new KtrdrError('usage', `${name} is ${value}`, { hint: 'Give a number above 0, or leave it out.' });
   }
-  return {
-    budgetUsd: given.budgetUsd ?? earlier.budgetUsd,
-    model: given.model ?? earlier.model,
-    maxTurns: given.maxTurns ?? earlier.maxTurns,
-    taskTimeoutSeconds: given.taskTimeoutSeconds ?? earlier.taskTimeoutSeconds,
-    idleTimeoutSeconds: given.idleTimeoutSeconds ?? earlier.idleTimeoutSeconds,
-    trustStackChanges: given.trustStackChanges ?? earlier.trustStackChanges,
-    checkpointData: given.checkpointData ?? earlier.checkpointData,
-  };
+  return Object.fromEntries(NAMES.map((name) => [name, given[name] ?? earlier[name]]));
 }

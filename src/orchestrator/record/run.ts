@@ -108,8 +108,7 @@ export interface Verification {
 }
 
 /** `claimed` awaits verification. `cut-short` and `throttled` are no fault of the work, and use up no attempt. */
-export type AttemptOutcome =
-  'running' | 'claimed' | 'passed' | 'failed' | 'asked' | 'cut-short' | 'throttled';
+type AttemptOutcome = 'running' | 'claimed' | 'passed' | 'failed' | 'asked' | 'cut-short' | 'throttled';
 
 export interface Failure {
   /** `reported` is the agent's own verdict, and `agent` is an agent that gave none. */

@@ -6,8 +6,7 @@ import { notice, type Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { slugify } from '../../system/text.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import { migrateRun, type RunV1 } from './migrate.ts';
-import type { Run, Task } from './run.ts';
+import { type Attempt, inSequence, isDone, type Run, type RunStatus, SCENARIO, type Task } from './run.ts';
 
 const RUN_VERSION = 2;
 const PLAN_VERSION = 1;
@@ -53,11 +52,8 @@ export function allRuns(operation: Operation = {}): Run[] {
     try {
       return readRun(id) ?? [];
     } catch (error) {
-      notice(operation, {
-        code: 'run-unreadable',
-        subject: id,
-        message: `Run ${id} is left out: ${messageOf(error)}`,
-      });
+      const message = `Run ${id} is left out: ${messageOf(error)}`;
+      notice(operation, { code: 'run-unreadable', subject: id, message });
       return [];
     }
   });
@@ -68,13 +64,9 @@ export function allRuns(operation: Operation = {}): Run[] {
 export function lockRun(id: string): () => void {
   const release = tryLock(lockName(id));
   if (release) return release;
-  throw new KtrdrError(
-    'run-active',
-    `Run ${id} is already running, in process ${runHolder(id) ?? 'unknown'}`,
-    {
-      hint: `Follow it with 'ktrdr orchestrator status ${id}', or stop it with Ctrl-C where it runs.`,
-    },
-  );
+  const message = `Run ${id} is already running, in process ${runHolder(id) ?? 'unknown'}`;
+  const hint = `Follow it with 'ktrdr orchestrator status ${id}', or stop it with Ctrl-C where it runs.`;
+  throw new KtrdrError('run-active', message, { hint });
 }
 
 /** The id of the process that holds the run's lock. */
@@ -96,4 +88,31 @@ export function readSavedPlan(id: string): LoadedPlan {
   throw new KtrdrError('state-damaged', `${runPath(id, 'plan.json')} is missing`, {
     hint: `Give the run up with 'ktrdr orchestrator resume ${id} --answer stop', and start another.`,
   });
+}
+
+/** Format version 1 stored the status, and kept the state of the current task on the run. */
+interface RunV1 extends Omit<Run, 'tasks'>, Pick<Task, 'step' | 'escalation' | 'proposedStack'> {
+  status: RunStatus;
+  tasks: (Task & { checkpointed?: boolean })[];
+}
+
+function migrateRun({ status, step, escalation, proposedStack, ...run }: RunV1): Run {
+  const current = run.tasks.findIndex((task) => !isDone(task));
+  // Version 1 recorded no services, and one list of checks for the whole run.
+  const withVerification = (attempt: Attempt): Attempt =>
+    attempt.outcome === 'passed' && attempt.tree
+      ? { ...attempt, verification: { tree: attempt.tree, services: [], checks: run.checks } }
+      : attempt;
+  const tasks = run.tasks.map(
+    ({ checkpointed, ...task }, index): Task => ({
+      ...task,
+      ...(index === current && { step, escalation, proposedStack }),
+      kind: task.id === SCENARIO ? 'scenario' : 'task',
+      sandbox: task.status === 'pending' ? undefined : run.sandbox.id,
+      checkpoint: checkpointed ? 'checkpoint' : undefined,
+      attempts: task.attempts.map(withVerification),
+    }),
+  );
+  const outcome = status === 'completed' || status === 'failed' ? status : undefined;
+  return { ...run, outcome, tasks: inSequence(tasks) };
 }

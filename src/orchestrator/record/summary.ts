@@ -1,16 +1,6 @@
 import { costOf } from './cost.ts';
-import {
-  type Attempt,
-  allAttempts,
-  countsAsAttempt,
-  type Escalation,
-  escalationOf,
-  type Run,
-  type RunStatus,
-  SCENARIO,
-  statusOf,
-  type Task,
-} from './run.ts';
+import type { Attempt, Escalation, Run, RunStatus, Task } from './run.ts';
+import { allAttempts, countsAsAttempt, escalationOf, SCENARIO, statusOf } from './run.ts';
 import { runPath } from './store.ts';
 
 /** A run as the library and `--json` return it. */

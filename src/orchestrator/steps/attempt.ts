@@ -13,7 +13,7 @@ import { promptFor } from './prompts.ts';
 import { saveCheckpoint } from './rollback.ts';
 import { pinApproved } from './stack.ts';
 
-/** Gives a task to a fresh agent, and records its verdict and its cost. */
+/** Runs a fresh agent on a task, and records its verdict and its cost. */
 export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
   const { run, plan, agent, operation } = context;
   run.checks = (await trustedSettingsOf(context.sandbox)).checks;

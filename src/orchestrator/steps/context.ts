@@ -37,14 +37,10 @@ const DEFAULT_TASK_SECONDS = 3600;
 const DEFAULT_IDLE_SECONDS = 900;
 
 /** Saves the run with the step that the task is about to take, and reports that step. */
-export function beginStep(
-  { run, operation }: Pick<Context, 'run' | 'operation'>,
-  task: Task,
-  step: string,
-): void {
+export function beginStep(context: Pick<Context, 'run' | 'operation'>, task: Task, step: string): void {
   task.step = step;
-  saveRun(run);
-  progress(operation, step);
+  saveRun(context.run);
+  progress(context.operation, step);
 }
 
 export function timeLimits({ options }: Run): { timeoutMs: number; idleTimeoutMs: number } {

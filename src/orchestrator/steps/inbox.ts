@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { withLock } from '../../system/lock.ts';
 import { readState, writeState } from '../../system/state-file.ts';
-import { withAnswer } from '../decide/answer.ts';
+import { withAnswer } from '../decide/escalations.ts';
 import { type Escalation, escalationOf, type Run } from '../record/run.ts';
 import { runPath } from '../record/store.ts';
 

@@ -9,7 +9,7 @@ import { summarizeTask } from '../record/summary.ts';
 const SUMMARIES_IN_FULL = 10;
 const DOCUMENT_CHARS = 60_000;
 
-export interface PromptInput {
+interface PromptInput {
   plan: LoadedPlan;
   run: Run;
   task: Task;

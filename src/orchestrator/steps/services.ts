@@ -46,10 +46,8 @@ export function servicesMounting({ sandbox, model }: Stack, names: string[] | un
 }
 
 /** Undefined if unknown. Git runs in the container, since on the host it could run the agent's filters. */
-async function changedFiles(
-  { agent, operation }: Context,
-  { from, to }: Trees,
-): Promise<string[] | undefined> {
+async function changedFiles(context: Context, { from, to }: Trees): Promise<string[] | undefined> {
+  const { agent, operation } = context;
   if (!from) return undefined;
   const { status, output } = await agent.exec(diffTreesCommand(from, to), { signal: operation.signal });
   return status === 0 && output.length < LONGEST_LIST_CHARS ? output.split('\0').filter(Boolean) : undefined;

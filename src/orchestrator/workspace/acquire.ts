@@ -9,7 +9,7 @@ import { notice, type Operation } from '../../system/operation.ts';
 import { planFilesIn } from '../plan/load.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { isRunOf, sandboxOf } from '../record/find.ts';
-import { type Run } from '../record/run.ts';
+import type { Run } from '../record/run.ts';
 import { allRuns } from '../record/store.ts';
 import { type Caller, chooseBranch } from './branch.ts';
 
@@ -20,17 +20,13 @@ export interface Workspace {
   base: string;
 }
 
-interface Request {
-  plan: LoadedPlan;
-  caller: Caller;
-  given: Sandbox | undefined;
-}
-
 const LISTED_FILES = 10;
 
 /** Finds or creates the run's sandbox, and checks its branch out there. */
 export async function acquireWorkspace(
-  { plan, caller, given }: Request,
+  plan: LoadedPlan,
+  caller: Caller,
+  given: Sandbox | undefined,
   operation: Operation,
 ): Promise<Workspace> {
   const unfinished = allRuns().filter((run) => !run.outcome && sandboxOf(run));
@@ -38,15 +34,13 @@ export async function acquireWorkspace(
   const problem = given && (await whyUnavailable(given, plan, unfinished));
   if (problem) throw problem;
   const samePlan = unfinished.find((run) => run.plan.path === plan.path);
-  if (samePlan)
-    notice(operation, {
-      code: 'run-unfinished',
-      subject: samePlan.id,
-      message: 'This plan has an unfinished run already',
-      hint: `To continue that one: ktrdr orchestrator resume ${samePlan.id}`,
-    });
+  if (samePlan) {
+    const message = 'This plan has an unfinished run already';
+    const hint = `To continue that one: ktrdr orchestrator resume ${samePlan.id}`;
+    notice(operation, { code: 'run-unfinished', subject: samePlan.id, message, hint });
+  }
 
-  const { branch, base } = await chooseBranch({ plan, caller, sandbox: found }, operation);
+  const { branch, base } = await chooseBranch(plan, caller, found, operation);
   const sandbox =
     found.id !== undefined
       ? found
@@ -68,12 +62,10 @@ async function freeSandbox(
     if (record.pending || !hasFolder(record)) continue;
     const problem = await whyUnavailable(record, plan, unfinished);
     if (!problem) return findSandbox({ name: record.id, ...operation });
-    if (problem.code === 'uncommitted-work')
-      notice(operation, {
-        code: 'sandbox-has-work',
-        subject: name,
-        message: `Sandbox ${name} has uncommitted work, so it is left alone`,
-      });
+    if (problem.code === 'uncommitted-work') {
+      const message = `Sandbox ${name} has uncommitted work, so it is left alone`;
+      notice(operation, { code: 'sandbox-has-work', subject: name, message });
+    }
   }
 }
 

@@ -12,16 +12,12 @@ import type { LoadedPlan } from '../plan/plan.ts';
 import { shortCommit } from '../record/format.ts';
 import type { Run } from '../record/run.ts';
 
-interface Request {
-  plan: LoadedPlan;
-  caller: Caller;
-  /** A sandbox that doesn't exist yet has only a name. */
-  sandbox: { name: string; gitDir?: string };
-}
-
 /** The branch to work on, and the commit to start from. An existing branch never loses a commit. */
 export async function chooseBranch(
-  { plan, caller, sandbox }: Request,
+  plan: LoadedPlan,
+  caller: Caller,
+  // A sandbox that doesn't exist yet has only a name.
+  sandbox: { name: string; gitDir?: string },
   operation: Operation,
 ): Promise<{ branch: string; base: string }> {
   const repository = { gitDir: caller.commonDir };
@@ -39,12 +35,10 @@ export async function chooseBranch(
     const ownWork = tip && !(await isAncestor(caller.commonDir, tip, caller.head)) ? tip : undefined;
     // Build on existing commits only if the plan names the branch. Otherwise they may be another plan's.
     if (isTaken(branch) || (ownWork && branch !== plan.branch)) continue;
-    if (stem !== wanted)
-      notice(operation, {
-        code: 'branch-in-use',
-        subject: wanted,
-        message: `${wanted} is checked out elsewhere, so the run works on ${branch}`,
-      });
+    if (stem !== wanted) {
+      const message = `${wanted} is checked out elsewhere, so the run works on ${branch}`;
+      notice(operation, { code: 'branch-in-use', subject: wanted, message });
+    }
     if (ownWork)
       notice(operation, {
         code: 'branch-ahead',

@@ -1,9 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import type { AgentResult } from '../../../src/agent/types.ts';
-import { withAnswer } from '../../../src/orchestrator/decide/answer.ts';
-import { aboutStackChange } from '../../../src/orchestrator/decide/escalations.ts';
+import { aboutStackChange, withAnswer } from '../../../src/orchestrator/decide/escalations.ts';
+import { nextStep } from '../../../src/orchestrator/decide/next-step.ts';
 import { describeEdits, tasksForPlan } from '../../../src/orchestrator/decide/plan-edits.ts';
-import { nextStep } from '../../../src/orchestrator/decide/task.ts';
 import { judge, throttleDelayMs } from '../../../src/orchestrator/decide/verdict.ts';
 import { estimateCost } from '../../../src/orchestrator/record/cost.ts';
 import type { Attempt, Run } from '../../../src/orchestrator/record/run.ts';

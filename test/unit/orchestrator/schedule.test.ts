@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { schedule } from '../../../src/orchestrator/decide/schedule.ts';
+import { schedule } from '../../../src/orchestrator/decide/next-step.ts';
 import type { Escalation, Task } from '../../../src/orchestrator/record/run.ts';
 
 function task(id: string, fields: Partial<Task> = {}): Task {

@@ -10,15 +10,13 @@ import { pausedNote, volumeList } from '../../sandbox/snapshots/report.ts';
 import { requireSnapshot } from '../../sandbox/snapshots/store.ts';
 import { hasCode } from '../../system/errors.ts';
 import { byteSize } from '../../system/text.ts';
-import { paint, table } from '../format.ts';
-import { currentSandbox } from '../sandbox/current.ts';
+import { localTime, paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
+import { currentSandbox } from './current.ts';
 
-export async function saveCommand(
-  terminal: Terminal,
-  name: string,
-  { force }: { force?: boolean },
-): Promise<void> {
+type Flags = { force?: boolean };
+
+export async function saveCommand(terminal: Terminal, name: string, { force }: Flags): Promise<void> {
   const sandbox = await currentSandbox(terminal);
   const saved = await saveSnapshot(sandbox, { name, replace: force, ...terminal.operation });
   terminal.result(saved, () => [
@@ -26,11 +24,7 @@ export async function saveCommand(
   ]);
 }
 
-export async function restoreCommand(
-  terminal: Terminal,
-  name: string,
-  { force }: { force?: boolean },
-): Promise<void> {
+export async function restoreCommand(terminal: Terminal, name: string, { force }: Flags): Promise<void> {
   const sandbox = await currentSandbox(terminal);
   if (!force) {
     const snapshot = requireSnapshot(sandbox, { name });
@@ -64,11 +58,7 @@ export async function listCommand(terminal: Terminal): Promise<void> {
   });
 }
 
-export async function deleteCommand(
-  terminal: Terminal,
-  name: string,
-  { force }: { force?: boolean },
-): Promise<void> {
+export async function deleteCommand(terminal: Terminal, name: string, { force }: Flags): Promise<void> {
   const project = await findSnapshotOwner({ name: terminal.sandboxName, ...terminal.operation });
   if (!force) {
     terminal.log(summary(requireSnapshot(project, { name })));
@@ -91,10 +81,4 @@ function summary({ name, sizeBytes, sandbox, commit, createdAt }: Snapshot): str
 
 function shortCommit(commit: string | null): string {
   return commit?.slice(0, 7) ?? 'no commit';
-}
-
-function localTime(time: string): string {
-  const date = new Date(time);
-  const shifted = new Date(date.getTime() - date.getTimezoneOffset() * 60_000);
-  return shifted.toISOString().slice(0, 16).replace('T', ' ');
 }
