@@ -56,12 +56,8 @@ export async function isIgnored(checkout: GitTarget, file: string): Promise<bool
   return (await tryGit(checkout, ['check-ignore', '--quiet', '--', file])).status === 0;
 }
 
-export async function listFiles(
-  checkout: GitTarget,
-  args: readonly string[],
-  env?: NodeJS.ProcessEnv,
-): Promise<string[]> {
-  return (await git(checkout, ['ls-files', '-z', ...args], { env })).split('\0').filter(Boolean);
+export async function listFiles(checkout: GitTarget, args: readonly string[]): Promise<string[]> {
+  return (await git(checkout, ['ls-files', '-z', ...args])).split('\0').filter(Boolean);
 }
 
 export function trackedFiles(checkout: GitTarget, globs: readonly string[]): Promise<string[]> {

@@ -102,6 +102,7 @@ describe("a stack with parts that can't be isolated", () => {
     const { checks, isolation } = (await project.ktrdrOk(['doctor', '--json'])).json as DoctorReport;
     expect(checks.map(({ name }) => name)).toEqual([
       'git',
+      'storage',
       'registry',
       'engine',
       'compose',
