@@ -60,7 +60,10 @@ export function buildProgram(firstWord = ''): Command {
     description: 'Serve sandboxes to an AI agent, as an MCP server on stdin and stdout',
     examples: ['claude mcp add ktrdr -- ktrdr mcp'],
     json: false,
-    load: async () => (await import('./mcp.ts')).mcpCommand,
+    load: async () => {
+      const { serveMcp } = await import('../mcp/server.ts');
+      return async (terminal) => serveMcp(terminal.operation.signal);
+    },
   });
   define(program, 'completion <shell>', {
     description: 'Print the completion script for bash, zsh or fish',

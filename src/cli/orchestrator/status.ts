@@ -5,6 +5,17 @@ import { listRuns, runStatus } from '../../orchestrator/status.ts';
 import { type Colour, localTime, paint, printable, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 
+const FAILURE_CHARS = 3000;
+const COLOURS: Record<RunSummary['status'] | TaskSummary['status'], Colour> = {
+  pending: 'dim',
+  running: 'cyan',
+  waiting: 'yellow',
+  interrupted: 'yellow',
+  skipped: 'yellow',
+  completed: 'green',
+  failed: 'red',
+};
+
 export async function statusCommand(terminal: Terminal, id: string | undefined): Promise<void> {
   const found = await runStatus({ run: id, sandbox: terminal.sandboxName, ...terminal.operation });
   terminal.result(found, () => runLines(found));
@@ -25,17 +36,6 @@ function row(run: RunSummary): string[] {
   const [status, cost] = [paintStatus(run.status), dollars(run.costUsd)];
   return [run.id, localTime(run.startedAt), status, tasks, cost, run.sandboxId, printable(run.branch)];
 }
-
-const FAILURE_CHARS = 3000;
-const COLOURS: Record<RunSummary['status'] | TaskSummary['status'], Colour> = {
-  pending: 'dim',
-  running: 'cyan',
-  waiting: 'yellow',
-  interrupted: 'yellow',
-  skipped: 'yellow',
-  completed: 'green',
-  failed: 'red',
-};
 
 function paintStatus(status: keyof typeof COLOURS): string {
   return paint(COLOURS[status], status);

@@ -30,9 +30,8 @@ export async function restoreCommand(terminal: Terminal, name: string, { force }
     const snapshot = requireSnapshot(sandbox, { name });
     terminal.log(summary(snapshot));
     const volumes = volumeList(snapshot.volumes.map(({ key }) => key));
-    await terminal.confirm(
-      `Replace what sandbox '${sandbox.name}' has in ${volumes}? This cannot be undone.`,
-    );
+    const question = `Replace what sandbox '${sandbox.name}' has in ${volumes}? This cannot be undone.`;
+    await terminal.confirm(question);
   }
   const restored = await restoreSnapshot(sandbox, { name, ...terminal.operation });
   terminal.result(restored, () => [

@@ -22,10 +22,6 @@ export function storeToken(): void {
   history.replaceState(null, '', '/');
 }
 
-async function get<T>(path: string): Promise<T> {
-  return (await (await call(path)).json()) as T;
-}
-
 /** Calls `onLines` with each batch of log lines. Uses `fetch`, as `EventSource` can't send the token in a header. */
 export async function follow(
   path: string,
@@ -69,7 +65,8 @@ export function usePolled<T>(path: string): Polled<T> {
     return async function poll() {
       clearTimeout(timer);
       const requestId = ++latest;
-      const outcome = await get<T>(path).then(
+      const json = call(path).then((response) => response.json() as Promise<T>);
+      const outcome = await json.then(
         (data) => ({ data, problem: undefined }),
         (error: unknown) => ({ problem: problemOf(error) }),
       );

@@ -3,16 +3,8 @@
 import { KtrdrError } from '../../system/errors.ts';
 import { totalCost } from '../record/cost.ts';
 import { dollars } from '../record/format.ts';
-import {
-  type AgentQuestion,
-  type Attempt,
-  clearProgress,
-  type Escalation,
-  type Failure,
-  nameOf,
-  type Run,
-  type Task,
-} from '../record/run.ts';
+import type { AgentQuestion, Attempt, Escalation, Failure, Run, Task } from '../record/run.ts';
+import { clearProgress, nameOf } from '../record/run.ts';
 
 /** An escalation before it has an id. */
 export type Ask = Omit<Escalation, 'id'>;

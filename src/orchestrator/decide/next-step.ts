@@ -47,11 +47,8 @@ function taskIsStuck(recent: Attempt[]): string | undefined {
 function scenarioIsStuck(recent: Attempt[]): string | undefined {
   const fixes = recent.filter((attempt) => attempt.role === 'fix');
   if (fixes.length >= MAX_FIXES) return `still fails after ${MAX_FIXES} rounds of fixes`;
-  const unfinishedTests = recent.filter(
-    ({ role, failure }) => role === 'scenario' && failure?.kind === 'agent',
-  );
-  if (unfinishedTests.length >= MAX_ATTEMPTS)
-    return `could not be run to its end in ${MAX_ATTEMPTS} attempts`;
+  const unfinished = recent.filter(({ role, failure }) => role === 'scenario' && failure?.kind === 'agent');
+  if (unfinished.length >= MAX_ATTEMPTS) return `could not be run to its end in ${MAX_ATTEMPTS} attempts`;
   return repeatsItself(fixes) ? 'had two fixes fail the same way, with no change in between' : undefined;
 }
 

@@ -59,7 +59,6 @@ function parseFence(line: string): Fence | undefined {
 
 /** Whether `fence` can close `open` or nest in it: the same character, no shorter, and not indented as content. */
 function canClose(fence: Fence, open: Fence): boolean {
-  return (
-    fence.marker.startsWith(open.marker) && !fence.inListItem && fence.indent <= open.indent + MAX_INDENT
-  );
+  const isContent = fence.inListItem || fence.indent > open.indent + MAX_INDENT;
+  return fence.marker.startsWith(open.marker) && !isContent;
 }

@@ -35,14 +35,11 @@ export function servicesMounting({ sandbox, model }: Stack, names: string[] | un
   const holdsOne = (path: string) =>
     files?.some((file) => isInside(path, file)) ??
     (isInside(sandbox.path, path) || isInside(path, sandbox.path));
-  return Object.entries(model.services)
-    .filter(([, { volumes = [] }]) =>
-      // Where the source is a symlink, either the link or its target may have changed.
-      volumes.some(
-        ({ type, source }) => type === 'bind' && source && [source, realPath(source)].some(holdsOne),
-      ),
-    )
-    .map(([name]) => name);
+  // Where the source is a symlink, either the link or its target may have changed.
+  const isChanged = (source: string) => [source, realPath(source)].some(holdsOne);
+  return Object.keys(model.services).filter((name) =>
+    model.services[name]?.volumes?.some(({ type, source }) => type === 'bind' && source && isChanged(source)),
+  );
 }
 
 /** Undefined if unknown. Git runs in the container, since on the host it could run the agent's filters. */
