@@ -114,6 +114,8 @@ describe("a stack with parts that can't be isolated", () => {
     for (const text of SHARED)
       expect(shared).toContainEqual({
         kind: 'shared',
+        code: expect.any(String),
+        subject: expect.any(String),
         message: expect.stringContaining(text),
         hint: expect.any(String),
       });
