@@ -12,7 +12,10 @@ const QUICK_COMMANDS = new Map([
 // A reader such as `head` may close the pipe early. The command still finishes its work.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') throw error;
+    if (error.code === 'EPIPE') return;
+    if (stream === process.stdout)
+      process.stderr.write(`Error: The output could not be written: ${error.message}\n`);
+    process.exit(1);
   });
 }
 

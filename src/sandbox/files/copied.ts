@@ -100,7 +100,8 @@ export function keepFiles(sandbox: Sandbox, files: readonly string[]): string {
 
 function isDotenvFile(file: string): boolean {
   const name = basename(file);
-  return /^\.env(\..+)?$|\.env$/.test(name) && name !== ENV_FILE && !BINARY_SUFFIX.test(name);
+  // macOS keeps a file's attributes in a binary `._NAME` on some disks.
+  return /^\.env(\..+)?$|^(?!\._).*\.env$/.test(name) && name !== ENV_FILE && !BINARY_SUFFIX.test(name);
 }
 
 /** False when a service has replaced the file, or a folder above it, with a symlink. */

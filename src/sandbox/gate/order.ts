@@ -4,6 +4,9 @@ import { type ComposeDependency, type ComposeModel, dependenciesOf, mayBeJob } f
 import { hasPassed } from './verdict.ts';
 import type { Watch } from './watch.ts';
 
+const DATABASE_CLIENT =
+  /\b(pg_isready|psql|mysql(admin)?|mariadb(-admin)?|(redis|valkey)-cli|mongo(sh)?)(?![\w./-])/;
+
 export interface Dependency extends ComposeDependency {
   on: Watch;
 }
@@ -37,13 +40,15 @@ export function unconfirmedDependencies(
 }
 
 /**
- * A job such as a migration can't be taken back. And a health command may pass trivially, so it counts early
- * only together with listening ports.
+ * A job such as a migration can't be taken back. And many health commands pass before their service is ready, which
+ * Docker's interval hides. So one counts early only if a database answers it, and listens on its ports.
  */
 export function mayStartEarly(watch: Watch, model: ComposeModel, unconfirmed: readonly Watch[]): boolean {
-  const isListening = ({ container, observation }: Watch) =>
-    observation.healthy && container.exposedPorts.length > 0;
-  return watch.earlyStart === 'untried' && !mayBeJob(model, watch.service) && unconfirmed.every(isListening);
+  const answers = ({ container: { healthCheck, exposedPorts }, observation }: Watch) =>
+    observation.healthy &&
+    exposedPorts.length > 0 &&
+    DATABASE_CLIENT.test(healthCheck?.command.join(' ') ?? '');
+  return watch.earlyStart === 'untried' && !mayBeJob(model, watch.service) && unconfirmed.every(answers);
 }
 
 export function isMet({ condition, on }: Dependency): boolean {

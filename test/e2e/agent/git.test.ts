@@ -198,7 +198,7 @@ test('no git command of ours on the host runs what the agent wrote', async () =>
   }
 });
 
-test('a new container carries on from waiting commits, mends .git, and outlives a ruined private folder', async () => {
+test('a new container carries on from waiting commits, repairs .git, and outlives a ruined private folder', async () => {
   const sandbox = await project.createSandbox('two');
   const dotGit = sandbox.read('.git');
   const first = await agentFor(sandbox);

@@ -11,6 +11,9 @@ const witness = (service: string) => idleService(after(service, 'service_started
 /** The restart policy shows that it is no job, so it may start early. */
 const server = (overrides: object) => idleService({ restart: 'always', ...overrides });
 
+/** A health command that the gate takes for a database's own client, and so believes early. */
+const asDatabase = (command: string) => `pg_isready() { ${command}; }; pg_isready`;
+
 describe.concurrent('start order', () => {
   test('all three depends_on conditions hold, and health checks keep their interval', async (t) => {
     const sandbox = await sandboxOf(t, {
@@ -47,7 +50,7 @@ describe.concurrent('start order', () => {
   });
 
   test('an early pass counts only once every exposed port listens beyond loopback', async (t) => {
-    const healthcheck = hourly('touch probed');
+    const healthcheck = hourly(asDatabase('touch probed'));
     const sandbox = await sandboxOf(t, {
       web: script(
         `httpd -p 80; httpd -p 127.0.0.1:81; httpd -p 9999; ${until('go')}; exec httpd -f -p $$(hostname -i):81`,
@@ -67,8 +70,8 @@ describe.concurrent('start order', () => {
     t.expect((await up.result).status).toBe(0);
   });
 
-  test('behind a trivial health check, jobs wait for Docker, and a server that started too early starts again', async (t) => {
-    const healthcheck = { test: 'true', interval: '15s' };
+  test('jobs, and whatever waits for no database, wait for Docker, and a server that started too early starts again', async (t) => {
+    const healthcheck = { test: asDatabase('true'), interval: '15s' };
     const client = (name: string, rest: string, overrides: object) =>
       script(`echo >>${name}; wget -qO- broker:5672/hostname && ${rest}`, { expose: [80], ...overrides });
     const sandbox = await sandboxOf(t, {
@@ -77,6 +80,8 @@ describe.concurrent('start order', () => {
         expose: [4369],
         healthcheck,
       }),
+      web: script('exec httpd -f', { expose: [80], healthcheck: { ...healthcheck, test: 'true' } }),
+      front: server(after('web', 'service_healthy')),
       portless: script(STAY, { healthcheck }),
       api: client('api', 'exec httpd -f', {
         healthcheck: hourly('true'),
@@ -91,6 +96,7 @@ describe.concurrent('start order', () => {
     const startOf = async (service: string) =>
       Date.parse(await inspect(sandbox, service, '{{.State.StartedAt}}'));
     t.expect((await startOf('worker')) - (await startOf('portless'))).toBeGreaterThan(14_000);
+    t.expect((await startOf('front')) - (await startOf('web'))).toBeGreaterThan(14_000);
   });
 
   test("where it never listens, Docker's own status decides", async (t) => {

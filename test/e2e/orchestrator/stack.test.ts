@@ -19,7 +19,7 @@ test('verification rebuilds, restarts what mounts a changed file, and runs no ho
       'image/index.html': 'old',
       'plan.md': planOf(
         'echo new > image/index.html',
-        `if grep -q "^The last attempt" /tmp/prompt; then echo '${start} # mended' > serve/start.sh; else echo 'echo cannot-start; exit 1' > serve/start.sh; fi`,
+        `if grep -q "^The last attempt" /tmp/prompt; then echo '${start} # fixed' > serve/start.sh; else echo 'echo cannot-start; exit 1' > serve/start.sh; fi`,
       ),
     },
     {

@@ -115,11 +115,11 @@ test('a full disk leaves the old files whole, and nothing behind', async ({ skip
       mkdir -p "$KTRDR_HOME" && mount -t tmpfs -o size=256k tmpfs "$KTRDR_HOME" && touch ../mounted || exit
       state() { cat "$KTRDR_HOME"/sandbox/{instances.json,state/*/*} ../ktrdr--a/.env.sandbox; git branch; ls -d ../*--*; }
       ktrdr sandbox create a && state > ../before
-      for room in 0 4; do
-        head -c "$((room * 1024))" /dev/zero > "$KTRDR_HOME/room"
+      for free in 0 4; do
+        head -c "$((free * 1024))" /dev/zero > "$KTRDR_HOME/free"
         cat /dev/zero >> "$KTRDR_HOME/filler"
-        rm "$KTRDR_HOME/room"
-        ktrdr sandbox create b --json > ../create-$room; state > ../after-$room
+        rm "$KTRDR_HOME/free"
+        ktrdr sandbox create b --json > ../create-$free; state > ../after-$free
         rm "$KTRDR_HOME/filler"
       done
       cat /dev/zero > "$KTRDR_HOME/filler"
