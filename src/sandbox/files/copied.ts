@@ -1,12 +1,10 @@
-// Ignored files that a new worktree gets from the main checkout: copying them, rewriting their ports, and noticing edits.
+// Ignored files that a new worktree gets from the main checkout: copying them, and noticing edits.
 import { createHash } from 'node:crypto';
 import { chmodSync, constants, copyFileSync, existsSync, lstatSync, mkdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { ComposeModel } from '../../docker/model.ts';
 import { ignoredFiles } from '../../git/repository.ts';
 import type { Worktree } from '../../git/worktrees.ts';
 import { isOverrideFile } from '../../project/compose-files.ts';
-import { parseDotenv } from '../../system/dotenv.ts';
 import {
   homePath,
   isInside,
@@ -20,10 +18,8 @@ import {
 } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { timestamp } from '../../system/text.ts';
-import type { Finding, OverlayInput } from '../overlay/draft.ts';
-import { portMoves, portsInside, rewritePorts } from '../overlay/localhost.ts';
-import { ENV_FILE, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
-import { editBytes, readOwnVariables, withoutBlock } from './env-file.ts';
+import { ENV_FILE, type Sandbox } from '../record/sandbox.ts';
+import { readOwnVariables, withoutBlock } from './env-file.ts';
 
 /** An editor's swap file, or an encrypted or packed copy: `.env.swp`, `.env.gpg`. */
 const BINARY_SUFFIX = /\.(sw[a-p]|gpg|age|enc|zip|gz)$/;
@@ -98,19 +94,19 @@ export function keepFiles(sandbox: Sandbox, files: readonly string[]): string {
   return folder;
 }
 
-function isDotenvFile(file: string): boolean {
+export function isDotenvFile(file: string): boolean {
   const name = basename(file);
   // macOS keeps a file's attributes in a binary `._NAME` on some disks.
   return /^\.env(\..+)?$|^(?!\._).*\.env$/.test(name) && name !== ENV_FILE && !BINARY_SUFFIX.test(name);
 }
 
 /** False when a service has replaced the file, or a folder above it, with a symlink. */
-function isOwnFile({ path }: Sandbox, file: string): boolean {
+export function isOwnFile({ path }: Sandbox, file: string): boolean {
   return isRegularFile(join(path, file)) && isInside(path, realPath(join(path, file)));
 }
 
 /** Other files than `.env` may be large dumps, so their size and modification time stand in for a hash. */
-function digestOf(path: string): string {
+export function digestOf(path: string): string {
   const bytes = isDotenvFile(path) ? unlessUnreadable(() => readBytes(path)) : undefined;
   if (bytes !== undefined) return digest(withoutBlock(bytes).trimEnd());
   const { size, mtimeMs } = statSync(path);
@@ -119,63 +115,4 @@ function digestOf(path: string): string {
 
 function digest(text: string): string {
   return createHash('sha256').update(text).digest('hex');
-}
-
-const ASSIGNMENT = /^(\W*(?:export\s+)?([\w.]+)\s*=\s*["']?)(.*)/;
-
-export interface Rewritten {
-  sandbox: Sandbox;
-  findings: Finding[];
-  /** Whether a file changed, which Compose may read. */
-  edited: boolean;
-}
-
-/** Points the copied `.env` files at the sandbox's ports, for the tools that read them on the host. */
-export function rewriteDotenvs(
-  sandbox: Sandbox,
-  previous: readonly SandboxPort[],
-  model: ComposeModel | undefined,
-): Rewritten {
-  const moves = portMoves(sandbox.ports, previous);
-  const findings: Finding[] = [];
-  let edited = false;
-
-  const rewriteLine = (line: string, file: string): string => {
-    if (/^\W*#/.test(line)) return line;
-    const [, start = '', key, rest = line] = ASSIGNMENT.exec(line) ?? [];
-    const port = sandbox.ports.find(({ variable }) => variable === key);
-    const moved = port && moves.get(Number.parseInt(rest, 10))?.variable === key;
-    if (moved) return line.replace(start + rest, () => start + rest.replace(/^\d+/, String(port.published)));
-
-    const value = key && parseDotenv(line.slice(line.indexOf(key)))[key];
-    const ambiguous = (number: number) =>
-      Boolean(model && key && value && meansOwnPort({ model, sandbox }, key, value, number));
-    const rewritten = rewritePorts(line, key ? `${key} in ${file}` : file, moves, ambiguous);
-    findings.push(...rewritten.findings);
-    return rewritten.text;
-  };
-
-  const copied = { ...sandbox.copied };
-  for (const file of Object.keys(copied).filter((name) => isDotenvFile(name) && isOwnFile(sandbox, name))) {
-    const path = join(sandbox.path, file);
-    const untouched = digestOf(path) === copied[file];
-    if (editBytes(path, (text) => text.replace(/^.*\d.*$/gm, (line) => rewriteLine(line, file))))
-      edited = true;
-    // The rewrite must not count as the user's edit.
-    if (untouched) copied[file] = digestOf(path);
-  }
-  return { sandbox: { ...sandbox, copied }, findings, edited };
-}
-
-/** Whether the line ends up in a container that itself listens on that port. */
-function meansOwnPort(
-  stack: Pick<OverlayInput, 'model' | 'sandbox'>,
-  key: string,
-  value: string,
-  port: number,
-): boolean {
-  return Object.entries(stack.model.services).some(([name, { environment = {} }]) => {
-    const received = environment[key]?.includes(`:${port}`) || Object.values(environment).includes(value);
-    return received && portsInside(stack, name).includes(port);
-  });
 }
