@@ -10,7 +10,8 @@ RUN apt-get update \
 
 RUN PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --no-cache-dir uv
 
-ARG CLAUDE_CODE_VERSION=latest
+# The release that the tests run. A later one may change its flags or its events.
+ARG CLAUDE_CODE_VERSION=2.1.358
 RUN npm install --global --allow-scripts=@anthropic-ai/claude-code "@anthropic-ai/claude-code@${CLAUDE_CODE_VERSION}" \
  && npm cache clean --force \
  && claude --version

@@ -13,7 +13,7 @@ export interface AgentImageOptions extends Operation {
   tag?: string;
   /** A Debian or Ubuntu image with Node.js and npm. */
   base?: string;
-  /** False fetches everything again, and so the newest Claude Code. */
+  /** False fetches everything again. */
   cache?: boolean;
   claudeCodeVersion?: string;
 }

@@ -41,6 +41,6 @@ export function addAgentVerbs(agent: Command): void {
   })
     .option('--base <image>', 'start from this Debian or Ubuntu image with Node.js')
     .option('--tag <name>', 'give it another name, to use as agent.image')
-    .option('--claude-code-version <version>', 'install this release (default: the latest)')
-    .option('--no-cache', 'fetch everything again, to update Claude Code');
+    .option('--claude-code-version <version>', 'install this release (default: the tested one)')
+    .option('--no-cache', 'fetch everything again, to update the system packages');
 }
