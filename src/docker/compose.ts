@@ -36,6 +36,10 @@ const OLDEST_VERSION = '2.26';
 // Set in the shell, these would choose another project's files.
 const SELECTORS = { COMPOSE_FILE: undefined, COMPOSE_ENV_FILES: undefined, COMPOSE_PROFILES: undefined };
 
+// An attestation holds the time of its build. Under the containerd image store, each build would then get a
+// new image id, and Compose would recreate the container.
+const DEFAULTS = { BUILDX_NO_DEFAULT_ATTESTATIONS: '1' };
+
 export function composeCommand(project: ComposeProject, args: readonly string[]): Command {
   const files = project.files.map((file) => `--file=${file}`);
   const envFiles = (project.envFiles ?? []).map((file) => `--env-file=${file}`);
@@ -44,7 +48,10 @@ export function composeCommand(project: ComposeProject, args: readonly string[])
     program: 'docker',
     args: ['compose', `--project-name=${project.name}`, ...files, ...envFiles, ...profiles, ...args],
     cwd: project.folder,
-    env: withEngine({ ...project.env, ...SELECTORS, COMPOSE_PROJECT_NAME: project.name }, project.engine),
+    env: withEngine(
+      { ...DEFAULTS, ...project.env, ...SELECTORS, COMPOSE_PROJECT_NAME: project.name },
+      project.engine,
+    ),
   };
 }
 

@@ -31,6 +31,7 @@ export interface ComposeService {
   environment?: Record<string, string | null>;
   volumes?: ComposeMount[];
   volumes_from?: string[];
+  tmpfs?: string | string[];
   networks?: Record<string, { aliases?: string[]; ipv4_address?: string; ipv6_address?: string } | null>;
   network_mode?: string;
   pid?: string;
@@ -45,6 +46,8 @@ export interface ComposeService {
   deploy?: { replicas?: number };
   pre_start?: unknown[];
   post_start?: unknown[];
+  pre_stop?: unknown[];
+  use_api_socket?: boolean;
   provider?: unknown;
   models?: unknown;
 }
@@ -63,6 +66,7 @@ export interface ComposeMount {
   source?: string;
   target: string;
   read_only?: boolean;
+  bind?: { create_host_path?: boolean };
 }
 
 export interface ComposeDependency {

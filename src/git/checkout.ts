@@ -24,6 +24,14 @@ export async function switchBranch(checkout: Worktree, branch: string, commit: s
   await git(checkout, args, { env: await withoutFilters(checkout) });
 }
 
+/** The files that git looks at: all but the ignored ones. */
+export async function visibleFiles(checkout: Worktree): Promise<{ tracked: string[]; untracked: string[] }> {
+  const list = async (...flags: string[]) =>
+    (await git(checkout, ['ls-files', '-z', ...flags])).split('\0').filter(Boolean);
+  const [tracked, untracked] = await Promise.all([list('--cached'), list('--others', '--exclude-standard')]);
+  return { tracked, untracked };
+}
+
 /** The command that lists the files in which two trees differ, each followed by a NUL, for a container to run. */
 export function diffTreesCommand(from: string, to: string): string[] {
   return ['git', 'diff-tree', '-r', '-z', '--name-only', from, to];

@@ -43,6 +43,13 @@ flatten_nested_repositories() {
   done
 }
 
+# Prints pathspecs for all but the new files that a service has made private to itself, on which `git add` would fail.
+readable_files() {
+  printf '.\0'
+  git ls-files -z --others --exclude-standard |
+    xargs -0 sh -c 'for file; do [ -r "$file" ] || [ -L "$file" ] || printf ":(exclude,literal)%s\0" "$file"; done' sh
+}
+
 # Prints the tree of the files, and leaves its index in /git/ktrdr-index.
 snapshot() (
   export GIT_INDEX_FILE=/git/ktrdr-index
@@ -50,7 +57,7 @@ snapshot() (
   if [ -f /git/index ]; then cp -p /git/index "$GIT_INDEX_FILE"; else git read-tree HEAD; fi
   flatten_nested_repositories "$1"
   skip_submodules
-  git add --all
+  readable_files | git add --all --pathspec-from-file=- --pathspec-file-nul
   git write-tree
 )
 

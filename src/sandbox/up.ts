@@ -76,7 +76,12 @@ function onlyComposeCanStart({ services, secrets = {}, configs = {} }: ComposeMo
     copiedIn ||
     mayBeGivenUp ||
     Object.values(services).some(
-      (service) => service.pre_start ?? service.post_start ?? service.provider ?? service.models,
+      (service) =>
+        service.pre_start ??
+        service.post_start ??
+        service.provider ??
+        service.models ??
+        service.use_api_socket,
     )
   );
 }

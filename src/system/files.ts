@@ -67,7 +67,15 @@ export function writeAtomic(path: string, content: string | Uint8Array, mode = 0
   makeFolder(dirname(path));
   const draft = join(dirname(path), `.${basename(path)}.${uniqueSuffix()}.ktrdr-tmp`);
   try {
-    fs.writeFileSync(draft, content, { mode, flag: 'wx', flush: true });
+    const descriptor = fs.openSync(draft, 'wx', 0o600);
+    try {
+      // `open` would apply the umask. Some file systems have no modes.
+      bestEffort(() => fs.fchmodSync(descriptor, mode & 0o777));
+      fs.writeFileSync(descriptor, content);
+      fs.fsyncSync(descriptor);
+    } finally {
+      fs.closeSync(descriptor);
+    }
     fs.renameSync(draft, path);
   } catch (error) {
     bestEffort(() => fs.rmSync(draft));

@@ -12,9 +12,10 @@ import {
 import { writeSeed } from '../../git/private-seed.ts';
 import { newRescueRef } from '../../git/work.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { chownForCommit } from '../../sandbox/worktree/foreign-files.ts';
 import type { ErrorCode } from '../../system/error-codes.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
-import { notice, type Operation } from '../../system/operation.ts';
+import { notice, type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
 import type { RunOptions } from '../../system/process.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { lines } from '../../system/text.ts';
@@ -41,7 +42,7 @@ export class PrivateGit implements AgentGit {
   private constructor(sandbox: Sandbox, processes: Processes, operation: Operation, base: Head) {
     this.#sandbox = sandbox;
     this.#processes = processes;
-    this.#operation = operation;
+    this.#operation = withoutRepeatedNotices(operation);
     this.#ref = `refs/ktrdr/agent/${sandbox.id}`;
     this.#base = base;
   }
@@ -70,7 +71,10 @@ export class PrivateGit implements AgentGit {
   }
 
   tree(): Promise<string> {
-    return this.#enqueue(() => this.#script(['tree', this.base]));
+    return this.#enqueue(async () => {
+      await chownForCommit(this.#sandbox, this.#operation);
+      return this.#script(['tree', this.base]);
+    });
   }
 
   commit(message: string, tree = ''): Promise<string | undefined> {
@@ -135,6 +139,7 @@ export class PrivateGit implements AgentGit {
    * With a `message`, it first commits `tree`, or else whatever is uncommitted.
    */
   async #collect(message?: string, tree = ''): Promise<string | undefined> {
+    if (message && !tree) await chownForCommit(this.#sandbox, this.#operation);
     const file = agentPath(this.#sandbox, 'incoming.pack');
     rmSync(file, { force: true });
     const pack = new Spool(file);

@@ -2,6 +2,7 @@ import { dropRescuedWork } from '../../git/checkout.ts';
 import { rescueWork } from '../../git/work.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { deleteSnapshot, listSnapshots } from '../../sandbox/snapshots/index.ts';
+import { chownForCheckout } from '../../sandbox/worktree/foreign-files.ts';
 import { hasCode } from '../../system/errors.ts';
 import { notice, step } from '../../system/operation.ts';
 import { planFilesIn } from '../plan/load.ts';
@@ -15,6 +16,7 @@ export async function discardWork(context: Context, task: Task): Promise<void> {
   const { run, plan, sandbox, agent, operation } = context;
   beginStep(context, task, `${nameOf(task)}: setting its work aside`);
   await agent.git.sync();
+  await chownForCheckout(sandbox, operation);
   const rescued = await rescueWork(sandbox, sandbox.id);
   if (rescued) {
     task.rescued.push(rescued);

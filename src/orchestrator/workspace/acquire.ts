@@ -4,6 +4,7 @@ import { createSandbox } from '../../sandbox/create.ts';
 import { findSandbox } from '../../sandbox/find.ts';
 import { hasFolder, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { allRecords } from '../../sandbox/record/store.ts';
+import { chownForCheckout } from '../../sandbox/worktree/foreign-files.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { planFilesIn } from '../plan/load.ts';
@@ -31,7 +32,7 @@ export async function acquireWorkspace(
 ): Promise<Workspace> {
   const unfinished = allRuns().filter((run) => !run.outcome && sandboxOf(run));
   const found = given ?? (await freeSandbox({ plan, caller, unfinished }, operation));
-  const problem = given && (await whyUnavailable(given, plan, unfinished));
+  const problem = given && (await whyUnavailable(given, plan, unfinished, operation));
   if (problem) throw problem;
   const samePlan = unfinished.find((run) => run.plan.path === plan.path);
   if (samePlan) {
@@ -60,7 +61,7 @@ async function freeSandbox(
     const record = records.find((sandbox) => sandbox.name === name);
     if (!record || record.pending?.verb === 'create') return { name };
     if (record.pending || !hasFolder(record)) continue;
-    const problem = await whyUnavailable(record, plan, unfinished);
+    const problem = await whyUnavailable(record, plan, unfinished, operation);
     if (!problem) return findSandbox({ name: record.id, ...operation });
     if (problem.code === 'uncommitted-work') {
       const message = `Sandbox ${name} has uncommitted work, so it is left alone`;
@@ -73,6 +74,7 @@ async function whyUnavailable(
   sandbox: Sandbox,
   plan: LoadedPlan,
   unfinished: Run[],
+  operation: Operation,
 ): Promise<KtrdrError | undefined> {
   const run = unfinished.find((candidate) => isRunOf(sandbox, candidate));
   if (run) {
@@ -80,6 +82,7 @@ async function whyUnavailable(
       hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or add '--answer stop' to give it up.`,
     });
   }
+  await chownForCheckout(sandbox, operation);
   const { changed, detached } = await inspectWork(sandbox);
   const own = planFilesIn(sandbox.path, plan);
   const files = changed.filter((file) => !own.includes(file));

@@ -12,6 +12,7 @@ import { reserveSubnets } from '../stack/plan.ts';
 import { recordAnonymousVolumes } from '../stack/resources.ts';
 import { writeOverlay } from '../stack/stack.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
+import { createMountPoints } from './mount-points.ts';
 
 type ApplyOptions = Operation & UpRequest;
 
@@ -26,6 +27,7 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
   for (const name of sharedVolumesToCreate({ ...stack, share: stack.settings.share })) {
     await createVolume(engineOf(stack.sandbox), name, options);
   }
+  createMountPoints(stack);
 
   for (let attempt = 1; ; attempt++) {
     try {

@@ -52,7 +52,7 @@ export async function copyIgnoredFiles(
       });
     } else if (existsSync(from) && statSync(from).isFile()) {
       // Compose reads only UTF-8, however the original was saved.
-      if (isDotenvFile(file)) writeAtomic(to, withoutBlock(readText(from) ?? ''));
+      if (isDotenvFile(file)) writeAtomic(to, withoutBlock(readText(from) ?? ''), statSync(from).mode);
       else copyFile(from, to);
       copied[file] = digestOf(to);
     }

@@ -1,5 +1,5 @@
 // The files in a sandbox's folder that carry its variables: `.env.sandbox`, and a block at the end of `.env`.
-import { rmSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { formatDotenv, isSettable, parseDotenv, readDotenv, type Variables } from '../../system/dotenv.ts';
 import {
@@ -78,10 +78,12 @@ function readDotenvBytes(file: string): string {
   return isRegularFile(file) ? readBytes(file) : '';
 }
 
-/** Edits a file without changing its encoding or line ends. Returns whether it changed. */
+/** Edits a file without changing its encoding, line ends or mode. Returns whether it changed. */
 export function editBytes(file: string, edit: (text: string) => string): boolean {
   const before = readDotenvBytes(file);
   const after = edit(before);
-  if (after !== before) writeAtomic(file, Buffer.from(after, 'latin1'));
+  // A service with a uid of its own may load a `.env` that we created.
+  const mode = isRegularFile(file) ? statSync(file).mode : 0o644;
+  if (after !== before) writeAtomic(file, Buffer.from(after, 'latin1'), mode);
   return after !== before;
 }

@@ -1,0 +1,46 @@
+import { lstatSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { activeServices, type ComposeMount, type ComposeService } from '../../docker/model.ts';
+import { bestEffort } from '../../system/errors.ts';
+import { isInside, realPath } from '../../system/files.ts';
+import type { Stack } from '../stack/stack.ts';
+
+interface MountPoint {
+  path: string;
+  /** What is bind-mounted there. A file needs a file as its mount point. */
+  source?: string;
+}
+
+/**
+ * Creates, as the user, the paths in the sandbox's folder that the engine would create as root. A root-owned
+ * `node_modules` would stop `npm install` on the host and in the agent's container.
+ */
+export function createMountPoints({ sandbox, model }: Stack): void {
+  const services = activeServices(model, sandbox.profiles).flatMap((name) => model.services[name] ?? []);
+  for (const { path, source } of services.flatMap(mountPointsOf)) {
+    // Where this fails, the engine creates the path or reports why it can't.
+    bestEffort(() => {
+      if (!isInside(sandbox.path, realPath(path)) || lstatSync(path, { throwIfNoEntry: false })) return;
+      const isFile = source !== undefined && !statSync(source).isDirectory();
+      mkdirSync(isFile ? dirname(path) : path, { recursive: true });
+      if (isFile) writeFileSync(path, '', { flag: 'wx' });
+    });
+  }
+}
+
+/** The sources of a service's bind mounts, and then the host's side of each mount that lies inside one. */
+function mountPointsOf({ volumes = [], tmpfs = [] }: ComposeService): MountPoint[] {
+  const inMemory = [tmpfs].flat().map((entry) => ({ type: 'tmpfs', target: entry.replace(/:.*/, '') }));
+  const mounts: ComposeMount[] = [...volumes, ...inMemory].sort((a, b) => b.target.length - a.target.length);
+  // The long syntax without `bind` asks for an error when the source is missing.
+  const sources = mounts.flatMap(({ source, bind }) =>
+    source && bind && bind.create_host_path !== false ? [{ path: source }] : [],
+  );
+  const nested = mounts.flatMap((mount) => {
+    const outer = mounts.find((other) => other !== mount && isInside(other.target, mount.target));
+    if (outer?.type !== 'bind' || !outer.source) return [];
+    const path = join(outer.source, relative(outer.target, mount.target));
+    return [{ path, source: mount.type === 'bind' ? mount.source : undefined }];
+  });
+  return [...sources, ...nested];
+}

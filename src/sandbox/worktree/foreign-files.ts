@@ -1,0 +1,101 @@
+// Files that a container wrote under another uid, usually root's, and that the user therefore can't read or delete.
+import { accessSync, constants, lstatSync, readdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { chownFiles } from '../../docker/chown.ts';
+import { visibleFiles } from '../../git/checkout.ts';
+import { hasCode, KtrdrError } from '../../system/errors.ts';
+import { ancestors, unlessMissing } from '../../system/files.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { shellWord } from '../../system/text.ts';
+import { engineOf, type Sandbox, statePath } from '../record/sandbox.ts';
+
+const READ_BY_ALL = 0o004;
+const { R_OK, W_OK, X_OK } = constants;
+
+/** Lets git read the tracked files. An untracked one that is private to a service may be a key, and stays out. */
+export async function chownForCommit(sandbox: Sandbox, operation: Operation): Promise<void> {
+  if (!process.getuid?.()) return;
+  const { tracked, untracked } = await visibleFiles(sandbox);
+  await chownDenied(sandbox, tracked, R_OK, operation);
+  for (const file of denied(sandbox, untracked, R_OK)) {
+    notice(operation, {
+      code: 'file-unreadable',
+      subject: file,
+      message: `${file} is left out of commits, as only another user may read it`,
+      hint: 'A service probably wrote it. Add it to .gitignore, or have the service make it readable.',
+    });
+  }
+}
+
+/** Lets git read, replace and delete the files. Ignored ones keep their owner: they may be a running database's. */
+export async function chownForCheckout(sandbox: Sandbox, operation: Operation): Promise<void> {
+  if (!process.getuid?.()) return;
+  const { tracked, untracked } = await visibleFiles(sandbox);
+  const files = [...tracked, ...untracked];
+  const folders = new Set([...new Set(files.map(dirname))].flatMap(ancestors));
+  await chownDenied(sandbox, [...folders], R_OK | W_OK | X_OK, operation);
+  await chownDenied(sandbox, files, R_OK, operation);
+}
+
+/** Lets the user rescue and delete the whole folder. Call it once the containers are gone. */
+export async function chownForRemoval(sandbox: Sandbox, operation: Operation): Promise<void> {
+  if (!firstForeignPath(sandbox.path)) return;
+  await chown(sandbox, undefined, operation);
+  const left = firstForeignPath(sandbox.path);
+  if (left) throw stillForeign(left, sandbox.path);
+}
+
+async function chownDenied(
+  sandbox: Sandbox,
+  paths: string[],
+  access: number,
+  operation: Operation,
+): Promise<void> {
+  const blocked = denied(sandbox, paths, access);
+  if (blocked.length === 0) return;
+  await chown(sandbox, blocked, operation);
+  const [left] = denied(sandbox, blocked, access).map((path) => join(sandbox.path, path));
+  if (left) throw stillForeign(left, left);
+}
+
+function chown(sandbox: Sandbox, paths: string[] | undefined, operation: Operation): Promise<void> {
+  const images = [...new Set([...sandbox.services.flatMap(({ image }) => image ?? []), 'busybox'])];
+  const request = { folder: sandbox.path, paths, ownedFolder: statePath(sandbox.id), images };
+  return chownFiles(engineOf(sandbox), request, operation);
+}
+
+/** Those of `paths` that belong to another user, who doesn't grant us `access`. */
+function denied(sandbox: Sandbox, paths: string[], access: number): string[] {
+  return paths.filter((path) => {
+    const full = join(sandbox.path, path);
+    try {
+      const stats = lstatSync(full);
+      if (stats.uid !== process.getuid?.() && !stats.isSymbolicLink()) accessSync(full, access);
+      return false;
+    } catch (error) {
+      return hasCode(error, 'EACCES');
+    }
+  });
+}
+
+function firstForeignPath(path: string): string | undefined {
+  const user = process.getuid?.();
+  const stats = user ? unlessMissing(() => lstatSync(path)) : undefined;
+  if (!stats) return undefined;
+  const isForeign = stats.uid !== user;
+  if (isForeign && !(stats.mode & READ_BY_ALL)) return path;
+  const names = stats.isDirectory() ? readdirSync(path) : [];
+  // Deleting an entry needs write access only to its parent, so a foreign file or empty folder is no obstacle.
+  if (isForeign && names.length > 0) return path;
+  for (const name of names) {
+    const found = firstForeignPath(join(path, name));
+    if (found) return found;
+  }
+  return undefined;
+}
+
+function stillForeign(path: string, toChown: string): KtrdrError {
+  const hint = `Run: sudo chown -R "$(id -u)" ${shellWord(toChown)}, then repeat the command.`;
+  const message = `${path} belongs to another user, and no container could change its owner`;
+  return new KtrdrError('foreign-files', message, { hint });
+}
