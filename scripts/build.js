@@ -49,7 +49,7 @@ const embed = {
 };
 
 // Each file costs about half a millisecond to load, so all that the quick commands import is kept together.
-const QUICK = ['cli/terminal', 'cli/sandbox/env', 'cli/sandbox/status'];
+const QUICK = ['cli/terminal', 'cli/sandbox/env', 'cli/sandbox/status', 'cli/sandbox/exec'];
 const groups = QUICK.map((files, index) => ({
   name: `quick-${index}`,
   test: new RegExp(`/src/${files}\\.ts$`),

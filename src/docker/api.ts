@@ -19,11 +19,13 @@ export interface ApiOptions {
 
 type Route = `${'GET' | 'POST' | 'DELETE'} /${string}`;
 
+const BAD_REQUEST = 400;
 export const NOT_FOUND = 404;
 export const CONFLICT = 409;
 export const NOT_IMPLEMENTED = 501;
 
-// Engine 20.10 ends at 1.41, and Engine 29 refuses anything below 1.44.
+// Engine 20.10 ends at 1.41, and Engine 29 refuses anything below 1.44, which every engine since 25 serves.
+const USUAL_VERSION = '1.44';
 const OLDEST_MINOR_VERSION = 41;
 const NEWEST_MINOR_VERSION = 51;
 export const ANSWER_TIMEOUT_MS = 15_000;
@@ -89,20 +91,23 @@ async function call<T>(
   const query = new URLSearchParams(
     Object.entries(options.query ?? {}).map(([key, value]): [string, string] => [key, `${value}`]),
   );
-  const version = versions.get(agent) ?? (await ping(agent, options.signal));
-  const url = `/v${version}${path}?${query.toString()}`;
+  const agreed = versions.get(agent);
+  const url = `/v${agreed ?? USUAL_VERSION}${path}?${query.toString()}`;
   return exchange(agent, { ...options, method, path: url }, async (response) => {
     const { statusCode = 0 } = response;
     if (statusCode < 400) return read(response);
     const body = await text(response);
+    // Asking for the version would cost every command a request, so that waits until the engine refuses one.
+    if (!agreed) await ping(agent, options.signal);
+    if (!agreed && statusCode === BAD_REQUEST) return call(engine, route, options, read);
     if (options.allow?.includes(statusCode)) return undefined;
     const isJson = response.headers['content-type']?.startsWith('application/json');
     throw dockerError(`Docker reports: ${isJson ? (JSON.parse(body) as Error).message : body.trim()}`);
   });
 }
 
-/** Checks that the engine answers, and returns the API version to use with it. */
-async function ping(agent: Agent, signal?: AbortSignal): Promise<string> {
+/** Checks that the engine answers, and records the API version to use with it. */
+async function ping(agent: Agent, signal?: AbortSignal): Promise<void> {
   const options = { method: 'GET', path: '/_ping', signal, timeoutMs: ANSWER_TIMEOUT_MS };
   const offered = await exchange(agent, options, async (response) => {
     const body = await text(response);
@@ -116,9 +121,7 @@ async function ping(agent: Agent, signal?: AbortSignal): Promise<string> {
     const hint = 'Install Docker Engine 20.10 or later.';
     throw new KtrdrError('docker-too-old', `Docker's API version ${offered} is too old`, { hint });
   }
-  const version = `1.${Math.min(minor, NEWEST_MINOR_VERSION)}`;
-  versions.set(agent, version);
-  return version;
+  versions.set(agent, `1.${Math.min(minor, NEWEST_MINOR_VERSION)}`);
 }
 
 /** One HTTP request. A stop or a removal can take minutes, so pings tell a slow call from a frozen engine. */

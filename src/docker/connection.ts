@@ -19,9 +19,9 @@ export function agentFor(selected: Engine): Agent {
   const isDirect = path !== undefined && (path !== DEFAULT_SOCKET || existsSync(path));
   const key = JSON.stringify([engine, address, isDirect]);
   const createConnection = () => (isDirect ? connect(path) : dial(engine));
-  const agent =
-    agents.get(key) ??
-    Object.assign(new Agent({ keepAlive: !isDirect, timeout: IDLE_MS }), { createConnection });
+  // Without a `servername`, Node spends 10 ms on finding one for TLS, which it isn't asked to speak here.
+  const options = { keepAlive: !isDirect, timeout: IDLE_MS, servername: '' };
+  const agent = agents.get(key) ?? Object.assign(new Agent(options), { createConnection });
   agents.set(key, agent);
   return agent;
 }

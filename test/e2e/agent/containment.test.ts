@@ -207,7 +207,7 @@ describe('it is contained', () => {
     expect(other.connections).toBe(0);
   });
 
-  test("a ktrdr.yaml that it has broken doesn't keep the next agent from mending it", async () => {
+  test("a ktrdr.yaml that it has broken doesn't keep the next agent from fixing it", async () => {
     theirs.write({ 'ktrdr.yaml': 'agent: [' });
     await theirs.ktrdrOk(['agent', 'exec', '--', 'git', 'checkout', 'ktrdr.yaml']);
     expect(theirs.read('ktrdr.yaml')).toBe(project.read('ktrdr.yaml'));

@@ -108,9 +108,9 @@ test('a ktrdr.yaml of any size past the limit is told that limit', async () => {
 });
 
 test('a .env that is not UTF-8 is named, and binary files beside it are no obstacle', async () => {
-  const project = await testWorld().project({ '.gitignore': '.env*\n' });
+  const project = await testWorld().project({ '.gitignore': '*.env*\n' });
   const latin1 = Buffer.from('A=caf\xe9\n', 'latin1');
-  for (const file of ['.env', '.env.swp', '.git/info/exclude'])
+  for (const file of ['.env', '.env.swp', '._.env', '.git/info/exclude'])
     writeFileSync(join(project.path, file), latin1);
   const { json } = await project.ktrdr(['sandbox', 'create', 'a', '--json']);
   expect(json).toMatchObject({
