@@ -19,6 +19,7 @@ export interface ApiOptions {
 
 type Route = `${'GET' | 'POST' | 'DELETE'} /${string}`;
 
+const NOT_MODIFIED = 304;
 const BAD_REQUEST = 400;
 export const NOT_FOUND = 404;
 export const CONFLICT = 409;
@@ -95,7 +96,7 @@ async function call<T>(
   const url = `/v${agreed ?? USUAL_VERSION}${path}?${query.toString()}`;
   return exchange(agent, { ...options, method, path: url }, async (response) => {
     const { statusCode = 0 } = response;
-    if (statusCode < 400) return read(response);
+    if (statusCode < 300 || statusCode === NOT_MODIFIED) return read(response);
     const body = await text(response);
     // Asking for the version would cost every command a request, so that waits until the engine refuses one.
     if (!agreed) await ping(agent, options.signal);

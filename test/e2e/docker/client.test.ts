@@ -102,15 +102,25 @@ test.each([
 });
 
 test.each([
-  ['1.41', '/v1.41/version?'],
-  ['1.44', '/v1.44/version?'],
-  ['1.100', '/v1.51/version?'],
-  ['1.40', 'docker-too-old'],
-])('an engine that offers API %s leads to %s', async (version, expected) => {
-  const server = createHttpServer(({ url }, response) =>
-    response.setHeader('api-version', version).end(JSON.stringify({ Version: url })),
-  );
-  expect(await engineVersion(await onSocket(version, server), {}).catch(({ code }) => code)).toBe(expected);
+  [12, 41, '/v1.41/version?'],
+  [44, 52, '/v1.44/version?'],
+  [48, 100, '/v1.51/version?'],
+  [12, 40, 'docker-too-old'],
+])('an engine that serves API 1.%i to 1.%i leads to %s', async (oldest, newest, expected) => {
+  const server = createHttpServer(({ url = '' }, response) => {
+    const asked = Number(/^\/v1\.(\d+)/.exec(url)?.[1] ?? newest);
+    const status = asked >= oldest && asked <= newest ? 200 : 400;
+    response.writeHead(status, { 'api-version': `1.${newest}` }).end(JSON.stringify({ Version: url }));
+  });
+  const engine = await onSocket(`api-${newest}`, server);
+  expect(await engineVersion(engine, {}).catch(({ code }) => code)).toBe(expected);
+});
+
+test('a redirect from a server that is no engine is not an empty list', async () => {
+  const server = createHttpServer((_, response) => response.writeHead(302, { location: '/login' }).end());
+  await expect(listContainers(await onSocket('other', server), {})).rejects.toMatchObject({
+    code: 'docker-unreachable',
+  });
 });
 
 describe.concurrent('time-outs', () => {
