@@ -6,6 +6,7 @@ import { currentBranch } from '../git/refs.ts';
 import { explain } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { engineOf, portOf, type Sandbox, type SandboxPort, urlOf } from './record/sandbox.ts';
+import { isUntrusted } from './record/trust.ts';
 
 export interface ServiceStatus {
   name: string;
@@ -27,6 +28,8 @@ export interface SandboxStatus {
   branch: string | null;
   /** `running`, `stopped`, `partial (2/3)`, `no compose`, `unfinished`, or `unknown` when Docker doesn't answer. */
   status: string;
+  /** False while its files may hold code that the user hasn't reviewed. */
+  trusted: boolean;
   ports: SandboxPort[];
   mainService?: string;
   services: ServiceStatus[];
@@ -60,7 +63,7 @@ export async function tryListContainers(
 export async function describeSandbox(sandbox: Sandbox, listing: ContainerListing): Promise<SandboxStatus> {
   const { id, name, project, slot, path, ports, mainService } = sandbox;
   const branch = (await currentBranch(sandbox)) ?? null;
-  const details = { id, name, project, slot, path, branch, ports, mainService };
+  const details = { id, name, project, slot, path, branch, trusted: !isUntrusted(id), ports, mainService };
   if ('problem' in listing) return { ...details, status: 'unknown', services: [], ...listing };
   const services = serviceStatuses(sandbox, listing);
   return { ...details, status: summarise(sandbox, services), services };

@@ -71,6 +71,7 @@ export const ERROR_CODES = {
   'history-rewritten': [failed, 'user'],
   'hook-deadlock': [general, 'user'],
   'hook-failed': [general, 'files'],
+  'hook-untrusted': [general, 'user'],
   'host-refused': [general, 'user'],
   interrupted: [interrupted, 'user'],
   'link-untrusted': [general, 'user'],

@@ -1,35 +1,84 @@
 import { execIn } from '../../docker/exec.ts';
 import type { Hook, HookName } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
+import { homePath } from '../../system/files.ts';
 import { forwardOutput, notice, type Operation, progress } from '../../system/operation.ts';
 import { type Command, type RunResult, run } from '../../system/process.ts';
 import { hostEnvironment } from '../record/environment.ts';
 import { HOOK_CALLER } from '../record/lock.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import { trustedSettingsOf } from '../record/settings.ts';
+import { isUntrusted } from '../record/trust.ts';
 import { runningContainer } from '../stack/services.ts';
 
-export interface HookOptions extends Operation {
+/** What to do about hooks. A host hook of an untrusted sandbox could run the files in its folder. */
+export interface HookPolicy {
+  /** False skips every hook. */
+  hooks?: boolean;
+  /** False skips the hooks that run on the host. */
+  hostHooks?: boolean;
+  /** Asks a person whether these commands may run on the host, though the sandbox is untrusted. */
+  confirmHooks?: (commands: string[]) => Promise<boolean>;
+}
+
+interface HookOptions extends HookPolicy, Operation {
   /** Given to each hook on stdin. */
   input?: string;
-  /** False skips the hooks that run on the host, for a folder whose files no one has reviewed. */
-  hostHooks?: boolean;
 }
 
 const LINES_SHOWN = 20;
+const OWN_VARIABLE = /^(INSTANCE_ID|COMPOSE_PROJECT_NAME|SLOT_NUMBER|CREATED_AT|SANDBOX_VERSION|KTRDR_\w+)$/;
+
+/**
+ * Call it before a command changes anything. Throws unless the hooks may run, and returns the policy to pass to
+ * `runHooks`, which then doesn't ask again.
+ */
+export async function permitHooks(sandbox: Sandbox, name: HookName, policy: HookPolicy): Promise<HookPolicy> {
+  // `notify` runs outside the sandbox's folder.
+  if (name === 'notify' || policy.hooks === false || !isUntrusted(sandbox.id)) return {};
+  return permitUntrustedHooks(sandbox, name, (await trustedSettingsOf(sandbox)).hooks[name] ?? [], policy);
+}
+
+/** `permitHooks` for a sandbox that is about to be untrusted. */
+export async function permitUntrustedHooks(
+  sandbox: Pick<Sandbox, 'name'>,
+  name: HookName,
+  hooks: readonly Hook[],
+  policy: HookPolicy,
+): Promise<HookPolicy> {
+  const commands = hooks.filter((hook) => !hook.service && !isSkipped(hook, policy)).map((hook) => hook.run);
+  if (commands.length === 0) return {};
+  if (await policy.confirmHooks?.(commands)) return { confirmHooks: async () => true };
+  const headline = `Sandbox ${sandbox.name} is untrusted, and its ${name} hook could run unreviewed files on this machine:`;
+  const trust = `ktrdr sandbox trust --sandbox ${sandbox.name}`;
+  const inService = `{ service: NAME, run: ${JSON.stringify(commands[0])} }`;
+  const ways =
+    name === 'create'
+      ? [
+          `Create it with --no-hooks, review its files, and then: ${trust}`,
+          `Or have a service run it, under hooks.up: ${inService}`,
+        ]
+      : [
+          `Review its files, and then: ${trust}`,
+          `Or leave the hooks out: ktrdr sandbox ${name} --sandbox ${sandbox.name} --no-hooks`,
+          `Or have a service run it, in the main checkout's ktrdr.yaml: ${inService}`,
+        ];
+  throw new KtrdrError('hook-untrusted', [headline, ...commands].join('\n  '), { hint: ways.join('\n') });
+}
 
 /** Runs the hooks of one name in order, and throws at the first that fails. Returns how many there are. */
 export async function runHooks(sandbox: Sandbox, name: HookName, options: HookOptions): Promise<number> {
-  const { input, signal, hostHooks = true } = options;
+  const { input, signal } = options;
+  await permitHooks(sandbox, name, options);
   const hooks = (await trustedSettingsOf(sandbox)).hooks[name] ?? [];
   for (const hook of hooks) {
-    if (!hook.service && !hostHooks) {
-      notice(options, {
-        code: 'hook-skipped',
-        subject: hook.run,
-        message: `The ${name} hook '${hook.run}' was skipped: on the host it could run unreviewed files`,
-        hint: "Give it a 'service' to run in.",
-      });
+    if (isSkipped(hook, options)) {
+      const message = `The ${name} hook '${hook.run}' was skipped`;
+      const hint =
+        options.hooks === false
+          ? undefined
+          : "On the host it could run unreviewed files. Give it a 'service' to run in.";
+      notice(options, { code: 'hook-skipped', subject: hook.run, message, hint });
       continue;
     }
     progress(options, `Running the ${name} hook: ${hook.run}`);
@@ -47,15 +96,23 @@ export async function runHooks(sandbox: Sandbox, name: HookName, options: HookOp
   return hooks.length;
 }
 
+function isSkipped({ service }: Hook, { hooks = true, hostHooks = true }: HookPolicy): boolean {
+  return !hooks || (!service && !hostHooks);
+}
+
 function hostCommand(hook: Hook, name: HookName, sandbox: Sandbox): Command {
-  // `notify` runs while an agent is at work in the folder, so a relative path must not lead there.
-  const outside = sandbox.mainPath === sandbox.path ? undefined : sandbox.mainPath;
-  return {
-    program: 'sh',
-    args: ['-c', hook.run],
-    cwd: name === 'notify' ? outside : sandbox.path,
-    env: { ...hostEnvironment(sandbox), [HOOK_CALLER]: String(process.pid) },
-  };
+  const [cwd, env] = name === 'notify' ? outsideOf(sandbox) : [sandbox.path, hostEnvironment(sandbox)];
+  return { program: 'sh', args: ['-c', hook.run], cwd, env: { ...env, [HOOK_CALLER]: String(process.pid) } };
+}
+
+/** Where `notify` runs. No relative path leads to the sandbox, and no variable is of its choosing, such as PYTHONPATH. */
+function outsideOf(sandbox: Sandbox): [cwd: string, env: NodeJS.ProcessEnv] {
+  const { mainPath, path, ports } = sandbox;
+  const isOurs = ([name]: [string, string]) =>
+    OWN_VARIABLE.test(name) || ports.some(({ variable }) => variable === name);
+  const variables = Object.fromEntries(Object.entries(sandbox.variables).filter(isOurs));
+  const env = hostEnvironment(isUntrusted(sandbox.id) ? { ...sandbox, variables } : sandbox);
+  return [mainPath && mainPath !== path ? mainPath : homePath(), env];
 }
 
 function hookFailed(hook: Hook, name: HookName, { status, stdout, stderr }: RunResult): KtrdrError {

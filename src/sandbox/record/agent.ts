@@ -1,5 +1,4 @@
 // What a sandbox's own commands need to know of its coding agent.
-import { existsSync } from 'node:fs';
 import { lockHolder } from '../../system/lock.ts';
 import { statePath } from './sandbox.ts';
 
@@ -16,9 +15,4 @@ export function agentProcess(id: string): number | undefined {
 /** It is made before an agent first gets the sandbox's folder, and stays until `destroy`. */
 export function agentFolder(id: string): string {
   return statePath(id, 'agent');
-}
-
-/** Whether code that the user hasn't reviewed has had write access to the sandbox's folder. */
-export function isUntrusted(id: string): boolean {
-  return existsSync(agentFolder(id));
 }

@@ -4,8 +4,8 @@ import { relative, resolve } from 'node:path';
 import { KtrdrError } from '../../system/errors.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import { readState, writeState } from '../../system/state-file.ts';
-import { isUntrusted } from '../record/agent.ts';
 import { type Sandbox, statePath } from '../record/sandbox.ts';
+import { isUntrusted } from '../record/trust.ts';
 import type { Stack } from '../stack/stack.ts';
 import { hostPaths } from './host-paths.ts';
 

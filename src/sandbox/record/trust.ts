@@ -1,0 +1,46 @@
+// Whether a sandbox's files may hold code that the user hasn't reviewed. `list` reads this for every sandbox.
+import { existsSync } from 'node:fs';
+import { hasCode } from '../../system/errors.ts';
+import { readState, writeState } from '../../system/state-file.ts';
+import { agentFolder } from './agent.ts';
+import { statePath } from './sandbox.ts';
+
+const FORMAT_VERSION = 1;
+
+export interface Trust {
+  trusted: boolean;
+  /** The last commit that was trusted, if that is known. */
+  commit?: string;
+  /** Set while images and containers may date from before `trusted` last changed. */
+  outdated?: boolean;
+  /** What Compose gets in place of the shell's secrets, by variable. */
+  shellPlaceholders?: Record<string, string>;
+}
+
+export function isUntrusted(id: string): boolean {
+  return !readTrust(id).trusted;
+}
+
+export function readTrust(id: string): Trust {
+  const unknown = { trusted: false, outdated: true };
+  try {
+    // Earlier releases wrote no such file, but left the folder of any agent that had run.
+    return (
+      readState<Trust>(trustFile(id), FORMAT_VERSION) ??
+      (existsSync(agentFolder(id)) ? unknown : { trusted: true })
+    );
+  } catch (error) {
+    if (hasCode(error, 'state-damaged')) return unknown;
+    throw error;
+  }
+}
+
+/** Call it under the sandbox's lock. */
+export function saveTrust(id: string, trust: Trust): void {
+  if (JSON.stringify(trust) !== JSON.stringify(readTrust(id)) || !existsSync(trustFile(id)))
+    writeState(trustFile(id), FORMAT_VERSION, trust);
+}
+
+function trustFile(id: string): string {
+  return statePath(id, 'trust.json');
+}

@@ -1,0 +1,28 @@
+// Commits that no one has reviewed, such as an agent's or a pull request's. Merging them counts as the review.
+import { commitsBetween, markCommits, markedCommits, pastTips } from '../../git/marked-commits.ts';
+import type { Repository } from '../../git/repository.ts';
+
+type Project = Pick<Repository, 'commonDir'>;
+
+/** Earlier releases marked nothing, but every commit that they imported went through one of these refs. */
+const IMPORT_REFS = 'refs/ktrdr/agent/';
+
+/** Marks the commits that `tip` adds to `base`, which is by default the main checkout's HEAD. */
+export async function markUntrustedCommits(
+  { commonDir }: Project,
+  tip: string,
+  base = 'HEAD',
+): Promise<void> {
+  markCommits(commonDir, 'untrusted', await commitsBetween(commonDir, base, tip));
+}
+
+/** Whether `tip` has a marked commit that the main checkout's HEAD doesn't contain. */
+export async function hasUntrustedCommits({ commonDir }: Project, tip: string): Promise<boolean> {
+  const unmerged = await commitsBetween(commonDir, 'HEAD', tip);
+  if (unmerged.length === 0) return false;
+  const marked = new Set([
+    ...markedCommits(commonDir, 'untrusted'),
+    ...(await pastTips(commonDir, IMPORT_REFS)),
+  ]);
+  return unmerged.some((commit) => marked.has(commit));
+}
