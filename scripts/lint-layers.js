@@ -7,7 +7,18 @@ const FILES = '*.ts';
 
 /** Each folder's layers, from the top. Those in one row may not import each other. */
 const LAYERS = {
-  '': [FILES, 'cli', 'mcp dashboard', 'orchestrator', 'agent', 'sandbox', 'project', 'docker git', 'system'],
+  '': [
+    FILES,
+    'cli',
+    'mcp dashboard',
+    'doctor',
+    'orchestrator',
+    'agent',
+    'sandbox',
+    'project',
+    'docker git',
+    'system',
+  ],
   orchestrator: [FILES, 'steps', 'workspace', 'decide', 'record', 'plan'],
   sandbox: [
     FILES,

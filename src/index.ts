@@ -3,6 +3,7 @@
 export { CodingAgentContainer } from './agent/coding-agent.ts';
 export { type AgentImageOptions, buildAgentImage } from './agent/container/image.ts';
 export type * from './agent/types.ts';
+export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from './doctor/doctor.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
 export type { Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';
@@ -27,7 +28,6 @@ export {
   planDestroy,
   workToRescue,
 } from './sandbox/destroy.ts';
-export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from './sandbox/doctor.ts';
 export { type DownOptions, down } from './sandbox/down.ts';
 export { exec, findShell, terminalCommand } from './sandbox/exec.ts';
 export { type FindOptions, findRecord, findSandbox, findSnapshotOwner } from './sandbox/find.ts';

@@ -1,4 +1,4 @@
-import { type DoctorReport, doctor } from '../sandbox/doctor.ts';
+import { type DoctorCheck, type DoctorReport, doctor } from '../doctor/doctor.ts';
 import { ExitCode } from '../system/error-codes.ts';
 import { paint, printable } from './format.ts';
 import type { Terminal } from './terminal.ts';
@@ -17,9 +17,11 @@ export async function doctorCommand(terminal: Terminal): Promise<void> {
 
 function render({ checks, isolation }: DoctorReport): string[] {
   const withHint = (line: string, hint?: string) => (hint ? [line, `    ${printable(hint)}`] : [line]);
-  const results = checks.flatMap(({ name, ok, detail, hint }) =>
-    withHint(`${ok ? paint('green', '✓') : paint('red', '✗')} ${name}: ${printable(detail)}`, hint),
+  const results = checks.flatMap((check) =>
+    withHint(`${markOf(check)} ${check.name}: ${printable(check.detail)}`, check.hint),
   );
+  if (checks.every(({ ok }) => ok) && checks.some(({ warning }) => warning))
+    results.push('', 'Sandboxes will work. The lines marked ! matter only for what they name.');
   const sections = Object.entries(SECTIONS).flatMap(([kind, title]) => {
     const lines = isolation
       .filter((finding) => finding.kind === kind)
@@ -27,4 +29,9 @@ function render({ checks, isolation }: DoctorReport): string[] {
     return lines.length > 0 ? ['', paint('bold', `${title}:`), ...lines] : [];
   });
   return [...results, ...sections];
+}
+
+function markOf({ ok, warning }: DoctorCheck): string {
+  if (warning) return paint('yellow', '!');
+  return ok ? paint('green', '✓') : paint('red', '✗');
 }

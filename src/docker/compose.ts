@@ -1,4 +1,5 @@
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
+import { homePath } from '../system/files.ts';
 import { forwardOutput, type Operation } from '../system/operation.ts';
 import { type Command, type RunOptions, run } from '../system/process.ts';
 import { isAtLeast } from '../system/text.ts';
@@ -74,6 +75,12 @@ export async function compose(
   const stderr = withoutDotenvText(errors.join('\n'));
   const failure = dockerFailure(`docker compose ${args[0]}`, { status: result.status, stderr });
   if (hasCode(failure, 'docker-unreachable')) throw failure;
+  if (
+    stderr.split('\n').some((line) => line.includes(`open ${homePath()}/`) && /permission denied/.test(line))
+  ) {
+    const hint = `Docker's snap can't read hidden folders. Set KTRDR_HOME to another one in your home folder, such as ~/ktrdr, and move ${homePath()} there.`;
+    throw new KtrdrError('permission-denied', failure.message, { hint });
+  }
   throw new KtrdrError('compose-failed', failure.message, {
     hint: 'Fix what Compose reports, then repeat the command.',
   });

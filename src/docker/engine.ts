@@ -14,6 +14,10 @@ const SELECTORS = ['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_TLS_VERIFY', 'DOCKER
 const UNREACHABLE =
   /cannot connect to the docker daemon|error during connect|failed to connect to the docker|permission denied while trying to connect|context "[^"]*".* (not found|does not exist)/i;
 
+// When one of Compose's requests is refused, those that it cancels read like failures to connect. And a build's
+// output can hold any text.
+const ANSWERED = /Error response from daemon|failed to solve|returned a non-zero code|(COPY|ADD) failed/;
+
 /**
  * The engine that the user's shell selects now, in a form that selects it later whatever the shell then says.
  * `remoteHost` names its machine, if that is another. Nothing is sent to it.
@@ -83,8 +87,7 @@ export function dockerCommand(engine: Engine, args: readonly string[]): Command 
 /** The error for a failed CLI command. Its exit status doesn't tell an unreachable engine from a refusal. */
 export function dockerFailure(what: string, { stderr, status }: Omit<RunResult, 'stdout'>): KtrdrError {
   const reason = stderr.trim().split('\n').slice(-10).join('\n') || `exit status ${status}`;
-  // When one of Compose's requests is refused, those that it cancels read like failures to connect.
-  const isUnreachable = UNREACHABLE.test(stderr) && !stderr.includes('Error response from daemon');
+  const isUnreachable = UNREACHABLE.test(stderr) && !ANSWERED.test(stderr);
   return isUnreachable ? unreachable(reason) : dockerError(`${what} failed: ${reason}`);
 }
 

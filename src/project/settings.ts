@@ -35,7 +35,7 @@ export interface Settings {
 }
 
 /** The only settings that a sandbox's own file sets. They describe its stack, which its Compose files do anyway. */
-const BRANCH_KEYS = ['compose', 'profiles', 'bind', 'env', 'shell', 'ready'] as const;
+export const BRANCH_KEYS = ['compose', 'profiles', 'bind', 'env', 'shell', 'ready'] as const;
 
 export type BranchSettings = Pick<Settings, (typeof BRANCH_KEYS)[number]>;
 

@@ -2,7 +2,7 @@ import { removeResources } from '../docker/resources.ts';
 import { currentBranch } from '../git/refs.ts';
 import { inspectWork } from '../git/work.ts';
 import { withReservedDiskSpace } from '../system/disk-space.ts';
-import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
+import { explain, hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { runHooks } from './apply/hooks.ts';
 import { editedIgnoredFiles, hasOwnVariables, keepFiles } from './files/copied.ts';
@@ -172,6 +172,6 @@ function folderAction(sandbox: Sandbox, { keepWorktree }: DestroyOptions): Destr
 
 function engineNeeded({ id, name }: Sandbox, cause: unknown): KtrdrError {
   const remains = `The containers, networks, volumes and images of ${id} remain, as does its folder, and it stays on record.`;
-  const hint = `Start Docker, then run 'ktrdr sandbox destroy ${name}' again.`;
+  const hint = `${explain(cause).hint}\nThe command to repeat is 'ktrdr sandbox destroy ${name}'.`;
   return new KtrdrError('docker-unreachable', `${messageOf(cause)}\n${remains}`, { hint, cause });
 }

@@ -1,12 +1,15 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { committedText, type Repository } from '../../git/repository.ts';
 import {
   branchSettings,
+  DEFAULT_SETTINGS,
   readSettingsText,
   SETTINGS_FILE,
   type Settings,
   settingsFrom,
 } from '../../project/settings.ts';
+import type { Notice } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { type Sandbox, statePath } from './sandbox.ts';
 import { allRecords } from './store.ts';
@@ -22,10 +25,34 @@ interface Trusted {
 /** The main checkout's settings, with the few that a branch may set. Its files may be a stranger's or an agent's. */
 export async function settingsOf(sandbox: Sandbox): Promise<Settings> {
   const main = await trustedSettingsOf(sandbox);
-  const file = join(sandbox.path, SETTINGS_FILE);
-  const own = await settingsFrom(readSettingsText(file), file);
+  const own = await ownSettingsOf(sandbox);
   // `slots` counts the project's sandboxes, so a branch may raise it but not lower it.
   return { ...main, ...branchSettings(own), slots: Math.max(main.slots, own.slots) };
+}
+
+/** A notice of the keys that the sandbox's own file sets in vain, if there are any. */
+export async function ignoredSettings(sandbox: Sandbox): Promise<Required<Notice> | undefined> {
+  const [own, inForce] = [await ownSettingsOf(sandbox), await settingsOf(sandbox)];
+  const keys = (Object.keys(own) as (keyof Settings)[]).filter((key) =>
+    [inForce, DEFAULT_SETTINGS].every((other) => !isDeepStrictEqual(own[key], other[key])),
+  );
+  if (keys.length === 0) return undefined;
+  const { mainPath } = sandbox;
+  const isCopy = !mainPath || allRecords().some(({ path }) => path === mainPath);
+  const source = isCopy ? 'the trusted copy' : 'the main checkout';
+  return {
+    code: 'setting-ignored',
+    subject: SETTINGS_FILE,
+    message: `These keys of the sandbox's ${SETTINGS_FILE} are ignored, and come from ${source}: ${keys.join(', ')}`,
+    hint: isCopy
+      ? `Review the file, then run 'ktrdr sandbox init' in ${mainPath ?? sandbox.path} to trust it.`
+      : `A branch may not set them. To use its values, put them in ${join(mainPath, SETTINGS_FILE)}.`,
+  };
+}
+
+function ownSettingsOf({ path }: Sandbox): Promise<Settings> {
+  const file = join(path, SETTINGS_FILE);
+  return settingsFrom(readSettingsText(file), file);
 }
 
 /** The main checkout's settings alone. Reads nothing in the sandbox's folder. */

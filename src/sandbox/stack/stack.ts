@@ -12,7 +12,7 @@ import { buildOverlay } from '../overlay/overlay.ts';
 import type { SlotChoice } from '../ports/allocate.ts';
 import { overlayPath } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
-import { settingsOf } from '../record/settings.ts';
+import { ignoredSettings, settingsOf } from '../record/settings.ts';
 import { saveRecord } from '../record/store.ts';
 import type { Project } from '../worktree/identity.ts';
 import { ignoreComposeDotenv, warnOfPlainCompose, writableDotenvs } from './plain-compose.ts';
@@ -33,6 +33,8 @@ type PrepareOptions = Operation & Pick<Allocation, 'newSlot'>;
 /** Reads the sandbox's files, and brings everything that we derive from them up to date. Needs no engine. */
 export async function prepareStack(recorded: Sandbox, options: PrepareOptions): Promise<Stack> {
   const settings = await settingsOf(recorded);
+  const ignored = await ignoredSettings(recorded);
+  if (ignored) notice(options, ignored);
   const known = await withComposeFiles(withAdditions(recorded), settings);
   let [source, dotenvs] = await Promise.all([
     resolveCompose(withVariables(known, settings), options),

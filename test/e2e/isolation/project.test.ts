@@ -1,6 +1,6 @@
 // What a new worktree gets from its project, and what the user is told of it.
 import { beforeAll, describe, expect, test } from 'vitest';
-import type { DoctorReport } from '../../../src/sandbox/doctor.ts';
+import type { DoctorReport } from '../../../src/doctor/doctor.ts';
 import type { Project } from '../../support/folder.ts';
 import { basePort, idleService, sharedWorld } from '../../support/index.ts';
 import { created, modelOf, portsOf, variablesOf } from './support.ts';
@@ -106,8 +106,13 @@ describe("a stack with parts that can't be isolated", () => {
       'registry',
       'engine',
       'compose',
+      'storage mount',
+      'pause',
       'configuration',
       'stack',
+      'project mount',
+      'agent credential',
+      'agent image',
     ]);
     const shared = isolation.filter(({ kind }) => kind === 'shared');
     expect(shared).toHaveLength(SHARED.length);

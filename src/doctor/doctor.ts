@@ -1,0 +1,59 @@
+import type { Finding } from '../sandbox/overlay/draft.ts';
+import { explain } from '../system/errors.ts';
+import { workingFolder } from '../system/files.ts';
+import type { Operation } from '../system/operation.ts';
+import { AGENT_CHECKS } from './agent.ts';
+import type { Check } from './check.ts';
+import { type Context, contextFor } from './context.ts';
+import { MACHINE_CHECKS } from './machine.ts';
+import { PROJECT_CHECKS } from './project.ts';
+
+export interface DoctorOptions extends Operation {
+  /** Any folder of the project. Default: the current one. */
+  cwd?: string;
+}
+
+export interface DoctorCheck {
+  name: string;
+  ok: boolean;
+  /** Sandboxes work, but something else wouldn't, such as agents or snapshots. `ok` stays true. */
+  warning?: true;
+  detail: string;
+  hint?: string;
+}
+
+export interface DoctorReport {
+  ok: boolean;
+  checks: DoctorCheck[];
+  /** What is isolated and what is shared, for the sandbox at `cwd` or else for the project's next one. */
+  isolation: Finding[];
+}
+
+const CHECKS = [...MACHINE_CHECKS, ...PROJECT_CHECKS, ...AGENT_CHECKS];
+
+/** Checks what a first `up` or run needs. A failed check is part of the report, and is not thrown. */
+export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport> {
+  const context = contextFor(workingFolder(options.cwd), options);
+  const checks: DoctorCheck[] = [];
+  for (const check of CHECKS) {
+    const result = await runCheck(check, context);
+    // One cause, such as a stopped engine, is reported by the first check that meets it.
+    if (result && !checks.some(({ detail }) => detail === result.detail)) checks.push(result);
+  }
+  const stack = await context.stack().catch(() => undefined);
+  return { ok: checks.every(({ ok }) => ok), checks, isolation: stack?.findings ?? [] };
+}
+
+async function runCheck({ name, run, optional }: Check, context: Context): Promise<DoctorCheck | undefined> {
+  try {
+    const outcome = await run(context);
+    if (outcome === undefined) return undefined;
+    if (typeof outcome === 'string') return { name, ok: true, detail: outcome };
+    const { detail, hint, fatal } = outcome;
+    return fatal ? { name, ok: false, detail, hint } : { name, ok: true, warning: true, detail, hint };
+  } catch (error) {
+    context.operation.signal?.throwIfAborted();
+    const { message: detail, hint } = explain(error);
+    return optional ? { name, ok: true, warning: true, detail, hint } : { name, ok: false, detail, hint };
+  }
+}
