@@ -1,5 +1,7 @@
 import { connectAddress, engineOf, type Sandbox } from '../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/record/settings.ts';
+import { parseAllowList } from '../system/egress/allow.ts';
+import { allowProxy } from '../system/egress/allow-proxy.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { lines } from '../system/text.ts';
@@ -13,8 +15,6 @@ import type { Adapter } from './kinds/adapter.ts';
 import { briefing, claudeCodeAdapter } from './kinds/claude-code/adapter.ts';
 import { commandAdapter } from './kinds/command/adapter.ts';
 import { missingCredential, modelAccess } from './models/anthropic.ts';
-import { parseAllowList } from './relay/allow.ts';
-import { httpsProxy } from './relay/https-proxy.ts';
 import { ModelGateway } from './relay/model-gateway.ts';
 import { toAddress, toServer } from './relay/router.ts';
 import { stackServer } from './relay/stack-command.ts';
@@ -46,7 +46,7 @@ export async function setUp(sandbox: Sandbox, options: AgentStartOptions): Promi
   const routes = new Map([
     ...tcpPorts.map((port) => [port.published, toAddress(connectAddress(port), port.published)] as const),
     [own.model, toServer(gateway.server)],
-    [own.proxy, toServer(httpsProxy(parseAllowList(allow), warn))],
+    [own.proxy, toServer(allowProxy(parseAllowList(allow), warn, process.env))],
     [own.stack, toServer(stackServer(sandbox))],
   ]);
   const env = { ...variables, ...containerVariables(own, access.credential?.variable, process.env) };

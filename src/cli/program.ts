@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
 import { addAgentVerbs } from './agent/index.ts';
-import { define, examples, wholeNumber } from './define.ts';
+import { define, examples, positiveNumber, wholeNumber } from './define.ts';
 import { addOrchestratorVerbs } from './orchestrator/index.ts';
 import { addSandboxVerbs } from './sandbox/index.ts';
 
@@ -62,9 +62,13 @@ export function buildProgram(firstWord = ''): Command {
     json: false,
     load: async () => {
       const { serveMcp } = await import('../mcp/server.ts');
-      return async (terminal) => serveMcp(terminal.operation.signal);
+      return async (terminal, { wait }: { wait?: number }) => serveMcp(terminal.operation.signal, wait);
     },
-  });
+  }).option(
+    '--wait <seconds>',
+    'how long a call may take before it returns its state so far (default: 45)',
+    positiveNumber,
+  );
   define(program, 'completion <shell>', {
     description: 'Print the completion script for bash, zsh or fish',
     examples: [

@@ -42,7 +42,7 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
   const server = createServer({ requestTimeout: 0 }, (request, response) => {
     respond(request, response, token, api).catch((error: unknown) => sendError(response, error));
   });
-  server.on('upgrade', proxyUpgrade);
+  server.on('upgrade', (request, socket: Socket, head) => proxyUpgrade(server, request, socket, head));
   // `closeAllConnections` would miss the WebSockets.
   const sockets = new Set<Socket>();
   server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));

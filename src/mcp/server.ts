@@ -15,21 +15,31 @@ import { sandboxStatus } from '../sandbox/status.ts';
 import { up } from '../sandbox/up.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
-import { addTool } from './tool.ts';
+import { Calls } from './calls.ts';
+import { addTool, addWaitTool, type ToolServer } from './tool.ts';
 
 const IDENTITY = { name: 'ktrdr', version: manifest.version };
 const INSTRUCTIONS =
   "A sandbox is a git worktree with its own running copy of the project's Docker Compose stack: its own ports, volumes and images. " +
   'Create one for a branch, edit the files under its path, and reach its services at the URLs that status returns.';
 
-/** Serves on stdin and stdout until stdin ends or the signal aborts. */
-export function serveMcp(signal: AbortSignal): void {
+/** Leaves a margin below the 60 s after which clients cancel a request. */
+const DEFAULT_WAIT_SECONDS = 45;
+
+/** Serves on stdin and stdout until stdin ends or the signal aborts. Either cancels the calls that still run. */
+export function serveMcp(signal: AbortSignal, waitSeconds = DEFAULT_WAIT_SECONDS): void {
+  const calls = new Calls(waitSeconds);
   const serving = serveStdio(() => {
-    const server = new McpServer(IDENTITY, { instructions: INSTRUCTIONS });
+    const server = { mcp: new McpServer(IDENTITY, { instructions: INSTRUCTIONS }), calls };
     addTools(server);
-    return server;
+    addWaitTool(server);
+    return server.mcp;
   });
-  signal.addEventListener('abort', () => void serving.close());
+  process.stdin.once('end', () => calls.cancelAll());
+  signal.addEventListener('abort', () => {
+    calls.cancelAll();
+    void serving.close();
+  });
 }
 
 /** Output goes into a model's context window, so it is truncated. */
@@ -43,7 +53,7 @@ const onSandbox = z.strictObject({
     .describe("A sandbox's name or id. Default: the one that the server was started in."),
 });
 
-function addTools(server: McpServer): void {
+function addTools(server: ToolServer): void {
   addTool(server, 'create', {
     description:
       "Create a sandbox: a git worktree with its own ports and data. Edit files under the result's path.",

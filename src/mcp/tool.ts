@@ -1,8 +1,7 @@
 import type { CallToolResult, McpServer, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
-import type * as z from 'zod';
-import { problemOf } from '../system/errors.ts';
-import type { Notice, Operation, ProgressEvent } from '../system/operation.ts';
-import { inWords, withoutRepeatedNotices } from '../system/operation.ts';
+import * as z from 'zod';
+import { inWords, type Operation } from '../system/operation.ts';
+import type { Calls, Reply } from './calls.ts';
 
 interface Tool<Input extends z.ZodObject> {
   description: string;
@@ -18,39 +17,59 @@ const ANNOTATIONS = {
   destructive: { readOnlyHint: false, destructiveHint: true },
 } satisfies Record<string, ToolAnnotations>;
 
+export interface ToolServer {
+  mcp: McpServer;
+  calls: Calls;
+}
+
 /** Adds a tool whose result is JSON with the call's notices, and whose failure has the same shape as under `--json`. */
-export function addTool<Input extends z.ZodObject>(server: McpServer, name: string, tool: Tool<Input>): void {
+export function addTool<Input extends z.ZodObject>(
+  { mcp, calls }: ToolServer,
+  name: string,
+  tool: Tool<Input>,
+): void {
   const inputSchema: z.ZodObject = tool.input;
   const config = { description: tool.description, inputSchema, annotations: ANNOTATIONS[tool.effect] };
-  server.registerTool(name, config, async (input, context) => {
-    const notices: Notice[] = [];
-    const report = progressReporter(context);
-    const onEvent = (event: ProgressEvent) => {
-      if (event.type === 'notice') notices.push(event);
-      report(event);
-    };
-    try {
-      const operation = withoutRepeatedNotices({ signal: context.mcpReq.signal, onEvent });
-      const result = await tool.run(input as z.output<Input>, operation);
-      return asResult({ ...result, notices });
-    } catch (error) {
-      return { ...asResult({ error: problemOf(error), notices }), isError: true };
-    }
+  mcp.registerTool(name, config, async (input, context) => {
+    const work = (operation: Operation) => tool.run(input as z.output<Input>, operation);
+    return asResult(await calls.start(work, asOperation(context)));
   });
 }
 
-function asResult(value: Record<string, unknown>): CallToolResult {
-  return { content: [{ type: 'text', text: JSON.stringify(value, null, 2) }], structuredContent: value };
+export function addWaitTool({ mcp, calls }: ToolServer): void {
+  const config = {
+    description:
+      'Wait for the result of a call that returned {"running": true}. Repeat it while that is its answer.',
+    inputSchema: z.strictObject({
+      call: z.int().describe('The number that the call returned.'),
+      cancel: z.boolean().optional().describe('Stop the call instead.'),
+    }),
+    annotations: ANNOTATIONS.changes,
+  };
+  mcp.registerTool('wait', config, async (input, context) =>
+    asResult(await calls.wait(input, asOperation(context))),
+  );
 }
 
-/** A build can take longer than the client's time-out. Progress notifications reset that time-out. */
-function progressReporter({ mcpReq }: ServerContext): (event: ProgressEvent) => void {
+function asResult({ value, isError }: Reply): CallToolResult {
+  return {
+    content: [{ type: 'text', text: JSON.stringify(value, null, 2) }],
+    structuredContent: value,
+    isError,
+  };
+}
+
+/** A request's cancellation, and its progress notifications if the client asked for them. */
+function asOperation({ mcpReq }: ServerContext): Operation {
   const progressToken = mcpReq._meta?.progressToken;
   let progress = 0;
-  return (event) => {
-    if (progressToken === undefined) return;
-    const params = { progressToken, progress: ++progress, message: inWords(event).trim() };
-    // This fails if the client has disconnected, and then the call's signal aborts anyway.
-    mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});
+  return {
+    signal: mcpReq.signal,
+    onEvent(event) {
+      if (progressToken === undefined) return;
+      const params = { progressToken, progress: ++progress, message: inWords(event).trim() };
+      // This fails if the client has disconnected, and then the call's signal aborts anyway.
+      mcpReq.notify({ method: 'notifications/progress', params }).catch(() => {});
+    },
   };
 }

@@ -42,6 +42,7 @@ export const ERROR_CODES = {
   'bad-allow-entry': [general, 'user'],
   'bad-base-url': [general, 'user'],
   'bad-memory-limit': [general, 'user'],
+  'bad-proxy': [general, 'user'],
   'bad-request': [general, 'user'],
   'branch-changed': [general, 'user'],
   'branch-moved': [failed, 'user'],

@@ -41,6 +41,6 @@ export function toServer(server: Server): Route {
 }
 
 /** Joins two connections. An error in either closes both, so that both peers see it. */
-export function splice(one: Duplex, other: Duplex): void {
+function splice(one: Duplex, other: Duplex): void {
   pipeline(one, other, one, () => {});
 }

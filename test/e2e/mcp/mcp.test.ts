@@ -1,6 +1,6 @@
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { basePort, httpText, idleService, sharedWorld, webService } from '../../support/index.ts';
 import { CLI } from '../../support/paths.ts';
 
@@ -42,7 +42,7 @@ test('the tools that can lose data are marked', async () => {
       .sort();
   expect(named('destructiveHint')).toEqual(['destroy', 'exec', 'snapshot']);
   expect(named('readOnlyHint')).toEqual(['list', 'logs', 'status']);
-  expect(tools).toHaveLength(9);
+  expect(tools).toHaveLength(10);
 });
 
 test('a client takes a sandbox through its whole life', async () => {
@@ -111,6 +111,30 @@ test('a result has its notices complete and once each, and a failed first start 
   expect(notices.filter(({ message }) => message.includes('host'))).toMatchObject([
     { code: expect.any(String), subject: expect.any(String), hint: expect.any(String) },
   ]);
+});
+
+test('a slow call returns its state in time, and its work goes on until it is collected or cancelled', async () => {
+  await succeeds('create', { name: 'slow', up: true });
+  const hasty = new Client({ name: 'test', version: '1' });
+  const args = [CLI, 'mcp', '--wait', '0.2'];
+  await hasty.connect(
+    new StdioClientTransport({ command: process.execPath, args, cwd: project.path, env: world.env }),
+  );
+  onTestFinished(() => hasty.close());
+  const ask = async (name, input) => (await hasty.callTool({ name, arguments: input })).structuredContent;
+  const resultOf = (input) => ask('wait', input).then((reply) => (reply.running ? resultOf(input) : reply));
+  const inSlow = (line) => ({ sandbox: 'slow', service: 'web', command: ['sh', '-c', line] });
+
+  const first = await ask('exec', inSlow('until test -e /tmp/go; do sleep 0.1; done; echo finished'));
+  expect(first).toMatchObject({ running: true, hint: expect.stringContaining('wait') });
+  await succeeds('exec', inSlow('touch /tmp/go'));
+  expect(await resultOf({ call: first.call })).toMatchObject({ status: 0, stdout: 'finished\n' });
+  expect(await resultOf({ call: first.call })).toMatchObject({ error: { code: 'not-found' } });
+
+  const second = await ask('exec', inSlow('sleep 600'));
+  expect(await resultOf({ call: second.call, cancel: true })).toMatchObject({
+    error: { code: 'interrupted' },
+  });
 });
 
 test('the server ends with its input', async () => {

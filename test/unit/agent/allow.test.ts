@@ -6,7 +6,7 @@ import {
   parseAllowList,
   parseDestination,
   usableAddresses,
-} from '../../../src/agent/relay/allow.ts';
+} from '../../../src/system/egress/allow.ts';
 
 function destination(text: string): Destination {
   const parsed = parseDestination(text);
@@ -45,7 +45,6 @@ describe('isListed', () => {
 test.each([
   'https://example.com',
   'example.com/path',
-  '*',
   '*.',
   'a b',
   'example.com:0',
@@ -98,6 +97,13 @@ describe('usableAddresses', () => {
   test('a private address is used when it is listed too, with that port', () => {
     expect(usable(['npm.corp', '10.0.0.5'], 'npm.corp', ['10.0.0.5', '10.0.0.6'])).toEqual(['10.0.0.5']);
     expect(usable(['npm.corp', '10.0.0.5:8443'], 'npm.corp', ['10.0.0.5'])).toEqual([]);
+  });
+
+  test('"*" opens every public host, and neither this machine nor its network', () => {
+    expect(isListed(parseAllowList(['*']), destination('example.com:8443'))).toBe(true);
+    expect(usable(['*'], 'example.com', ['93.184.216.34', '10.0.0.1'])).toEqual(['93.184.216.34']);
+    expect(usable(['*'], '10.0.0.1', ['10.0.0.1'])).toEqual([]);
+    expect(usable(['*'], 'localhost', ['127.0.0.1'])).toEqual([]);
   });
 
   test('listing localhost means loopback', () => {

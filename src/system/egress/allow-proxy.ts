@@ -3,17 +3,18 @@ import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import { networkInterfaces } from 'node:os';
-import type { Duplex } from 'node:stream';
-import { explain, KtrdrError } from '../../system/errors.ts';
+import { type Duplex, pipeline } from 'node:stream';
+import { explain, KtrdrError } from '../errors.ts';
 import { type Destination, formatDestination, isListed, parseDestination, usableAddresses } from './allow.ts';
-import { splice } from './router.ts';
+import { openTunnel, proxyFor } from './upstream.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
 /** The agent's only way out, other than to the model: tunnels to the hosts in `agent.allow`. */
-export function httpsProxy(
+export function allowProxy(
   rules: readonly Destination[],
   warn: (message: string, hint: string) => void,
+  env: NodeJS.ProcessEnv,
 ): Server {
   const server = createServer((request, response) => {
     const host = URL.parse(request.url ?? '')?.hostname ?? 'a host';
@@ -25,11 +26,11 @@ export function httpsProxy(
   return server.on('connect', ({ url = '' }, client: Duplex, head: Buffer) => {
     // The server stops listening for errors here, and a client that hangs up must not crash us.
     client.on('error', () => {});
-    open(rules, url).then(
+    open(rules, url, env).then(
       (upstream) => {
         client.write('HTTP/1.1 200 Connected\r\n\r\n');
         upstream.write(head);
-        splice(client, upstream);
+        pipeline(client, upstream, client, () => {});
       },
       (error: unknown) => {
         const { code, message, hint } = explain(error);
@@ -42,18 +43,30 @@ export function httpsProxy(
   });
 }
 
-async function open(rules: readonly Destination[], authority: string): Promise<Socket> {
+async function open(
+  rules: readonly Destination[],
+  authority: string,
+  env: NodeJS.ProcessEnv,
+): Promise<Socket> {
   const destination = parseDestination(authority);
   if (!destination) throw new Error('That is not a host and a port');
   // This comes before the look-up, as a look-up would itself carry data out.
   if (!isListed(rules, destination)) throw refusal(destination, destination);
 
-  const resolved = (await lookup(destination.host, { all: true })).map(({ address }) => address);
+  const proxy = proxyFor(destination, 'https', env);
+  const found = await lookup(destination.host, { all: true }).catch((error: unknown) => {
+    // On some networks only the proxy can resolve outside names.
+    if (proxy) return [];
+    throw error;
+  });
+  const resolved = found.map(({ address }) => address);
   const own = Object.values(networkInterfaces()).flatMap((list = []) => list.map(({ address }) => address));
   const usable = usableAddresses(rules, destination, resolved, own);
-  const [host = ''] = resolved;
-  if (usable.length === 0)
+  const host = resolved.find((address) => !usable.includes(address));
+  // A proxy may choose any of the addresses.
+  if (host && (proxy || usable.length === 0))
     throw refusal(destination, { ...destination, host }, `, which is at the private address ${host}`);
+  if (proxy) return openTunnel(proxy, destination, env);
 
   // By address, so that a second look-up can't return another address.
   for (const address of usable) {

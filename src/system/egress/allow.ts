@@ -1,6 +1,6 @@
 // Which outside hosts the agent may reach. No connection or look-up is made here.
 import ipaddr from 'ipaddr.js';
-import { KtrdrError } from '../../system/errors.ts';
+import { KtrdrError } from '../errors.ts';
 
 export interface Destination {
   /** A name in lower case, or an address in its shortest form. */
@@ -9,11 +9,13 @@ export interface Destination {
 }
 
 const HTTPS_PORT = 443;
+const ANY_HOST = '*';
 const HOST_AND_PORT = /^(?:\[([\da-f:.]+)\]|((?:[\w-]+\.)*[\w-]+)\.?)(?::(\d{1,5}))?$/;
 
-/** Parses `agent.allow`. An entry's host may start with `*.`, which stands for any names below. */
+/** Parses `agent.allow`. `*.` before a host stands for any names below, and `*` alone for any public host and port. */
 export function parseAllowList(entries: readonly string[]): Destination[] {
   return entries.map((entry) => {
+    if (entry === ANY_HOST) return { host: ANY_HOST, port: HTTPS_PORT };
     const wildcard = entry.startsWith('*.') ? '*.' : '';
     const rule = parseDestination(entry.slice(wildcard.length));
     if (rule) return { ...rule, host: wildcard + rule.host };
@@ -37,7 +39,15 @@ export function formatDestination({ host, port }: Destination): string {
   return (host.includes(':') ? `[${host}]` : host) + (port === HTTPS_PORT ? '' : `:${port}`);
 }
 
-export function isListed(rules: readonly Destination[], { host, port }: Destination): boolean {
+export function allowsAnyHost(rules: readonly Destination[]): boolean {
+  return rules.some(({ host }) => host === ANY_HOST);
+}
+
+export function isListed(rules: readonly Destination[], destination: Destination): boolean {
+  return allowsAnyHost(rules) || isNamed(rules, destination);
+}
+
+function isNamed(rules: readonly Destination[], { host, port }: Destination): boolean {
   const covers = (pattern: string) =>
     pattern.startsWith('*.') ? host.endsWith(pattern.slice(1)) && !ipaddr.isValid(host) : pattern === host;
   return rules.some((rule) => rule.port === port && covers(rule.host));
@@ -56,8 +66,8 @@ export function usableAddresses(
   const own = ownAddresses.map((address) => ipaddr.process(address).toString());
   return resolved.filter((text) => {
     const address = ipaddr.process(text);
-    if (isListed(rules, { host: address.toString(), port })) return true;
-    if (host === 'localhost') return address.range() === 'loopback';
+    if (isNamed(rules, { host: address.toString(), port })) return true;
+    if (host === 'localhost' && isNamed(rules, { host, port })) return address.range() === 'loopback';
     return address.range() === 'unicast' && !own.includes(address.toString());
   });
 }
