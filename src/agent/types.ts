@@ -34,6 +34,8 @@ export interface AgentGit {
   readonly base: string;
   /** The id of the tree that `commit` would record now. It changes when any file that git doesn't ignore does. */
   tree(): Promise<string>;
+  /** Copies the files as they are to the host, as a commit on top of the agent's own. No branch moves. */
+  snapshot(): Promise<FilesSnapshot>;
   /**
    * Commits `tree`, or else the files as they are, on top of the agent's own commits, and advances the branch.
    * Returns the branch's new commit, or undefined when there was nothing to add. Throws `branch-moved`.
@@ -43,6 +45,12 @@ export interface AgentGit {
   advance(): Promise<string | undefined>;
   /** Starts again from the branch as it is now. Files stay; waiting commits go to `refs/ktrdr/rescue/`. */
   sync(): Promise<void>;
+}
+
+/** Objects in the project's repository, in the form that its filters store. */
+export interface FilesSnapshot {
+  commit: string;
+  tree: string;
 }
 
 export interface AgentExecOptions {

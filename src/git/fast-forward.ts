@@ -33,6 +33,32 @@ export async function receivePack(gitDir: string, file: string): Promise<void> {
   await git({ gitDir }, ['unpack-objects', '-q', '--strict'], { input }).finally(() => input.destroy());
 }
 
+export function treeOf(gitDir: string, commit: string): Promise<string> {
+  return git({ gitDir }, ['rev-parse', '--verify', `${commit}^{tree}`]);
+}
+
+export interface Author {
+  name: string;
+  email: string;
+}
+
+/** The user, or ktrdr where git knows no name. */
+export async function authorOf(gitDir: string): Promise<Author> {
+  const { stdout } = await tryGit({ gitDir }, ['var', 'GIT_AUTHOR_IDENT']);
+  const [, name, email] = /^(.+) <(.*)>/.exec(stdout) ?? [];
+  return name && email ? { name, email } : { name: 'ktrdr', email: 'ktrdr@localhost' };
+}
+
+export async function commitTree(
+  gitDir: string,
+  { tree, parent, message }: { tree: string; parent: string; message: string },
+): Promise<string> {
+  const { name, email } = await authorOf(gitDir);
+  const identity = ['-c', `user.name=${name}`, '-c', `user.email=${email}`];
+  const input = `${message.trim()}\n`;
+  return git({ gitDir }, [...identity, 'commit-tree', '--no-gpg-sign', '-p', parent, tree], { input });
+}
+
 /** The reflog keeps the ref's earlier values. */
 export async function setRef(gitDir: string, ref: string, commit: string): Promise<void> {
   await git({ gitDir }, ['update-ref', '--create-reflog', ref, `${commit}^{commit}`]);

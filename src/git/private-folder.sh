@@ -1,10 +1,10 @@
 # Works on the agent's private git folder. The agent can write any config there, so this runs only in its container.
 #
 #   reset COMMIT   start again from /ktrdr/seed, with HEAD at COMMIT; the files stay as they are
-#   tree BASE      report the tree of the files
-#   commit BASE [TREE]
-#                  commit TREE, or else the files, with the message on stdin, then export
+#   snapshot BASE  export a commit of the files on top of HEAD, which stays where it is
 #   export BASE    report HEAD, and write a pack of the objects that the host lacks to stdout
+#   clean|smudge COMMIT PATH
+#                  the filter that stands in for the host's, for files as COMMIT has them. See private-filters.ts
 #
 # A report is the last line of stderr.
 set -eu
@@ -61,36 +61,47 @@ snapshot() (
   git write-tree
 )
 
-export_head() {
-  head=$(git rev-parse --verify 'HEAD^{commit}')
-  [ "$head" = "$1" ] || printf '%s\n^%s\n' "$head" "$1" | git pack-objects --revs --local --quiet --stdout
-  report "$head"
+export_commit() {
+  [ "$2" = "$1" ] || printf '%s\n^%s\n' "$2" "$1" | git pack-objects --revs --local --quiet --stdout
+  report "$2"
 }
 
 case $1 in
   reset)
-    for name in config config.worktree commondir index packed-refs shallow info hooks; do rm -rf "/git/$name"; done
+    for name in config config.worktree commondir index packed-refs shallow info hooks filtered; do rm -rf "/git/$name"; done
     mkdir -p /git/refs/heads /git/hooks
     cp -R /ktrdr/seed/. /git
     # The index's own time tells git which entries it can't trust.
     [ ! -f /git/index ] || touch -r /ktrdr/seed/index /git/index
+    if [ -d /git/filtered ]; then
+      for verb in clean smudge; do git config "filter.ktrdr-seed.$verb" "sh $0 $verb $2 %f"; done
+    fi
     reset_head "$2"
     report "$2"
     ;;
-  tree)
+  snapshot)
     tree=$(snapshot "$2")
-    report "$tree"
-    ;;
-  commit)
-    tree=${3:-$(snapshot "$2" </dev/null)}
     # If the agent rewrote the branch's history or left it, its work becomes one commit on the base.
     tip=$2
     if git merge-base --is-ancestor "$2" HEAD; then tip=$(git rev-parse HEAD); fi
-    [ "$tree" = "$(git rev-parse "$tip^{tree}")" ] || tip=$(git commit-tree --no-gpg-sign -p "$tip" "$tree")
-    reset_head "$tip"
-    export_head "$2"
+    [ "$tree" = "$(git rev-parse "$tip^{tree}")" ] || tip=$(git commit-tree --no-gpg-sign -p "$tip" -m Snapshot "$tree")
+    export_commit "$2" "$tip"
     ;;
   export)
-    export_head "$2"
+    head=$(git rev-parse --verify 'HEAD^{commit}')
+    export_commit "$2" "$head"
+    ;;
+  clean | smudge)
+    input=$(mktemp)
+    trap 'rm -f "$input"' EXIT
+    cat >"$input"
+    id=$(git hash-object --no-filters "$input")
+    if [ "$1" = clean ] && [ "$id" = "$(git hash-object --no-filters "/git/filtered/$3")" ]; then
+      git cat-file blob "$2:$3"
+    elif [ "$1" = smudge ] && [ "$id" = "$(git rev-parse "$2:$3")" ]; then
+      cat "/git/filtered/$3"
+    else
+      cat "$input"
+    fi
     ;;
 esac

@@ -5,12 +5,11 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { listFolder, readBytes, writeAtomic } from '../system/files.ts';
 import { lines } from '../system/text.ts';
-import type { Head } from './fast-forward.ts';
-import { git, readConfig, tryGit } from './git.ts';
+import { type Author, authorOf, type Head } from './fast-forward.ts';
+import { git, readConfig } from './git.ts';
 
 const COPIED_SETTINGS =
   '^(core\\.(autocrlf|eol|filemode|ignorecase|symlinks|excludesfile)|extensions\\.objectformat)$';
-const DEFAULT_AUTHOR = { name: 'ktrdr', email: 'ktrdr@localhost' };
 
 /** Fills `folder`. `objects` is where the project's objects will be, as the private folder sees them. */
 export async function writeSeed(
@@ -53,19 +52,13 @@ export async function objectFolders(commonDir: string): Promise<{ own: string; b
   return { own, borrowed: lines(report).flatMap((line) => /^alternate: (\/.*)/.exec(line)?.[1] ?? []) };
 }
 
-async function authorOf(gitDir: string): Promise<typeof DEFAULT_AUTHOR> {
-  const { stdout } = await tryGit({ gitDir }, ['var', 'GIT_AUTHOR_IDENT']);
-  const [, name, email] = /^(.+) <(.*)>/.exec(stdout) ?? [];
-  return name && email ? { name, email } : DEFAULT_AUTHOR;
-}
-
 function globalExcludes(setting: string | undefined): string {
   const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', 'ignore');
   const file = setting?.replace(/^~(?=\/)/, homedir()) ?? usual;
   return file === '/dev/null' ? '' : file;
 }
 
-function configFile(copied: Record<string, string>, { name, email }: typeof DEFAULT_AUTHOR): string {
+function configFile(copied: Record<string, string>, { name, email }: Author): string {
   const settings = {
     ...copied,
     'core.repositoryformatversion': '1',

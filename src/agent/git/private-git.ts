@@ -2,16 +2,20 @@ import { rmSync, unwatchFile, watchFile } from 'node:fs';
 import { join } from 'node:path';
 import {
   addedGitlinks,
+  commitTree,
   fastForward,
   type Head,
   isAncestor,
   readHead,
   receivePack,
   setRef,
+  treeOf,
 } from '../../git/fast-forward.ts';
+import { filterCommits, seedFilteredFiles } from '../../git/private-filters.ts';
 import { writeSeed } from '../../git/private-seed.ts';
 import { newRescueRef } from '../../git/work.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { markUntrustedCommits } from '../../sandbox/trust/commits.ts';
 import { chownForCommit } from '../../sandbox/worktree/foreign-files.ts';
 import type { ErrorCode } from '../../system/error-codes.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
@@ -22,7 +26,7 @@ import { lines } from '../../system/text.ts';
 import { agentPath, INSIDE } from '../container/mounts.ts';
 import type { Processes } from '../container/processes.ts';
 import { Spool } from '../spool.ts';
-import type { AgentGit } from '../types.ts';
+import type { AgentGit, FilesSnapshot } from '../types.ts';
 
 const STATE_VERSION = 1;
 const SCRIPT_TIMEOUT_MS = 10 * 60_000;
@@ -70,19 +74,38 @@ export class PrivateGit implements AgentGit {
     return this.#base.commit;
   }
 
-  tree(): Promise<string> {
+  async tree(): Promise<string> {
+    return (await this.snapshot()).tree;
+  }
+
+  snapshot(): Promise<FilesSnapshot> {
     return this.#enqueue(async () => {
       await chownForCommit(this.#sandbox, this.#operation);
-      return this.#script(['tree', this.base]);
+      const commit = await this.#import('snapshot');
+      return { commit, tree: await treeOf(this.#sandbox.gitDir, commit) };
     });
   }
 
-  commit(message: string, tree = ''): Promise<string | undefined> {
-    return this.#enqueue(async () => this.#advanceTo(await this.#collect(`${message.trim()}\n`, tree)));
+  async commit(message: string, given?: string): Promise<string | undefined> {
+    const { gitDir } = this.#sandbox;
+    const tree = given ?? (await this.tree());
+    return this.#enqueue(async () => {
+      const own = await this.#tryCollect();
+      // If the agent rewrote the branch's history or left it, its work becomes one commit on the base.
+      const parent = own && (await isAncestor(gitDir, this.base, own)) ? own : this.base;
+      const isCommitted = tree === (await treeOf(gitDir, parent));
+      const tip = isCommitted ? parent : await commitTree(gitDir, { tree, parent, message });
+      if (tip === this.base) return undefined;
+      await this.#keep(tip);
+      return this.#advanceTo(tip);
+    });
   }
 
   advance(): Promise<string | undefined> {
-    return this.#enqueue(async () => this.#advanceTo(await this.#collect()));
+    return this.#enqueue(async () => {
+      const tip = await this.#collect();
+      return tip && this.#advanceTo(tip);
+    });
   }
 
   sync(): Promise<void> {
@@ -112,8 +135,7 @@ export class PrivateGit implements AgentGit {
   }
 
   /** Moves the sandbox's branch from the base to the agent's collected `tip`, or says why that isn't safe. */
-  async #advanceTo(tip: string | undefined): Promise<string | undefined> {
-    if (!tip) return undefined;
+  async #advanceTo(tip: string): Promise<string> {
     const { gitDir } = this.#sandbox;
     const refusal = (code: ErrorCode, reason: string, advice: string) =>
       new KtrdrError(code, `The agent's commits stay in ${this.#ref}, because ${reason}`, {
@@ -130,26 +152,35 @@ export class PrivateGit implements AgentGit {
     }
     if (!(await fastForward(gitDir, this.#base, tip)))
       throw refusal('branch-moved', "the sandbox's branch has moved", 'Commit them there.');
-    this.#record({ ...this.#base, commit: tip });
+    // The agent's git must continue from the host's commits, which the filters may have given other ids.
+    await this.#reset({ ...this.#base, commit: tip }, tip);
     return tip;
   }
 
-  /**
-   * Copies the agent's commits since the base to the host, and returns the newest, if there is any.
-   * With a `message`, it first commits `tree`, or else whatever is uncommitted.
-   */
-  async #collect(message?: string, tree = ''): Promise<string | undefined> {
-    if (message && !tree) await chownForCommit(this.#sandbox, this.#operation);
+  /** Copies the agent's commits since the base to the host, and returns the newest, if there is any. */
+  async #collect(): Promise<string | undefined> {
+    const tip = await this.#import('export');
+    if (tip === this.base) return undefined;
+    await this.#keep(tip);
+    return tip;
+  }
+
+  async #keep(tip: string): Promise<void> {
+    await markUntrustedCommits(this.#sandbox, tip, this.base);
+    await setRef(this.#sandbox.gitDir, this.#ref, tip);
+  }
+
+  /** Copies the commit that the script exports to the host, through the trusted filters, and returns its id there. */
+  async #import(verb: 'export' | 'snapshot'): Promise<string> {
+    const { gitDir } = this.#sandbox;
     const file = agentPath(this.#sandbox, 'incoming.pack');
     rmSync(file, { force: true });
     const pack = new Spool(file);
     try {
-      const args = message ? ['commit', this.base, tree] : ['export', this.base];
-      const tip = await this.#script(args, { input: message, onStdout: pack.write }).finally(pack.close);
-      if (tip === this.base) return undefined;
-      await receivePack(this.#sandbox.gitDir, file);
-      await setRef(this.#sandbox.gitDir, this.#ref, tip);
-      return tip;
+      const tip = await this.#script([verb, this.base], { onStdout: pack.write }).finally(pack.close);
+      if (tip === this.base) return tip;
+      await receivePack(gitDir, file);
+      return await filterCommits(gitDir, this.base, tip);
     } finally {
       rmSync(file, { force: true });
     }
@@ -184,7 +215,9 @@ export class PrivateGit implements AgentGit {
   }
 
   async #reset(base: Head, tip: string): Promise<void> {
-    await writeSeed(this.#sandbox, base, join(agentPath(this.#sandbox, 'kit'), 'seed'), INSIDE.objects);
+    const seed = join(agentPath(this.#sandbox, 'kit'), 'seed');
+    await writeSeed(this.#sandbox, base, seed, INSIDE.objects);
+    await seedFilteredFiles(this.#sandbox.gitDir, tip, seed);
     await this.#script(['reset', tip]);
     this.#record(base);
   }

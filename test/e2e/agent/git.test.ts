@@ -254,3 +254,31 @@ test('in an adopted shallow clone with a submodule, owned by an ordinary user', 
   expect(await clone.git('status', '--porcelain')).toBe('');
   expect(clone.read('.git/config')).toBe(config);
 });
+
+test("a filtered file is on disk as the agent's git checks it out, and in history as the host stores it", async () => {
+  const secretive = await scriptedProject(world, 'secretive');
+  // A filter is trusted by its program's name.
+  world.write({
+    'bin/git-crypt': '#!/bin/sh\nif [ $1 = clean ]; then sed s/plain/stored/; else sed s/stored/plain/; fi\n',
+  });
+  for (const verb of ['clean', 'smudge'])
+    await secretive.git('config', `filter.crypt.${verb}`, `${world.path}/bin/git-crypt ${verb}`);
+  await secretive.commit({
+    '.gitattributes': '*.secret filter=crypt',
+    'a [1].secret': 'plain a\n',
+    'b.secret': 'plain b\n',
+  });
+  const sandbox = await secretive.createSandbox('one');
+  const agent = await agentFor(sandbox);
+
+  const undo =
+    'touch *.secret; git status --porcelain; echo x | tee *.secret; git checkout -q .; cat *.secret';
+  expect(await inside(agent, undo)).toBe('x\nplain a\nplain b');
+  await inside(agent, 'echo plain own >b.secret; git commit -qam Own; echo plain new >c.secret');
+  await agent.git.commit('Rest');
+  expect(await sandbox.git('cat-file', 'blob', 'HEAD^:b.secret')).toBe('stored own');
+  expect(await sandbox.git('cat-file', 'blob', 'HEAD:c.secret')).toBe('stored new');
+  expect([await sandbox.git('status', '--porcelain'), await inside(agent, 'git status --porcelain')]).toEqual(
+    ['', ''],
+  );
+});

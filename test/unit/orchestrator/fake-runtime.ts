@@ -104,6 +104,11 @@ async function fakeGit(folder: Folder): Promise<CodingAgent['git']> {
       const { stdout } = await folder.sh('export GIT_INDEX_FILE=$HOME/index; git add --all; git write-tree');
       return stdout.trim();
     },
+    async snapshot() {
+      const tree = await git.tree();
+      const own = (await folder.sh('git rev-parse -q --verify refs/own')).stdout.trim();
+      return { tree, commit: await folder.git('commit-tree', '-p', own || git.base, '-m', 'Snapshot', tree) };
+    },
     async commit(message: string, tree = '') {
       if ((await head()) !== git.base) throw new KtrdrError('branch-moved', 'The branch moved', { hint: '' });
       if (tree === (await folder.git('rev-parse', 'HEAD^{tree}'))) return undefined;
