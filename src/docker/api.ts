@@ -17,7 +17,7 @@ export interface ApiOptions {
   timeoutMs?: number;
 }
 
-type Route = `${'GET' | 'POST' | 'DELETE'} /${string}`;
+type Route = `${'GET' | 'HEAD' | 'POST' | 'DELETE'} /${string}`;
 
 const NOT_MODIFIED = 304;
 const BAD_REQUEST = 400;

@@ -3,6 +3,8 @@ export const COMPOSE_SERVICE = 'com.docker.compose.service';
 export const COMPOSE_ONE_OFF = 'com.docker.compose.oneoff';
 export const COMPOSE_VOLUME = 'com.docker.compose.volume';
 export const COMPOSE_NUMBER = 'com.docker.compose.container-number';
+export const COMPOSE_CONFIG_HASH = 'com.docker.compose.config-hash';
+export const COMPOSE_FILES = 'com.docker.compose.project.config_files';
 
 /** Its value is a sandbox's id. `destroy` removes the containers, volumes and images that carry it. */
 export const SANDBOX = 'dev.ktrdr.sandbox';

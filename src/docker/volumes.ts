@@ -1,8 +1,8 @@
 import type { Operation } from '../system/operation.ts';
 import { api, apiFind } from './api.ts';
-import { listContainers } from './containers.ts';
 import type { Engine } from './engine.ts';
 import { type ContainerDetails, inspectContainers } from './inspect.ts';
+import { isMountOf, parseMount, type RawMount } from './mounts.ts';
 
 export interface VolumeDetails {
   name: string;
@@ -31,14 +31,16 @@ export async function createVolume(engine: Engine, name: string, { signal }: Ope
   await api(engine, 'POST /volumes/create', { body: { Name: name }, signal });
 }
 
-/** The containers that mount any of the volumes, whoever made them and in whatever state. */
+/** The containers that mount any of the volumes or host folders, whoever made them and in whatever state. */
 export async function containersUsing(
   engine: Engine,
   volumes: readonly string[],
   { signal }: Operation = {},
 ): Promise<ContainerDetails[]> {
-  if (volumes.length === 0) return [];
-  const ids = (await listContainers(engine, { volume: volumes }, { signal })).map(({ id }) => id);
+  type Summary = { Id: string; Mounts: RawMount[] | null };
+  const all = await api<Summary[]>(engine, 'GET /containers/json', { query: { all: true }, signal });
+  const isWanted = (mount: RawMount) => volumes.some((volume) => isMountOf(parseMount(mount), volume));
+  const ids = (all ?? []).filter(({ Mounts }) => Mounts?.some(isWanted)).map(({ Id }) => Id);
   return inspectContainers(engine, ids, { signal });
 }
 

@@ -71,6 +71,10 @@ export const settingsSchema = z.strictObject({
     .array(insidePath)
     .default([])
     .describe('Ignored files to copy into a new worktree, besides .env files. Trusted.'),
+  dependencies: z
+    .array(text.startsWith('/', 'must be an absolute path in a container'))
+    .default([])
+    .describe('More mount paths that hold installed packages, not data. Trusted.'),
   env: variables
     .default({})
     .describe("More variables for .env.sandbox. Values may use the sandbox's own, as ${NAME}."),

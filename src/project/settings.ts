@@ -26,6 +26,8 @@ export interface Settings {
   share: string[];
   /** Patterns of ignored files for a new worktree, besides the `.env` files. */
   copy: string[];
+  /** Mount paths that hold installed packages, besides the usual ones. */
+  dependencies: string[];
   env: Record<string, string>;
   shell?: string;
   ready: ReadyCheck[];
@@ -52,6 +54,7 @@ export const DEFAULT_SETTINGS: Settings = {
   agent: { allow: [] },
   checks: [],
   copy: [],
+  dependencies: [],
   share: [],
 };
 

@@ -3,8 +3,9 @@ import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { type Operation, step } from '../system/operation.ts';
 import { engineOf, type Sandbox } from './record/sandbox.ts';
 import { saveRecord } from './record/store.ts';
-import { rememberMounts } from './snapshots/find-volumes.ts';
 import { forgetRebuild, withSandboxData } from './snapshots/unfinished.ts';
+import { protectAnonymousVolumes, releaseAnonymousVolumes } from './stack/anonymous-volumes.ts';
+import { rememberMounts } from './stack/mounts.ts';
 import { dockerResourcesOf, removeVolumes } from './stack/resources.ts';
 
 export interface DownOptions extends Operation {
@@ -19,7 +20,9 @@ export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandb
     const resources = await dockerResourcesOf(current, options);
     const stopped = saveRecord({ ...current, anonymousVolumes: resources.anonymousVolumes });
     if (resources.containers.length + resources.networks.length > 0) {
-      await rememberMounts(stopped, options);
+      const containers = await rememberMounts(stopped, options);
+      if (options.volumes) await releaseAnonymousVolumes(stopped, options);
+      else await protectAnonymousVolumes(stopped, containers, options);
       // Without files, Compose goes by the containers' labels, which works when the files are gone or broken.
       const project = {
         name: stopped.id,

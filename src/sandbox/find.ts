@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { discoverRepository } from '../git/repository.ts';
-import { KtrdrError } from '../system/errors.ts';
-import { ancestors, isInside, workingFolder } from '../system/files.ts';
+import { hasCode, KtrdrError } from '../system/errors.ts';
+import { ancestors, workingFolder } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
 import { loadCatalog } from './catalog.ts';
@@ -44,25 +44,40 @@ async function locate(all: Sandbox[], options: FindOptions): Promise<Sandbox> {
   });
 }
 
-function byName(all: Sandbox[], name: string, cwd: string): Sandbox {
+/** A name means a sandbox of the repository at `cwd`. Outside any repository, it means the only one of that name. */
+async function byName(all: Sandbox[], name: string, cwd: string): Promise<Sandbox> {
   const exact = all.find(({ id }) => id === name);
   if (exact) return exact;
   const named = all.filter((sandbox) => sandbox.name === slugify(name));
-  const here = sandboxHolding(all, cwd)?.commonDir;
-  const local = named.filter(
-    ({ commonDir, mainPath }) => commonDir === here || isInside(mainPath ?? commonDir, cwd),
-  );
-  const [first, ...others] = local.length > 0 ? local : named;
+  const here = sandboxHolding(all, cwd)?.commonDir ?? (await repositoryAt(cwd));
+  const [first, ...others] = named.filter(({ commonDir }) => here === undefined || commonDir === here);
+  const ids = named.map(({ id }) => id).join(', ');
   if (!first) {
-    const hint = "'ktrdr sandbox list' shows the ones there are.";
-    throw new KtrdrError('sandbox-not-found', `There is no sandbox named ${JSON.stringify(name)}`, { hint });
+    const [where, hint] =
+      named.length > 0
+        ? [' in this repository', `Another repository has one. If you mean that, use its id: ${ids}`]
+        : ['', "'ktrdr sandbox list' shows the ones there are."];
+    throw new KtrdrError('sandbox-not-found', `There is no sandbox named ${JSON.stringify(name)}${where}`, {
+      hint,
+    });
   }
   if (others.length > 0) {
-    const hint = `Use its id: ${[first, ...others].map(({ id }) => id).join(', ')}`;
     const message = `Several projects have a sandbox named "${first.name}"`;
-    throw new KtrdrError('sandbox-ambiguous', message, { hint });
+    throw new KtrdrError('sandbox-ambiguous', message, { hint: `Use its id: ${ids}` });
   }
   return first;
+}
+
+/** The common git folder. A checkout that git refuses to read is a repository too, so its `.git` stands in. */
+async function repositoryAt(cwd: string): Promise<string | undefined> {
+  try {
+    return (await discoverRepository(cwd)).commonDir;
+  } catch (error) {
+    if (!hasCode(error, 'not-a-repository')) throw error;
+    return ancestors(cwd)
+      .map((folder) => join(folder, '.git'))
+      .find((path) => existsSync(path));
+  }
 }
 
 /** The project of the named sandbox, or else of `cwd`. Snapshots outlive sandboxes, so any checkout will do. */

@@ -11,14 +11,14 @@ import { workingFolder } from '../../system/files.ts';
 import { shellWord } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { currentSandbox } from './current.ts';
+import { copyOperation, currentSandbox } from './current.ts';
 
 type CreateFlags = Omit<CreateOptions, 'name'> & { up?: boolean };
 type UpFlags = Pick<UpOptions, 'wait' | 'build' | 'trustStackChanges'> & { timeout?: number };
 
 export async function createCommand(terminal: Terminal, name: string, flags: CreateFlags): Promise<void> {
   const { up: start, ...options } = flags;
-  const sandbox = await createSandbox({ name, ...options, ...terminal.operation });
+  const sandbox = await createSandbox({ name, ...options, ...copyOperation(terminal) });
   const cdCommand = `cd ${shellWord(relative(workingFolder(), sandbox.path) || '.')}`;
   const created = [`${paint('green', 'Created instance:')} ${sandbox.name}`, ...locationLines(sandbox), ''];
   if (!start) {

@@ -12,13 +12,13 @@ import { hasCode } from '../../system/errors.ts';
 import { byteSize } from '../../system/text.ts';
 import { localTime, paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { currentSandbox } from './current.ts';
+import { copyOperation, currentSandbox } from './current.ts';
 
 type Flags = { force?: boolean };
 
 export async function saveCommand(terminal: Terminal, name: string, { force }: Flags): Promise<void> {
   const sandbox = await currentSandbox(terminal);
-  const saved = await saveSnapshot(sandbox, { name, replace: force, ...terminal.operation });
+  const saved = await saveSnapshot(sandbox, { name, replace: force, ...copyOperation(terminal) });
   terminal.result(saved, () => [
     `${paint('green', `Saved snapshot ${name}:`)} ${byteSize(saved.sizeBytes)} in ${volumeList(saved.copied)}${pausedNote(saved)}`,
   ]);
@@ -33,7 +33,7 @@ export async function restoreCommand(terminal: Terminal, name: string, { force }
     const question = `Replace what sandbox '${sandbox.name}' has in ${volumes}? This cannot be undone.`;
     await terminal.confirm(question);
   }
-  const restored = await restoreSnapshot(sandbox, { name, ...terminal.operation });
+  const restored = await restoreSnapshot(sandbox, { name, ...copyOperation(terminal) });
   terminal.result(restored, () => [
     `${paint('green', `Restored snapshot ${name}:`)} ${volumeList(restored.copied)}${pausedNote(restored)}`,
   ]);
@@ -45,13 +45,13 @@ export async function listCommand(terminal: Terminal): Promise<void> {
   terminal.result(snapshots, () => {
     if (snapshots.length === 0)
       return ['This project has no snapshots.', 'Save one with: ktrdr sandbox snapshot save <name>'];
-    const rows = snapshots.map(({ name, createdAt, sizeBytes, sandbox, commit, volumes }) => [
+    const rows = snapshots.map(({ name, createdAt, sizeBytes, sandbox, commit, volumes, missing = [] }) => [
       paint('cyan', name),
       localTime(createdAt),
       byteSize(sizeBytes),
       sandbox,
       shortCommit(commit),
-      volumes.map(({ key }) => key).join(', '),
+      volumes.map(({ key }) => (missing.includes(key) ? paint('red', `${key} (gone)`) : key)).join(', '),
     ]);
     return table(['SNAPSHOT', 'SAVED', 'SIZE', 'SANDBOX', 'COMMIT', 'VOLUMES'], rows);
   });

@@ -5,7 +5,7 @@ import { byteSize } from '../../system/text.ts';
 import { dockerFailure } from '../engine.ts';
 import { execIn } from '../exec.ts';
 import type { ContainerDetails } from '../inspect.ts';
-import { bindSources } from '../mounts.ts';
+import { bindSources, isHostFolder } from '../mounts.ts';
 import { containersUsing } from '../volumes.ts';
 import COPY from './copy.sh?raw';
 import { withGuard } from './guard.ts';
@@ -20,7 +20,7 @@ import {
 } from './plan.ts';
 
 export interface CopyRequest extends Omit<CopyPlan, 'helper' | keyof PausePlan> {
-  /** Called before and after the copy with the host paths that restarted containers will mount. Throw to cancel. */
+  /** Called before and after the copy with the host paths that the helper and restarted containers mount. Throw to cancel. */
   checkMounts?: (paths: string[]) => void;
 }
 
@@ -61,7 +61,10 @@ async function pauseAndCopy(
   const plan = { ...request, helper, ...planPause(before, pairs) };
   const withIds = (...ids: string[]) => before.filter(({ id }) => ids.includes(id));
   const paused = namesOf(withIds(...plan.pause, ...plan.stop, ...plan.restart));
-  const mounts = withIds(...plan.stop, ...plan.restart).flatMap(bindSources);
+  const mounts = [
+    ...withIds(...plan.stop, ...plan.restart).flatMap(bindSources),
+    ...volumes.filter(isHostFolder),
+  ];
   checkMounts?.(mounts);
 
   return withGuard(plan, async () => {

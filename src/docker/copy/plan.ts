@@ -1,8 +1,11 @@
 // A copy between volumes as plain data. It is stored as it is in the copy's journal.
+
 import type { Engine } from '../engine.ts';
 import type { ContainerDetails } from '../inspect.ts';
+import { isMountOf } from '../mounts.ts';
 import type { Tools } from './tools.ts';
 
+/** Each side is a volume's name, or the absolute path of a folder on the host. */
 export interface VolumePair {
   from: string;
   to: string;
@@ -35,8 +38,9 @@ export type PausePlan = Pick<CopyPlan, 'pause' | 'stop' | 'restart'>;
 
 /** Whether the container can write to a source, or mounts a target. */
 export function isInvolved(container: ContainerDetails, pairs: readonly VolumePair[]): boolean {
-  const isSource = (volume?: string) => pairs.some(({ from }) => from === volume);
-  const writesSource = container.mounts.some(({ volume, writable }) => writable && isSource(volume));
+  const writesSource = container.mounts.some(
+    (mount) => mount.writable && pairs.some(({ from }) => isMountOf(mount, from)),
+  );
   return writesSource || usesTarget(container, pairs);
 }
 
@@ -70,5 +74,5 @@ export function ranSince(
 }
 
 function usesTarget({ mounts }: ContainerDetails, pairs: readonly VolumePair[]): boolean {
-  return mounts.some(({ volume }) => pairs.some(({ to }) => to === volume));
+  return mounts.some((mount) => pairs.some(({ to }) => isMountOf(mount, to)));
 }

@@ -1,6 +1,8 @@
 // The docker commands that carry out a plan, except for the copying itself.
+
 import { shellWord } from '../../system/text.ts';
 import { SANDBOX } from '../labels.ts';
+import { isHostFolder, mountFlag } from '../mounts.ts';
 import { type CopyPlan, stagingFolder } from './plan.ts';
 import SWAP from './swap.sh?raw';
 import { BARE_SHELL } from './tools.ts';
@@ -10,8 +12,10 @@ const FLUSH = 'if sync -f /dev 2>/dev/null; then sync -f /to/*; elif command -v 
 
 /** Starts the helper, and pauses the containers. */
 export function beginScript(plan: CopyPlan): string {
-  const sources = plan.pairs.map(
-    ({ from }, index) => `--mount=source=${from},target=/from/${index},volume-nocopy,readonly`,
+  const sources = plan.pairs.map(({ from }, index) =>
+    isHostFolder(from)
+      ? mountFlag({ source: from, target: `/from/${index}` })
+      : `--mount=source=${from},target=/from/${index},volume-nocopy,readonly`,
   );
   return script(startHelper(plan, sources), onEach('stop -t 0', plan.stop), onEach('pause', plan.pause));
 }
@@ -43,7 +47,9 @@ export function finishScript(plan: CopyPlan, start: string[]): string {
  */
 function swap(plan: CopyPlan, stage: string): string {
   const attempt = docker('exec', plan.helper, 'sh', '-c', SWAP, 'swap', stage);
-  const targetsExist = docker('volume', 'inspect', ...plan.pairs.map(({ to }) => to));
+  const targetsExist = plan.pairs
+    .map(({ to }) => (isHostFolder(to) ? `test -d ${shellWord(to)}` : docker('volume', 'inspect', to)))
+    .join(' && ');
   const isCommitted = docker('exec', plan.helper, 'stat', commitMark(stage));
   const stopAgain = onEach('stop -t 0', plan.restart);
   return script(
@@ -60,8 +66,10 @@ function swap(plan: CopyPlan, stage: string): string {
 function startHelper(plan: CopyPlan, sourceMounts: string[]): string {
   const { helper, sandboxId, pairs, tools, newVolumeLabels = {} } = plan;
   const labels = Object.entries(newVolumeLabels).map(([key, value]) => `,volume-label=${key}=${value}`);
-  const targetMounts = pairs.map(
-    ({ to }, index) => `--mount=source=${to},target=/to/${index},volume-nocopy${labels.join('')}`,
+  const targetMounts = pairs.map(({ to }, index) =>
+    isHostFolder(to)
+      ? mountFlag({ source: to, target: `/to/${index}`, writable: true })
+      : `--mount=source=${to},target=/to/${index},volume-nocopy${labels.join('')}`,
   );
   const options = ['--detach', '--interactive', `--name=${helper}`, `--label=${SANDBOX}=${sandboxId}`];
   return docker('run', ...options, ...BARE_SHELL, ...sourceMounts, ...targetMounts, tools.image);

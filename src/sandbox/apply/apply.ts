@@ -8,10 +8,13 @@ import { sharedVolumesToCreate } from '../overlay/volumes.ts';
 import { withEngineChosen } from '../record/engine.ts';
 import { composeProjectOf } from '../record/environment.ts';
 import { engineOf } from '../record/sandbox.ts';
+import { reattachAnonymousVolumes } from '../stack/anonymous-volumes.ts';
+import { knownMounts, rememberNamedMounts } from '../stack/mounts.ts';
 import { reserveSubnets } from '../stack/plan.ts';
 import { recordAnonymousVolumes } from '../stack/resources.ts';
 import { writeOverlay } from '../stack/stack.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
+import { removeStaleDependencies, trackDependencies } from './dependencies.ts';
 import { createMountPoints } from './mount-points.ts';
 
 type ApplyOptions = Operation & UpRequest;
@@ -20,8 +23,7 @@ const ATTEMPTS = 3;
 
 /** Makes the images, networks, volumes and containers match the files. Call it under the sandbox's lock. */
 export async function applyStack(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
-  let stack = { ...given, sandbox: await withEngineChosen(given.sandbox, options) };
-  const { signal } = options;
+  const stack = { ...given, sandbox: await withEngineChosen(given.sandbox, options) };
   // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
   stack.sandbox = await recordAnonymousVolumes(stack.sandbox, options);
   for (const name of sharedVolumesToCreate({ ...stack, share: stack.settings.share })) {
@@ -29,6 +31,33 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
   }
   createMountPoints(stack);
 
+  const applied = await upWithVolumes(stack, options);
+  const mounts = await knownMounts(applied.sandbox, options);
+  rememberNamedMounts(applied.sandbox, mounts);
+  trackDependencies(applied, mounts.present);
+  return applied;
+}
+
+/** Keeps the data in anonymous volumes, and renews installed packages before any service starts on old ones. */
+async function upWithVolumes(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
+  const { sandbox } = given;
+  const { present, removed } = await knownMounts(sandbox, options);
+  const tracked = trackDependencies(given, [...present, ...removed]);
+  await reattachAnonymousVolumes(sandbox, removed, options);
+  if (tracked.length === 0) return upWithRetries(given, options);
+
+  // Only Compose knows which image each service gets, so it creates the containers first.
+  const stack = await upWithRetries(given, { ...options, start: false });
+  const created = await knownMounts(sandbox, options);
+  if (await removeStaleDependencies(stack, tracked, [...created.present, ...created.removed], options))
+    await reattachAnonymousVolumes(sandbox, (await knownMounts(sandbox, options)).removed, options);
+  else if (!options.start) return stack;
+  return upWithRetries(stack, { ...options, build: false });
+}
+
+async function upWithRetries(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
+  const { signal } = options;
+  let stack = given;
   for (let attempt = 1; ; attempt++) {
     try {
       await composeUp(composeProjectOf(stack.sandbox), options, { signal, onLine: forwardOutput(options) });

@@ -1,31 +1,42 @@
 // What a restore and a fork have in common: copying data into a sandbox's volumes.
+
 import { copyVolumes } from '../../docker/copy/copy.ts';
 import { findTools } from '../../docker/copy/tools.ts';
 import type { Engine } from '../../docker/engine.ts';
+import { isHostFolder } from '../../docker/mounts.ts';
 import { inspectVolumes } from '../../docker/volumes.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
+import { sharedVolumes } from '../overlay/volumes.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import { unknownLinks } from '../trust/links.ts';
-import { findTargetVolumes, matchVolumes } from './find-volumes.ts';
+import { findSandboxVolumes, matchVolumes } from './find-volumes.ts';
 import type { CopyReport, DataVolume } from './snapshot.ts';
 
 export interface SourceVolumes {
   /** The source's name in messages: `snapshot seeded`. */
   title: string;
   volumes: DataVolume[];
+  /** Data that the source has, or had, outside those. */
+  leftOut?: string[];
 }
 
 /** Replaces the content of the stack's volumes that `source` has too, and restarts the containers that use them. */
 export async function copyInto(
-  { sandbox }: ApprovedStack,
+  { sandbox, model, settings }: ApprovedStack,
   source: SourceVolumes,
   operation: Operation,
 ): Promise<CopyReport> {
   const engine = engineOf(sandbox);
-  const { volumes, images, notCovered } = await findTargetVolumes(sandbox, operation);
-  const { pairs, ...gaps } = matchVolumes(source.volumes, volumes);
+  const { volumes, dependencies, images, notCovered } = await findSandboxVolumes(sandbox, operation);
+  // An older snapshot may hold installed packages, and only this side may know a volume for such.
+  const data = source.volumes.filter(({ key }) => !dependencies.includes(key));
+  const { pairs, ...gaps } = matchVolumes(data, volumes);
+  if (data.length === 0)
+    throw new KtrdrError('no-data', `${source.title} holds only installed packages, which are not copied`, {
+      hint: "'ktrdr sandbox up --build' installs them from the image.",
+    });
   if (pairs.length === 0) {
     const sides = `it has ${gaps.onlyInSource.join(', ')}, and the sandbox has ${gaps.onlyInSandbox.join(', ') || 'none of its own'}`;
     throw new KtrdrError('no-data', `No volume of ${source.title} has a place in this sandbox: ${sides}`, {
@@ -38,7 +49,13 @@ export async function copyInto(
     { engine, pairs, tools, sandboxId: sandbox.id, checkMounts },
     operation,
   );
-  return { copied: pairs.map(({ key }) => key), held: paused, ...gaps, notCovered };
+  // Data that has no place here is missed only if a volume goes without, which may be the same one under a new key.
+  const shared = sharedVolumes({ model, sandbox, share: settings.share });
+  const isShared = (key: string) =>
+    shared.has(key) || notCovered.some((mount) => mount.startsWith(`${key} (`));
+  const unplaced = gaps.onlyInSandbox.length > 0 ? gaps.onlyInSource.filter((key) => !isShared(key)) : [];
+  const leftOut = [...(source.leftOut ?? []), ...unplaced];
+  return { copied: pairs.map(({ key }) => key), held: paused, ...gaps, notCovered, leftOut };
 }
 
 /** Docker would quietly create an empty volume in place of a missing one. */
@@ -47,16 +64,27 @@ export async function assertVolumesExist(
   { title, volumes }: SourceVolumes,
   operation: Operation,
 ): Promise<void> {
-  const names = volumes.map(({ volume }) => volume);
-  const found = await inspectVolumes(engine, names, operation);
-  const lost = volumes
-    .filter(({ volume }) => !found.some(({ name }) => name === volume))
-    .map(({ key }) => key);
+  const lost = await missingVolumes(engine, volumes, operation);
   if (lost.length === 0) return;
   const hint =
-    "If it is on another engine, select that one. If 'docker volume prune' removed it, it is gone.";
+    "If it is on another engine, select that one. If it was removed, as by 'docker system prune --volumes', it is gone.";
   const message = `This Docker engine doesn't have the data of ${title}: ${lost.join(', ')}`;
   throw new KtrdrError('data-missing', message, { hint });
+}
+
+/** The keys of the volumes that the engine doesn't have. */
+export async function missingVolumes(
+  engine: Engine,
+  all: readonly DataVolume[],
+  operation: Operation,
+): Promise<string[]> {
+  const volumes = all.filter(({ volume }) => !isHostFolder(volume));
+  const found = await inspectVolumes(
+    engine,
+    volumes.map(({ volume }) => volume),
+    operation,
+  );
+  return volumes.filter(({ volume }) => !found.some(({ name }) => name === volume)).map(({ key }) => key);
 }
 
 /** An existing container may mount a path that the approved Compose files no longer name. */

@@ -1,113 +1,74 @@
-import { inspectServiceContainers } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
-import type { ContainerDetails } from '../../docker/inspect.ts';
 import { COMPOSE_PROJECT, COMPOSE_VOLUME } from '../../docker/labels.ts';
-import { type Mount, parseMount, type RawMount } from '../../docker/mounts.ts';
+import { bindSources, hostPath } from '../../docker/mounts.ts';
 import { listResources } from '../../docker/resources.ts';
 import { inspectVolumes, isAnonymous, keepsDataElsewhere, type VolumeDetails } from '../../docker/volumes.ts';
+import { holdsDependencies } from '../../project/dependencies.ts';
+import { isInside, realPath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import { readState, writeState } from '../../system/state-file.ts';
 import { engineOf, isOwnName, type Sandbox, statePath } from '../record/sandbox.ts';
+import { trustedSettingsOf } from '../record/settings.ts';
+import { type ContainerMounts, knownMounts } from '../stack/mounts.ts';
+import { type FolderScope, findHostData, type HostData, NO_HOST_DATA } from './find-folders.ts';
 import type { DataVolume } from './snapshot.ts';
-
-const FORMAT_VERSION = 2;
 
 interface VolumeScope {
   engine: Engine;
   /** The Compose project. */
   project: string;
+  containers: readonly ContainerMounts[];
+  /** The `dependencies` setting. */
+  dependencies: readonly string[];
+  /** Absent when the engine's folders are on another machine. */
+  host?: FolderScope;
   /** Volumes that count as its own though they have no label: a main checkout's external ones. */
   declared?: DataVolume[];
   /** Which of the volumes with its label are its own. Default: all. */
   owns?: (volume: string) => boolean;
 }
 
-/** A sandbox's volumes, including anonymous ones whose containers `down` removed. */
-export async function findSourceVolumes(sandbox: Sandbox, operation: Operation): Promise<VolumeLayout> {
-  return findVolumes(scopeOf(sandbox), operation, await rememberMounts(sandbox, operation));
-}
-
-/** The volumes that a sandbox will start on. An anonymous one without its container is never used again. */
-export function findTargetVolumes(sandbox: Sandbox, operation: Operation): Promise<VolumeLayout> {
-  return findVolumes(scopeOf(sandbox), operation);
-}
-
-export async function findVolumes(
-  scope: VolumeScope,
-  operation: Operation,
-  remembered?: ContainerMounts[],
-): Promise<VolumeLayout> {
-  const { engine, project, declared = [], owns = () => true } = scope;
-  const labelled = await listResources(engine, 'volume', { [COMPOSE_PROJECT]: project }, operation);
-  const containers = remembered ?? (await listMounts(scope, operation));
-  const mounted = containers.flatMap(({ mounts }) => mounts.flatMap(({ volume }) => volume ?? []));
-  const names = [...labelled, ...mounted, ...declared.map(({ volume }) => volume)];
-  const existing = await inspectVolumes(engine, names, operation);
-  const own = existing.filter(({ name }) => labelled.includes(name) && owns(name)).flatMap(namedByLabel);
-  return layoutOf(containers, [...declared, ...own], existing);
-}
-
-/** Only its container says where an anonymous volume belongs, so `down` records that first. */
-export async function rememberMounts(sandbox: Sandbox, operation: Operation): Promise<ContainerMounts[]> {
-  const file = statePath(sandbox.id, 'mounts.json');
-  const present = await listMounts(scopeOf(sandbox), operation);
-  const earlier = readMounts(file);
-  const stillCounts = ({ service }: ContainerMounts) =>
-    sandbox.services.some(({ name }) => name === service) &&
-    !present.some((other) => other.service === service);
-  const mounters = [...present, ...earlier.filter(stillCounts)];
-  writeState(file, FORMAT_VERSION, { mounters });
-  return mounters;
-}
-
-/** Version 1 stored the mounts in the engine's own format. */
-function readMounts(file: string): ContainerMounts[] {
-  type Stored = Omit<ContainerMounts, 'mounts'> & { mounts: (Mount | RawMount)[] };
-  return (readState<{ mounters: Stored[] }>(file, FORMAT_VERSION)?.mounters ?? []).map((stored) => ({
-    ...stored,
-    mounts: stored.mounts.map((mount) => ('target' in mount ? mount : parseMount(mount))),
-  }));
-}
-
-async function listMounts(
-  { engine, project }: VolumeScope,
-  operation: Operation,
-): Promise<ContainerMounts[]> {
-  return (await inspectServiceContainers(engine, project, operation)).map(
-    ({ service, replica, image, mounts }) => ({
-      service,
-      name: replica === 1 ? service : `${service}#${replica}`,
-      image,
-      mounts,
-    }),
-  );
-}
-
-function scopeOf(sandbox: Sandbox): VolumeScope {
-  // A Compose call that skipped the overlay puts the sandbox's label on a fixed name that others use too.
-  return { engine: engineOf(sandbox), project: sandbox.id, owns: (volume) => isOwnName(volume, sandbox) };
-}
-
-/** A container's mounts. They are stored, so that they are still known after its removal. */
-export interface ContainerMounts {
-  service: string;
-  /** Its service, with a number for any replica but the first: `db`, `db#2`. */
-  name: string;
-  image: string;
-  mounts: ContainerDetails['mounts'];
-}
-
 export interface VolumeLayout {
+  /** Its volumes and folders of data. */
   volumes: DataVolume[];
-  /** The places that it writes to and that aren't its own volumes, described for a person. */
+  /** The keys of those that hold installed packages instead. */
+  dependencies: string[];
+  /** The other places that it writes to, described for a person. */
   notCovered: string[];
+  /** The paths among those that seem to hold data. */
+  uncopyable: string[];
   images: string[];
 }
 
-interface Match {
-  pairs: { key: string; from: string; to: string }[];
-  onlyInSource: string[];
-  onlyInSandbox: string[];
+/** A sandbox's data, including that of containers which `down` removed. */
+export async function findSandboxVolumes(sandbox: Sandbox, operation: Operation): Promise<VolumeLayout> {
+  const { present, removed } = await knownMounts(sandbox, operation);
+  const active = removed.filter(({ service }) => sandbox.services.some(({ name }) => name === service));
+  const ownsOutside = (path: string) => isInside(realPath(statePath(sandbox.id, 'mounts')), path);
+  const scope = {
+    engine: engineOf(sandbox),
+    project: sandbox.id,
+    containers: [...present, ...active],
+    dependencies: (await trustedSettingsOf(sandbox)).dependencies,
+    host: sandbox.remoteHost ? undefined : { checkout: sandbox, ownsOutside },
+    // A Compose call that skipped the overlay puts the sandbox's label on a fixed name that others use too.
+    owns: (volume: string) => isOwnName(volume, sandbox),
+  };
+  return findVolumes(scope, operation);
+}
+
+export async function findVolumes(scope: VolumeScope, operation: Operation): Promise<VolumeLayout> {
+  const { engine, project, containers, dependencies, host, declared = [], owns = () => true } = scope;
+  const labelled = await listResources(engine, 'volume', { [COMPOSE_PROJECT]: project }, operation);
+  const mounts = containers.flatMap((container) => container.mounts);
+  const names = [...labelled, ...[...mounts, ...declared].flatMap(({ volume }) => volume ?? [])];
+  const existing = await inspectVolumes(engine, names, operation);
+  const own = existing.filter(({ name }) => labelled.includes(name) && owns(name)).flatMap(namedByLabel);
+  const written = [
+    ...bindSources({ mounts: mounts.filter(({ writable }) => writable) }),
+    ...existing.flatMap(({ options }) => (options.device?.startsWith('/') ? [options.device] : [])),
+  ];
+  const hostData = host && (await findHostData(host, written));
+  return layoutOf(containers, [...declared, ...own], existing, { hostData, dependencies });
 }
 
 /** `existing` has every mounted or named volume that exists, and `named` says which are the stack's own. */
@@ -115,13 +76,30 @@ export function layoutOf(
   containers: readonly ContainerMounts[],
   named: readonly DataVolume[],
   existing: readonly VolumeDetails[],
+  {
+    hostData = NO_HOST_DATA,
+    dependencies = [],
+  }: { hostData?: HostData; dependencies?: readonly string[] } = {},
 ): VolumeLayout {
   const mounts = containers
     .flatMap(({ name, mounts }) => mounts.map((mount) => ({ ...mount, key: `${name}:${mount.target}` })))
+    .map((mount) => ({
+      ...mount,
+      volume: mount.volume ?? hostData.folders.get(hostPath(mount.source)) ?? '',
+    }))
     .sort(byKey);
-  const anonymous = mounts.flatMap(({ key, volume = '' }) => (isAnonymous(volume) ? [{ key, volume }] : []));
-  const copyable = existing.filter((volume) => !keepsDataElsewhere(volume)).map(({ name }) => name);
-  const volumes = [...named, ...anonymous]
+  const folders = [...hostData.folders.values()];
+  const copyable = [
+    ...existing
+      .filter((volume) => !keepsDataElsewhere(volume) || hostData.folders.has(volume.options.device ?? ''))
+      .map(({ name }) => name),
+    ...folders.filter((folder) => !folders.some((outer) => outer !== folder && isInside(outer, folder))),
+  ];
+  const unnamed = mounts.filter(
+    ({ volume, writable }) => isAnonymous(volume) || (writable && folders.includes(volume)),
+  );
+  const own = [...named, ...unnamed]
+    .map(({ key, volume }) => ({ key, volume }))
     .filter(({ volume }) => copyable.includes(volume))
     // With `volumes_from`, one volume has several paths.
     .filter(
@@ -129,18 +107,34 @@ export function layoutOf(
         all.findIndex(({ key, volume }) => key === one.key || volume === one.volume) === index,
     )
     .sort(byKey);
+  const isDependency = ({ volume }: DataVolume) =>
+    mounts.some((mount) => mount.volume === volume && holdsDependencies(mount.target, dependencies));
 
-  const notCovered = mounts.flatMap(({ key, type, volume = '', source, writable }) => {
-    if (!writable || isAnonymous(volume) || volumes.some((own) => own.volume === volume)) return [];
+  const notCovered = mounts.flatMap(({ key, type, volume, source, writable }) => {
+    const isOwn =
+      isAnonymous(volume) || folders.includes(volume) || own.some((other) => other.volume === volume);
+    if (!writable || isOwn) return [];
     if (type === 'volume') return [`${key} (shared volume ${volume})`];
     return type === 'bind' && !source.endsWith('.sock') ? [`${key} (bind mount of ${source})`] : [];
   });
-  return { volumes, notCovered, images: containers.map(({ image }) => image) };
+  return {
+    volumes: own.filter((volume) => !isDependency(volume)),
+    dependencies: own.filter(isDependency).map(({ key }) => key),
+    notCovered,
+    uncopyable: hostData.uncopyable,
+    images: containers.flatMap(({ image }) => image || []),
+  };
 }
 
 function namedByLabel({ name: volume, labels }: VolumeDetails): DataVolume[] {
   const key = labels[COMPOSE_VOLUME];
   return key && !isAnonymous(volume) ? [{ key, volume }] : [];
+}
+
+interface Match {
+  pairs: { key: string; from: string; to: string }[];
+  onlyInSource: string[];
+  onlyInSandbox: string[];
 }
 
 export function matchVolumes(source: readonly DataVolume[], sandbox: readonly DataVolume[]): Match {

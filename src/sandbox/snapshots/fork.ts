@@ -1,9 +1,12 @@
 // A fork is `create --data-from`.
 
 import { resolveOwnModel } from '../../docker/compose.ts';
+import { currentEndpoint } from '../../docker/engine.ts';
+import type { ComposeModel } from '../../docker/model.ts';
 import { removeResources } from '../../docker/resources.ts';
 import { defaultFilesIn, findComposeFiles } from '../../project/compose-files.ts';
 import { KtrdrError } from '../../system/errors.ts';
+import { homePath, isInside, realPath } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { type Operation, step } from '../../system/operation.ts';
 import { slugify } from '../../system/text.ts';
@@ -12,12 +15,13 @@ import { readUsersDotenv } from '../files/env-file.ts';
 import { callersEnvironment } from '../record/environment.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import { allRecords, readRecord, saveRecord } from '../record/store.ts';
+import { type ContainerMounts, listMounts } from '../stack/mounts.ts';
 import { dockerResourcesOf, removeAllButContainers } from '../stack/resources.ts';
 import { prepareStack } from '../stack/stack.ts';
 import { assertApproved } from '../trust/approval.ts';
 import type { Project } from '../worktree/identity.ts';
 import { assertVolumesExist, copyInto } from './copy-into.ts';
-import { findSourceVolumes, findVolumes, type VolumeLayout } from './find-volumes.ts';
+import { findSandboxVolumes, findVolumes, type VolumeLayout } from './find-volumes.ts';
 import { pausedNote, reportGaps, reportNotCovered, volumeList } from './report.ts';
 import { readSnapshot, requireSnapshot, snapshotId, withSnapshot } from './store.ts';
 import {
@@ -40,7 +44,7 @@ export async function checkSource(
     if (volumes.length > 0) return assertVolumesExist({}, { title, volumes }, operation);
     reportNotCovered({ notCovered }, operation);
     throw new KtrdrError('no-data', `There are no volumes to copy from ${title}`, {
-      hint: 'Start its stack once, or leave out --data-from. Bind mounts and shared volumes are not covered.',
+      hint: "Start its stack once, or leave out --data-from. Installed packages, shared volumes and folders that git doesn't ignore are not covered.",
     });
   });
   return source;
@@ -57,9 +61,9 @@ export async function forkData(created: Sandbox, source: DataSource, operation: 
     const prepared = await prepareStack(created, { signal: operation.signal });
     const stack = await applyStack(await assertApproved(prepared, {}), operation);
     const { sandbox } = stack;
-    const report = await source.use(async ({ volumes, notCovered }) => {
+    const report = await source.use(async ({ volumes, notCovered, uncopyable }) => {
       await assertVolumesExist(engineOf(sandbox), { title, volumes }, operation);
-      const copied = await copyInto(stack, { title, volumes }, operation);
+      const copied = await copyInto(stack, { title, volumes, leftOut: uncopyable }, operation);
       // The source's mounts are where the data that wasn't copied can be found.
       return notCovered.length > 0 ? { ...copied, notCovered } : copied;
     });
@@ -87,7 +91,9 @@ export interface DataSource {
   /** The source's name in messages: `snapshot seeded`. */
   title: string;
   /** Runs `work` while no other command copies or changes the source. */
-  use<T>(work: (layout: VolumeLayout) => Promise<T>): Promise<T>;
+  use<T>(
+    work: (layout: Pick<VolumeLayout, 'volumes' | 'notCovered' | 'uncopyable'>) => Promise<T>,
+  ): Promise<T>;
 }
 
 /** Tries `main`, then the project's snapshots, then its sandboxes. A deleted sandbox with the new one's id is no source. */
@@ -107,7 +113,10 @@ async function findSource(
   }
   const id = snapshotId(repository, { name });
   if (readSnapshot(id)) {
-    const layout = () => ({ ...requireSnapshot(repository, { name }), notCovered: [], images: [] });
+    const layout = () => {
+      const { volumes, leftOut = [] } = requireSnapshot(repository, { name });
+      return { volumes, uncopyable: leftOut, notCovered: [] };
+    };
     return { title: `snapshot ${name}`, use: (work) => withSnapshot(id, operation, () => work(layout())) };
   }
   const sandbox = sandboxes.find((candidate) => candidate.id === name || candidate.name === slugify(name));
@@ -123,7 +132,7 @@ function sandboxSource(sandbox: Sandbox, operation: Operation): DataSource {
     use: (work) =>
       withSandboxData(sandbox, operation, async (current) => {
         assertDataComplete(current);
-        return work(await findSourceVolumes(current, operation));
+        return work(await findSandboxVolumes(current, operation));
       }),
   };
 }
@@ -143,10 +152,8 @@ async function mainSource(
   }
   // A file that is meant for sandboxes isn't the main checkout's, so Compose chooses wherever it can.
   const files = !settings.compose && defaultFilesIn(folder).length > 0 ? [] : ours;
-  const { name, volumes = {} } = await resolveOwnModel(
-    { folder, files, env: callersEnvironment() },
-    operation,
-  );
+  const model = await resolveOwnModel({ folder, files, env: callersEnvironment() }, operation);
+  const { name, volumes = {} } = model;
   const declared = Object.entries(volumes).map(([key, volume]) => ({ key, volume: volume.name }));
   // The copy would overwrite its own source.
   if (name === forId || declared.some(({ volume }) => volume.startsWith(`${forId}_`))) {
@@ -158,7 +165,36 @@ async function mainSource(
     use: (work) =>
       withLock(`data-${name}`, operation, async () => {
         await finishInterruptedCopies(operation);
-        return work(await findVolumes({ engine: {}, project: name, declared }, operation));
+        const containers = withDeclaredMounts(await listMounts({}, name, operation), model);
+        // A sandbox has private copies of the folders that main mounts from elsewhere.
+        const ownsOutside = (path: string) =>
+          !isInside(path, folder) && !isInside(realPath(homePath('shared')), path);
+        const checkout = { gitDir: commonDir, path: folder };
+        const host = currentEndpoint().remoteHost ? undefined : { checkout, ownsOutside };
+        const { dependencies } = settings;
+        return work(
+          await findVolumes(
+            { engine: {}, project: name, containers, dependencies, host, declared },
+            operation,
+          ),
+        );
       }),
   };
+}
+
+/** Adds the services that have no container, as their data is still in their volumes and folders. */
+function withDeclaredMounts(present: ContainerMounts[], model: ComposeModel): ContainerMounts[] {
+  const absent = Object.entries(model.services).filter(
+    ([name]) => !present.some(({ service }) => service === name),
+  );
+  const declared = absent.map(([service, { volumes = [] }]) => ({
+    service,
+    name: service,
+    image: '',
+    mounts: volumes.flatMap(({ type, source, target, read_only }) => {
+      const volume = type === 'volume' ? model.volumes?.[source ?? '']?.name : undefined;
+      return source ? [{ type, volume, source, target, writable: !read_only }] : [];
+    }),
+  }));
+  return [...present, ...declared];
 }

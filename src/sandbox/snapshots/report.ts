@@ -18,6 +18,18 @@ export function reportGaps(report: CopyReport, source: string, operation: Operat
     });
   }
   reportNotCovered(report, operation);
+  reportLeftOut(report.leftOut, operation);
+}
+
+/** The CLI exits with 1 after this notice. */
+export function reportLeftOut(leftOut: readonly string[], operation: Operation): void {
+  if (leftOut.length === 0) return;
+  notice(operation, {
+    code: 'copy-incomplete',
+    subject: leftOut.join(),
+    message: `The copy is incomplete. It lacks this data: ${leftOut.join(', ')}`,
+    hint: 'Data is copied from volumes, and from mounted folders that git ignores. Both sides need the same volume key, or the same service and path.',
+  });
 }
 
 export function reportNotCovered({ notCovered }: Pick<CopyReport, 'notCovered'>, operation: Operation): void {
@@ -26,7 +38,7 @@ export function reportNotCovered({ notCovered }: Pick<CopyReport, 'notCovered'>,
     code: 'data-not-covered',
     subject: notCovered.join(),
     message: `Not covered: ${notCovered.join(', ')}`,
-    hint: "Only a stack's own volumes are copied.",
+    hint: "Only a stack's own volumes, and mounted folders that git ignores, are copied.",
   });
 }
 

@@ -9,7 +9,7 @@ import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import { prepareStack } from '../stack/stack.ts';
 import { type ApprovalOptions, type ApprovedStack, assertApproved } from '../trust/approval.ts';
 import { assertVolumesExist, copyInto } from './copy-into.ts';
-import { findTargetVolumes, matchVolumes } from './find-volumes.ts';
+import { findSandboxVolumes, matchVolumes } from './find-volumes.ts';
 import { reportGaps } from './report.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
 import { requireSnapshot, snapshotId, withSnapshot } from './store.ts';
@@ -22,7 +22,11 @@ export function restoreSnapshot(sandbox: Sandbox, options: RestoreOptions): Prom
   return withSandboxData(sandbox, options, (current) =>
     withSnapshot(snapshotId(current, options), options, async () => {
       const snapshot = requireSnapshot(current, options);
-      const source = { title: `snapshot ${snapshot.name}`, volumes: snapshot.volumes };
+      const source = {
+        title: `snapshot ${snapshot.name}`,
+        volumes: snapshot.volumes,
+        leftOut: snapshot.leftOut,
+      };
       assertNoCopyLeft(current);
       const prepared = await prepareStack(await withEngineChosen(current, options), options);
       const approved = await assertApproved(prepared, options);
@@ -48,7 +52,7 @@ async function createMissingVolumes(
   const { sandbox } = stack;
   const containers = await listServiceContainers(engineOf(sandbox), sandbox.id, operation);
   if (containers.some(({ state }) => ['running', 'paused', 'restarting'].includes(state))) return stack;
-  const { volumes } = await findTargetVolumes(sandbox, operation);
+  const { volumes } = await findSandboxVolumes(sandbox, operation);
   const hasAll = containers.length > 0 && matchVolumes(snapshot.volumes, volumes).onlyInSource.length === 0;
   return hasAll ? stack : applyStack(stack, { signal: operation.signal, onEvent: operation.onEvent });
 }

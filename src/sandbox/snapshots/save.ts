@@ -7,10 +7,17 @@ import { uniqueSuffix } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { withEngineChosen } from '../record/engine.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
-import { findSourceVolumes } from './find-volumes.ts';
-import { reportNotCovered } from './report.ts';
+import { findSandboxVolumes } from './find-volumes.ts';
+import { reportLeftOut, reportNotCovered } from './report.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
-import { markForDeletion, readSnapshot, replaceRecord, snapshotId, withSnapshot } from './store.ts';
+import {
+  markForDeletion,
+  protectSnapshot,
+  readSnapshot,
+  replaceRecord,
+  snapshotId,
+  withSnapshot,
+} from './store.ts';
 import { assertDataComplete, withSandboxData } from './unfinished.ts';
 
 export interface SaveOptions extends SnapshotName, Operation {
@@ -20,7 +27,7 @@ export interface SaveOptions extends SnapshotName, Operation {
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._/-]{0,99}$/u;
 
-/** Saves all of a sandbox's own volumes. Throws 'no-data' when it has none, and 'snapshot-exists'. */
+/** Saves a sandbox's own volumes and folders of data. Throws 'no-data' when it has none, and 'snapshot-exists'. */
 export async function saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
   if (options.group === undefined) checkName(options.name);
   return withSandboxData(sandbox, options, (current) => save(current, options));
@@ -34,7 +41,7 @@ async function save(current: Sandbox, options: SaveOptions): Promise<Snapshot & 
   assertDataComplete(sandbox);
   return withSnapshot(id, options, async () => {
     if (readSnapshot(id) && !replace) throw alreadyExists(name);
-    const layout = await findSourceVolumes(sandbox, options);
+    const layout = await findSandboxVolumes(sandbox, options);
     const commit = (await resolveCommit({ gitDir: sandbox.gitDir }, 'HEAD')) ?? null;
     reportNotCovered(layout, options);
     if (layout.volumes.length === 0) throw noData(sandbox);
@@ -52,9 +59,22 @@ async function save(current: Sandbox, options: SaveOptions): Promise<Snapshot & 
     const createdAt = new Date().toISOString();
     const request = { engine, pairs, tools, sandboxId: sandbox.id, newVolumeLabels: { [SNAPSHOT]: id } };
     const { bytes: sizeBytes, paused: held } = await copyVolumes(request, options);
+    await protectSnapshot(id, { engine, volumes }, options);
 
-    const snapshot = { name, group, sandbox: sandbox.name, commit, createdAt, sizeBytes, engine, volumes };
+    const leftOut = layout.uncopyable;
+    const snapshot = {
+      name,
+      group,
+      sandbox: sandbox.name,
+      commit,
+      createdAt,
+      sizeBytes,
+      engine,
+      volumes,
+      leftOut,
+    };
     replaceRecord(id, snapshot);
+    reportLeftOut(leftOut, options);
     const copied = volumes.map(({ key }) => key);
     return { ...snapshot, copied, held, onlyInSource: [], onlyInSandbox: [], notCovered: layout.notCovered };
   });
@@ -78,6 +98,6 @@ function alreadyExists(name: string): KtrdrError {
 
 function noData({ name }: Sandbox): KtrdrError {
   return new KtrdrError('no-data', `Sandbox ${name} has no volumes of its own`, {
-    hint: "If its stack has some, 'ktrdr sandbox up' makes them. Bind mounts and shared volumes are not covered.",
+    hint: "If its stack has some, 'ktrdr sandbox up' makes them. Installed packages, shared volumes and folders that git doesn't ignore are not covered.",
   });
 }

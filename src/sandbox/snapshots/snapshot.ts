@@ -14,12 +14,19 @@ export interface Snapshot {
   sizeBytes: number;
   engine: Engine;
   volumes: DataVolume[];
+  /** Data that the sandbox had, and that the snapshot lacks. */
+  leftOut?: string[];
+}
+
+export interface ListedSnapshot extends Snapshot {
+  /** The keys of the volumes that the engine no longer has. Absent when the engine can't be asked. */
+  missing?: string[];
 }
 
 export interface DataVolume {
   /** The same in every copy of a stack: the volume's key in the Compose file, or `service:/path` if it has none. */
   key: string;
-  /** Its name in Docker. */
+  /** Its name in Docker. A stack's folder of data has its absolute path here. */
   volume: string;
 }
 
@@ -47,8 +54,10 @@ export interface CopyReport {
   onlyInSource: string[];
   /** Volumes of the sandbox that were left as they were. */
   onlyInSandbox: string[];
-  /** Bind mounts and shared volumes. */
+  /** Other writable mounts, such as code and shared volumes. */
   notCovered: string[];
+  /** Data that the copy lacks. Unless this is empty, the copy is incomplete. */
+  leftOut: string[];
 }
 
 /** Where volumes are marked for deletion. */

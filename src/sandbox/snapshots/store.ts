@@ -1,8 +1,11 @@
 // A snapshot is some volumes and a record, and exists from the moment that its record does.
+
 import { createHash } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Engine } from '../../docker/engine.ts';
+import { SNAPSHOT } from '../../docker/labels.ts';
+import { protectVolumes } from '../../docker/placeholders.ts';
 import { removeResources } from '../../docker/resources.ts';
 import { KtrdrError, messageOf } from '../../system/errors.ts';
 import { homePath, listFolder, uniqueSuffix } from '../../system/files.ts';
@@ -56,6 +59,26 @@ export function markForDeletion(id: string, { engine, volumes }: Pick<Snapshot, 
   writeState(join(pendingDeletionsFolder(), `${id}.${uniqueSuffix()}`), FORMAT_VERSION, pending);
 }
 
+/** Keeps `docker volume prune` from the snapshot's volumes, which must exist. Call it under the snapshot's lock. */
+export function protectSnapshot(
+  id: string,
+  { engine, volumes }: Pick<Snapshot, 'engine' | 'volumes'>,
+  operation: Operation,
+): Promise<void> {
+  const names = volumes.map(({ volume }) => volume);
+  return protectVolumes(
+    engine,
+    { name: protectorOf(names), labels: { [SNAPSHOT]: id }, volumes: names },
+    operation,
+  );
+}
+
+/** Runs `work` unless another command is using the snapshot. */
+export async function unlessBusy(id: string, work: () => Promise<void>): Promise<void> {
+  const release = tryLock(lockOf(id));
+  if (release) await work().finally(release);
+}
+
 /** Replaces or deletes the record, and marks the old one's volumes for deletion. */
 export function replaceRecord(id: string, snapshot: Snapshot | undefined): void {
   const old = readSnapshot(id);
@@ -67,10 +90,7 @@ export function replaceRecord(id: string, snapshot: Snapshot | undefined): void 
 /** Removes the volumes that interrupted commands left. */
 export async function sweepSnapshots(operation: Operation): Promise<void> {
   const ids = listFolder(pendingDeletionsFolder()).flatMap((file) => file.split('.')[0] || []);
-  for (const id of new Set(ids)) {
-    const release = tryLock(lockOf(id));
-    if (release) await deleteUnreferenced(id, operation).finally(release);
-  }
+  for (const id of new Set(ids)) await unlessBusy(id, () => deleteUnreferenced(id, operation));
 }
 
 async function deleteUnreferenced(id: string, operation: Operation): Promise<void> {
@@ -80,6 +100,7 @@ async function deleteUnreferenced(id: string, operation: Operation): Promise<voi
       const { engine = {}, volumes = [] } = readState<PendingDeletion>(path, FORMAT_VERSION) ?? {};
       const kept = readSnapshot(id)?.volumes.map(({ volume }) => volume) ?? [];
       const unreferenced = volumes.filter((volume) => !kept.includes(volume));
+      if (unreferenced.length > 0) await removeResources(engine, 'container', [protectorOf(volumes)]);
       await removeResources(engine, 'volume', unreferenced);
       rmSync(path, { force: true });
     } catch (error) {
@@ -91,6 +112,10 @@ async function deleteUnreferenced(id: string, operation: Operation): Promise<voi
       });
     }
   }
+}
+
+function protectorOf([first]: readonly string[]): string {
+  return `${first}_keep`;
 }
 
 function groupPrefix({ commonDir }: SnapshotOwner, group: string | undefined): string {

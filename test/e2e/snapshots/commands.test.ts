@@ -69,7 +69,7 @@ describe('snapshots of one stack, in turn', () => {
     expect(await listSnapshots(sandbox)).toHaveLength(1);
   });
 
-  test('after down, save still finds the anonymous volume, and restore fills the one that up will use', async () => {
+  test('after down, save still finds the anonymous volume, and restore fills it', async () => {
     await write(a.id, 'three');
     await a.ktrdrOk(['sandbox', 'down']);
     await a.ktrdrOk(snapshot('save', 'first', '--force'));
@@ -88,7 +88,16 @@ describe('snapshots of one stack, in turn', () => {
 
     const db = readyService({ volumes: ['data:/data', 'extra:/extra', '/other', './uploads:/uploads'] });
     await project.commit({ 'compose.yaml': { services: { db }, volumes: { data: {}, extra: {} } } });
-    const { stderr } = await project.ktrdrOk(['sandbox', 'create', 'b', '--data-from', 'first', '--up']);
+    const { status, stderr } = await project.ktrdr([
+      'sandbox',
+      'create',
+      'b',
+      '--data-from',
+      'first',
+      '--up',
+    ]);
+    expect(status).toBe(1);
+    expect(stderr).toContain('The copy is incomplete. It lacks this data: db:/anonymous');
     expect(stderr).toContain('Volume db:/anonymous of snapshot first was left out');
     expect(stderr).toContain('Volume extra is missing from snapshot first');
     expect(await inService(world, `${project.name}--b`, 'db', 'cat /data/file')).toBe('three');
@@ -122,13 +131,24 @@ describe('snapshots of one stack, in turn', () => {
 
   test("a fork's containers are made from the files as a create hook leaves them", async () => {
     project.write({ 'ktrdr.yaml': { hooks: { create: 'sed -i s/extra/hooked/g compose.yaml' } } });
-    const { stderr } = await project.ktrdrOk(['sandbox', 'create', 'd', '--data-from', 'first']);
+    const { stderr } = await project.ktrdr(['sandbox', 'create', 'd', '--data-from', 'first']);
     expect(stderr).toContain('Volume hooked is missing from snapshot first');
     expect(world.read(`${project.name}--d/compose.yaml`)).not.toContain('extra');
   });
 
-  test('a snapshot that has lost a volume is refused, and delete asks first', async () => {
-    await world.docker('volume', 'rm', ...(await snapshotVolumes(world)).slice(0, 1));
+  test('a snapshot is safe from a volume prune, is refused once it has lost a volume, and delete asks first', async () => {
+    const [volume = ''] = await snapshotVolumes(world);
+    const unused = () => world.docker('volume', 'ls', '--quiet', '--filter=dangling=true');
+    const dropProtection = async () =>
+      world.docker('rm', await world.docker('ps', '--all', '--quiet', `--filter=volume=${volume}`));
+    expect(await unused()).not.toContain(volume);
+    await dropProtection();
+    expect((await project.ktrdrOk(snapshot('list', '--json'))).json).toMatchObject([{ missing: [] }]);
+    expect(await unused()).not.toContain(volume);
+
+    await dropProtection();
+    await world.docker('volume', 'rm', volume);
+    expect((await project.ktrdrOk(snapshot('list'))).stdout).toContain('data (gone), db:/anonymous');
     const { json } = await project.ktrdr(snapshot('restore', 'first', '--force', '--sandbox', 'b', '--json'));
     expect(json).toMatchObject({ error: { code: 'data-missing' } });
     expect((await project.ktrdr(snapshot('delete', 'first'))).stderr).toContain('nothing was changed');

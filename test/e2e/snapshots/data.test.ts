@@ -1,0 +1,108 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { BUSYBOX, type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
+import { inService, readyService } from './support.ts';
+
+describe('a stack with data in folders and anonymous volumes, beside installed packages', () => {
+  const world = sharedWorld();
+  const volumes = [
+    '/app/node_modules',
+    'cache:/app/cache',
+    'gems:/gems',
+    './data/db:/db',
+    './uploads:/uploads',
+    './src:/src',
+  ];
+  const installed = 'cat /app/node_modules/version /app/cache/version';
+  const data = 'cat /db/row /uploads/row /state/row';
+  const write = (text: string) => `for d in db uploads state; do echo ${text} > /$d/row; done`;
+  const inApp = async ({ id }: { id: string }, script: string) =>
+    (await inService(world, id, 'app', script)).split('\n');
+  let project: Project;
+  let a: SandboxFolder;
+
+  beforeAll(async () => {
+    project = await world.project({
+      'compose.yaml': {
+        services: { app: readyService({ image: undefined, build: '.', volumes }) },
+        volumes: { cache: {}, gems: {} },
+      },
+      Dockerfile: `FROM ${BUSYBOX}\nVOLUME /state\nCOPY version /app/node_modules/\nCOPY version /app/cache/\n`,
+      'ktrdr.yaml': { dependencies: ['/app/cache', '/gems'] },
+      '.gitignore': 'data/\nuploads/*\n!.gitkeep\n*.sqlite3\n',
+      '.dockerignore': 'data\nuploads\n',
+      'uploads/.gitkeep': '',
+      'src/code': '',
+      version: 'old\n',
+    });
+    await project.docker('compose', 'up', '--detach');
+    await inApp({ id: project.name }, write('main'));
+    await project.commit({ version: 'branch\n' });
+  });
+
+  test("a fork gets main's data, and its own image's packages", async () => {
+    a = await project.createSandbox('a', '--data-from', 'main', '--up');
+    expect(await inApp(a, `${data}; ${installed}`)).toEqual(['main', 'main', 'main', 'branch', 'branch']);
+    expect(await a.git('status', '--porcelain')).toBe('');
+  });
+
+  test('a snapshot brings back the data, and leaves code and packages', async () => {
+    await inApp(a, write('saved'));
+    const { json } = await a.ktrdrOk(['sandbox', 'snapshot', 'save', 'one', '--json']);
+    expect(json).toMatchObject({
+      copied: ['app:/db', 'app:/state', 'app:/uploads'],
+      held: ['app'],
+      leftOut: [],
+    });
+    await inApp(a, `${write('later')}; echo later | tee /src/code /gems/added /db/added`);
+    await a.ktrdrOk(['sandbox', 'snapshot', 'restore', 'one', '--force']);
+    expect(await inApp(a, `${data}; cat /src/code /gems/added; ls -A /db`)).toEqual([
+      'saved',
+      'saved',
+      'saved',
+      'later',
+      'later',
+      'row',
+    ]);
+    expect(await inApp({ id: project.name }, data)).toEqual(['main', 'main', 'main']);
+  });
+
+  test("a database file among the code makes a snapshot incomplete, which doesn't exit with 0", async () => {
+    a.write({ 'src/dev.sqlite3': '' });
+    const { status, json } = await a.ktrdr(['sandbox', 'snapshot', 'save', 'two', '--json']);
+    expect(status).toBe(1);
+    expect(json).toMatchObject({ leftOut: [`${a.path}/src/dev.sqlite3`] });
+  });
+
+  test('down and up keep the anonymous volumes, and a volume prune between them would too', async () => {
+    const state = await world.docker(
+      'inspect',
+      '--format={{range .Mounts}}{{if eq .Destination "/state"}}{{.Name}}{{end}}{{end}}',
+      await a.container('app'),
+    );
+    await a.ktrdrOk(['sandbox', 'down']);
+    expect(await world.docker('volume', 'ls', '--quiet', '--filter=dangling=true')).not.toContain(state);
+    await a.ktrdrOk(['sandbox', 'up']);
+    expect(await inApp(a, data)).toEqual(['saved', 'saved', 'saved']);
+    const container = await a.container('app');
+    await a.ktrdrOk(['sandbox', 'up']);
+    expect(await a.container('app')).toBe(container);
+  });
+
+  test("a new image renews the packages that it has, and keeps the data and those that it doesn't have", async () => {
+    a.write({ version: 'new\n' });
+    await a.ktrdrOk(['sandbox', 'up', '--build']);
+    expect(await inApp(a, `${installed}; cat /gems/added /state/row`)).toEqual([
+      'new',
+      'new',
+      'later',
+      'saved',
+    ]);
+  });
+
+  test('down -v drops the anonymous volumes, also after a down', async () => {
+    await a.ktrdrOk(['sandbox', 'down']);
+    await a.ktrdrOk(['sandbox', 'down', '-v']);
+    await a.ktrdrOk(['sandbox', 'up']);
+    expect(await inApp(a, 'ls -A /state')).toEqual(['']);
+  });
+});
