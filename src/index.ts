@@ -18,6 +18,7 @@ export {
 } from './orchestrator/run.ts';
 export { listRuns, runStatus } from './orchestrator/status.ts';
 export type { RunEvent } from './orchestrator/steps/context.ts';
+export type { HookPolicy } from './sandbox/apply/hooks.ts';
 export { composeIn } from './sandbox/compose.ts';
 export { type CreateOptions, createSandbox } from './sandbox/create.ts';
 export {
@@ -28,6 +29,7 @@ export {
   planDestroy,
   workToRescue,
 } from './sandbox/destroy.ts';
+export { distrustSandbox } from './sandbox/distrust.ts';
 export { type DownOptions, down } from './sandbox/down.ts';
 export { exec, findShell, terminalCommand } from './sandbox/exec.ts';
 export { type FindOptions, findRecord, findSandbox, findSnapshotOwner } from './sandbox/find.ts';
@@ -41,6 +43,7 @@ export type { Sandbox, SandboxPort } from './sandbox/record/sandbox.ts';
 export * from './sandbox/snapshots/index.ts';
 export { serviceUrl } from './sandbox/stack/services.ts';
 export { type SandboxStatus, type ServiceStatus, sandboxStatus } from './sandbox/status.ts';
+export { type TrustOptions, type TrustReview, trustSandbox } from './sandbox/trust.ts';
 export { type UpOptions, up } from './sandbox/up.ts';
 export { type ErrorCode, ExitCode, type Fault } from './system/error-codes.ts';
 export { KtrdrError } from './system/errors.ts';

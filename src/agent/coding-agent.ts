@@ -3,6 +3,7 @@ import { agentLockName, agentProcess } from '../sandbox/record/agent.ts';
 import { withEngineChosen } from '../sandbox/record/engine.ts';
 import { withSandbox } from '../sandbox/record/lock.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
+import { maskAll, secretMask } from '../sandbox/trust/secrets/mask.ts';
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { tryLock } from '../system/lock.ts';
 import { notice, type Operation } from '../system/operation.ts';
@@ -65,11 +66,16 @@ export class CodingAgentContainer implements CodingAgent {
 
   async run(prompt: string, options: AgentRunOptions = {}): Promise<AgentResult> {
     if (this.adapter === 'claude-code' && !this.#parts.gateway.access.credential) throw missingCredential();
-    return this.#parts.git.whileCollecting(() => runPrompt(this.#parts, prompt, options));
+    const mask = secretMask(this.#sandbox);
+    const onEvent: AgentRunOptions['onEvent'] = (event) => options.onEvent?.(maskAll(event, mask));
+    const run = () => runPrompt(this.#parts, prompt, { ...options, onEvent }, mask);
+    return maskAll(await this.#parts.git.whileCollecting(run), mask);
   }
 
-  exec(command: string | readonly string[], options: AgentExecOptions = {}): Promise<AgentExecResult> {
-    return runCommand(this.#parts.processes, command, options);
+  async exec(command: string | readonly string[], options: AgentExecOptions = {}): Promise<AgentExecResult> {
+    const mask = secretMask(this.#sandbox);
+    const onLine = options.onLine && ((line: string) => options.onLine?.(mask(line)));
+    return maskAll(await runCommand(this.#parts.processes, command, { ...options, onLine }), mask);
   }
 
   /** For a program that needs the caller's own stdin and stdout: `attach` runs the command that it is given. */

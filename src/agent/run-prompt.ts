@@ -16,10 +16,15 @@ export async function runPrompt(
   { adapter, processes, gateway }: Parts,
   prompt: string,
   options: AgentRunOptions,
+  mask: (text: string) => string,
 ): Promise<AgentResult> {
   const listener = adapter.listen((event) => options.onEvent?.(event));
   const lines = lineSplitter(MAX_LINE_CHARS);
   const transcript = options.transcriptPath ? new Spool(options.transcriptPath) : undefined;
+  const onStdoutLine = (line: string) => {
+    transcript?.write(`${mask(line)}\n`);
+    listener.stdout(line);
+  };
   const stop = new AbortController();
   const startedAt = performance.now();
   let [printedAt, workingAt] = [startedAt, startedAt];
@@ -50,16 +55,15 @@ export async function runPrompt(
       input: prompt,
       onStdout(chunk) {
         printedAt = performance.now();
-        transcript?.write(chunk);
-        for (const line of lines.push(chunk)) listener.stdout(line);
+        for (const line of lines.push(chunk)) onStdoutLine(line);
       },
       onLine(line) {
         printedAt = performance.now();
         listener.stderr(line);
       },
     });
-    for (const line of lines.end()) listener.stdout(line);
-    transcript?.write(exit.stderr);
+    for (const line of lines.end()) onStdoutLine(line);
+    transcript?.write(mask(exit.stderr));
     const reason = stop.signal.reason as StopReason | undefined;
     const report = {
       ...listener.report(exit),

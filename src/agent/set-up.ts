@@ -1,3 +1,4 @@
+import { distrustSandbox } from '../sandbox/distrust.ts';
 import { connectAddress, engineOf, type Sandbox } from '../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/record/settings.ts';
 import { parseAllowList } from '../system/egress/allow.ts';
@@ -32,10 +33,11 @@ export interface Parts {
 }
 
 /** Starts the container, connects it to all that it may reach, and checks it from inside. */
-export async function setUp(sandbox: Sandbox, options: AgentStartOptions): Promise<Parts> {
-  const { image = DEFAULT_IMAGE, allow, command } = (await trustedSettingsOf(sandbox)).agent;
+export async function setUp(given: Sandbox, options: AgentStartOptions): Promise<Parts> {
+  const { image = DEFAULT_IMAGE, allow, command } = (await trustedSettingsOf(given)).agent;
   const access = modelAccess(process.env);
   if (options.requireAgent && !command && !access.credential) throw missingCredential();
+  const sandbox = await distrustSandbox(given, options);
 
   const variables = stackVariables(sandbox);
   const adapter = command ? commandAdapter(command) : claudeCodeAdapter(briefing(variables, allow));

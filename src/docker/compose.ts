@@ -114,6 +114,8 @@ export async function readRawModel(project: ComposeProject, options?: RunOptions
 
 export interface UpRequest {
   build?: boolean;
+  /** Replaces the containers, even if their definition is the same. */
+  recreate?: boolean;
   /** Lets Compose start the services too, at its own pace. */
   start?: boolean;
 }
@@ -136,8 +138,14 @@ export async function composeUp(
   await compose(project, [...upArguments(request), '--remove-orphans'], options);
 }
 
-export function upArguments({ build, start }: UpRequest): string[] {
-  return ['up', '-d', ...(start ? [] : ['--no-start']), ...(build ? ['--build'] : [])];
+export function upArguments({ build, start, recreate }: UpRequest): string[] {
+  return [
+    'up',
+    '-d',
+    ...(start ? [] : ['--no-start']),
+    ...(build ? ['--build'] : []),
+    ...(recreate ? ['--force-recreate'] : []),
+  ];
 }
 
 /** Recognises the failures of `composeUp` that a caller can do something about. */

@@ -3,11 +3,22 @@ import { appendFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { makeFolder, readBytes } from '../system/files.ts';
 import { lines } from '../system/text.ts';
-import { git } from './git.ts';
+import { git, tryGit } from './git.ts';
 
 /** The commits that `tip` has and `base` doesn't. */
 export async function commitsBetween(gitDir: string, base: string, tip: string): Promise<string[]> {
   return lines(await git({ gitDir }, ['rev-list', '--ignore-missing', tip, `^${base}`, '--']));
+}
+
+/** What HEAD adds to `base`: each commit with its subject, and each changed file with git's letter for the change. */
+export async function describeCommits(
+  gitDir: string,
+  base: string,
+): Promise<{ commits: string[]; files: string[] }> {
+  const commits = await git({ gitDir }, ['rev-list', '--oneline', 'HEAD', `^${base}`, '--']);
+  const fork = (await tryGit({ gitDir }, ['merge-base', base, 'HEAD'])).stdout.trim() || base;
+  const files = await git({ gitDir }, ['diff-tree', '-r', '--name-status', fork, 'HEAD']);
+  return { commits: lines(commits), files: lines(files).map((line) => line.replace('\t', ' ')) };
 }
 
 export function markCommits(commonDir: string, set: string, commits: readonly string[]): void {

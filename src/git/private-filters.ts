@@ -21,15 +21,23 @@ interface Scratch {
   converted: Map<string, string>;
 }
 
-/** Rewrites the commits that `tip` adds to `base` through the trusted filters. The same input gives the same ids. */
-export async function filterCommits(gitDir: string, base: string, tip: string): Promise<string> {
+/**
+ * Rewrites the commits that `tip` adds to `base` through the trusted filters, and their messages through `mask`.
+ * The same input gives the same ids.
+ */
+export async function filterCommits(
+  gitDir: string,
+  base: string,
+  tip: string,
+  mask: (message: string) => string,
+): Promise<string> {
   const rewritten = new Map<string, string>();
   await withScratch(gitDir, async (scratch) => {
     const known = [base, '--branches', '--tags', '--remotes'];
     const commits = await git({ gitDir }, ['rev-list', '--reverse', '--topo-order', tip, '--not', ...known]);
     for (const commit of lines(commits)) {
       const tree = await filterTree(scratch, base, commit);
-      rewritten.set(commit, await rewriteCommit(gitDir, commit, tree, rewritten));
+      rewritten.set(commit, await rewriteCommit(gitDir, commit, tree, rewritten, mask));
     }
   });
   return rewritten.get(tip) ?? tip;
@@ -79,18 +87,20 @@ async function storedForm(scratch: Scratch, filter: string, path: string, blob: 
   return stored;
 }
 
-/** Keeps the author, the dates and the message byte for byte. */
+/** Keeps the author, the dates and the rest of the message byte for byte. */
 async function rewriteCommit(
   gitDir: string,
   commit: string,
   tree: string | undefined,
   rewritten: Map<string, string>,
+  mask: (message: string) => string,
 ): Promise<string> {
-  if (!tree && [...rewritten].every(([from, to]) => from === to)) return commit;
   const text = (await outputOf({ gitDir }, ['cat-file', 'commit', commit])).toString('latin1');
-  const updated = text.replace(/^tree (\w+)\n((?:parent \w+\n)*)/, (_, own: string, parents: string) => {
+  const masked = text.replace(/\n\n[^]*/, mask);
+  const updated = masked.replace(/^tree (\w+)\n((?:parent \w+\n)*)/, (_, own: string, parents: string) => {
     return `tree ${tree ?? own}\n${parents.replace(/\w+$/gm, (id) => rewritten.get(id) ?? id)}`;
   });
+  if (updated === text) return commit;
   const input = Buffer.from(updated, 'latin1');
   return git({ gitDir }, ['hash-object', '-t', 'commit', '-w', '--stdin'], { input });
 }

@@ -1,25 +1,22 @@
 // The first contents of a private git folder: what git needs to show a checkout as the user sees it,
 // and nothing that names a program, a remote or a credential. See private-folder.sh.
-import { cpSync, existsSync, rmSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { listFolder, readBytes, writeAtomic } from '../system/files.ts';
-import { lines } from '../system/text.ts';
 import { type Author, authorOf, type Head } from './fast-forward.ts';
-import { git, readConfig } from './git.ts';
+import { readConfig } from './git.ts';
 
 const COPIED_SETTINGS =
   '^(core\\.(autocrlf|eol|filemode|ignorecase|symlinks|excludesfile)|extensions\\.objectformat)$';
 
-/** Fills `folder`. `objects` is where the project's objects will be, as the private folder sees them. */
+/** Fills `folder`. `objects` is where the project's objects will be, as the private folder sees them, and `refs` lists their refs. */
 export async function writeSeed(
   { gitDir, commonDir }: { gitDir: string; commonDir: string },
   head: Head,
   folder: string,
-  objects: string,
+  { objects, refs }: { objects: string; refs: string },
 ): Promise<void> {
-  const prefixes = ['refs/heads', 'refs/remotes', 'refs/tags'];
-  const refs = await git({ gitDir }, ['for-each-ref', '--format=%(objectname) %(refname)', ...prefixes]);
   const copied = Object.fromEntries(await readConfig({ gitDir }, COPIED_SETTINGS));
   const { 'core.excludesfile': excludesFile, ...settings } = copied;
   const excludes = [globalExcludes(excludesFile), join(commonDir, 'info', 'exclude')];
@@ -41,15 +38,6 @@ export async function writeSeed(
   for (const name of listFolder(gitDir).filter((file) => /^(index|sharedindex\.\w+)$/.test(file))) {
     cpSync(join(gitDir, name), join(folder, name), { preserveTimestamps: true });
   }
-}
-
-/** The repository's folder of objects, and those that it borrows from, as after `clone --reference`. */
-export async function objectFolders(commonDir: string): Promise<{ own: string; borrowed: string[] }> {
-  const own = join(commonDir, 'objects');
-  if (!existsSync(join(own, 'info', 'alternates'))) return { own, borrowed: [] };
-  const args = ['-c', 'core.quotePath=false', 'count-objects', '--verbose'];
-  const report = await git({ gitDir: commonDir }, args);
-  return { own, borrowed: lines(report).flatMap((line) => /^alternate: (\/.*)/.exec(line)?.[1] ?? []) };
 }
 
 function globalExcludes(setting: string | undefined): string {

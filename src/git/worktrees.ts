@@ -60,8 +60,12 @@ export function addWorktree(
   });
 }
 
-export async function checkOut(worktree: Worktree, { signal }: Operation): Promise<void> {
-  await git(worktree, ['read-tree', '--reset', '-u', '--no-recurse-submodules', 'HEAD'], { signal });
+export async function checkOut(
+  worktree: Worktree,
+  { signal }: Operation,
+  env?: NodeJS.ProcessEnv,
+): Promise<void> {
+  await git(worktree, ['read-tree', '--reset', '-u', '--no-recurse-submodules', 'HEAD'], { signal, env });
 }
 
 /**

@@ -53,6 +53,11 @@ const onSandbox = z.strictObject({
     .describe("A sandbox's name or id. Default: the one that the server was started in."),
 });
 
+const hooks = z
+  .boolean()
+  .optional()
+  .describe("False skips the project's hooks. Those on the host are refused in an untrusted sandbox.");
+
 function addTools(server: ToolServer): void {
   addTool(server, 'create', {
     description:
@@ -71,11 +76,15 @@ function addTools(server: ToolServer): void {
         .describe('Start with a copy of the data of "main", a snapshot or a sandbox.'),
       cwd: z.string().optional().describe('A folder of the project. Default: where the server was started.'),
       up: z.boolean().default(false).describe('Start it too.'),
+      hooks,
     }),
     run: async ({ up: start, ...input }, operation) => {
       const sandbox = await createSandbox({ ...input, ...operation });
       try {
-        return await sandboxStatus(start ? await up(sandbox, operation) : sandbox, operation);
+        return await sandboxStatus(
+          start ? await up(sandbox, { hooks: input.hooks, ...operation }) : sandbox,
+          operation,
+        );
       } catch (error) {
         throw failedFirstStart(sandbox, error);
       }
@@ -88,6 +97,7 @@ function addTools(server: ToolServer): void {
     effect: 'changes',
     input: onSandbox.extend({
       build: z.boolean().optional().describe('Rebuild images.'),
+      hooks,
       timeoutSeconds: z.number().positive().optional().describe('Default: 120.'),
     }),
     run: async (input, operation) =>
@@ -109,9 +119,10 @@ function addTools(server: ToolServer): void {
     input: z.strictObject({
       sandbox: z.string().describe("The sandbox's name or id."),
       keepWorktree: z.boolean().optional().describe("Don't delete the folder."),
+      hooks,
     }),
-    run: async ({ sandbox, keepWorktree }, operation) =>
-      destroy(await findRecord({ name: sandbox, ...operation }), { keepWorktree, ...operation }),
+    run: async ({ sandbox, ...input }, operation) =>
+      destroy(await findRecord({ name: sandbox, ...operation }), { ...input, ...operation }),
   });
 
   addTool(server, 'snapshot', {

@@ -3,7 +3,6 @@ import { findSandbox } from '../sandbox/find.ts';
 import { type Sandbox, sandboxHolding } from '../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/record/settings.ts';
 import { allRecords } from '../sandbox/record/store.ts';
-import { pinOf } from '../sandbox/trust/approval.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
@@ -96,8 +95,6 @@ async function newRun(
     checks: (await trustedSettingsOf(workspace.sandbox)).checks,
     tasks: tasksForPlan(plan),
     inheritsAgentWork: hasWorked || workspace.base !== caller.head,
-    // A run that was given up may have left a change that no one approved in an ignored file.
-    approvedStack: pinOf(workspace.sandbox),
   };
 }
 

@@ -97,13 +97,17 @@ export const settingsSchema = z.strictObject({
         .optional()
         .describe('Default: ktrdr-coding-agent, built on first use.'),
       allow: z.array(text).default([]).describe('Hosts that the agent may reach over HTTPS.'),
+      secrets: z
+        .array(text)
+        .default([])
+        .describe('The variables, files and mounts whose real secrets an untrusted sandbox may have.'),
       command: z
         .array(text)
         .min(1)
         .optional()
         .describe('A program that takes the prompt on stdin. Default: Claude Code.'),
     })
-    .default({ allow: [] })
+    .default({ allow: [], secrets: [] })
     .describe('The coding agent container. Trusted.'),
 });
 

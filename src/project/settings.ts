@@ -33,7 +33,7 @@ export interface Settings {
   ready: ReadyCheck[];
   hooks: Partial<Record<HookName, Hook[]>>;
   checks: string[];
-  agent: { image?: string; allow: string[]; command?: string[] };
+  agent: { image?: string; allow: string[]; secrets: string[]; command?: string[] };
 }
 
 /** The only settings that a sandbox's own file sets. They describe its stack, which its Compose files do anyway. */
@@ -51,7 +51,7 @@ export const DEFAULT_SETTINGS: Settings = {
   env: {},
   ready: [],
   hooks: {},
-  agent: { allow: [] },
+  agent: { allow: [], secrets: [] },
   checks: [],
   copy: [],
   dependencies: [],

@@ -8,7 +8,7 @@ import type { Sandbox } from './record/sandbox.ts';
 import { withSandboxData } from './snapshots/unfinished.ts';
 import { recordAnonymousVolumes } from './stack/resources.ts';
 import { prepareStack } from './stack/stack.ts';
-import { assertApproved, unapprovedChanges } from './trust/approval.ts';
+import { assertApproved, unapprovedError, withoutSecrets } from './trust/approval.ts';
 
 /** Subcommands that only inspect or stop a stack, and so need no approval. */
 const STARTS_NOTHING =
@@ -17,10 +17,14 @@ const STARTS_NOTHING =
 /** A `docker compose` command for this sandbox, with an overlay that matches its files as they are now. */
 export function composeIn(given: Sandbox, args: readonly string[], operation: Operation): Promise<Command> {
   return withSandboxData(given, operation, async (current) => {
-    const stack = await prepareStack(current, operation);
-    if (mayStartContainers(args)) await assertApproved(stack, {});
-    else {
-      const changes = unapprovedChanges(stack);
+    const prepared = await prepareStack(current, operation);
+    const starts = mayStartContainers(args);
+    const { signal, onEvent } = operation;
+    const stack = await (starts
+      ? assertApproved(prepared, { signal, onEvent })
+      : withoutSecrets(prepared, { signal }));
+    if (!starts) {
+      const changes = unapprovedError(stack);
       const hint = 'Compose uses them, as they are in the files.';
       if (changes)
         notice(operation, { code: changes.code, subject: current.name, message: changes.message, hint });

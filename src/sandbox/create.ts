@@ -4,18 +4,21 @@ import { explain, KtrdrError, messageOf } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
-import { runHooks } from './apply/hooks.ts';
+import { type HookPolicy, permitUntrustedHooks, runHooks } from './apply/hooks.ts';
 import { loadCatalog } from './catalog.ts';
 import { openSlots } from './ports/allocate.ts';
 import { assertUsable, withSandboxLock } from './record/lock.ts';
 import { isRegistered, unregister } from './record/registry.ts';
 import { hasFolder, isHalfCreated, type PendingCreate, type Sandbox } from './record/sandbox.ts';
 import { readRecord, removeRecord, saveRecord } from './record/store.ts';
+import { isUntrusted } from './record/trust.ts';
 import { followMove } from './repair/folder.ts';
 import { checkSource, type DataSource, forkData } from './snapshots/fork.ts';
 import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 import { dockerResourcesOf } from './stack/resources.ts';
 import { provision } from './stack/stack.ts';
+import { restoreSecrets } from './trust/secrets/restore.ts';
+import { isUntrustedSource, startState, tryPrepareStack, withholdSecrets } from './trust/state.ts';
 import {
   type BranchOptions,
   chooseBranch,
@@ -27,7 +30,7 @@ import { folderName, idFor, type Project, projectAt, sandboxName } from './workt
 import { ownsFolder } from './worktree/ownership.ts';
 import { removeFolder, saveWork } from './worktree/remove.ts';
 
-export interface CreateOptions extends BranchOptions {
+export interface CreateOptions extends BranchOptions, HookPolicy {
   name: string;
   /** Any folder of the project. Default: the current one. */
   cwd?: string;
@@ -102,10 +105,18 @@ async function make(location: Sandbox, request: Request): Promise<Sandbox> {
   const branch = await chooseBranch(project.repository, folderName(project, location), request);
   const newBranch = branch.start && { name: branch.name, commit: branch.start.commit };
   const pending: PendingCreate = { verb: 'create', newBranch, dataFrom };
+  const untrusted = await isUntrustedSource(location, branch.start?.commit ?? `refs/heads/${branch.name}`);
+  const permitted =
+    untrusted &&
+    (await permitUntrustedHooks(location, 'create', project.settings.hooks.create ?? [], request));
   const blank = { ...(await takeOver(location, request)), pending };
   try {
-    const checkout = await makeCheckout(saveRecord(blank), branch, project, request);
-    return await finish(saveRecord({ ...checkout, pending: { ...pending, filled: true } }), request);
+    startState(saveRecord(blank), !untrusted, request);
+    const checkout = await makeCheckout(blank, branch, project, request);
+    return await finish(saveRecord({ ...checkout, pending: { ...pending, filled: true } }), {
+      ...request,
+      ...permitted,
+    });
   } catch (error) {
     await undoAfterFailure(readRecord(blank.id) ?? blank, request);
     throw error;
@@ -118,6 +129,9 @@ async function finish(checkout: Sandbox, request: Request): Promise<Sandbox> {
   const newSlot = keepsSlot ? undefined : (request.slot ?? 'any');
   let sandbox = await provision(checkout, request.project, newSlot, request);
   await runHooks(sandbox, 'create', request);
+  // After the hooks, which a person has allowed, and which may fetch more secrets.
+  if (isUntrusted(sandbox.id))
+    sandbox = await withholdSecrets(sandbox, await tryPrepareStack(sandbox, request), request);
   if (request.data) sandbox = await forkData(sandbox, request.data, request);
   request.signal?.throwIfAborted();
   return saveRecord({ ...sandbox, pending: undefined });
@@ -146,6 +160,7 @@ async function undoCreate(
 ): Promise<void> {
   const { id, commonDir, pending } = sandbox;
   const owned = ownsFolder(sandbox);
+  if (mayHoldWork) restoreSecrets(sandbox, { onEvent });
   if (mayHoldWork && (owned || !hasFolder(sandbox))) await saveWork(sandbox, { onEvent });
   await removeFolder(sandbox, owned);
   const branch = pending?.verb === 'create' && pending.newBranch;

@@ -4,7 +4,7 @@ import { inspectWork } from '../git/work.ts';
 import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { explain, hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
-import { runHooks } from './apply/hooks.ts';
+import { type HookPolicy, runHooks } from './apply/hooks.ts';
 import { editedIgnoredFiles, hasOwnVariables, keepFiles } from './files/copied.ts';
 import { removeSandboxFiles } from './files/env-file.ts';
 import { withSandboxLock } from './record/lock.ts';
@@ -13,10 +13,12 @@ import { ENV_FILE, engineOf, hasFolder, type Sandbox, type Saved } from './recor
 import { readRecord, removeRecord, saveRecord } from './record/store.ts';
 import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 import { type DockerResources, dockerResourcesOf, removeAllButContainers } from './stack/resources.ts';
+import { markWorkUntrusted } from './trust/commits.ts';
+import { restoreSecrets } from './trust/secrets/restore.ts';
 import { claimedId, ownsFolder, unmark } from './worktree/ownership.ts';
 import { assertRemovable, removeFolder, reportSaved, saveWork, worktreeToSave } from './worktree/remove.ts';
 
-export interface DestroyOptions extends Operation {
+export interface DestroyOptions extends HookPolicy, Operation {
   keepWorktree?: boolean;
 }
 
@@ -82,7 +84,10 @@ function destroyUnderLock(given: Sandbox, options: DestroyOptions): Promise<Dest
 }
 
 /** Returns whether any ran. A failing hook stops `destroy`, as it may be the backup. One that can't start is skipped. */
-async function runDestroyHooks({ sandbox, folder }: DestroyPlan, operation: Operation): Promise<boolean> {
+async function runDestroyHooks(
+  { sandbox, folder }: DestroyPlan,
+  operation: DestroyOptions,
+): Promise<boolean> {
   if (sandbox.pending || folder === 'gone') return false;
   try {
     return (await runHooks(sandbox, 'destroy', operation)) > 0;
@@ -106,7 +111,9 @@ async function stopAndSave(plan: DestroyPlan, operation: Operation): Promise<Sav
   try {
     await removeResources(engineOf(before), 'container', plan.docker.containers, operation);
     step(operation, '  ✓ Containers stopped');
+    restoreSecrets(before, operation);
     const saved = await save(plan, earlier, operation);
+    await markWorkUntrusted(before, saved.rescued?.ref);
     saveRecord({ ...before, pending: { verb: 'destroy', saved } });
     return saved;
   } catch (error) {

@@ -4,7 +4,7 @@ import type { ComposeModel } from '../docker/model.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
 import { applyStack } from './apply/apply.ts';
-import { runHooks } from './apply/hooks.ts';
+import { type HookPolicy, permitHooks, runHooks } from './apply/hooks.ts';
 import { planChecks } from './gate/checks.ts';
 import { passGate } from './gate/gate.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
@@ -14,15 +14,13 @@ import { assertDataComplete, withSandboxData } from './snapshots/unfinished.ts';
 import { prepareStack } from './stack/stack.ts';
 import { type ApprovalOptions, assertApproved } from './trust/approval.ts';
 
-export interface UpOptions extends ApprovalOptions, Operation {
+export interface UpOptions extends ApprovalOptions, HookPolicy, Operation {
   /** Rebuilds images. Missing ones are always built. */
   build?: boolean;
   /** False returns once the containers have started, without the gate or the `up` hooks. */
   wait?: boolean;
   /** How long the gate waits. Builds and pulls don't count. Default: 120. */
   timeoutSeconds?: number;
-  /** False skips the `up` hooks that run on the host. */
-  hostHooks?: boolean;
 }
 
 /** Starts the stack as its files now describe it, and returns once it serves. It can always be repeated. */
@@ -30,6 +28,7 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
   const { wait = true } = options;
   return withSandboxData(sandbox, options, async (current) => {
     assertDataComplete(current);
+    const permitted = wait ? await permitHooks(current, 'up', options) : {};
     step(options, `Starting instance: ${current.name} (slot ${current.slot})`);
     const prepared = await assertApproved(await prepareStack(current, options), options);
     const checks = planChecks(prepared);
@@ -49,7 +48,7 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
     });
     if (wait) {
       await passGate(stack, { ...options, checks, started: applying.start });
-      await runHooks(stack.sandbox, 'up', options);
+      await runHooks(stack.sandbox, 'up', { ...options, ...permitted });
     }
     return stack.sandbox;
   });

@@ -119,6 +119,7 @@ export const ERROR_CODES = {
   'sandbox-not-found': [general, 'user'],
   'sandbox-unfinished': [general, 'user'],
   'service-not-running': [general, 'files'],
+  'service-unconfined': [general, 'user'],
   'slot-busy': [general, 'environment'],
   'slot-invalid': [general, 'user'],
   'slot-taken': [general, 'user'],

@@ -40,7 +40,7 @@ export async function launch(
     image,
     program: `${INSIDE.kit}/relay`,
     user: RELAY_USER,
-    mounts: await prepareMounts(sandbox),
+    mounts: prepareMounts(sandbox),
     env: { ...env, KTRDR_RELAY_PORTS: [...routes.keys()].join(',') },
     memory: memoryLimit(process.env.KTRDR_AGENT_MEMORY || DEFAULT_MEMORY),
     processes: MAX_PROCESSES,

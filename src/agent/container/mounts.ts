@@ -3,7 +3,7 @@ import { chmodSync, chownSync, lstatSync, mkdirSync, renameSync, statSync } from
 import { join } from 'node:path';
 import type { BindMount } from '../../docker/mounts.ts';
 import gitScript from '../../git/private-folder.sh?raw';
-import { objectFolders } from '../../git/private-seed.ts';
+import { makeObjectFolder } from '../../git/reachable-objects.ts';
 import { claimedGitDir, excludeFromGit } from '../../git/repository.ts';
 import { relinkWorktree } from '../../git/worktrees.ts';
 import { agentFolder } from '../../sandbox/record/agent.ts';
@@ -26,12 +26,15 @@ export const INSIDE = {
 } as const;
 
 /** Of these, the agent can write `git`. So the host never opens a file there, nor points git at it. */
-export function agentPath(sandbox: Sandbox, part: 'kit' | 'git' | 'base.json' | 'incoming.pack'): string {
+export function agentPath(
+  sandbox: Sandbox,
+  part: 'kit' | 'git' | 'objects' | 'base.json' | 'incoming.pack',
+): string {
   return join(agentFolder(sandbox.id), part);
 }
 
 /** Writes the files that the container needs, and returns its mounts. */
-export async function prepareMounts(sandbox: Sandbox): Promise<BindMount[]> {
+export function prepareMounts(sandbox: Sandbox): BindMount[] {
   const [kit, privateGit] = [agentPath(sandbox, 'kit'), agentPath(sandbox, 'git')];
   const dotGit = join(sandbox.path, '.git');
   const isClone = sandbox.gitDir === dotGit;
@@ -43,14 +46,14 @@ export async function prepareMounts(sandbox: Sandbox): Promise<BindMount[]> {
   mkdirSync(privateGit, { recursive: true });
   if (process.getuid?.() === 0) chownSync(privateGit, uid, gid);
 
-  const { own, borrowed } = await objectFolders(sandbox.commonDir);
+  const objects = agentPath(sandbox, 'objects');
+  makeObjectFolder(objects);
   const dotGitCover = isClone ? { source: privateGit, writable: true } : { source: join(kit, 'dot-git') };
   return [
     { source: sandbox.path, target: INSIDE.workspace, writable: true },
     { ...dotGitCover, target: `${INSIDE.workspace}/.git` },
     { source: privateGit, target: INSIDE.privateGit, writable: true },
-    { source: own, target: INSIDE.objects },
-    ...borrowed.map((folder) => ({ source: folder, target: folder })),
+    { source: objects, target: INSIDE.objects },
     { source: kit, target: INSIDE.kit },
     { source: join(kit, 'stack'), target: '/usr/local/bin/stack' },
     { source: join(kit, 'passwd'), target: '/etc/passwd' },

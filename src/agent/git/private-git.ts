@@ -13,9 +13,11 @@ import {
 } from '../../git/fast-forward.ts';
 import { filterCommits, seedFilteredFiles } from '../../git/private-filters.ts';
 import { writeSeed } from '../../git/private-seed.ts';
+import { copyReachableObjects } from '../../git/reachable-objects.ts';
 import { newRescueRef } from '../../git/work.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { markUntrustedCommits } from '../../sandbox/trust/commits.ts';
+import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { chownForCommit } from '../../sandbox/worktree/foreign-files.ts';
 import type { ErrorCode } from '../../system/error-codes.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
@@ -55,6 +57,8 @@ export class PrivateGit implements AgentGit {
     const head = await readHead(sandbox.gitDir);
     const earlier = readState<Head>(agentPath(sandbox, 'base.json'), STATE_VERSION);
     const git = new PrivateGit(sandbox, processes, operation, earlier ?? head);
+    // The private folder of an earlier release relies on objects that have never been copied.
+    if (earlier) await copyReachableObjects(sandbox, [earlier.commit], agentPath(sandbox, 'objects'));
     const waiting = earlier && (await git.#tryCollect());
     const unmoved = earlier?.ref === head.ref && earlier?.commit === head.commit;
     if (waiting && unmoved && (await isAncestor(sandbox.gitDir, head.commit, waiting))) {
@@ -94,7 +98,9 @@ export class PrivateGit implements AgentGit {
       // If the agent rewrote the branch's history or left it, its work becomes one commit on the base.
       const parent = own && (await isAncestor(gitDir, this.base, own)) ? own : this.base;
       const isCommitted = tree === (await treeOf(gitDir, parent));
-      const tip = isCommitted ? parent : await commitTree(gitDir, { tree, parent, message });
+      const tip = isCommitted
+        ? parent
+        : await commitTree(gitDir, { tree, parent, message: secretMask(this.#sandbox)(message) });
       if (tip === this.base) return undefined;
       await this.#keep(tip);
       return this.#advanceTo(tip);
@@ -180,7 +186,7 @@ export class PrivateGit implements AgentGit {
       const tip = await this.#script([verb, this.base], { onStdout: pack.write }).finally(pack.close);
       if (tip === this.base) return tip;
       await receivePack(gitDir, file);
-      return await filterCommits(gitDir, this.base, tip);
+      return await filterCommits(gitDir, this.base, tip, secretMask(this.#sandbox));
     } finally {
       rmSync(file, { force: true });
     }
@@ -216,7 +222,12 @@ export class PrivateGit implements AgentGit {
 
   async #reset(base: Head, tip: string): Promise<void> {
     const seed = join(agentPath(this.#sandbox, 'kit'), 'seed');
-    await writeSeed(this.#sandbox, base, seed, INSIDE.objects);
+    const refs = await copyReachableObjects(
+      this.#sandbox,
+      [base.commit, tip],
+      agentPath(this.#sandbox, 'objects'),
+    );
+    await writeSeed(this.#sandbox, base, seed, { objects: INSIDE.objects, refs });
     await seedFilteredFiles(this.#sandbox.gitDir, tip, seed);
     await this.#script(['reset', tip]);
     this.#record(base);

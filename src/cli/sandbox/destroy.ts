@@ -5,15 +5,16 @@ import { agentProcess } from '../../sandbox/record/agent.ts';
 import { plural } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
+import { hookPolicy } from './hooks.ts';
 
-type Flags = { force?: boolean; keepWorktree?: boolean; dryRun?: boolean };
+type Flags = { force?: boolean; keepWorktree?: boolean; dryRun?: boolean; hooks?: boolean };
 
 export async function destroyCommand(
   terminal: Terminal,
   name: string | undefined,
   flags: Flags,
 ): Promise<void> {
-  const options = { keepWorktree: flags.keepWorktree, ...terminal.operation };
+  const options = { keepWorktree: flags.keepWorktree, ...hookPolicy(terminal, flags), ...terminal.operation };
   const sandbox = await findRecord({ name: name ?? terminal.sandboxName, ...terminal.operation });
   if (!flags.force) {
     for (const line of await describePlan(await planDestroy(sandbox, options))) terminal.log(line);

@@ -14,7 +14,8 @@ export function addSandboxVerbs(sandbox: Command): void {
     .option('-s, --slot <slot>', 'use this port slot (default: the first free one)', wholeNumber)
     .option('--base <ref>', 'start a new branch here (default: HEAD)')
     .option('--data-from <source>', 'copy the data of main, a snapshot or another sandbox')
-    .option('--up', 'start it too');
+    .option('--up', 'start it too')
+    .option('--no-hooks', "don't run the project's hooks");
 
   defineOnSandbox(sandbox, 'init', {
     description: 'Adopt this clone or worktree as a sandbox, or move a sandbox to another slot',
@@ -31,7 +32,8 @@ export function addSandboxVerbs(sandbox: Command): void {
   })
     .option('--no-wait', "don't wait for the Startability Gate")
     .option('--build', 'rebuild images')
-    .option('--trust-stack-changes', 'apply changes and symlinks that an agent may have made')
+    .option('--no-hooks', "don't run the project's hooks")
+    .option('--trust-stack-changes', "approve an untrusted sandbox's changes to its stack")
     .option('--timeout <seconds>', 'how long the gate waits (default: 120)', positiveNumber);
 
   defineOnSandbox(sandbox, 'down', {
@@ -46,7 +48,14 @@ export function addSandboxVerbs(sandbox: Command): void {
     load: async () => (await import('./destroy.ts')).destroyCommand,
   })
     .option('--keep-worktree', "don't delete the folder")
+    .option('--no-hooks', "don't run the project's hooks")
     .option('-f, --force', "don't ask");
+
+  defineOnSandbox(sandbox, 'trust', {
+    description: 'Show what changed in an untrusted sandbox, and trust it again',
+    examples: ['ktrdr sandbox trust', 'ktrdr sandbox trust --sandbox orchestrator-1'],
+    load: async () => (await import('./trust.ts')).trustCommand,
+  }).option('-f, --force', "don't ask");
 
   define(sandbox, 'list', {
     description: "List every project's sandboxes",

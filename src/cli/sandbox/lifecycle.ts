@@ -12,13 +12,19 @@ import { shellWord } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { copyOperation, currentSandbox } from './current.ts';
+import { hookPolicy } from './hooks.ts';
 
 type CreateFlags = Omit<CreateOptions, 'name'> & { up?: boolean };
-type UpFlags = Pick<UpOptions, 'wait' | 'build' | 'trustStackChanges'> & { timeout?: number };
+type UpFlags = Pick<UpOptions, 'wait' | 'build' | 'hooks' | 'trustStackChanges'> & { timeout?: number };
 
 export async function createCommand(terminal: Terminal, name: string, flags: CreateFlags): Promise<void> {
   const { up: start, ...options } = flags;
-  const sandbox = await createSandbox({ name, ...options, ...copyOperation(terminal) });
+  const sandbox = await createSandbox({
+    name,
+    ...options,
+    ...hookPolicy(terminal, flags),
+    ...copyOperation(terminal),
+  });
   const cdCommand = `cd ${shellWord(relative(workingFolder(), sandbox.path) || '.')}`;
   const created = [`${paint('green', 'Created instance:')} ${sandbox.name}`, ...locationLines(sandbox), ''];
   if (!start) {
@@ -29,7 +35,7 @@ export async function createCommand(terminal: Terminal, name: string, flags: Cre
   }
   terminal.print(created.join('\n'));
   const goThere = () => [`Go there with: ${cdCommand}`];
-  await startAndReport(terminal, sandbox, {}, goThere).catch((error: unknown) => {
+  await startAndReport(terminal, sandbox, hookPolicy(terminal, flags), goThere).catch((error: unknown) => {
     throw failedFirstStart(sandbox, error);
   });
 }
@@ -56,7 +62,7 @@ export async function initCommand(terminal: Terminal, { name, slot }: InitOption
 
 export async function upCommand(terminal: Terminal, flags: UpFlags): Promise<void> {
   const { wait, build, trustStackChanges, timeout } = flags;
-  const options = { wait, build, trustStackChanges, timeoutSeconds: timeout };
+  const options = { wait, build, trustStackChanges, timeoutSeconds: timeout, ...hookPolicy(terminal, flags) };
   await startAndReport(terminal, await currentSandbox(terminal), options, addressLines);
 }
 

@@ -16,7 +16,14 @@ export async function listCommand(terminal: Terminal): Promise<void> {
       const isAmbiguous = sandboxes.some((other) => other.name === name && other.id !== id);
       const port = portOf(sandbox, mainService)?.published ?? '-';
       const label = paint('cyan', isAmbiguous ? id : name);
-      return [label, String(slot), paintStatus(status), String(port), branch ?? '-', path];
+      return [
+        label,
+        String(slot),
+        paintStatus(status) + (sandbox.trusted ? '' : paint('yellow', ', untrusted')),
+        String(port),
+        branch ?? '-',
+        path,
+      ];
     });
     return table(['INSTANCE', 'SLOT', 'STATUS', 'API PORT', 'BRANCH', 'PATH'], rows);
   });
@@ -29,11 +36,23 @@ export async function statusCommand(terminal: Terminal): Promise<void> {
   if (message) notice(terminal.operation, { code: 'docker-unreachable', subject: 'docker', message, hint });
 }
 
-function statusLines({ name, slot, status, path, branch, services, problem }: SandboxStatus): string[] {
+function statusLines({
+  name,
+  slot,
+  status,
+  path,
+  branch,
+  trusted,
+  services,
+  problem,
+}: SandboxStatus): string[] {
   const heading = [
     `${paint('cyan', name)} (slot ${slot}): ${paintStatus(status)}`,
     `  Location: ${path}`,
     `  Branch: ${branch ?? '(detached)'}`,
+    ...(trusted
+      ? []
+      : [`  Trust: ${paint('yellow', 'untrusted')}. Review its changes with 'ktrdr sandbox trust'`]),
   ];
   if (problem) return [...heading, '', 'Docker is unreachable, so the state of the services is unknown.'];
   const rows = services.map((service) => [

@@ -38,6 +38,7 @@ export function SandboxCard({ sandbox, run, refresh, onLogs }: Props): JSX.Eleme
         <div class="title">
           <h3 title={path}>{name}</h3>
           <Badge {...sandboxBadge(sandbox)} />
+          {!sandbox.trusted && <Badge label="untrusted" tone="warn" />}
           <p class="facts">
             <span>{project}</span>
             <span class="mono" title="Branch">
@@ -106,8 +107,7 @@ function links({ address, proxyHost, isWeb }: Link): JSX.Element {
 }
 
 function warningFor(verb: 'up' | 'down', { status, title }: RunView): string | undefined {
-  if (verb === 'down')
-    return status === 'running' ? `"${title}" is using this stack. Stop it anyway?` : undefined;
-  if (status === 'completed') return undefined;
-  return `"${title}" has not completed here. Up runs your hooks on the files as its agent left them. Go ahead?`;
+  return verb === 'down' && status === 'running'
+    ? `"${title}" is using this stack. Stop it anyway?`
+    : undefined;
 }

@@ -11,7 +11,6 @@ import { attemptPath, saveRun } from '../record/store.ts';
 import { beginStep, type Context, timeLimits } from './context.ts';
 import { promptFor } from './prompts.ts';
 import { saveCheckpoint } from './rollback.ts';
-import { pinApproved } from './stack.ts';
 
 /** Runs a fresh agent on a task, and records its verdict and its cost. */
 export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
@@ -29,7 +28,6 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   task.attempts.push(attempt);
   beginStep(context, task, describe(run, task, role));
 
-  pinApproved(context);
   writeAtomic(attemptPath(run, task, 'prompt.md'), prompt);
   const result = await agent.run(prompt, {
     ...operation,

@@ -1,6 +1,5 @@
 import type { Stack } from '../../sandbox/stack/stack.ts';
-import { currentFingerprint, pinStack } from '../../sandbox/trust/approval.ts';
-import { stackChanges } from '../../sandbox/trust/fingerprint.ts';
+import { currentFingerprint, pinStack, unapprovedChanges } from '../../sandbox/trust/approval.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { type Ask, aboutStackChange } from '../decide/escalations.ts';
@@ -58,12 +57,12 @@ export async function refreshStack(
 
 /** Brings the stack up from the files as they are, which `tree` holds, once its definition is approved. */
 async function applyFiles(context: Context, task: Task, tree: string, operation: Operation): Promise<void> {
-  const { run, sandbox, runtime, applied } = context;
+  const { sandbox, runtime, applied } = context;
   context.applied = {};
   context.sandbox = await runtime.up(sandbox, {
     ...operation,
     // A hook on the host would run the agent's files before anyone has read them.
-    hostHooks: allAttempts(run).length === 0 && !run.inheritsAgentWork,
+    hostHooks: false,
     // Docker's build cache skips what hasn't changed.
     build: true,
     async approve(stack) {
@@ -87,23 +86,18 @@ export class ApprovalNeeded extends Error {
 
 export function requireApproval(context: Context, task: Task, stack: Stack): void {
   const { run, operation } = context;
-  const fingerprint = currentFingerprint(stack);
-  const changes = stackChanges(run.approvedStack ?? fingerprint, fingerprint);
-  if (changes.length > 0 && !run.options.trustStackChanges) {
-    task.proposedStack = fingerprint;
+  const changes = unapprovedChanges(stack);
+  if (changes.length === 0) return;
+  const isAnswered = run.approvedStack && unapprovedChanges(stack, run.approvedStack).length === 0;
+  if (!isAnswered && !run.options.trustStackChanges) {
+    task.proposedStack = currentFingerprint(stack);
     throw new ApprovalNeeded(aboutStackChange(task, changes));
   }
-  if (changes.length > 0)
+  if (!isAnswered)
     notice(operation, {
       code: 'stack-changes-trusted',
       subject: run.id,
       message: ['Applying trusted changes to the stack:', ...changes].join('\n  '),
     });
-  run.approvedStack = fingerprint;
-  pinApproved(context);
-}
-
-/** Once an agent has worked in the sandbox, other commands must also refuse any stack but the approved one. */
-export function pinApproved({ run, sandbox }: Context): void {
-  if (run.approvedStack && allAttempts(run).length > 0) pinStack(sandbox, run.approvedStack);
+  pinStack(stack);
 }

@@ -1,6 +1,6 @@
 import { runHooks } from '../../sandbox/apply/hooks.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
-import { unpinStack } from '../../sandbox/trust/approval.ts';
+import { maskAll, secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { ExitCode } from '../../system/error-codes.ts';
 import { explain, KtrdrError, messageOf } from '../../system/errors.ts';
 import { writeAtomic } from '../../system/files.ts';
@@ -20,11 +20,11 @@ export async function recordStop(
   operation: Operation,
 ): Promise<RunSummary> {
   if (run.outcome) run.tasks.forEach(clearProgress);
-  // These come before the save, since a finished run is never resumed to repeat them.
-  if (sandbox && run.outcome === 'completed') unpinStack(sandbox);
-  writeAtomic(summarize(run).report, renderReport(run));
+  const mask = secretMask(run.sandbox);
+  // This comes before the save, since a finished run is never resumed to repeat it.
+  writeAtomic(summarize(run).report, mask(renderReport(run)));
   saveRun(run);
-  const summary = summarize(run);
+  const summary = maskAll(summarize(run), mask);
   appendEvent(run.id, { type: 'run-stopped', status: summary.status });
 
   const tolerate = (what: string) => (error: unknown) =>

@@ -1,9 +1,12 @@
 import { switchBranch } from '../../git/checkout.ts';
 import { inspectWork } from '../../git/work.ts';
+import { dropNewBranch } from '../../git/worktrees.ts';
 import { createSandbox } from '../../sandbox/create.ts';
+import { distrustSandbox } from '../../sandbox/distrust.ts';
 import { findSandbox } from '../../sandbox/find.ts';
 import { hasFolder, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { allRecords } from '../../sandbox/record/store.ts';
+import { isUntrustedSource } from '../../sandbox/trust/state.ts';
 import { chownForCheckout } from '../../sandbox/worktree/foreign-files.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
@@ -42,11 +45,16 @@ export async function acquireWorkspace(
   }
 
   const { branch, base } = await chooseBranch(plan, caller, found, operation);
+  // Unreviewed commits arrive last, so that the create hooks and the last trusted stack are those of the user's files.
+  const isUnreviewed = await isUntrustedSource(caller, base);
+  const start = isUnreviewed ? { base: caller.head } : { branch, base };
   const sandbox =
     found.id !== undefined
       ? found
-      : await createSandbox({ name: found.name, cwd: caller.cwd, branch, base, ...operation });
+      : await createSandbox({ name: found.name, cwd: caller.cwd, ...start, ...operation });
+  if (isUnreviewed) await distrustSandbox(sandbox, operation);
   await switchBranch(sandbox, branch, base);
+  if (isUnreviewed && found.id === undefined) await dropNewBranch(sandbox.commonDir, sandbox.id, caller.head);
   return { sandbox, branch, base };
 }
 

@@ -8,6 +8,7 @@ import { sharedVolumesToCreate } from '../overlay/volumes.ts';
 import { withEngineChosen } from '../record/engine.ts';
 import { composeProjectOf } from '../record/environment.ts';
 import { engineOf } from '../record/sandbox.ts';
+import { readTrust, saveTrust } from '../record/trust.ts';
 import { reattachAnonymousVolumes } from '../stack/anonymous-volumes.ts';
 import { knownMounts, rememberNamedMounts } from '../stack/mounts.ts';
 import { reserveSubnets } from '../stack/plan.ts';
@@ -58,9 +59,13 @@ async function upWithVolumes(given: ApprovedStack, options: ApplyOptions): Promi
 async function upWithRetries(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
   const { signal } = options;
   let stack = given;
+  // An image or a process may hold a secret, or a placeholder, that no longer shows in its definition.
+  const { outdated, ...trust } = readTrust(stack.sandbox.id);
+  const request = outdated ? { ...options, build: true, recreate: true } : options;
   for (let attempt = 1; ; attempt++) {
     try {
-      await composeUp(composeProjectOf(stack.sandbox), options, { signal, onLine: forwardOutput(options) });
+      await composeUp(composeProjectOf(stack.sandbox), request, { signal, onLine: forwardOutput(options) });
+      if (outdated) saveTrust(stack.sandbox.id, trust);
       return stack;
     } catch (error) {
       const reason = attempt < ATTEMPTS && whyUpFailed(error);

@@ -1,7 +1,8 @@
 import type { BaseImage } from '../../docker/images.ts';
-import type { ComposeModel } from '../../docker/model.ts';
+import type { ComposeModel, ComposeMount } from '../../docker/model.ts';
 import type { Notice } from '../../system/operation.ts';
 import type { Sandbox } from '../record/sandbox.ts';
+import type { Withheld } from '../record/trust.ts';
 
 export interface Finding extends Notice {
   /**
@@ -29,6 +30,8 @@ export interface OverlayInput {
   bind: string;
   /** By service. */
   baseImages: ReadonlyMap<string, BaseImage[]>;
+  /** Set for an untrusted sandbox. */
+  withheld?: Withheld;
 }
 
 /** Where a piece of text appears in a service's definition. */
@@ -50,6 +53,13 @@ export class Draft {
   /** Sets `value` at a path below a service. */
   setInService(service: string, path: readonly string[], value: unknown): void {
     this.set(['services', service, ...path], value);
+  }
+
+  /** Sets mounts of a service. Each replaces the one with the same target, here and in the user's files. */
+  setMounts(service: string, mounts: readonly ComposeMount[]): void {
+    const { volumes = [] } = (this.file.services?.[service] ?? {}) as { volumes?: ComposeMount[] };
+    const others = volumes.filter(({ target }) => !mounts.some((mount) => mount.target === target));
+    this.setInService(service, ['volumes'], [...others, ...mounts]);
   }
 
   set(path: readonly string[], value: unknown): void {

@@ -1,5 +1,6 @@
 import { type ComposePort, replicasOf } from '../../docker/model.ts';
 import { isolateContainerNames } from './container-names.ts';
+import { withholdCredentials } from './credentials.ts';
 import { Draft, type Finding, type OverlayInput, Override } from './draft.ts';
 import { isolateImages } from './images.ts';
 import { isolateNetworks } from './networks.ts';
@@ -13,6 +14,7 @@ const PARTS = [
   isolateNetworks,
   isolateImages,
   rewriteValues,
+  withholdCredentials,
 ];
 
 /** The Compose file that, on top of the user's, leaves nothing shared with another copy of the stack. */

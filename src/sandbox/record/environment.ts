@@ -5,6 +5,7 @@ import { withoutGitLocation } from '../../git/git.ts';
 import type { Variables } from '../../system/dotenv.ts';
 import { engineOf, type Sandbox, statePath } from './sandbox.ts';
 import { isValidId, readRecord } from './store.ts';
+import { readTrust } from './trust.ts';
 
 export function overlayPath(sandbox: Sandbox): string {
   return statePath(sandbox.id, 'overlay.yaml');
@@ -51,6 +52,11 @@ export function composeProjectOf(sandbox: Sandbox): ComposeProject {
     profiles: sandbox.profiles,
     folder: sandbox.path,
     // `${PWD}/data` must not lead to the folder that the command was typed in.
-    env: { ...callersEnvironment(), ...sandbox.variables, PWD: sandbox.path },
+    env: {
+      ...callersEnvironment(),
+      ...readTrust(sandbox.id).withheld?.shell,
+      ...sandbox.variables,
+      PWD: sandbox.path,
+    },
   };
 }

@@ -13,8 +13,21 @@ export interface Trust {
   commit?: string;
   /** Set while images and containers may date from before `trusted` last changed. */
   outdated?: boolean;
-  /** What Compose gets in place of the shell's secrets, by variable. */
-  shellPlaceholders?: Record<string, string>;
+  /** When untrusted code first had the folder, in milliseconds. */
+  since?: number;
+  withheld?: Withheld;
+}
+
+/** What an untrusted sandbox's stack gets in place of the credentials outside its folder. */
+export interface Withheld {
+  /** Placeholders for the shell's secrets, by variable. */
+  shell: Record<string, string>;
+  /** Placeholders for variables that Compose reads from outside files. `at` is their path below `services`. */
+  values: { at: string[]; name: string; placeholder: string }[];
+  /** An empty file or folder for each path that holds credentials. */
+  paths: Record<string, string>;
+  /** Whether builds lose the ssh agent and keys. */
+  ssh: boolean;
 }
 
 export function isUntrusted(id: string): boolean {

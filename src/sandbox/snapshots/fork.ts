@@ -59,7 +59,7 @@ export async function forkData(created: Sandbox, source: DataSource, operation: 
   try {
     // `create` has emitted this stack's notices already.
     const prepared = await prepareStack(created, { signal: operation.signal });
-    const stack = await applyStack(await assertApproved(prepared, {}), operation);
+    const stack = await applyStack(await assertApproved(prepared, { signal: operation.signal }), operation);
     const { sandbox } = stack;
     const report = await source.use(async ({ volumes, notCovered, uncopyable }) => {
       await assertVolumesExist(engineOf(sandbox), { title, volumes }, operation);

@@ -17,6 +17,8 @@ import { noComposeFile } from './services.ts';
 export interface ResolvedCompose {
   /** Has every profile's services where it can, since `--profile` may start any of them. */
   model: ComposeModel;
+  /** The files before interpolation. */
+  text: string;
   requests: PortRequest[];
   /** Variable names that the project already uses. */
   usedNames: Set<string>;
@@ -77,7 +79,7 @@ export async function resolveCompose(sandbox: Sandbox, { signal }: Operation): P
       Object.keys({ ...current.variables, ...variables }).some(
         (name) => words.has(name) && current.variables[name] !== variables[name],
       );
-    return { model, requests, usedNames, words, differsFor, again: resolve };
+    return { model, text: raw.text, requests, usedNames, words, differsFor, again: resolve };
   };
   return resolve(sandbox);
 }

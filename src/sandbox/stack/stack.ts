@@ -14,6 +14,7 @@ import { overlayPath } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { ignoredSettings, settingsOf } from '../record/settings.ts';
 import { saveRecord } from '../record/store.ts';
+import { readTrust } from '../record/trust.ts';
 import type { Project } from '../worktree/identity.ts';
 import { ignoreComposeDotenv, warnOfPlainCompose, writableDotenvs } from './plain-compose.ts';
 import { type Allocation, reserve } from './plan.ts';
@@ -26,6 +27,8 @@ export interface Stack {
   settings: Settings;
   /** The user's files as Compose resolves them for this sandbox, without the overlay. */
   model: ComposeModel;
+  /** The same files before interpolation, as text. */
+  source?: string;
 }
 
 type PrepareOptions = Operation & Pick<Allocation, 'newSlot'>;
@@ -52,14 +55,21 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
   }
 
   reserveDiskSpace();
-  const stack = { sandbox, settings, model: source.model };
+  const stack = { sandbox, settings, model: source.model, source: source.text };
   const overlay = writeOverlay(stack);
   report([...findings, ...overlay.findings], edited || overlay.changed, options);
   return stack;
 }
 
 export function writeOverlay({ sandbox, settings, model }: Stack): { findings: Finding[]; changed: boolean } {
-  const { yaml, findings } = buildOverlay({ model, sandbox, baseImages: baseImagesOf(model), ...settings });
+  const { withheld } = readTrust(sandbox.id);
+  const { yaml, findings } = buildOverlay({
+    model,
+    sandbox,
+    withheld,
+    baseImages: baseImagesOf(model),
+    ...settings,
+  });
   const changed = yaml !== readText(overlayPath(sandbox), 16);
   if (changed) writeAtomic(overlayPath(sandbox), yaml);
   return { findings, changed };

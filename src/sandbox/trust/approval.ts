@@ -1,16 +1,25 @@
-// A Compose file can mount any folder of this machine. So the approved stack is pinned before untrusted code
-// can edit the files, and from then on every command compares the stack with the pin.
+// A Compose file can mount any folder of this machine. So the last trusted stack is pinned, and while the sandbox is
+// untrusted, every command compares its stack with the pin.
 import { rmSync } from 'node:fs';
 import { inspectContainers } from '../../docker/inspect.ts';
 import { bindSources } from '../../docker/mounts.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import { realPath } from '../../system/files.ts';
+import { realPath, unlessUnreadable } from '../../system/files.ts';
+import type { Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { readUsersDotenv } from '../files/env-file.ts';
 import { engineOf, type Sandbox, statePath } from '../record/sandbox.ts';
-import type { Stack } from '../stack/stack.ts';
+import { isUntrusted } from '../record/trust.ts';
+import { prepareStack, type Stack } from '../stack/stack.ts';
+import { mainStack, movePath } from './baseline.ts';
 import { fingerprintStack, type StackFingerprint, stackChanges } from './fingerprint.ts';
+import { mapHostPaths } from './host-paths.ts';
 import { approveLinks, unknownLinks } from './links.ts';
+import { outsideValues, shellVariables } from './origins.ts';
+import { reachingPaths } from './reach.ts';
+import { hideSecrets } from './secrets/hide.ts';
+import { ownPasswords } from './secrets/own.ts';
+import { readVault, saveVault } from './secrets/vault.ts';
 
 const FORMAT_VERSION = 1;
 
@@ -23,23 +32,33 @@ export type ApprovedStack = Stack & { readonly [approved]: true };
 export type ApprovedContainers = { sandbox: Sandbox; ids: string[]; readonly [approved]: true };
 
 export interface ApprovalOptions {
-  /** Approves whatever the files now say, symlinks out of the folder included. */
+  /** Approves whatever the files now say, symlinks out of the folder included. The sandbox stays untrusted. */
   trustStackChanges?: boolean;
   /** Replaces the check against the pin. Called with the resolved stack before Docker changes. Throw to refuse. */
   approve?: (stack: Stack) => Promise<void>;
 }
 
-/** Throws unless the stack may be applied as it is. */
-export async function assertApproved(stack: Stack, options: ApprovalOptions): Promise<ApprovedStack> {
+/** Throws unless the stack may be applied. Returns it with placeholders for the secrets that it may not have. */
+export async function assertApproved(
+  given: Stack,
+  options: ApprovalOptions & Operation,
+): Promise<ApprovedStack> {
   const { approve, trustStackChanges = false } = options;
-  if (approve) await approve(stack);
-  else if (trustStackChanges) unpinStack(stack.sandbox);
-  else {
-    const objection = unapprovedChanges(stack);
-    if (objection) throw objection;
-  }
+  const stack = await withoutSecrets(given, options);
+  await approve?.(stack);
   approveLinks(stack, trustStackChanges || approve !== undefined);
+  if (trustStackChanges && isUntrusted(stack.sandbox.id)) pinStack(stack);
+  const objection = approve ? undefined : unapprovedError(stack);
+  if (objection) throw objection;
   return stack as ApprovedStack;
+}
+
+/** The stack as an untrusted sandbox may have it. Call it under the sandbox's lock. */
+export async function withoutSecrets(stack: Stack, operation: Operation): Promise<Stack> {
+  if (!isUntrusted(stack.sandbox.id)) return stack;
+  await ensurePinned(stack.sandbox, operation);
+  const changed = await hideSecrets(stack, operation);
+  return changed ? prepareStack(stack.sandbox, { signal: operation.signal }) : stack;
 }
 
 /** A restart reads no Compose file, but the engine resolves each mount's symlinks again. */
@@ -51,31 +70,71 @@ export async function approveRestart(sandbox: Sandbox, ids: string[]): Promise<A
   throw new KtrdrError('link-untrusted', message, { hint: 'Remove the link.' });
 }
 
-/** An error that lists how the stack differs from the pinned one, if it does. */
-export function unapprovedChanges(stack: Stack): KtrdrError | undefined {
-  const pin = pinOf(stack.sandbox);
-  const changes = pin ? stackChanges(pin, currentFingerprint(stack)) : [];
+/** An error that lists the unapproved changes, if there are any. */
+export function unapprovedError(stack: Stack): KtrdrError | undefined {
+  const changes = unapprovedChanges(stack);
   if (changes.length === 0) return undefined;
-  const headline = 'The stack has changes that no one has approved, and untrusted code may have made them:';
+  const headline = 'The stack reaches further than before, in ways that no one has approved:';
   return new KtrdrError('stack-unapproved', [headline, ...changes].join('\n  '), {
-    hint: `Undo them, or approve them: ktrdr sandbox up --sandbox ${stack.sandbox.name} --trust-stack-changes`,
+    hint: `Untrusted code may have made these changes. Undo them, or approve them: ktrdr sandbox up --sandbox ${stack.sandbox.name} --trust-stack-changes`,
   });
 }
 
+/** One line for each change that reaches outside an untrusted sandbox, compared with the pin or with `approved`. */
+export function unapprovedChanges(stack: Stack, approved = pinOf(stack.sandbox)): string[] {
+  if (!isUntrusted(stack.sandbox.id)) return [];
+  const current = currentFingerprint(stack);
+  const reaching = [
+    ...reachingPaths(stack, mapHostPaths(stack.model, realPath)),
+    ...shellVariables(stack, true).map((name) => ['shell', name]),
+    ...Object.keys(outsideValues(stack)).map((name) => ['outside', name]),
+  ];
+  return stackChanges(approved ?? {}, current, reaching);
+}
+
 /** The stack's fingerprint, with its symlinks resolved as they are now. */
-export function currentFingerprint({ sandbox, settings, model }: Stack): StackFingerprint {
+export function currentFingerprint(stack: Stack, resolve = realPath): StackFingerprint {
+  const { sandbox, settings, model } = stack;
   // `.env` can choose files and profiles too, so these are the ones in effect.
   const inEffect = { ...settings, compose: sandbox.composeFiles, profiles: sandbox.profiles };
-  const variables = { ...readUsersDotenv(sandbox.path), ...sandbox.variables, ...process.env };
-  return fingerprintStack({ model, settings: inEffect, variables, realPath });
+  const variables = {
+    ...unlessUnreadable(() => readUsersDotenv(sandbox.path)),
+    ...sandbox.variables,
+    ...process.env,
+  };
+  const origins = { shell: shellVariables(stack, false), outside: outsideValues(stack) };
+  return fingerprintStack({ model, settings: inEffect, variables, realPath: resolve, origins });
+}
+
+/** Takes the stack as trusted: its reach, its symlinks, and the passwords of its own servers. */
+export function pinTrustedStack(stack: Stack): void {
+  approveLinks(stack, true);
+  keepOwnPasswords(stack.sandbox, stack);
+  pinStack(stack);
+}
+
+/** Pins the main checkout's stack for a sandbox that has no pin. Without that, all that reaches outside needs approval. */
+export async function ensurePinned(sandbox: Sandbox, operation: Operation): Promise<void> {
+  if (pinOf(sandbox)) return;
+  const main = await mainStack(sandbox, operation);
+  if (main) keepOwnPasswords(sandbox, main);
+  const facts = main
+    ? currentFingerprint(main, (path) => movePath(main.sandbox, sandbox)(realPath(path)))
+    : {};
+  writeState(pinFile(sandbox), FORMAT_VERSION, { facts });
+}
+
+function keepOwnPasswords({ id }: Sandbox, { model }: Stack): void {
+  saveVault(id, { ...readVault(id), own: ownPasswords(model) });
 }
 
 export function pinOf(sandbox: Sandbox): StackFingerprint | undefined {
   return readState<{ facts: StackFingerprint }>(pinFile(sandbox), FORMAT_VERSION)?.facts;
 }
 
-export function pinStack(sandbox: Sandbox, facts: StackFingerprint): void {
-  writeState(pinFile(sandbox), FORMAT_VERSION, { facts });
+/** Approves the stack as it is. */
+export function pinStack(stack: Stack): void {
+  writeState(pinFile(stack.sandbox), FORMAT_VERSION, { facts: currentFingerprint(stack) });
 }
 
 export function unpinStack(sandbox: Sandbox): void {

@@ -1,6 +1,10 @@
 // Commits that no one has reviewed, such as an agent's or a pull request's. Merging them counts as the review.
+
 import { commitsBetween, markCommits, markedCommits, pastTips } from '../../git/marked-commits.ts';
+import { resolveCommit } from '../../git/refs.ts';
 import type { Repository } from '../../git/repository.ts';
+import type { Sandbox } from '../record/sandbox.ts';
+import { readTrust } from '../record/trust.ts';
 
 type Project = Pick<Repository, 'commonDir'>;
 
@@ -14,6 +18,16 @@ export async function markUntrustedCommits(
   base = 'HEAD',
 ): Promise<void> {
   markCommits(commonDir, 'untrusted', await commitsBetween(commonDir, base, tip));
+}
+
+/** Marks all that was committed in an untrusted sandbox. A person may have committed an agent's files unread. */
+export async function markWorkUntrusted(sandbox: Sandbox, rescueRef?: string): Promise<void> {
+  const { trusted, commit } = readTrust(sandbox.id);
+  if (trusted) return;
+  for (const revision of ['HEAD', ...(rescueRef ? [rescueRef] : [])]) {
+    const tip = await resolveCommit({ gitDir: sandbox.gitDir }, revision);
+    if (tip) await markUntrustedCommits(sandbox, tip, commit);
+  }
 }
 
 /** Whether `tip` has a marked commit that the main checkout's HEAD doesn't contain. */

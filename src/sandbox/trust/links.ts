@@ -16,7 +16,7 @@ type Links = Record<string, string>;
 
 /** Records the stack's symlinks as approved. In an untrusted sandbox, a new one throws unless `trusted` is set. */
 export function approveLinks({ sandbox, model }: Pick<Stack, 'sandbox' | 'model'>, trusted: boolean): void {
-  const links = unknownLinks(sandbox, hostPaths(model));
+  const links = unknownLinks(sandbox, [...hostPaths(model), ...sandbox.composeFiles]);
   if (Object.keys(links).length === 0) return;
   if (!trusted && isUntrusted(sandbox.id)) {
     const headline =

@@ -2,6 +2,7 @@
 
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { withoutFilters } from '../../git/git.ts';
 import {
   findBranch,
   isValidBranchName,
@@ -26,6 +27,7 @@ import { unregister } from '../record/registry.ts';
 import { blankSandbox, ENV_FILE, hasFolder, type Sandbox } from '../record/sandbox.ts';
 import { keepTrustedCopy } from '../record/settings.ts';
 import { readRecord, saveRecord } from '../record/store.ts';
+import { isUntrusted } from '../record/trust.ts';
 import { folderName, type Project, sandboxName } from './identity.ts';
 import { markAsCreated } from './ownership.ts';
 import { saveWork } from './remove.ts';
@@ -44,7 +46,8 @@ export async function makeCheckout(
   markAsCreated(sandbox);
   if (!mainPath) keepTrustedCopy(sandbox.id, project.settingsText);
   await withRepository(commonDir, operation, () => keepOutOfGit(commonDir));
-  await checkOut(sandbox, operation);
+  // A filter runs in the folder, and so may run the files that it is checking out.
+  await checkOut(sandbox, operation, isUntrusted(sandbox.id) ? await withoutFilters(sandbox) : {});
   await initSubmodules(sandbox, commonDir, operation);
 
   const source = mainPath ? { gitDir: commonDir, path: mainPath } : path && { gitDir, path };

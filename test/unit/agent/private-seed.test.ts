@@ -13,6 +13,9 @@ test('exclude patterns reach the seed byte for byte, without their byte order ma
   writeFileSync(globalFile, Buffer.from('caf\xe9', 'latin1'));
   writeFileSync(join(gitDir, 'info', 'exclude'), '\ufeffsecret');
   await git({ gitDir }, ['config', 'core.excludesFile', globalFile]);
-  await writeSeed({ gitDir, commonDir: gitDir }, await readHead(gitDir), seed, '/objects');
+  await writeSeed({ gitDir, commonDir: gitDir }, await readHead(gitDir), seed, {
+    objects: '/objects',
+    refs: '',
+  });
   expect(readFileSync(join(seed, 'info', 'exclude'), 'latin1')).toBe('caf\xe9\nsecret\n');
 });

@@ -1,0 +1,32 @@
+// Keeps the credentials outside an untrusted sandbox's folder from its services and builds.
+import { join, relative } from 'node:path';
+import type { ComposeMount } from '../../docker/model.ts';
+import { isInside } from '../../system/files.ts';
+import { type Draft, type OverlayInput, Override } from './draft.ts';
+
+export function withholdCredentials({ model, sandbox, withheld }: OverlayInput, draft: Draft): void {
+  if (!withheld) return;
+  const { values, paths } = withheld;
+  for (const { at, name, placeholder } of values) draft.set(['services', ...at, name], placeholder);
+  for (const kind of ['secrets', 'configs'] as const) {
+    for (const [key, { file = '' }] of Object.entries(model[kind] ?? {}))
+      if (paths[file]) draft.set([kind, key, 'file'], paths[file]);
+  }
+  for (const [name, { volumes = [], build }] of Object.entries(model.services)) {
+    if (build && 'ssh' in build && withheld.ssh) draft.setInService(name, ['build', 'ssh'], new Override([]));
+    const covers = volumes.flatMap(({ type, source = '', target, read_only }) => {
+      if (type !== 'bind') return [];
+      if (paths[source]) return [readOnly(paths[source], target)];
+      // A clone's git folder names programs that the user's own git runs.
+      const exposesGit = !read_only && isInside(sandbox.path, source) && isInside(source, sandbox.commonDir);
+      return exposesGit
+        ? [readOnly(sandbox.commonDir, join(target, relative(source, sandbox.commonDir)))]
+        : [];
+    });
+    if (covers.length > 0) draft.setMounts(name, covers);
+  }
+}
+
+function readOnly(source: string, target: string): ComposeMount {
+  return { type: 'bind', source, target, read_only: true };
+}
