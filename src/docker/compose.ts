@@ -26,6 +26,7 @@ export interface RawModel {
 export interface RawService {
   ports?: RawPort[];
   environment?: unknown;
+  env_file?: string | (string | { path: string })[];
   command?: unknown;
   entrypoint?: unknown;
 }

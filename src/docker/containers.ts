@@ -3,7 +3,7 @@ import type { Operation } from '../system/operation.ts';
 import { type ApiOptions, api, CONFLICT, filtered, NOT_FOUND } from './api.ts';
 import type { Engine } from './engine.ts';
 import { type ContainerDetails, type ContainerState, type Health, inspectContainers } from './inspect.ts';
-import { COMPOSE_ONE_OFF, COMPOSE_PROJECT, COMPOSE_SERVICE } from './labels.ts';
+import { COMPOSE_FILES, COMPOSE_ONE_OFF, COMPOSE_PROJECT, COMPOSE_SERVICE } from './labels.ts';
 
 /** A container as a listing shows it. `project` and `service` are empty for one that isn't Compose's. */
 export interface ServiceContainer {
@@ -64,6 +64,19 @@ export async function inspectServiceContainers(
 ): Promise<ContainerDetails[]> {
   const ids = (await listContainers(engine, servicesOf(project), { signal })).map(({ id }) => id);
   return inspectContainers(engine, ids, { signal });
+}
+
+/** The files that each Compose project's running containers were created from, by the project's name. */
+export async function runningProjects(engine: Engine, { signal }: Operation): Promise<Map<string, string[]>> {
+  const query = filtered(servicesOf(undefined));
+  const projects = new Map<string, string[]>();
+  for (const { Labels } of (await api<RawSummary[]>(engine, 'GET /containers/json', { query, signal })) ??
+    []) {
+    const name = Labels?.[COMPOSE_PROJECT] ?? '';
+    const files = Labels?.[COMPOSE_FILES]?.split(',').filter((file) => file.startsWith('/')) ?? [];
+    projects.set(name, [...new Set([...(projects.get(name) ?? []), ...files])]);
+  }
+  return projects;
 }
 
 function servicesOf(project: string | undefined): { label: string[] } {

@@ -1,4 +1,5 @@
 // Checks of the project's settings and its stack.
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { canMount } from '../docker/capabilities.ts';
@@ -8,11 +9,13 @@ import { isInside } from '../system/files.ts';
 import { plural } from '../system/text.ts';
 import type { Check, Outcome } from './check.ts';
 import type { Context } from './context.ts';
+import { checkMainStack } from './main-stack.ts';
 
 export const PROJECT_CHECKS: Check[] = [
   { name: 'configuration', run: checkSettings },
   { name: 'branch configuration', run: checkBranchSettings },
   { name: 'stack', run: checkStack },
+  { name: 'main stack', run: checkMainStack },
   { name: 'project mount', run: checkProjectMount },
 ];
 
@@ -33,7 +36,7 @@ async function checkBranchSettings(context: Context): Promise<Outcome> {
   const keys = BRANCH_KEYS.join(', ');
   return existsSync(join(sandbox.path, SETTINGS_FILE))
     ? `a valid ${SETTINGS_FILE} in sandbox ${sandbox.name}, from which only these keys count: ${keys}`
-    : `no ${SETTINGS_FILE} in sandbox ${sandbox.name}, so these keys have their defaults: ${keys}`;
+    : `no ${SETTINGS_FILE} in sandbox ${sandbox.name}, so all settings are the main checkout's`;
 }
 
 async function checkStack(context: Context): Promise<Outcome> {

@@ -1,8 +1,18 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join, normalize, resolve } from 'node:path';
 import { KtrdrError } from '../system/errors.ts';
-import { isRegularFile, makeFolder, realPath, unlessMissing } from '../system/files.ts';
-import { type GitTarget, git, gitCommand, runGit, tryGit } from './git.ts';
+import {
+  isInside,
+  isRegularFile,
+  makeFolder,
+  realPath,
+  unlessMissing,
+  withScratchFile,
+} from '../system/files.ts';
+import { type GitTarget, git, gitCommand, readConfig, runGit, tryGit } from './git.ts';
+
+/** Keeps a command line well below the system's limit. */
+const PATHS_PER_COMMAND = 1000;
 
 /** A place in a repository: a checkout, or a bare repository's own folder, which has no `path`. */
 export interface Repository extends GitTarget {
@@ -68,6 +78,51 @@ export function trackedFiles(checkout: GitTarget, globs: readonly string[]): Pro
 export function ignoredFiles(checkout: GitTarget, globs?: readonly string[]): Promise<string[]> {
   const scope = globs ? matching(globs) : ['--directory'];
   return listFiles(checkout, ['--others', '--ignored', '--exclude-standard', ...scope]);
+}
+
+/** The untracked files at or below `paths` that `patterns` match, which are written as in a `.gitignore`. */
+export function includedFiles(
+  checkout: GitTarget,
+  patterns: string,
+  paths: readonly string[],
+): Promise<string[]> {
+  return withScratchFile(patterns, async (file) => {
+    const found: string[][] = [];
+    for (let start = 0; start < paths.length; start += PATHS_PER_COMMAND) {
+      const scope = paths.slice(start, start + PATHS_PER_COMMAND).map((path) => `:(literal)${path}`);
+      found.push(
+        await listFiles(checkout, ['--others', '--ignored', `--exclude-from=${file}`, '--', ...scope]),
+      );
+    }
+    return found.flat();
+  });
+}
+
+/** Has git ignore those of `paths` that it would show as untracked. */
+export async function keepIgnored(checkout: Repository, paths: readonly string[]): Promise<void> {
+  if (paths.length === 0) return;
+  const shown = await listFiles(checkout, [
+    '--others',
+    '--exclude-standard',
+    '--directory',
+    '--no-empty-directory',
+  ]);
+  const isShown = (path: string) => shown.some((entry) => isInside(entry, path) || isInside(path, entry));
+  const patterns = paths.filter(isShown).map((path) => `/${path.replace(/[\\*?[ ]/g, '\\$&')}`);
+  excludeFromGit(checkout.commonDir, patterns);
+}
+
+export async function trackedFolders(checkout: GitTarget): Promise<string[]> {
+  return (await git(checkout, ['ls-tree', '-r', '-d', '-z', '--name-only', 'HEAD']))
+    .split('\0')
+    .filter(Boolean);
+}
+
+/** `core.hooksPath`, if it is relative, and so names another folder in each worktree. */
+export async function hooksFolder(checkout: GitTarget): Promise<string | undefined> {
+  // The last value is the one with which we turn hooks off.
+  const path = (await readConfig(checkout, '^core\\.hookspath$')).at(-2)?.[1];
+  return path && !/^[/~]/.test(path) ? normalize(path).replace(/\/$/, '') : undefined;
 }
 
 export async function committedText(repository: GitTarget, file: string): Promise<string | undefined> {

@@ -1,5 +1,5 @@
-import { existsSync, rmSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { existsSync, rmSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { bestEffort } from '../system/errors.ts';
 import { listFolder, readText, realPath, writeIfChanged } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
@@ -58,6 +58,12 @@ export function addWorktree(
     await git({ gitDir: commonDir }, ['worktree', 'add', '--no-checkout', ...what], { signal });
     return { gitDir: claimedGitDir(path) ?? join(commonDir, 'worktrees', basename(path)), path };
   });
+}
+
+/** git-crypt looks for its keys in each worktree's own git folder. A link lets `git-crypt lock` still remove them all. */
+export function shareEncryptionKeys({ gitDir }: Worktree, commonDir: string): void {
+  const [keys, link] = [join(commonDir, 'git-crypt'), join(gitDir, 'git-crypt')];
+  if (existsSync(keys) && !existsSync(link)) symlinkSync(relative(gitDir, keys), link);
 }
 
 export async function checkOut(

@@ -18,6 +18,8 @@ export interface ReadyCheck {
 
 /** `ktrdr.yaml`, with its defaults filled in. */
 export interface Settings {
+  /** Set for a branch without the file. Its stack may lack services that the settings name. */
+  inherited?: true;
   project?: string;
   compose?: string[];
   profiles?: string[];

@@ -5,7 +5,7 @@ import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { explain, hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { type HookPolicy, runHooks } from './apply/hooks.ts';
-import { editedIgnoredFiles, hasOwnVariables, keepFiles } from './files/copied.ts';
+import { hasOwnVariables } from './files/copied.ts';
 import { removeSandboxFiles } from './files/env-file.ts';
 import { withSandboxLock } from './record/lock.ts';
 import { unregister } from './record/registry.ts';
@@ -15,8 +15,10 @@ import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 import { type DockerResources, dockerResourcesOf, removeAllButContainers } from './stack/resources.ts';
 import { markWorkUntrusted } from './trust/commits.ts';
 import { restoreSecrets } from './trust/secrets/restore.ts';
+import { ignoredWork } from './worktree/ignored-work.ts';
 import { claimedId, ownsFolder, unmark } from './worktree/ownership.ts';
 import { assertRemovable, removeFolder, reportSaved, saveWork, worktreeToSave } from './worktree/remove.ts';
+import { hasPrivateMounts, keepFiles, keepPrivateMounts } from './worktree/rescue-folder.ts';
 
 export interface DestroyOptions extends HookPolicy, Operation {
   keepWorktree?: boolean;
@@ -112,8 +114,9 @@ async function stopAndSave(plan: DestroyPlan, operation: Operation): Promise<Sav
     await removeResources(engineOf(before), 'container', plan.docker.containers, operation);
     step(operation, '  ✓ Containers stopped');
     restoreSecrets(before, operation);
-    const saved = await save(plan, earlier, operation);
-    await markWorkUntrusted(before, saved.rescued?.ref);
+    const work = await save(plan, earlier, operation);
+    await markWorkUntrusted(before, work.rescued?.ref);
+    const saved = { ...work, keptFiles: await keepPrivateMounts(before, work.keptFiles, operation) };
     saveRecord({ ...before, pending: { verb: 'destroy', saved } });
     return saved;
   } catch (error) {
@@ -128,10 +131,9 @@ async function save(
   earlier: Saved | undefined,
   operation: Operation,
 ): Promise<Saved> {
-  if (folder === 'remove' || (folder === 'gone' && !earlier)) return saveWork(sandbox, operation);
+  if (folder === 'remove' || (folder === 'gone' && !earlier)) return saveWork(sandbox, operation, earlier);
   // A folder that stays loses only its `.env.sandbox`.
-  const keptFiles = folder === 'keep' && hasOwnVariables(sandbox) && keepFiles(sandbox, [ENV_FILE]);
-  const saved = { ...earlier, ...(keptFiles && { keptFiles }) };
+  const saved = { ...earlier, keptFiles: await keepFiles(sandbox, [], earlier?.keptFiles) };
   reportSaved(saved, operation);
   return saved;
 }
@@ -168,7 +170,12 @@ export async function workToRescue({ sandbox, folder }: DestroyPlan): Promise<Wo
   const worktree = folder === 'keep' ? undefined : worktreeToSave(sandbox);
   // This is only a preview. Files that only root can read are chowned later, before the rescue itself.
   const { changed, detached } = worktree ? await inspectWork(worktree).catch(() => nothing) : nothing;
-  const edited = worktree && folder === 'remove' ? await editedIgnoredFiles(sandbox).catch(() => []) : [];
+  const ignored = worktree && folder === 'remove' ? await ignoredWork(sandbox).catch(() => []) : [];
+  const edited = [
+    ...ignored,
+    ...(folder === 'remove' && hasOwnVariables(sandbox) ? [ENV_FILE] : []),
+    ...(hasPrivateMounts(sandbox) ? ['its private copies of outside mounts'] : []),
+  ];
   return { changed, detached, edited };
 }
 

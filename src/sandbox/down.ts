@@ -1,11 +1,11 @@
 import { composeDown } from '../docker/compose.ts';
 import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { type Operation, step } from '../system/operation.ts';
+import { rememberMounts } from './record/mounts.ts';
 import { engineOf, type Sandbox } from './record/sandbox.ts';
 import { saveRecord } from './record/store.ts';
 import { forgetRebuild, withSandboxData } from './snapshots/unfinished.ts';
 import { protectAnonymousVolumes, releaseAnonymousVolumes } from './stack/anonymous-volumes.ts';
-import { rememberMounts } from './stack/mounts.ts';
 import { dockerResourcesOf, removeVolumes } from './stack/resources.ts';
 
 export interface DownOptions extends Operation {

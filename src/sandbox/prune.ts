@@ -7,12 +7,13 @@ import { hasFolder, type Sandbox } from './record/sandbox.ts';
 import { readRecord } from './record/store.ts';
 import { followMove } from './repair/folder.ts';
 import type { DockerResources } from './stack/resources.ts';
+import { oldRescues, removeRescue } from './worktree/rescue-folder.ts';
 
 export interface PruneOptions extends Operation {
   /** Returns what would be removed, and removes nothing. */
   dryRun?: boolean;
-  /** Called before anything is removed, unless there is nothing to prune. Throw to cancel. */
-  review?: (plans: readonly DestroyPlan[]) => Promise<void>;
+  /** Called before anything is removed, unless there is nothing to prune. `rescues` are old rescue folders. Throw to cancel. */
+  review?: (plans: readonly DestroyPlan[], rescues: readonly string[]) => Promise<void>;
 }
 
 /** What a deleted sandbox left in Docker. Unless it is a dry run, it also has the fields that `destroy` returns. */
@@ -20,10 +21,13 @@ export type Pruned = Pick<Sandbox, 'id' | 'name' | 'path'> & DockerResources & P
 
 const OBSTACLES = ['docker-unreachable', 'worktree-locked', 'unrescuable-work'] as const;
 
-/** Removes what sandboxes whose folder is gone have left in Docker and git, for every project. */
+/** Removes what sandboxes whose folder is gone have left in Docker and git, for every project, and old rescue folders. */
 export async function prune({ dryRun, review, ...operation }: PruneOptions = {}): Promise<Pruned[]> {
   const plans = await planPrune(operation);
-  if (plans.length > 0) await review?.(plans);
+  // A caller that reviews nothing can't have asked the user.
+  const rescues = review ? oldRescues() : [];
+  if (plans.length + rescues.length > 0) await review?.(plans, rescues);
+  for (const folder of dryRun ? [] : rescues) await removeRescue(folder);
   const pruned: Pruned[] = [];
   for (const { sandbox, docker } of plans) {
     // During the review, the folder may have come back, or a new sandbox may have taken the id.

@@ -4,13 +4,18 @@ import type { ComposeModel } from '../docker/model.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
 import { applyStack } from './apply/apply.ts';
+import { explainingGitFile } from './apply/git-file.ts';
 import { type HookPolicy, permitHooks, runHooks } from './apply/hooks.ts';
+import { bringFiles } from './files/bring.ts';
 import { planChecks } from './gate/checks.ts';
 import { passGate } from './gate/gate.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
 import { withEngineChosen } from './record/engine.ts';
 import type { Sandbox } from './record/sandbox.ts';
+import { saveRecord } from './record/store.ts';
+import { isUntrusted } from './record/trust.ts';
 import { assertDataComplete, withSandboxData } from './snapshots/unfinished.ts';
+import { assertHasServices } from './stack/services.ts';
 import { prepareStack } from './stack/stack.ts';
 import { type ApprovalOptions, assertApproved } from './trust/approval.ts';
 
@@ -30,7 +35,11 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
     assertDataComplete(current);
     const permitted = wait ? await permitHooks(current, 'up', options) : {};
     step(options, `Starting instance: ${current.name} (slot ${current.slot})`);
-    const prepared = await assertApproved(await prepareStack(current, options), options);
+    const prepared = await assertApproved(
+      await prepareStack(await withMainsFiles(current, options), options),
+      options,
+    );
+    assertHasServices(prepared.sandbox, prepared.model);
     const checks = planChecks(prepared);
     prepared.sandbox = await withEngineChosen(prepared.sandbox, options);
     warnIfRemote(prepared.sandbox, options);
@@ -41,17 +50,27 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
       (file) => `-f ${shellWord(relative(current.path, file))}`,
     );
     step(options, ['Running: docker compose', ...files, ...upArguments(applying)].join(' '));
-    const stack = await applyStack(prepared, applying).catch((error: unknown) => {
+    const stack = await explainingGitFile(current, options, (watching) =>
+      applyStack(prepared, { ...applying, ...watching }),
+    ).catch((error: unknown) => {
       // The gate will name the service at fault, with its logs.
       if (wait && whyUpFailed(error) === 'dependency-failed') return prepared;
       throw error;
     });
     if (wait) {
-      await passGate(stack, { ...options, checks, started: applying.start });
+      await explainingGitFile(current, options, () =>
+        passGate(stack, { ...options, checks, started: applying.start }),
+      );
       await runHooks(stack.sandbox, 'up', { ...options, ...permitted });
     }
     return stack.sandbox;
   });
+}
+
+/** Catches up a sandbox that an earlier release created. An untrusted one must not be handed more secrets. */
+async function withMainsFiles(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
+  if (sandbox.filesBrought || sandbox.origin !== 'created' || isUntrusted(sandbox.id)) return sandbox;
+  return saveRecord(await bringFiles(sandbox, operation));
 }
 
 function warnIfRemote({ remoteHost }: Sandbox, operation: Operation): void {

@@ -39,8 +39,19 @@ export async function removeTree(path: string): Promise<void> {
     args: [path, '-type', 'd', '!', '-perm', '-u=rwx', '-exec', 'chmod', 'u+rwx', '{}', ';'],
   });
   const { status, stderr } = await remove();
-  if (status === 0) return;
-  throw new KtrdrError('permission-denied', `Cannot delete ${path}: ${stderr.trim().split('\n').at(-1)}`, {
+  if (status !== 0) throw cannotDelete(path, stderr);
+}
+
+/** Deletes what is in a folder, except files of the names in `keep` and the folders that hold them. */
+export async function emptyFolder(path: string, keep: readonly string[]): Promise<void> {
+  const others = keep.flatMap((name) => ['!', '-name', name]);
+  const args = [path, '-mindepth', '1', ...others, '(', '!', '-type', 'd', '-o', '-empty', ')', '-delete'];
+  const { status, stderr } = await run({ program: 'find', args });
+  if (status !== 0) throw cannotDelete(path, stderr);
+}
+
+function cannotDelete(path: string, stderr: string): KtrdrError {
+  return new KtrdrError('permission-denied', `Cannot delete ${path}: ${stderr.trim().split('\n').at(-1)}`, {
     hint: 'Stop whatever still writes there, or delete it yourself. Then repeat the command.',
   });
 }

@@ -79,6 +79,7 @@ export const ERROR_CODES = {
   'name-invalid': [general, 'user'],
   'name-taken': [general, 'user'],
   'nested-repository': [failed, 'user'],
+  'no-active-service': [general, 'user'],
   'no-answer': [general, 'environment'],
   'no-commit': [general, 'user'],
   'no-commits': [general, 'user'],

@@ -2,6 +2,7 @@ import { type DestroyPlan, destroy, planDestroy, workToRescue } from '../../sand
 import { findRecord } from '../../sandbox/find.ts';
 import { prune } from '../../sandbox/prune.ts';
 import { agentProcess } from '../../sandbox/record/agent.ts';
+import { RESCUE_DAYS } from '../../sandbox/worktree/rescue-folder.ts';
 import { plural } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
@@ -37,7 +38,7 @@ async function describePlan(plan: DestroyPlan): Promise<string[]> {
     names.length > 0 ? [`  ${label}: ${shortList(names)}`] : [];
   const anonymous = docker.anonymousVolumes.length > 0 ? [`${docker.anonymousVolumes.length} anonymous`] : [];
   const folders = {
-    remove: [`${sandbox.path}, with its ignored files`],
+    remove: [`${sandbox.path}, with its installed packages and build output`],
     gone: [`git's entry for ${sandbox.path}`],
     keep: [],
   };
@@ -66,11 +67,19 @@ function shortList(names: string[]): string {
 }
 
 export async function pruneCommand(terminal: Terminal, { dryRun, force }: Flags): Promise<void> {
-  const review = async (plans: readonly DestroyPlan[]) => {
+  let oldRescues = 0;
+  const review = async (plans: readonly DestroyPlan[], rescues: readonly string[]) => {
+    oldRescues = rescues.length;
     for (const plan of plans) terminal.print((await describePlan(plan)).join('\n'));
+    if (rescues.length > 0)
+      terminal.print([`Rescued files older than ${RESCUE_DAYS} days:`, ...rescues].join('\n  '));
     if (!dryRun && !force) await terminal.confirm('Remove all of that? This cannot be undone.');
   };
   const pruned = await prune({ dryRun, review, ...terminal.operation });
-  if (pruned.length === 0) terminal.result(pruned, () => ['Nothing to prune.']);
-  else terminal.result(pruned, () => (dryRun ? [] : [`Pruned ${plural(pruned.length, 'instance')}`]));
+  const removed = [
+    ...(pruned.length > 0 ? [plural(pruned.length, 'instance')] : []),
+    ...(oldRescues > 0 ? [plural(oldRescues, 'rescue folder')] : []),
+  ];
+  if (removed.length === 0) terminal.result(pruned, () => ['Nothing to prune.']);
+  else terminal.result(pruned, () => (dryRun ? [] : [`Pruned ${removed.join(' and ')}`]));
 }

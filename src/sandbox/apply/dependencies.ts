@@ -7,8 +7,8 @@ import { containersUsing, inspectVolumes, isAnonymous, keepsDataElsewhere } from
 import { holdsDependencies } from '../../project/dependencies.ts';
 import { notice, type Operation, step } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
+import { type ContainerMounts, rememberMounts } from '../record/mounts.ts';
 import { engineOf, isOwnName, type Sandbox, statePath } from '../record/sandbox.ts';
-import { type ContainerMounts, rememberMounts } from '../stack/mounts.ts';
 import type { Stack } from '../stack/stack.ts';
 
 const FORMAT_VERSION = 1;

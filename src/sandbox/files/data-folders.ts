@@ -1,12 +1,12 @@
 // Tells a mounted folder that holds a service's data from one that holds code.
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, statSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { isIgnored, listFiles } from '../../git/repository.ts';
 import type { Worktree } from '../../git/worktrees.ts';
 import { hasCode } from '../../system/errors.ts';
 
 /** Tracked only so that the folder exists. */
-const PLACEHOLDER = /^\.(gitignore|gitkeep|keep)$/;
+export const PLACEHOLDERS = ['.gitignore', '.gitkeep', '.keep'];
 
 /** `untracked`: git neither tracks nor ignores its files, so they may be data or someone's new code. */
 export type FolderKind = 'data' | 'untracked' | 'code';
@@ -17,7 +17,7 @@ export async function folderKind(checkout: Worktree, folder: string): Promise<Fo
   const path = relative(checkout.path, folder);
   if (path.split('/').includes('.git')) return 'code';
   const list = (...flags: string[]) => listFiles(checkout, [...flags, '--', `:(literal)${path}`]);
-  const isPlaceholder = (file: string) => PLACEHOLDER.test(basename(file));
+  const isPlaceholder = (file: string) => PLACEHOLDERS.includes(basename(file));
   const tracked = await list('--cached');
   if (!tracked.every(isPlaceholder)) return 'code';
   // A name inside the folder also matches `data/*`, and needs no access to a folder that a database has closed.
@@ -39,4 +39,31 @@ export function isFolder(path: string): boolean {
 /** SQLite and its like keep a whole database in one file. */
 export function isDatabaseFile(path: string): boolean {
   return /\.(sqlite3?|db|duckdb)$/.test(path) && basename(path) !== 'Thumbs.db';
+}
+
+const SETTINGS_FILE =
+  /\.(pem|crt|cer|key|pub|pfx|p12|csr|srl|conf|cnf|cfg|ini|toml|ya?ml|json|xml|properties|env|sql|sh)$|^\.(env|git|keep|htpasswd)/;
+const DATA_NAME =
+  /(^|[/._-])(\w*data|db|database|uploads?|media|storage|state|logs?|cache|te?mp|backups?|var\/lib)($|[/._-])/i;
+const MAX_SETTINGS_FILES = 100;
+const MAX_SETTINGS_BYTES = 1024 * 1024;
+
+/**
+ * Whether the ignored `paths` of a writable mount are certificates and configuration, which people often mount without
+ * `:ro`. `names` are the mount's two sides. It reads no further than the first file that looks like data.
+ */
+export function holdsOnlySettings(paths: readonly string[], names: readonly string[]): boolean {
+  let seen = 0;
+  const isSetting = (path: string): boolean => {
+    if (++seen > MAX_SETTINGS_FILES) return false;
+    const stats = lstatSync(path);
+    if (stats.isDirectory()) return readdirSync(path).every((name) => isSetting(join(path, name)));
+    return SETTINGS_FILE.test(basename(path)) && stats.size <= MAX_SETTINGS_BYTES;
+  };
+  try {
+    return !names.some((name) => DATA_NAME.test(name)) && paths.every(isSetting);
+  } catch (error) {
+    if (hasCode(error, 'EACCES', 'ENOENT')) return false;
+    throw error;
+  }
 }

@@ -13,7 +13,8 @@ export function planChecks({ sandbox, settings, model }: Stack): Check[] {
     new KtrdrError('config-invalid', `${SETTINGS_FILE}: ready: ${problem}`, { hint });
   const unknown = settings.ready.find(({ service }) => !Object.hasOwn(model.services, service));
   const names = Object.keys(model.services).join(', ');
-  if (unknown) throw invalid(`there is no service "${unknown.service}"`, `The services are: ${names}.`);
+  if (unknown && !settings.inherited)
+    throw invalid(`there is no service "${unknown.service}"`, `The services are: ${names}.`);
 
   const isActive = ({ service }: { service: string }) =>
     sandbox.services.some(({ name }) => name === service);

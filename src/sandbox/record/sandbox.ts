@@ -50,6 +50,8 @@ export interface Sandbox {
   anonymousVolumes: string[];
   /** Ignored files that we put in the folder, by relative path, with the digest of what we wrote. */
   copied: Record<string, string>;
+  /** Set by `bringFiles`. A sandbox of an earlier release gets them at its next `up`. */
+  filesBrought?: true;
 }
 
 type Pending = PendingCreate | { verb: 'init' } | { verb: 'destroy'; saved?: Saved };
@@ -65,7 +67,7 @@ export interface PendingCreate {
 /** Where `destroy` saved the work of a removed folder. */
 export interface Saved {
   rescued?: Rescued;
-  /** The folder that has its edited ignored files, such as `.env`. */
+  /** The folder that has its ignored files, such as notes, data and an edited `.env`. */
   keptFiles?: string;
 }
 

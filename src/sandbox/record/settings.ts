@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { committedText, type Repository } from '../../git/repository.ts';
@@ -25,9 +26,16 @@ interface Trusted {
 /** The main checkout's settings, with the few that a branch may set. Its files may be a stranger's or an agent's. */
 export async function settingsOf(sandbox: Sandbox): Promise<Settings> {
   const main = await trustedSettingsOf(sandbox);
+  if (!existsSync(join(sandbox.path, SETTINGS_FILE))) return forOlderBranch(main, sandbox);
   const own = await ownSettingsOf(sandbox);
   // `slots` counts the project's sandboxes, so a branch may raise it but not lower it.
   return { ...main, ...branchSettings(own), slots: Math.max(main.slots, own.slots) };
+}
+
+/** A branch without a `ktrdr.yaml` gets the main checkout's, less the Compose files that it doesn't have yet. */
+function forOlderBranch(main: Settings, { path }: Sandbox): Settings {
+  const compose = main.compose?.filter((file) => existsSync(join(path, file)));
+  return { ...main, compose: compose?.length ? compose : undefined, inherited: true };
 }
 
 /** A notice of the keys that the sandbox's own file sets in vain, if there are any. */

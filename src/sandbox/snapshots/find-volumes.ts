@@ -6,9 +6,9 @@ import { inspectVolumes, isAnonymous, keepsDataElsewhere, type VolumeDetails } f
 import { holdsDependencies } from '../../project/dependencies.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
+import { type ContainerMounts, knownMounts } from '../record/mounts.ts';
 import { engineOf, isOwnName, type Sandbox, statePath } from '../record/sandbox.ts';
 import { trustedSettingsOf } from '../record/settings.ts';
-import { type ContainerMounts, knownMounts } from '../stack/mounts.ts';
 import { type FolderScope, findHostData, type HostData, NO_HOST_DATA } from './find-folders.ts';
 import type { DataVolume } from './snapshot.ts';
 

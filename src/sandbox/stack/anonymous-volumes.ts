@@ -5,8 +5,8 @@ import type { Mount } from '../../docker/mounts.ts';
 import { createPredecessor, protectVolumes } from '../../docker/placeholders.ts';
 import { inspectVolumes, isAnonymous } from '../../docker/volumes.ts';
 import type { Operation } from '../../system/operation.ts';
+import { type ContainerMounts, replicaOf } from '../record/mounts.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
-import { type ContainerMounts, replicaOf } from './mounts.ts';
 
 /** Keeps `docker volume prune`, which is meant for just such volumes, from those of a stack that is down. */
 export async function protectAnonymousVolumes(

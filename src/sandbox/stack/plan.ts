@@ -76,7 +76,7 @@ function portsWanted(sandbox: Sandbox, source: ResolvedCompose | undefined): Hos
 function servicesOf(
   sandbox: Sandbox,
   model: ComposeModel,
-  { shell }: Settings,
+  { shell, inherited }: Settings,
 ): Pick<Sandbox, 'services' | 'mainService'> {
   const names = activeServices(model, sandbox.profiles);
   return {
@@ -85,7 +85,7 @@ function servicesOf(
       mayBeJob: mayBeJob(model, name),
       image: imageOf(name, { model, sandbox }),
     })),
-    mainService: shell ?? mainServiceOf(model, names),
+    mainService: shell && (!inherited || names.includes(shell)) ? shell : mainServiceOf(model, names),
   };
 }
 

@@ -1,4 +1,5 @@
 import { listServiceContainers } from '../../docker/containers.ts';
+import type { ComposeModel } from '../../docker/model.ts';
 import { PRESET_COMPOSE_FILE } from '../../project/preset.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
@@ -9,6 +10,21 @@ export function noComposeFile({ path }: Sandbox): KtrdrError {
   return new KtrdrError('no-compose-file', `No docker-compose file found in ${path}`, {
     hint: `Add a compose.yaml or ${PRESET_COMPOSE_FILE}, or name your files under 'compose' in ${SETTINGS_FILE}. A new worktree has only committed files.`,
   });
+}
+
+/** Throws when every service is behind a profile that is off. */
+export function assertHasServices({ services }: Sandbox, model: ComposeModel): void {
+  const profiles = [
+    ...new Set(Object.values(model.services).flatMap((service) => service.profiles ?? [])),
+  ].sort();
+  if (services.length > 0 || profiles.length === 0) return;
+  throw new KtrdrError(
+    'no-active-service',
+    `No service is active, as each is behind a profile: ${profiles.join(', ')}`,
+    {
+      hint: `Choose one: put 'profiles: [${profiles[0]}]' in ${SETTINGS_FILE}, or COMPOSE_PROFILES=${profiles[0]} in .env.`,
+    },
+  );
 }
 
 export function unknownService({ name, services }: Sandbox, service: string): KtrdrError {

@@ -16,13 +16,14 @@ import {
   checkOut,
   forgetWorktree,
   initSubmodules,
+  shareEncryptionKeys,
   withRepository,
   worktreeAt,
 } from '../../git/worktrees.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { unlessMissing } from '../../system/files.ts';
 import { notice, type Operation, progress } from '../../system/operation.ts';
-import { copyIgnoredFiles } from '../files/copied.ts';
+import { bringFiles } from '../files/bring.ts';
 import { unregister } from '../record/registry.ts';
 import { blankSandbox, ENV_FILE, hasFolder, type Sandbox } from '../record/sandbox.ts';
 import { keepTrustedCopy } from '../record/settings.ts';
@@ -46,13 +47,13 @@ export async function makeCheckout(
   markAsCreated(sandbox);
   if (!mainPath) keepTrustedCopy(sandbox.id, project.settingsText);
   await withRepository(commonDir, operation, () => keepOutOfGit(commonDir));
+  shareEncryptionKeys(sandbox, commonDir);
   // A filter runs in the folder, and so may run the files that it is checking out.
   await checkOut(sandbox, operation, isUntrusted(sandbox.id) ? await withoutFilters(sandbox) : {});
   await initSubmodules(sandbox, commonDir, operation);
 
-  const source = mainPath ? { gitDir: commonDir, path: mainPath } : path && { gitDir, path };
-  const copied = source ? await copyIgnoredFiles(source, sandbox, project.settings.copy, operation) : {};
-  return { ...sandbox, copied };
+  // A bare repository has no main checkout, so the files come from the worktree that the user is in.
+  return bringFiles(sandbox, operation, !mainPath && path ? { gitDir, path } : undefined);
 }
 
 export function keepOutOfGit(commonDir: string): void {

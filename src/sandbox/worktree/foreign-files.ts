@@ -38,11 +38,15 @@ export async function chownForCheckout(sandbox: Sandbox, operation: Operation): 
 }
 
 /** Lets the user rescue and delete the whole folder. Call it once the containers are gone. */
-export async function chownForRemoval(sandbox: Sandbox, operation: Operation): Promise<void> {
-  if (!firstForeignPath(sandbox.path)) return;
-  await chown(sandbox, undefined, operation);
-  const left = firstForeignPath(sandbox.path);
-  if (left) throw stillForeign(left, sandbox.path);
+export async function chownForRemoval(
+  sandbox: Sandbox,
+  operation: Operation,
+  folder = sandbox.path,
+): Promise<void> {
+  if (!firstForeignPath(folder)) return;
+  await chown({ ...sandbox, path: folder }, undefined, operation);
+  const left = firstForeignPath(folder);
+  if (left) throw stillForeign(left, folder);
 }
 
 async function chownDenied(

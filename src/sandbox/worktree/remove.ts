@@ -7,7 +7,6 @@ import { removeTree } from '../../system/disk-space.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';
 import { shellWord } from '../../system/text.ts';
-import { editedIgnoredFiles, keepFiles } from '../files/copied.ts';
 import {
   hasFolder,
   isHalfCreated,
@@ -17,7 +16,9 @@ import {
   trashPath,
 } from '../record/sandbox.ts';
 import { chownForRemoval } from './foreign-files.ts';
+import { ignoredWork } from './ignored-work.ts';
 import { isStillEmpty } from './ownership.ts';
+import { keepFiles } from './rescue-folder.ts';
 
 /** Removes the folder if `ownsFolder` allowed it, and then git's entry for it. */
 export async function removeFolder(sandbox: Sandbox, owned: boolean): Promise<void> {
@@ -32,16 +33,16 @@ export async function removeFolder(sandbox: Sandbox, owned: boolean): Promise<vo
  * Saves the work that exists only in the worktree. A deleted folder still has its HEAD and index.
  * Reports at once how to recover it, since a later step may fail.
  */
-export async function saveWork(sandbox: Sandbox, operation: Operation): Promise<Saved> {
+export async function saveWork(sandbox: Sandbox, operation: Operation, earlier?: Saved): Promise<Saved> {
   const worktree = worktreeToSave(sandbox);
   if (!worktree) return {};
   await chownForRemoval(sandbox, operation);
   await assertRemovable(sandbox);
-  const edited = hasFolder(sandbox) ? await editedIgnoredFiles(sandbox) : [];
+  const files = hasFolder(sandbox) ? await ignoredWork(sandbox) : [];
   const ref = await rescueWork(worktree, sandbox.id);
   const saved = {
     rescued: ref === undefined ? undefined : rescuedAs(ref, sandbox),
-    keptFiles: edited.length > 0 ? keepFiles(sandbox, edited) : undefined,
+    keptFiles: await keepFiles(sandbox, files, earlier?.keptFiles),
   };
   reportSaved(saved, operation);
   return saved;
@@ -50,7 +51,7 @@ export async function saveWork(sandbox: Sandbox, operation: Operation): Promise<
 export function reportSaved({ rescued, keptFiles }: Saved, operation: Operation): void {
   if (rescued)
     step(operation, `  ✓ Work saved as ${rescued.ref}\n    Bring it back with: ${rescued.command}`);
-  if (keptFiles) step(operation, `  ✓ Edited ignored files kept in ${keptFiles}`);
+  if (keptFiles) step(operation, `  ✓ Ignored files kept in ${keptFiles}`);
 }
 
 /** Undefined when git has forgotten the worktree, or `create` never put a file in it. */

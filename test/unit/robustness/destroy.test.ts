@@ -118,8 +118,7 @@ describe('work', () => {
       'local/edited',
     ]);
     expect(kept.read('.env')).toBe('A=secret\n');
-    for (const file of ['.env', 'local/edited'])
-      expect(statSync(join(kept.path, file)).mode & 0o777).toBe(0o600);
+    expect(statSync(kept.path).mode & 0o777).toBe(0o700);
     expect(await rescueRefs(project)).toEqual([]);
   });
 });

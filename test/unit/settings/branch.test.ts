@@ -11,6 +11,7 @@ const everyKey = (word: string) => ({
   slots: word.length,
   bind: `127.0.0.${word.length}`,
   share: [word],
+  dependencies: [`/${word}`],
   copy: [word],
   env: { WORD: word },
   shell: word,

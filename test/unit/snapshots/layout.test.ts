@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import type { ContainerMounts } from '../../../src/sandbox/record/mounts.ts';
 import { layoutOf, matchVolumes } from '../../../src/sandbox/snapshots/find-volumes.ts';
-import type { ContainerMounts } from '../../../src/sandbox/stack/mounts.ts';
 import { byteSize } from '../../../src/system/text.ts';
 
 const [FIRST, SECOND] = ['a'.repeat(64), 'b'.repeat(64)];

@@ -5,7 +5,7 @@ import { type Mount, parseMount, type RawMount } from '../../docker/mounts.ts';
 import { isAnonymous } from '../../docker/volumes.ts';
 import type { Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
-import { engineOf, type Sandbox, statePath } from '../record/sandbox.ts';
+import { engineOf, type Sandbox, statePath } from './sandbox.ts';
 
 const FORMAT_VERSION = 2;
 
