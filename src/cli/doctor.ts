@@ -7,6 +7,7 @@ const SECTIONS = {
   own: 'Remapped for each sandbox',
   changed: 'Worth knowing',
   shared: 'Stays shared',
+  blocked: "Stops 'up'",
 };
 
 export async function doctorCommand(terminal: Terminal): Promise<void> {

@@ -36,9 +36,15 @@ export async function buildImage(engine: Engine, recipe: ImageRecipe, operation:
 /** An image that a Dockerfile builds on or copies from. */
 export interface BaseImage {
   image: string;
+  /** As the Dockerfile has it, before its arguments are filled in. */
+  written: string;
   /** The build argument that holds the whole name, in `FROM ${BASE}`. */
   argument?: string;
 }
+
+/** What comes before an image's name in `FROM`, `COPY --from` and `RUN --mount`, and then the name. */
+const IMAGE_REFERENCE =
+  /(^[ \t]*FROM[\s\\]+(?:--\S+[\s\\]+)*|(?<=\s)--from=|(?<=\s)--mount=(?:\S*,)?from=)([^\s,]+)/gim;
 
 /** The images that a Dockerfile names, given these build arguments. Its own stages aren't among them. */
 export function baseImages(dockerfile: string, args: Record<string, string | null> = {}): BaseImage[] {
@@ -46,7 +52,7 @@ export function baseImages(dockerfile: string, args: Record<string, string | nul
   const all = (pattern: RegExp) => [...text.matchAll(pattern)].map((match) => match.slice(1));
   const defaults = new Map(all(/^\s*ARG\s+(\w+)=["']?([^\s"']*)/gim).reverse() as [string, string][]);
   const stages = all(/^\s*FROM\s.*\sAS\s+(\S+)/gim).flat();
-  const named = [...all(/^\s*FROM\s+(?:--\S+\s+)*(\S+)/gim), ...all(/^\s*COPY\s.*?--from=(\S+)/gim)].flat();
+  const named = all(IMAGE_REFERENCE).flatMap(([, name]) => name ?? []);
   const VARIABLE = /\$\{?(\w+)(?::-([^}]*))?\}?/g;
 
   return named
@@ -56,6 +62,15 @@ export function baseImages(dockerfile: string, args: Record<string, string | nul
         VARIABLE,
         (_, key: string, fallback = '') => args[key] ?? defaults.get(key) ?? String(fallback),
       ),
+      written: name,
       argument: /^\$\{?(\w+)(?::-[^}]*)?\}?$/.exec(name)?.[1],
     }));
+}
+
+/** The Dockerfile with other images in place of those that `images` has, by their name as written. */
+export function replaceBaseImages(dockerfile: string, images: ReadonlyMap<string, string>): string {
+  return dockerfile.replace(
+    IMAGE_REFERENCE,
+    (_, before: string, name: string) => before + (images.get(name) ?? name),
+  );
 }

@@ -26,6 +26,8 @@ export interface ContainerDetails {
   /** The TCP ports that it exposes or publishes. */
   exposedPorts: number[];
   mounts: Mount[];
+  /** The names of its networks. */
+  networks?: string[];
   tty?: boolean;
 }
 
@@ -47,6 +49,7 @@ interface RawContainer {
     Shell?: string[];
   };
   Mounts: RawMount[];
+  NetworkSettings?: { Networks?: Record<string, unknown> | null };
 }
 
 /** Containers that are gone are left out. */
@@ -64,7 +67,15 @@ export async function inspectContainers(
   return found;
 }
 
-function parseContainer({ Id, Name, Image, State, Config, Mounts }: RawContainer): ContainerDetails {
+function parseContainer({
+  Id,
+  Name,
+  Image,
+  State,
+  Config,
+  Mounts,
+  NetworkSettings,
+}: RawContainer): ContainerDetails {
   const { Status: health, FailingStreak, Log } = State.Health ?? {};
   const [kind, ...words] = Config.Healthcheck?.Test ?? [];
   const healthCheck = {
@@ -86,6 +97,7 @@ function parseContainer({ Id, Name, Image, State, Config, Mounts }: RawContainer
     healthCheck: kind === 'CMD' || kind === 'CMD-SHELL' ? healthCheck : undefined,
     exposedPorts: [...new Set(Object.keys(Config.ExposedPorts ?? {}).flatMap(tcpPortsIn))],
     mounts: Mounts.map(parseMount),
+    networks: Object.keys(NetworkSettings?.Networks ?? {}),
     tty: Config.Tty,
   };
 }

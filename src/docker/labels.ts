@@ -11,3 +11,6 @@ export const SANDBOX = 'dev.ktrdr.sandbox';
 
 /** Marks the volumes of a snapshot, which belong to no sandbox. */
 export const SNAPSHOT = 'dev.ktrdr.snapshot';
+
+/** Starts the labels that name a container's replaced volumes and networks. */
+export const REPLACED = 'dev.ktrdr.replaced';

@@ -25,6 +25,8 @@ export interface ComposeService {
   command?: string[] | null;
   entrypoint?: string[] | null;
   container_name?: string;
+  hostname?: string;
+  labels?: Record<string, string>;
   profiles?: string[];
   ports?: ComposePort[];
   expose?: string[];
@@ -44,7 +46,7 @@ export interface ComposeService {
   healthcheck?: { disable?: boolean; test?: string[] };
   scale?: number;
   deploy?: { replicas?: number };
-  pre_start?: unknown[];
+  pre_start?: { image?: string }[];
   post_start?: unknown[];
   pre_stop?: unknown[];
   use_api_socket?: boolean;
@@ -107,6 +109,17 @@ export function activeServices(model: ComposeModel, profiles: readonly string[])
 
 export function replicasOf(service: ComposeService): number {
   return service.scale ?? service.deploy?.replicas ?? 1;
+}
+
+/** Every name by which one service may find another. */
+export function serviceHostNames({ services }: ComposeModel): string[] {
+  const names = Object.entries(services).flatMap(([name, { container_name, hostname, networks = {} }]) => [
+    name,
+    container_name ?? name,
+    hostname ?? name,
+    ...Object.values(networks).flatMap((attachment) => attachment?.aliases ?? []),
+  ]);
+  return [...new Set(names)];
 }
 
 /** The service that has this `container_name`. */

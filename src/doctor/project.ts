@@ -40,7 +40,9 @@ async function checkBranchSettings(context: Context): Promise<Outcome> {
 }
 
 async function checkStack(context: Context): Promise<Outcome> {
-  const shared = (await context.stack())?.findings.filter(({ kind }) => kind === 'shared').length;
+  const shared = (await context.stack())?.findings.filter(
+    ({ kind }) => kind === 'shared' || kind === 'blocked',
+  ).length;
   if (shared === undefined) return undefined;
   return shared === 0 ? 'all of it can be isolated' : `${plural(shared, 'thing')} can't be isolated`;
 }

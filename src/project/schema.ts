@@ -31,8 +31,15 @@ const readyCheck = z
       .optional()
       .describe('A path that must answer 2xx.'),
     exec: text.optional().describe('A command that must succeed in the service.'),
+    listens: z
+      .literal(false, 'can only be false')
+      .optional()
+      .describe("False: don't wait for it to listen on a published port."),
   })
-  .refine(({ http, exec }) => (http === undefined) !== (exec === undefined), 'needs either http or exec');
+  .refine(
+    ({ http, exec, listens }) => [http, exec, listens].filter((value) => value !== undefined).length === 1,
+    'needs either http or exec, or listens: false',
+  );
 
 const variables = z
   .record(
@@ -66,7 +73,12 @@ export const settingsSchema = z.strictObject({
     .refine(isIP, 'must be an IP address')
     .default(DEFAULT_SETTINGS.bind)
     .describe('Where ports without a host address are published.'),
-  share: z.array(text).default([]).describe('Volumes that all sandboxes use together. Trusted.'),
+  share: z
+    .array(text)
+    .default([])
+    .describe(
+      'What sandboxes use together with the main checkout: volumes, networks, outside paths, and host for its network. Trusted.',
+    ),
   copy: z
     .array(insidePath)
     .default([])

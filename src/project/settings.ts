@@ -14,6 +14,8 @@ export interface ReadyCheck {
   http?: string;
   /** A shell command line that must succeed in the service. */
   exec?: string;
+  /** False for a service that is ready though nothing listens on its published ports. */
+  listens?: false;
 }
 
 /** `ktrdr.yaml`, with its defaults filled in. */

@@ -7,7 +7,7 @@ import { composeProjectOf } from './record/environment.ts';
 import type { Sandbox } from './record/sandbox.ts';
 import { withSandboxData } from './snapshots/unfinished.ts';
 import { recordAnonymousVolumes } from './stack/resources.ts';
-import { prepareStack } from './stack/stack.ts';
+import { assertIsolated, prepareStack } from './stack/stack.ts';
 import { assertApproved, unapprovedError, withoutSecrets } from './trust/approval.ts';
 
 /** Subcommands that only inspect or stop a stack, and so need no approval. */
@@ -23,7 +23,8 @@ export function composeIn(given: Sandbox, args: readonly string[], operation: Op
     const stack = await (starts
       ? assertApproved(prepared, { signal, onEvent })
       : withoutSecrets(prepared, { signal }));
-    if (!starts) {
+    if (starts) assertIsolated(stack);
+    else {
       const changes = unapprovedError(stack);
       const hint = 'Compose uses them, as they are in the files.';
       if (changes)

@@ -2,11 +2,11 @@ import type { ComposeModel } from '../docker/model.ts';
 import { usesPreset } from '../project/preset.ts';
 import type { Operation } from '../system/operation.ts';
 import type { Finding } from './overlay/draft.ts';
-import { buildOverlay } from './overlay/overlay.ts';
 import { blankSandbox, type Sandbox } from './record/sandbox.ts';
 import { settingsOf } from './record/settings.ts';
 import { planStack } from './stack/plan.ts';
-import { baseImagesOf, resolveCompose, withComposeFiles } from './stack/resolve.ts';
+import { resolveCompose, withComposeFiles } from './stack/resolve.ts';
+import { overlayOf } from './stack/stack.ts';
 import { withVariables } from './stack/variables.ts';
 import type { Project } from './worktree/identity.ts';
 
@@ -29,7 +29,7 @@ export async function previewStack(
   const others = isReal ? registered.filter(({ id }) => id !== given.id) : [];
   const sandbox = await planStack(known, { settings, source, newSlot: isReal ? undefined : 'any' }, others);
   const { model } = source.differsFor(sandbox) ? await source.again(sandbox) : source;
-  const { findings } = buildOverlay({ model, sandbox, baseImages: baseImagesOf(model), ...settings });
+  const { findings } = overlayOf({ model, sandbox, settings });
   return { model, findings };
 }
 

@@ -27,11 +27,11 @@ export function messageOf(error: unknown): string {
 }
 
 /** For clean-up, whose failure must not hide the result or the first error. */
-export function bestEffort(work: () => void): void {
+export function bestEffort<T>(work: () => T): T | undefined {
   try {
-    work();
+    return work();
   } catch {
-    // What stays behind does no harm.
+    return undefined;
   }
 }
 

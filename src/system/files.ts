@@ -113,10 +113,15 @@ export function listFolder(path: string): string[] {
   return unlessMissing(() => fs.readdirSync(path)) ?? [];
 }
 
-/** Resolves the symlinks in as much of `path` as exists. */
+/** Resolves the symlinks in as much of `path` as exists, and the user may look into. */
 export function realPath(path: string): string {
   const full = resolve(path);
-  return unlessMissing(() => fs.realpathSync.native(full)) ?? join(realPath(dirname(full)), basename(full));
+  try {
+    return fs.realpathSync.native(full);
+  } catch (error) {
+    if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) throw error;
+    return join(realPath(dirname(full)), basename(full));
+  }
 }
 
 /** Whether `path` is `folder` or lies below it. Symlinks are not resolved. */

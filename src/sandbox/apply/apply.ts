@@ -13,10 +13,12 @@ import { readTrust, saveTrust } from '../record/trust.ts';
 import { reattachAnonymousVolumes } from '../stack/anonymous-volumes.ts';
 import { reserveSubnets } from '../stack/plan.ts';
 import { recordAnonymousVolumes } from '../stack/resources.ts';
-import { writeOverlay } from '../stack/stack.ts';
+import { assertIsolated, writeOverlay } from '../stack/stack.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
+import { buildBaseImages } from './base-images.ts';
 import { removeStaleDependencies, trackDependencies } from './dependencies.ts';
 import { createMountPoints } from './mount-points.ts';
+import { hasSharedNetworks, joinSharedNetworks } from './shared-networks.ts';
 
 type ApplyOptions = Operation & UpRequest;
 
@@ -24,6 +26,7 @@ const ATTEMPTS = 3;
 
 /** Makes the images, networks, volumes and containers match the files. Call it under the sandbox's lock. */
 export async function applyStack(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
+  assertIsolated(given);
   const stack = { ...given, sandbox: await withEngineChosen(given.sandbox, options) };
   // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
   stack.sandbox = await recordAnonymousVolumes(stack.sandbox, options);
@@ -31,6 +34,7 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
     await createVolume(engineOf(stack.sandbox), name, options);
   }
   createMountPoints(stack);
+  await buildBaseImages(stack, options);
 
   const applied = await upWithVolumes(stack, options);
   const mounts = await knownMounts(applied.sandbox, options);
@@ -45,15 +49,23 @@ async function upWithVolumes(given: ApprovedStack, options: ApplyOptions): Promi
   const { present, removed } = await knownMounts(sandbox, options);
   const tracked = trackDependencies(given, [...present, ...removed]);
   await reattachAnonymousVolumes(sandbox, removed, options);
-  if (tracked.length === 0) return upWithRetries(given, options);
+  if (tracked.length === 0) return upOnNetworks(given, options);
 
   // Only Compose knows which image each service gets, so it creates the containers first.
-  const stack = await upWithRetries(given, { ...options, start: false });
+  const stack = await upOnNetworks(given, { ...options, start: false });
   const created = await knownMounts(sandbox, options);
   if (await removeStaleDependencies(stack, tracked, [...created.present, ...created.removed], options))
     await reattachAnonymousVolumes(sandbox, (await knownMounts(sandbox, options)).removed, options);
   else if (!options.start) return stack;
-  return upWithRetries(stack, { ...options, build: false });
+  return upOnNetworks(stack, { ...options, build: false });
+}
+
+/** A container joins the shared networks between its creation and its start. */
+async function upOnNetworks(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
+  const startsLater = options.start && hasSharedNetworks(given);
+  const stack = await upWithRetries(given, startsLater ? { ...options, start: false } : options);
+  await joinSharedNetworks(stack, options);
+  return startsLater ? upWithRetries(stack, { ...options, build: false }) : stack;
 }
 
 async function upWithRetries(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {

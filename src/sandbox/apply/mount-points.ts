@@ -3,7 +3,8 @@ import { dirname, join, relative } from 'node:path';
 import { activeServices, type ComposeMount, type ComposeService } from '../../docker/model.ts';
 import { bestEffort } from '../../system/errors.ts';
 import { isInside, realPath } from '../../system/files.ts';
-import type { Stack } from '../stack/stack.ts';
+import { isolatedMounts } from '../overlay/mounts.ts';
+import { type Stack, sharingOf } from '../stack/stack.ts';
 
 interface MountPoint {
   path: string;
@@ -15,9 +16,14 @@ interface MountPoint {
  * Creates, as the user, the paths in the sandbox's folder that the engine would create as root. A root-owned
  * `node_modules` would stop `npm install` on the host and in the agent's container.
  */
-export function createMountPoints({ sandbox, model }: Stack): void {
+export function createMountPoints(stack: Stack): void {
+  const { sandbox, model } = stack;
   const services = activeServices(model, sandbox.profiles).flatMap((name) => model.services[name] ?? []);
-  for (const { path, source } of services.flatMap(mountPointsOf)) {
+  const isolated = services.map((service) => ({
+    ...service,
+    volumes: isolatedMounts(service.volumes ?? [], sharingOf(stack)),
+  }));
+  for (const { path, source } of isolated.flatMap(mountPointsOf)) {
     // Where this fails, the engine creates the path or reports why it can't.
     bestEffort(() => {
       if (!isInside(sandbox.path, realPath(path)) || lstatSync(path, { throwIfNoEntry: false })) return;

@@ -36,3 +36,20 @@ export function planChecks({ sandbox, settings, model }: Stack): Check[] {
     ...(sandbox.remoteHost ? [] : requests.map(withPort)),
   ];
 }
+
+/** The published TCP ports of a service. With no other check, it must listen on one of them. */
+export interface Listeners {
+  /** The ports inside the container. */
+  targets: number[];
+  /** Those that this machine can connect to: not a remote engine's, or the random ones of replicas. */
+  published: SandboxPort[];
+}
+
+export function listenersOf({ sandbox, settings, model }: Stack, name: string): Listeners {
+  if (settings.ready.some(({ service, listens }) => service === name && listens === false))
+    return { targets: [], published: [] };
+  const declared = model.services[name]?.ports?.filter(({ protocol = 'tcp' }) => protocol === 'tcp') ?? [];
+  const published = sandbox.ports.filter(({ service, protocol }) => service === name && protocol === 'tcp');
+  const targets = (published.length > 0 ? published : declared).map(({ target }) => target);
+  return { targets: [...new Set(targets)], published: sandbox.remoteHost ? [] : published };
+}

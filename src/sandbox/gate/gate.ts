@@ -5,6 +5,7 @@ import { inspectServiceContainers } from '../../docker/containers.ts';
 import type { Engine } from '../../docker/engine.ts';
 import { inspectContainers } from '../../docker/inspect.ts';
 import { lastLogLines } from '../../docker/logs.ts';
+import { SETTINGS_FILE } from '../../project/settings.ts';
 import { KtrdrError, messageOf } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
 import { lines } from '../../system/text.ts';
@@ -82,8 +83,10 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
       watches.forEach(advance);
       if (failures.length > 0) throw await gateFailure(engine, failures);
       if (watches.every(({ verdict }) => hasPassed(verdict))) return;
-      const advice = ', perhaps with a longer --timeout';
-      if (Date.now() >= deadline) throw await gateFailure(engine, timedOut(watches, timeoutSeconds), advice);
+      if (Date.now() >= deadline) {
+        const late = timedOut(watches, timeoutSeconds);
+        throw await gateFailure(engine, late, `, perhaps with a longer --timeout${exemptionAdvice(late)}`);
+      }
 
       await sleep(POLL_MS, undefined, { signal: pause.signal }).catch(() => {});
       pause = new AbortController();
@@ -111,6 +114,17 @@ function timedOut(watches: readonly Watch[], seconds: number): Failure[] {
       watch.verdict.state === 'restarting' ? 'it keeps restarting' : awaited ? 'it has not ended' : problem;
     return { watch, reason: `was not ready after ${seconds} s${why ? ` (${why})` : ''}` };
   });
+}
+
+/** A development container publishes the port of a server that a person starts later. */
+function exemptionAdvice(failures: readonly Failure[]): string {
+  const silent = failures.flatMap(({ watch: { service, observation, pendingCommand } }) => {
+    const { mustListen, hasChecks, hasHealthCommand } = observation;
+    return mustListen && !hasChecks && !hasHealthCommand && !pendingCommand ? [service] : [];
+  });
+  const entries = [...new Set(silent)].map((service) => `{ service: ${service}, listens: false }`);
+  if (entries.length === 0) return '';
+  return `. If it isn't meant to listen yet, put 'ready: [${entries.join(', ')}]' in the sandbox's ${SETTINGS_FILE}`;
 }
 
 /** Emits an event only when a container's verdict changes. */

@@ -8,7 +8,7 @@ import type { HttpCheck } from '../../project/settings.ts';
 import { messageOf } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { connectAddress, hostOf, type SandboxPort } from '../record/sandbox.ts';
-import type { Check } from './checks.ts';
+import type { Check, Listeners } from './checks.ts';
 
 /** What the probe has found out about a container since it last started. */
 export interface ProbeResult {
@@ -24,7 +24,7 @@ export interface ProbeTarget {
   /** The container as of the latest poll. */
   container: () => ContainerDetails;
   checks: readonly Check[];
-  ports: readonly SandboxPort[];
+  listeners: Listeners;
   /** Whether it must listen on all of its exposed ports before we run its health command, or on any. */
   portsNeeded: () => 'any' | 'all';
 }
@@ -41,7 +41,7 @@ export async function probe(
   report: (change: Partial<ProbeResult>) => void,
   operation: Operation & { signal: AbortSignal },
 ): Promise<void> {
-  const { engine, container, checks, ports } = target;
+  const { engine, container, checks, listeners } = target;
   const { signal } = operation;
   const until = async (problemNow: () => Promise<string | undefined>) => {
     for (let pause = RETRY_MS.first; ; pause = Math.min(pause * RETRY_MS.growth, RETRY_MS.longest)) {
@@ -69,10 +69,10 @@ export async function probe(
   for (const check of checks)
     await until(() => ('exec' in check ? execProblem(check.exec) : httpProblem(check, operation)));
   if (!healthCommand && checks.length === 0) {
-    if (ports.length === 0) return;
-    const answers = async () =>
-      (await Promise.all(ports.map((port) => keepsConnectionOpen(port, signal)))).includes(true);
-    await until(async () => ((await answers()) ? undefined : 'no published port answers'));
+    if (listeners.targets.length === 0) return;
+    const problem = `nothing listens on its port ${listeners.targets.join(' or ')}, or only on localhost`;
+    report({ problem });
+    await until(async () => ((await isListening(target, signal)) ? undefined : problem));
   }
   report({ passed: true, problem: undefined });
 }
@@ -92,6 +92,17 @@ function isHealthy(
   const timeoutMs = healthCheck?.timeoutMs ?? EXEC_TIMEOUT_MS;
   const command = ports.length > 0 ? whenListening(portsNeeded(), ports, argv) : argv;
   return succeedsIn(engine, id, command, { signal, timeoutMs });
+}
+
+/** A connection is quick and needs no shell. The container's socket table also shows a server that hangs up at once. */
+async function isListening(
+  { engine, container, listeners }: ProbeTarget,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const answers = await Promise.all(listeners.published.map((port) => keepsConnectionOpen(port, signal)));
+  if (answers.includes(true)) return true;
+  const command = whenListening('any', listeners.targets, ['true']);
+  return succeedsIn(engine, container().id, command, { signal, timeoutMs: EXEC_TIMEOUT_MS });
 }
 
 /** Docker's proxy accepts a connection even when nothing listens, and then closes it. So accepting proves nothing. */

@@ -14,7 +14,8 @@ export interface Observation extends ProbeResult {
   hasHealthCommand: boolean;
   /** It has checks from `ready:` or the preset. */
   hasChecks: boolean;
-  hasPorts: boolean;
+  /** It publishes TCP ports, and `ready:` doesn't exempt it. */
+  mustListen: boolean;
   /** Another service waits for it to end. */
   awaited: boolean;
   /** An early start may yet crash it, and nothing would restart it. */
@@ -31,7 +32,7 @@ export interface Verdict {
 }
 
 const RESTART_GRACE_MS = 30_000;
-const STABLE_MS = { withPorts: 5000, withoutPorts: 1000 };
+const STABLE_MS = 1000;
 
 export function judge(observed: Observation): Verdict {
   const { state, exitCode, restarts } = observed;
@@ -52,13 +53,8 @@ export function judge(observed: Observation): Verdict {
 
   if (state === 'running' && !observed.awaited) {
     if (observed.passed) return { state: 'ready' };
-    const checked = observed.hasHealthCommand || observed.hasChecks;
-    if (
-      !checked &&
-      !observed.atRisk &&
-      observed.runningForMs >= STABLE_MS[observed.hasPorts ? 'withPorts' : 'withoutPorts']
-    )
-      return { state: 'unverified' };
+    const checked = observed.hasHealthCommand || observed.hasChecks || observed.mustListen;
+    if (!checked && !observed.atRisk && observed.runningForMs >= STABLE_MS) return { state: 'unverified' };
   }
   return restarts > 0 || state === 'restarting'
     ? { state: 'restarting', detail: plural(Math.max(restarts, 1), 'time') }

@@ -3,7 +3,7 @@ import { isAwaited } from '../../docker/model.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
-import type { Check } from './checks.ts';
+import { type Check, listenersOf } from './checks.ts';
 import { type ProbeResult, type ProbeTarget, probe } from './probe.ts';
 import { judge, type Observation, type Verdict } from './verdict.ts';
 
@@ -59,7 +59,7 @@ export class Watch {
       engine: engineOf(sandbox),
       container: () => this.container,
       checks: context.checks.filter(({ service }) => service === this.service),
-      ports: sandbox.ports.filter(({ service, protocol }) => service === this.service && protocol === 'tcp'),
+      listeners: listenersOf(context.stack, this.service),
       // A broker's clustering port may listen long before the one that its clients need.
       portsNeeded: () => (holdsOthersBack && this.#runningForMs < DOCKER_PROBE_WAIT_MS ? 'all' : 'any'),
     };
@@ -114,7 +114,7 @@ export class Watch {
       unhealthy: health === 'unhealthy',
       hasHealthCommand: healthCheck !== undefined,
       hasChecks: this.#target.checks.length > 0,
-      hasPorts: this.#target.ports.length > 0,
+      mustListen: this.#target.listeners.targets.length > 0,
       awaited: isAwaited(model, this.service, 'service_completed_successfully'),
       atRisk: this.earlyStart === 'started' && this.isAheadOfCompose && restart === 'no',
       restarts: this.#restarts,

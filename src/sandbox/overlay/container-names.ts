@@ -1,6 +1,10 @@
 import { type ComposeService, serviceNamed } from '../../docker/model.ts';
 import { isOwnName } from '../record/sandbox.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
+import { requireShared } from './share.ts';
+
+/** The value of each key that gives a container a namespace of its own. */
+const OWN_NAMESPACES = { network_mode: 'none', pid: '', ipc: 'private' };
 
 export function isolateContainerNames(input: OverlayInput, draft: Draft): void {
   for (const [name, service] of Object.entries(input.model.services)) {
@@ -23,40 +27,43 @@ function rename(
   if (!old || ownName(old, input) === old) return;
   draft.setInService(name, ['container_name'], ownName(old, input));
   draft.note('own', 'container-renamed', old, `container name ${old} → ${ownName(old, input)}`);
-  // On an external network the alias would answer for the main checkout's container too.
-  for (const network of Object.keys(networks).filter((key) => !input.model.networks?.[key]?.external)) {
+  for (const network of Object.keys(networks))
     draft.setInService(name, ['networks', network, 'aliases'], [old]);
-  }
 }
 
 function rewriteReferences(name: string, service: ComposeService, input: OverlayInput, draft: Draft): void {
-  const serviceFor = (container: string, key: string) => {
-    const found = serviceNamed(input.model, container);
-    if (!found && !isOwnName(container, input.sandbox)) {
-      const message = `${name} uses container ${container} (${key}), which all sandboxes share`;
-      const hint = 'Make it a service of this stack to get one for each sandbox.';
-      draft.note('shared', 'container-shared', container, message, hint);
-    }
-    return found;
-  };
+  const mayJoin = (container: string, key: string) =>
+    isOwnName(container, input.sandbox) ||
+    requireShared(input, draft, {
+      entry: container,
+      code: 'container-shared',
+      services: [name],
+      message: `${name} uses container ${container} (${key}), which is not part of this stack`,
+      remedy: 'Make that container a service',
+    });
 
-  for (const key of ['network_mode', 'pid', 'ipc'] as const) {
+  // What may not be joined is dropped too, as a plain `docker compose` doesn't stop at our finding.
+  for (const [key, apart] of Object.entries(OWN_NAMESPACES) as [keyof typeof OWN_NAMESPACES, string][]) {
     const [kind, container = ''] = service[key]?.split(':') ?? [];
-    const found = kind === 'container' && serviceFor(container, key);
+    if (kind !== 'container') continue;
+    const found = serviceNamed(input.model, container);
     if (found) draft.setInService(name, [key], `service:${found}`);
+    else if (!mayJoin(container, key)) draft.setInService(name, [key], apart);
   }
 
   const replaceList = (key: 'volumes_from' | 'external_links', rewrite: (parts: string[]) => string[]) => {
-    const rewritten = service[key]?.map((entry) => rewrite(entry.split(':')).join(':'));
+    const rewritten = service[key]?.map((entry) => rewrite(entry.split(':')).join(':')).filter(Boolean);
     if (String(rewritten) !== String(service[key])) draft.setInService(name, [key], new Override(rewritten));
   };
   replaceList('volumes_from', (parts) => {
     const [kind, container = '', ...mode] = parts;
-    const found = kind === 'container' && serviceFor(container, 'volumes_from');
-    return found ? [found, ...mode] : parts;
+    if (kind !== 'container') return parts;
+    const found = serviceNamed(input.model, container);
+    if (found) return [found, ...mode];
+    return mode[0] === 'ro' || mayJoin(container, 'volumes_from') ? parts : [];
   });
   replaceList('external_links', (parts) => {
     const [container = '', alias = container] = parts;
-    return serviceFor(container, 'external_links') ? [ownName(container, input), alias] : parts;
+    return serviceNamed(input.model, container) ? [ownName(container, input), alias] : parts;
   });
 }

@@ -23,7 +23,7 @@ export function withholdCredentials({ model, sandbox, withheld }: OverlayInput, 
         ? [readOnly(sandbox.commonDir, join(target, relative(source, sandbox.commonDir)))]
         : [];
     });
-    if (covers.length > 0) draft.setMounts(name, covers);
+    for (const cover of covers) draft.mount(name, cover);
   }
 }
 

@@ -1,4 +1,5 @@
 import type { BaseImage } from '../../docker/images.ts';
+import { REPLACED } from '../../docker/labels.ts';
 import type { ComposeModel, ComposeMount } from '../../docker/model.ts';
 import type { Notice } from '../../system/operation.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -8,8 +9,9 @@ export interface Finding extends Notice {
   /**
    * `own`: the sandbox gets one of its own. `changed`: the user should hear of it once.
    * `shared`: it isn't isolated, and the user should hear of it at every start.
+   * `blocked`: it can't be isolated and `share:` doesn't list it, so nothing may start.
    */
-  kind: 'own' | 'changed' | 'shared';
+  kind: 'own' | 'changed' | 'shared' | 'blocked';
 }
 
 /** A value that replaces the user's, where Compose would merge the two. */
@@ -45,21 +47,37 @@ export interface ValueLocation {
 
 export type Rewrite = (value: string, place: ValueLocation) => string;
 
+export interface DockerfileCopy {
+  path: string;
+  /** The service whose Dockerfile it is a copy of. */
+  service: string;
+  /** The sandbox's images, by the names that they replace. */
+  images: Map<string, string>;
+}
+
 /** What each part of the overlay writes to. */
 export class Draft {
   readonly file: Record<string, Record<string, unknown>> = { services: {} };
   readonly findings: Finding[] = [];
+  /** The Dockerfiles that the overlay names in place of the user's. */
+  readonly dockerfiles: DockerfileCopy[] = [];
+  readonly #mounts = new Map<string, ComposeMount[]>();
+
+  /** Adds a mount to a service. It replaces the user's, or an earlier part's, at the same target. */
+  mount(service: string, mount: ComposeMount): void {
+    const others = this.#mounts.get(service)?.filter(({ target }) => target !== mount.target) ?? [];
+    this.#mounts.set(service, [...others, mount]);
+    this.setInService(service, ['volumes'], this.#mounts.get(service));
+  }
+
+  /** Older Composes don't recreate a container when only the name of its volume or network changes. A new label does it. */
+  markReplaced(service: string, key: string, name: string): void {
+    this.setInService(service, ['labels', `${REPLACED}.${key}`], name);
+  }
 
   /** Sets `value` at a path below a service. */
   setInService(service: string, path: readonly string[], value: unknown): void {
     this.set(['services', service, ...path], value);
-  }
-
-  /** Sets mounts of a service. Each replaces the one with the same target, here and in the user's files. */
-  setMounts(service: string, mounts: readonly ComposeMount[]): void {
-    const { volumes = [] } = (this.file.services?.[service] ?? {}) as { volumes?: ComposeMount[] };
-    const others = volumes.filter(({ target }) => !mounts.some((mount) => mount.target === target));
-    this.setInService(service, ['volumes'], [...others, ...mounts]);
   }
 
   set(path: readonly string[], value: unknown): void {
@@ -67,7 +85,8 @@ export class Draft {
     for (const key of path.slice(0, -1)) {
       // Keys are the user's, and `constructor` is a fine name for a service.
       if (!Object.hasOwn(parent, key)) Object.defineProperty(parent, key, { value: {}, enumerable: true });
-      parent = parent[key] as Patch;
+      const child = parent[key];
+      parent = (child instanceof Override ? child.value : child) as Patch;
     }
     parent[path.at(-1) ?? ''] = value;
   }

@@ -2,45 +2,75 @@ import type { ComposeNetwork, ComposeService, ComposeSubnet } from '../../docker
 import { formatAddress, isAddress, overlaps, parseBlock } from '../../system/cidr.ts';
 import { isOwnName, type SandboxSubnet } from '../record/sandbox.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
-import { isOwnBridge } from './subnets.ts';
+import { keepsSubnet, ownNetworks } from './network-plan.ts';
+import { addToShare, HOST, isListed, requireShared } from './share.ts';
 
 const BRIDGE_NAME = 'com.docker.network.bridge.name';
 
 export function isolateNetworks(input: OverlayInput, draft: Draft): void {
-  for (const [key, network] of Object.entries(input.model.networks ?? {}))
-    isolateNetwork(key, network, input, draft);
+  const own = ownNetworks(input);
+  for (const [key, network] of Object.entries(own)) {
+    defineNetwork(key, network, input, draft);
+    noteNetwork(key, network.name, input, draft);
+  }
   for (const [name, service] of Object.entries(input.model.services)) {
     shiftServiceAddresses(name, service, input.sandbox.subnets, draft);
-    noteNetworkMode(name, service, draft);
+    checkNetworkMode(name, service, input, draft);
+    for (const key of Object.keys(service.networks ?? {}))
+      if (input.model.networks?.[key]?.external) draft.markReplaced(name, key, own[key]?.name ?? '');
   }
 }
 
-function noteNetworkMode(name: string, { network_mode: mode }: ComposeService, draft: Draft): void {
-  if (mode === 'host') {
-    const message = `${name} uses network_mode: host, so its ports are the same in every sandbox`;
-    const hint = "Publish them with 'ports' instead, or run one sandbox at a time.";
-    draft.note('shared', 'host-network', name, message, hint);
-  } else if (mode && !/^(none|bridge|default)$|^(service|container):/.test(mode)) {
-    const message = `${name} uses network_mode: ${mode}, a network that all sandboxes share`;
-    const hint = "Declare it under 'networks' to get one for each sandbox.";
-    draft.note('shared', 'network-shared', name, message, hint);
-  }
+function checkNetworkMode(name: string, service: ComposeService, input: OverlayInput, draft: Draft): void {
+  const mode = service.network_mode;
+  if (!mode || /^(none|bridge|default)$|^(service|container):/.test(mode) || isOwnName(mode, input.sandbox))
+    return;
+  const need =
+    mode === HOST
+      ? {
+          code: 'host-network',
+          message: `${name} uses network_mode: host, so it has the main stack's ports, and its localhost leads to the main stack`,
+          remedy: "Publish its 'ports' instead",
+        }
+      : {
+          code: 'network-shared',
+          message: `${name} uses network_mode: ${mode}, a network on which a service's name may lead to another stack`,
+          remedy: "Declare the network under 'networks'",
+        };
+  // A plain `docker compose` doesn't stop at our finding.
+  if (!requireShared(input, draft, { ...need, entry: mode, services: [name] }))
+    draft.setInService(name, ['network_mode'], 'none');
 }
 
-function isolateNetwork(key: string, network: ComposeNetwork, { sandbox }: OverlayInput, draft: Draft): void {
-  if (network.external) {
-    const message = `external network ${network.name} is shared: on it, a service's name may lead to another sandbox`;
-    const hint = "Drop 'external' to get one for each sandbox, or keep databases off it.";
-    return draft.note('shared', 'network-shared', network.name, message, hint);
-  }
-  if (!isOwnBridge(network) && network.ipam?.config?.length) {
-    const message = `network ${key} (${network.driver}) keeps its fixed subnet`;
-    const hint = 'Run one sandbox at a time, or use a bridge.';
-    draft.note('shared', 'subnet-shared', key, message, hint);
-  }
+function noteNetwork(key: string, ownName: string, input: OverlayInput, draft: Draft): void {
+  const { model, sandbox, share } = input;
+  const network = model.networks?.[key];
+  if (!network) return;
+  if (keepsSubnet(network)) {
+    requireShared(input, draft, {
+      entry: share.includes(network.name) ? network.name : key,
+      code: 'subnet-shared',
+      services: Object.keys(model.services).filter((name) => key in (model.services[name]?.networks ?? {})),
+      message: `network ${key} (${network.driver}) has the same subnet and addresses as the main stack's`,
+      remedy: 'Use a bridge',
+    });
+  } else if (network.name === ownName) return;
+  else if (isListed(key, network, share)) {
+    const message = `network ${network.name} is shared, as 'share' asks. There, a service's name is SERVICE.${sandbox.id}`;
+    draft.note('changed', 'network-shared', network.name, message);
+  } else if (network.external) {
+    const message = `external network ${network.name} is replaced by the sandbox's own`;
+    draft.note(
+      'changed',
+      'network-replaced',
+      key,
+      message,
+      `To reach the containers on it, ${addToShare(key)}.`,
+    );
+  } else draft.note('own', 'network-renamed', key, `network ${network.name} → ${ownName}`);
+}
 
-  const name = isOwnName(network.name, sandbox) ? network.name : `${sandbox.id}_${key}`;
-  if (name !== network.name) draft.note('own', 'network-renamed', key, `network ${network.name} → ${name}`);
+function defineNetwork(key: string, network: ComposeNetwork, { sandbox }: OverlayInput, draft: Draft): void {
   const subnets = sandbox.subnets.filter((subnet) => subnet.network === key);
   const config = subnets.map(({ cidr, original }): ComposeSubnet => {
     if (!original) return { subnet: cidr };
@@ -53,7 +83,7 @@ function isolateNetwork(key: string, network: ComposeNetwork, { sandbox }: Overl
   const ipam = config.length > 0 ? { ...network.ipam, config } : network.ipam;
   draft.set(
     ['networks', key],
-    new Override({ ...network, name, ipam, driver_opts: network.driver_opts && options }),
+    new Override({ ...network, ipam, driver_opts: network.driver_opts && options }),
   );
 }
 

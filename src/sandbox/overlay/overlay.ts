@@ -1,29 +1,39 @@
 import { type ComposePort, replicasOf } from '../../docker/model.ts';
 import { isolateContainerNames } from './container-names.ts';
 import { withholdCredentials } from './credentials.ts';
-import { Draft, type Finding, type OverlayInput, Override } from './draft.ts';
+import { Draft, type OverlayInput, Override } from './draft.ts';
 import { isolateImages } from './images.ts';
+import { isolateMounts } from './mounts.ts';
 import { isolateNetworks } from './networks.ts';
+import { isolateProxyRoutes } from './proxy-routes.ts';
+import { noteUnknownEntries } from './share.ts';
 import { rewriteValues } from './values.ts';
 import { isolateVolumes } from './volumes.ts';
 
 const PARTS = [
+  // First, as it replaces a service's labels, to which others add.
+  isolateProxyRoutes,
   isolatePorts,
   isolateContainerNames,
   isolateVolumes,
+  isolateMounts,
   isolateNetworks,
   isolateImages,
   rewriteValues,
+  noteUnknownEntries,
   withholdCredentials,
 ];
 
+export type Overlay = { yaml: string } & Pick<Draft, 'findings' | 'dockerfiles'>;
+
 /** The Compose file that, on top of the user's, leaves nothing shared with another copy of the stack. */
-export function buildOverlay(input: OverlayInput): { yaml: string; findings: Finding[] } {
+export function buildOverlay(input: OverlayInput): Overlay {
   const draft = new Draft();
   for (const part of PARTS) part(input, draft);
   return {
     yaml: `# Written by ktrdr at every up. Edits are replaced.${render(draft.file, '')}\n`,
     findings: draft.findings,
+    dockerfiles: draft.dockerfiles,
   };
 }
 

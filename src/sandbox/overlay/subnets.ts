@@ -3,6 +3,7 @@ import type { ComposeModel, ComposeNetwork } from '../../docker/model.ts';
 import { type Block, formatBlock, overlaps, parseBlock, sizeOf } from '../../system/cidr.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import type { Sandbox, SandboxSubnet } from '../record/sandbox.ts';
+import { ownNetworks } from './network-plan.ts';
 
 // Docker's own pools end at about 31 networks, so ours come from elsewhere. Later pools serve when a VPN covers the first.
 const POOLS = [
@@ -19,7 +20,7 @@ const MAX_TRIES = 8192n;
 
 /** A subnet for each of the sandbox's own networks that overlaps none in `taken`. Existing subnets are kept. */
 export function planSubnets(sandbox: Sandbox, model: ComposeModel, taken: () => string[]): SandboxSubnet[] {
-  const wanted = Object.entries(model.networks ?? {}).flatMap(([network, definition]) =>
+  const wanted = Object.entries(ownNetworks({ model, sandbox })).flatMap(([network, definition]) =>
     subnetsWanted(definition).map((original) => ({ network, original })),
   );
   const ours = [
@@ -38,13 +39,10 @@ export function planSubnets(sandbox: Sandbox, model: ComposeModel, taken: () => 
   });
 }
 
-export function isOwnBridge({ external, driver = 'bridge' }: ComposeNetwork): boolean {
-  return !external && driver === 'bridge';
-}
-
 /** The subnets that the file names, and `undefined` for the IPv4 one that Docker would otherwise pick. */
 function subnetsWanted(network: ComposeNetwork): (string | undefined)[] {
-  if (!isOwnBridge(network) || (network.ipam?.driver ?? 'default') !== 'default') return [];
+  if ((network.driver ?? 'bridge') !== 'bridge' || (network.ipam?.driver ?? 'default') !== 'default')
+    return [];
   const named = (network.ipam?.config ?? []).flatMap(({ subnet }) => subnet ?? []);
   const needsIPv4 = network.enable_ipv4 !== false && !named.some((subnet) => !subnet.includes(':'));
   return needsIPv4 ? [...named, undefined] : named;

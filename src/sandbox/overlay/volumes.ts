@@ -1,10 +1,12 @@
 import { isAbsolute } from 'node:path';
 import type { ComposeVolume } from '../../docker/model.ts';
-import { homePath, isInside, realPath } from '../../system/files.ts';
+import { isInside, realPath } from '../../system/files.ts';
 import { isOwnName } from '../record/sandbox.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
+import { boundFolder, branchPath, hostPathFor } from './mounts.ts';
+import { addToShare, isListed, type SharingInput } from './share.ts';
 
-export type SharingInput = Pick<OverlayInput, 'model' | 'sandbox' | 'share'>;
+export type { SharingInput };
 
 export function isolateVolumes(input: OverlayInput, draft: Draft): void {
   const { model, sandbox } = input;
@@ -22,24 +24,24 @@ export function isolateVolumes(input: OverlayInput, draft: Draft): void {
       draft.note('changed', 'volume-shared', key, message, hint);
       continue;
     }
-    if (hasFixedName(volume, input)) {
-      // Keys that named the same volume still do.
-      const [firstKey] = volumes.find(([, other]) => other.name === volume.name) ?? [key];
+    // Keys that named the same volume still do.
+    const [firstKey] = volumes.find(([, other]) => other.name === volume.name) ?? [key];
+    const storage = !isListed(key, volume, input.share) && ownStorage(key, volume, input, draft);
+    if (storage) {
+      // A volume's options can't change, and one with the usual name may exist from a plain Compose call.
+      const name = `${sandbox.id}_${firstKey}.own`;
+      draft.set(['volumes', key], new Override({ ...volume, ...storage, name }));
+      for (const [service, { volumes: mounts = [] }] of Object.entries(model.services))
+        if (mounts.some(({ source }) => source === key)) draft.markReplaced(service, key, name);
+    } else if (hasFixedName(volume, input)) {
       const name = `${sandbox.id}_${firstKey}`;
       draft.set(['volumes', key], new Override({ ...volume, name, external: undefined }));
-      const hint = `It starts empty. To use the same one everywhere, put 'share: [${key}]' in ktrdr.yaml.`;
+      const hint = `It starts empty. To use the same one everywhere, ${addToShare(key)}.`;
       const message = `external volume ${volume.name} is replaced by the sandbox's own`;
       if (volume.external) draft.note('changed', 'volume-replaced', key, message, hint);
       else draft.note('own', 'volume-renamed', key, `volume ${volume.name} → ${name}`);
     }
-    noteDevice(key, volume, input, draft);
   }
-  for (const wanted of input.share) {
-    if (volumes.some(([key, { name }]) => wanted === key || wanted === name)) continue;
-    const message = `'share' lists ${wanted}, but this stack has no such volume`;
-    draft.note('changed', 'share-unknown', wanted, message);
-  }
-  noteOutsideMounts(input, draft);
 }
 
 export function hasFixedName(volume: ComposeVolume, { sandbox }: Pick<OverlayInput, 'sandbox'>): boolean {
@@ -48,8 +50,10 @@ export function hasFixedName(volume: ComposeVolume, { sandbox }: Pick<OverlayInp
 
 /** The names of the volumes in `share:`, by their key in the Compose file. */
 export function sharedVolumes({ model, sandbox, share }: SharingInput): Map<string, string> {
+  // One that only names a folder or a network share is shared by keeping its options.
   const listed = Object.entries(model.volumes ?? {}).filter(
-    ([key, { name }]) => share.includes(key) || share.includes(name),
+    ([key, volume]) =>
+      isListed(key, volume, share) && !(volume.driver_opts?.device && isOwnName(volume.name, sandbox)),
   );
   const nameOf = (key: string, { name }: ComposeVolume) =>
     isOwnName(name, sandbox) ? `${sandbox.project}_shared_${key}` : name;
@@ -67,37 +71,33 @@ function isPlain({ driver = 'local', driver_opts }: Partial<ComposeVolume> = {})
   return driver === 'local' && !driver_opts;
 }
 
-function noteDevice(
+/** What replaces a volume's options where they keep its data in a folder, disk or network share that others use. */
+function ownStorage(
   key: string,
-  { driver_opts: options }: ComposeVolume,
-  { sandbox }: OverlayInput,
+  volume: ComposeVolume,
+  input: OverlayInput,
   draft: Draft,
-): void {
-  const { device, type } = options ?? {};
-  if (!device || type === 'tmpfs' || (isAbsolute(device) && isInside(sandbox.path, realPath(device)))) return;
-  const message = `volume ${key} keeps its data in ${device}, which all sandboxes share`;
-  const hint = 'Drop its driver_opts, or point it into the worktree.';
-  draft.note('shared', 'device-shared', key, message, hint);
+): Partial<ComposeVolume> | undefined {
+  const folder = boundFolder(volume);
+  if (folder) {
+    const device = branchPath(folder, `volume ${key}`, input, draft) ?? hostPathFor(folder, input);
+    return device === folder ? undefined : { driver_opts: { ...volume.driver_opts, device } };
+  }
+  const { device, type } = volume.driver_opts ?? {};
+  if (!device || type === 'tmpfs' || !isWritten(key, input)) return undefined;
+  if (isAbsolute(device) && isInside(input.sandbox.path, realPath(device))) return undefined;
+  const message = `volume ${key} keeps its data in ${device}, so it is replaced by the sandbox's own`;
+  draft.note(
+    'changed',
+    'volume-replaced',
+    key,
+    message,
+    `It starts empty. To use the original, ${addToShare(key)}.`,
+  );
+  return { driver: undefined, driver_opts: undefined };
 }
 
-function noteOutsideMounts({ model, sandbox }: OverlayInput, draft: Draft): void {
-  const meantFor = [sandbox.path, realPath(homePath('shared'))];
-  for (const [name, { volumes = [] }] of Object.entries(model.services)) {
-    for (const { type, source = '', read_only } of volumes) {
-      if (type !== 'bind' || meantFor.some((folder) => isInside(folder, realPath(source)))) continue;
-      if (source.endsWith('/docker.sock')) {
-        const message = `${name} mounts ${source}, so it sees the containers of every sandbox`;
-        const hint = 'If it finds containers by label, have it filter on com.docker.compose.project.';
-        draft.note('shared', 'socket-shared', name, message, hint);
-      } else if (!read_only) {
-        const message = `${name} can write to ${source}, which is outside the worktree, so all sandboxes share it`;
-        const hint = 'Mount it read-only, move it into the repository, or use a named volume.';
-        draft.note('shared', 'mount-shared', source, message, hint);
-      } else if (sandbox.mainPath && isInside(sandbox.mainPath, realPath(source))) {
-        const message = `${name} mounts ${source}, which is the main checkout's and not this branch's`;
-        const hint = 'Write the path relative to the Compose file.';
-        draft.note('shared', 'mount-of-main', source, message, hint);
-      }
-    }
-  }
+function isWritten(key: string, { model }: OverlayInput): boolean {
+  const mounts = Object.values(model.services).flatMap(({ volumes = [] }) => volumes);
+  return mounts.some(({ type, source, read_only }) => type === 'volume' && source === key && !read_only);
 }

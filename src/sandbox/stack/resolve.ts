@@ -1,11 +1,10 @@
-import { dirname, resolve as resolvePath } from 'node:path';
+import { dirname } from 'node:path';
 import { type ComposeProject, readRawModel, resolveModel } from '../../docker/compose.ts';
-import { type BaseImage, baseImages } from '../../docker/images.ts';
 import type { ComposeModel } from '../../docker/model.ts';
 import { findComposeFiles } from '../../project/compose-files.ts';
 import type { Settings } from '../../project/settings.ts';
 import { hasCode } from '../../system/errors.ts';
-import { isRegularFile, readBytes, readText, realPath } from '../../system/files.ts';
+import { readText } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { dotenvPaths, readUsersDotenv } from '../files/env-file.ts';
 import { type PortRequest, portRequests } from '../ports/requests.ts';
@@ -82,17 +81,4 @@ export async function resolveCompose(sandbox: Sandbox, { signal }: Operation): P
     return { model, text: raw.text, requests, usedNames, words, differsFor, again: resolve };
   };
   return resolve(sandbox);
-}
-
-/** The base images of each built service. A remote or missing Dockerfile has none. */
-export function baseImagesOf({ services }: ComposeModel): Map<string, BaseImage[]> {
-  return new Map(
-    Object.entries(services).flatMap(([name, { build }]) => {
-      if (!build) return [];
-      const file = realPath(resolvePath(build.context ?? '', build.dockerfile ?? 'Dockerfile'));
-      const text =
-        build.dockerfile_inline ?? (isRegularFile(file) ? readBytes(file, 16).replaceAll('\r', '') : '');
-      return [[name, baseImages(text ?? '', build.args)]];
-    }),
-  );
 }

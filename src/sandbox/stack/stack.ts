@@ -2,13 +2,16 @@ import type { ComposeModel } from '../../docker/model.ts';
 import { usesPreset } from '../../project/preset.ts';
 import type { Settings } from '../../project/settings.ts';
 import { reserveDiskSpace } from '../../system/disk-space.ts';
-import { hasCode, messageOf } from '../../system/errors.ts';
+import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { readText, writeAtomic } from '../../system/files.ts';
 import { notice, type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
 import { writeDotenvBlock, writeEnvFile } from '../files/env-file.ts';
+import { makePrivateMounts } from '../files/private-mounts.ts';
 import { type Rewritten, rewriteDotenvs } from '../files/rewritten.ts';
 import type { Finding } from '../overlay/draft.ts';
-import { buildOverlay } from '../overlay/overlay.ts';
+import { privateOriginals } from '../overlay/mounts.ts';
+import { buildOverlay, type Overlay } from '../overlay/overlay.ts';
+import type { SharingInput } from '../overlay/share.ts';
 import type { SlotChoice } from '../ports/allocate.ts';
 import { overlayPath } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -16,9 +19,10 @@ import { ignoredSettings, settingsOf } from '../record/settings.ts';
 import { saveRecord } from '../record/store.ts';
 import { readTrust } from '../record/trust.ts';
 import type { Project } from '../worktree/identity.ts';
+import { baseImagesOf, writeDockerfiles } from './dockerfiles.ts';
 import { ignoreComposeDotenv, warnOfPlainCompose, writableDotenvs } from './plain-compose.ts';
 import { type Allocation, reserve } from './plan.ts';
-import { baseImagesOf, resolveCompose, withComposeFiles } from './resolve.ts';
+import { resolveCompose, withComposeFiles } from './resolve.ts';
 import { withAdditions, withVariables } from './variables.ts';
 
 /** A sandbox whose record, variables and overlay match its files as they are now. */
@@ -56,20 +60,38 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
 
   reserveDiskSpace();
   const stack = { sandbox, settings, model: source.model, source: source.text };
+  makePrivateMounts(sandbox, privateOriginals(sharingOf(stack)), options);
   const overlay = writeOverlay(stack);
   report([...findings, ...overlay.findings], edited || overlay.changed, options);
   return stack;
 }
 
-export function writeOverlay({ sandbox, settings, model }: Stack): { findings: Finding[]; changed: boolean } {
+export function sharingOf({ sandbox, settings, model }: Stack): SharingInput {
+  return { sandbox, model, share: settings.share };
+}
+
+export function overlayOf({ sandbox, settings, model }: Stack): Overlay {
   const { withheld } = readTrust(sandbox.id);
-  const { yaml, findings } = buildOverlay({
-    model,
-    sandbox,
-    withheld,
-    baseImages: baseImagesOf(model),
-    ...settings,
-  });
+  return buildOverlay({ model, sandbox, withheld, baseImages: baseImagesOf(model, sandbox), ...settings });
+}
+
+/** Throws if the stack would share something that `share:` doesn't list. Call it before anything is created. */
+export function assertIsolated(stack: Stack): void {
+  const blocked = overlayOf(stack).findings.filter(({ kind }) => kind === 'blocked');
+  if (blocked.length === 0) return;
+  const problems = blocked.map(({ message }) => message);
+  const message = [
+    "Nothing was started, as the stack can't be kept apart from the main checkout's:",
+    ...problems,
+  ];
+  const hint = [...new Set(blocked.map((finding) => finding.hint))].join(' ');
+  throw new KtrdrError('not-isolated', message.join('\n  '), { hint });
+}
+
+export function writeOverlay(stack: Stack): { findings: Finding[]; changed: boolean } {
+  const { sandbox, model } = stack;
+  const { yaml, findings, dockerfiles } = overlayOf(stack);
+  writeDockerfiles(dockerfiles, model, sandbox);
   const changed = yaml !== readText(overlayPath(sandbox), 16);
   if (changed) writeAtomic(overlayPath(sandbox), yaml);
   return { findings, changed };
@@ -88,7 +110,7 @@ async function reserveAndWrite(
 }
 
 function report(findings: Finding[], isNew: boolean, operation: Operation): void {
-  const due = findings.filter(({ kind }) => kind === 'shared' || (kind === 'changed' && isNew));
+  const due = findings.filter(({ kind }) => kind === 'shared' || (kind !== 'own' && isNew));
   const once = withoutRepeatedNotices(operation);
   for (const finding of due) notice(once, finding);
 }

@@ -38,20 +38,27 @@ describe.concurrent('up returns once the stack serves', () => {
     t.expect(json).toMatchObject({ status: 'running' });
   });
 
-  test('with no check, a port must give data or stay open; otherwise the service is "not verified"', async (t) => {
-    const sandbox = await sandboxOf(t, {
-      greets: script('exec nc -ll -p 80 -e echo hello', { ports: [`${basePort()}:80`] }),
+  test('with no check, a service must listen on a published port, unless ready: exempts it', async (t) => {
+    const published = () => ({ ports: [`${basePort()}:80`] });
+    const services = {
+      greets: script('exec nc -ll -p 80 -e echo hello', published()),
+      hangsUp: script('exec nc -ll -p 80 -e true', published()),
       silent: webService(basePort()),
-      closed: idleService({ ports: [`${basePort()}:80`] }),
-    });
-    const { stderr } = await sandbox.ktrdrOk(['sandbox', 'up']);
-    const ended = Date.now();
-    t.expect(stderr).toContain('greets: ready');
-    t.expect(stderr).toContain('silent: ready');
-    t.expect(stderr).toContain('closed: running, not verified');
-    t.expect(ended - Date.parse(await inspect(sandbox, 'closed', '{{.State.StartedAt}}'))).toBeGreaterThan(
-      5000,
-    );
+      exempt: idleService(published()),
+      late: script(`${until('go')}; exec httpd -f`, published()),
+    };
+    const ready = [{ service: 'exempt', listens: false }];
+    const sandbox = await sandboxOf(t, services, { 'ktrdr.yaml': { ready } });
+    const { status, stderr } = await sandbox.ktrdr(['sandbox', 'up', '--timeout', '7']);
+    t.expect(status).toBe(2);
+    t.expect(stderr).toContain('late was not ready after 7 s (nothing listens on its port 80');
+    t.expect(stderr).toContain('{ service: late, listens: false }');
+
+    sandbox.write({ go: '' });
+    const again = await sandbox.ktrdrOk(['sandbox', 'up']);
+    for (const name of ['greets', 'hangsUp', 'silent', 'late'])
+      t.expect(again.stderr).toContain(`${name}: ready`);
+    t.expect(again.stderr).toContain('exempt: running, not verified');
   });
 
   test('a service with no ports is watched for a second', async (t) => {

@@ -23,16 +23,17 @@ test("a build on another service's image, and an image whose builder is off, hol
       },
     },
     Dockerfile: `FROM ${BUSYBOX}\nCOPY who /who\n`,
-    'app.Dockerfile': `ARG BASE=${base}\nFROM \${BASE}\nRUN cp /who /built-on\n`,
+    'app.Dockerfile': `ARG BASE=${base}\nFROM \${BASE}\nRUN cp /who /built-on\nCOPY --from=${tool} /who /copied\nCOPY . /context\n`,
+    'app.Dockerfile.dockerignore': '*\n!who\n',
     who: 'main',
   });
   await project.docker('build', '--tag', base, '--tag', tool, '.');
 
   const sandbox = await project.createSandbox('a');
   sandbox.write({ who: 'a' });
-  // BuildKit builds all services at once, so a base goes first, as in any checkout.
-  await sandbox.docker('compose', 'build', 'base');
   await sandbox.ktrdrOk(['sandbox', 'up']);
-  expect(await sandbox.docker('exec', await sandbox.container('app'), 'cat', '/built-on')).toBe('a');
+  expect(await sandbox.docker('exec', await sandbox.container('app'), 'cat', '/built-on', '/copied')).toBe(
+    'aa',
+  );
   expect(await sandbox.docker('exec', await sandbox.container('tool'), 'cat', '/who')).toBe('a');
 });

@@ -69,12 +69,12 @@ test("trusted settings come from the main checkout, and the rest from the sandbo
 
 describe("a stack with parts that can't be isolated", () => {
   const port = basePort();
-  const SHARED = [
-    'network_mode: host',
-    'external network proxy',
-    `can write to ${world.path}/uploads`,
-    'Dockerfile of app names image base',
-  ];
+  const FINDINGS = {
+    'network_mode: host': 'blocked',
+    'external network proxy is replaced': 'changed',
+    '../uploads is outside the worktree': 'changed',
+    'app has the Docker socket': 'shared',
+  };
   let project: Project;
 
   beforeAll(async () => {
@@ -87,7 +87,12 @@ describe("a stack with parts that can't be isolated", () => {
               build: 'app',
               ports: [`${port}:80`],
               networks: ['proxy'],
-              volumes: ['../uploads:/uploads', '../fonts:/fonts:ro', './src:/src'],
+              volumes: [
+                '../uploads:/uploads',
+                '../fonts:/fonts:ro',
+                './src:/src',
+                './docker.sock:/docker.sock',
+              ],
             },
           },
           networks: { proxy: { external: true } },
@@ -114,11 +119,9 @@ describe("a stack with parts that can't be isolated", () => {
       'agent credential',
       'agent image',
     ]);
-    const shared = isolation.filter(({ kind }) => kind === 'shared');
-    expect(shared).toHaveLength(SHARED.length);
-    for (const text of SHARED)
-      expect(shared).toContainEqual({
-        kind: 'shared',
+    for (const [text, kind] of Object.entries(FINDINGS))
+      expect(isolation).toContainEqual({
+        kind,
         code: expect.any(String),
         subject: expect.any(String),
         message: expect.stringContaining(text),
@@ -127,15 +130,23 @@ describe("a stack with parts that can't be isolated", () => {
 
     const { stdout } = await project.ktrdrOk(['doctor']);
     expect(stdout).toMatch(
-      new RegExp(`Remapped for each sandbox:[^]*${port} → ${port + 1} \\(APP_PORT\\)[^]*Stays shared:`),
+      new RegExp(
+        `Remapped for each sandbox:[^]*${port} → ${port + 1} \\(APP_PORT\\)[^]*Stays shared:[^]*Stops 'up':`,
+      ),
     );
     expect(await project.git('status', '--porcelain', '--ignored')).toBe('');
   });
 
-  test('create names each of them', async () => {
-    const { notices } = await created(project, 'a');
-    for (const text of SHARED) expect(notices).toContain(text);
+  test('create names each of them, and nothing starts', async () => {
+    const { sandbox, notices } = await created(project, 'a');
+    for (const text of Object.keys(FINDINGS)) expect(notices).toContain(text);
     expect(notices).not.toMatch(/fonts|src/);
+    for (const command of [['up'], ['compose', '--', 'run', 'base']]) {
+      const { status, stderr } = await sandbox.ktrdr(['sandbox', ...command]);
+      expect(status).toBe(1);
+      expect(stderr).toMatch(/Nothing was started[^]*base uses network_mode: host[^]*'share: \[host\]'/);
+    }
+    expect(await sandbox.docker('compose', 'ps', '--all', '--quiet')).toBe('');
   });
 
   test('doctor reports every fault at once, each with a next step', async () => {

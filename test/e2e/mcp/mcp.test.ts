@@ -99,7 +99,10 @@ test('a failure has a code and a next step, and the server keeps running', async
 
 test('a result has its notices complete and once each, and a failed first start names `up`', async () => {
   const other = await world.project(
-    { 'compose.yaml': { services: { app: idleService({ network_mode: 'host', command: 'false' }) } } },
+    {
+      'compose.yaml': { services: { app: idleService({ network_mode: 'host', command: 'false' }) } },
+      'ktrdr.yaml': { share: ['host'] },
+    },
     'other',
   );
   const { error, notices } = (await call('create', { name: 'b', cwd: other.path, up: true }))
@@ -109,7 +112,7 @@ test('a result has its notices complete and once each, and a failed first start 
     hint: expect.stringContaining('Sandbox b was created'),
   });
   expect(notices.filter(({ message }) => message.includes('host'))).toMatchObject([
-    { code: expect.any(String), subject: expect.any(String), hint: expect.any(String) },
+    { code: 'host-network', subject: 'app', hint: expect.any(String) },
   ]);
 });
 

@@ -1,22 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { parse } from 'yaml';
-import type { ComposeModel, ComposeService } from '../../../src/docker/model.ts';
-import type { OverlayInput } from '../../../src/sandbox/overlay/draft.ts';
-import { buildOverlay } from '../../../src/sandbox/overlay/overlay.ts';
+import type { ComposeService } from '../../../src/docker/model.ts';
 import { sharedVolumesToCreate } from '../../../src/sandbox/overlay/volumes.ts';
 import type { SandboxPort } from '../../../src/sandbox/record/sandbox.ts';
 import { sandboxOf } from '../ports/fixtures.ts';
-
-function overlayOf(model: Omit<ComposeModel, 'name'>, more: Partial<OverlayInput> = {}) {
-  const usual = { sandbox: sandboxOf('shop'), share: [], bind: '127.0.0.1', baseImages: new Map() };
-  const { yaml, findings } = buildOverlay({ model: { name: 'shop--a', ...model }, ...usual, ...more });
-  const said = (kind: string) =>
-    findings.filter((found) => found.kind === kind).map(({ message }) => message);
-  return { ...(parse(yaml, { logLevel: 'error' }) as ComposeModel), findings, said };
-}
+import { overlayOf } from './support.ts';
 
 describe('container names', () => {
-  test('references follow, and a stranger gets a notice', () => {
+  test('references follow, and a stranger stops the stack', () => {
     const { services, said } = overlayOf({
       services: {
         db: { container_name: 'pg', networks: { default: null, proxy: null } },
@@ -30,10 +20,19 @@ describe('container names', () => {
       networks: { default: { name: 'shop--a_default' }, proxy: { name: 'proxy', external: true } },
     });
     expect(services).toEqual({
-      db: { container_name: 'shop--a_pg', networks: { default: { aliases: ['pg'] } } },
-      tool: { pid: 'service:db', volumes_from: ['db:ro'], external_links: ['shop--a_pg:sql'] },
+      db: {
+        container_name: 'shop--a_pg',
+        networks: { default: { aliases: ['pg'] }, proxy: { aliases: ['pg'] } },
+        labels: expect.any(Object),
+      },
+      tool: {
+        pid: 'service:db',
+        ipc: 'private',
+        volumes_from: ['db:ro'],
+        external_links: ['shop--a_pg:sql'],
+      },
     });
-    expect(said('shared')).toContain('tool uses container other (ipc), which all sandboxes share');
+    expect(said('blocked')).toContain('tool uses container other (ipc), which is not part of this stack');
   });
 
   test("one sandbox's name never runs into another's", () => {
@@ -58,7 +57,7 @@ describe('volumes', () => {
       npm: { name: 'shop_shared_npm', external: true },
       pip: { name: 'pip-cache', external: true },
     });
-    expect(overlay.said('changed')).toContain("'share' lists typo, but this stack has no such volume");
+    expect(overlay.said('changed')).toContain("'share' lists typo, but this stack has nothing of that name");
   });
 
   test('a shared volume with driver options is left for the user to make', () => {
@@ -67,30 +66,6 @@ describe('volumes', () => {
     expect(sharedVolumesToCreate({ model, sandbox: sandboxOf('shop'), share: ['plain', 'nfs'] })).toEqual([
       'plain',
     ]);
-  });
-
-  test.each([
-    ['/code/shop--a/data', false, undefined],
-    ['/code/shop--ab', false, 'can write to'],
-    ['/etc/localtime', true, undefined],
-    ['/code/shop/src', true, "the main checkout's"],
-    ['/var/run/docker.sock', true, 'sees the containers of every sandbox'],
-  ])('a mount of %s', (source, read_only, notice) => {
-    const { said } = overlayOf({
-      services: { app: { volumes: [{ type: 'bind', source, target: '/x', read_only }] } },
-    });
-    expect(said('shared')).toEqual(notice ? [expect.stringContaining(notice)] : []);
-  });
-
-  test('a volume on a device outside the worktree gets a notice', () => {
-    const on = (key: string, device: string) => ({
-      [key]: { name: `shop--a_${key}`, driver_opts: { device } },
-    });
-    const { said } = overlayOf({
-      services: {},
-      volumes: { ...on('nfs', ':/export'), ...on('own', '/code/shop--a/db') },
-    });
-    expect(said('shared')).toEqual([expect.stringContaining('volume nfs')]);
   });
 });
 
@@ -117,10 +92,11 @@ describe('images', () => {
   });
 
   test('a service may build on the public image whose name it takes', () => {
-    const baseImages = new Map([['web', [{ image: 'nginx' }]]]);
+    const baseImages = new Map([['web', [{ image: 'nginx', written: 'nginx' }]]]);
     expect(
-      overlayOf({ services: { web: { image: 'nginx', build: {} } } }, { baseImages }).said('shared'),
-    ).toEqual([]);
+      overlayOf({ services: { web: { image: 'nginx', build: {} } } }, { baseImages }).services.web?.build
+        ?.dockerfile,
+    ).toBeUndefined();
   });
 });
 

@@ -50,7 +50,6 @@ test('another pool serves when a VPN takes 10.0.0.0/8, and none is an error', ()
 
 test("networks that aren't ours to number get none", () => {
   const model = modelWith({
-    a: { external: true },
     b: { driver: 'macvlan' },
     c: { ipam: { driver: 'dhcp' } },
   });
