@@ -1,32 +1,63 @@
-import { expect, test } from 'vitest';
-import { BUSYBOX, sharedWorld } from '../../support/index.ts';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { CLAUDE_CODE_VERSION } from '../../support/claude-code.ts';
+import { BUSYBOX, idleService, NODE, sharedWorld, TEST_CACHE } from '../../support/index.ts';
+import { bash, inTurn, startMessagesApi } from '../../support/messages-api.ts';
 
 const world = sharedWorld();
-const tag = `agent-${world.tag}`;
+const image = `agent-${world.tag}`;
 
-test('the shipped Dockerfile builds on a base whose installers only say what they were asked', async () => {
-  const base = `base-${world.tag}`;
-  const standIn = '#!/bin/sh\necho "asked: $(basename "$0") $*"\n';
-  world.write({
-    ...Object.fromEntries(
-      ['apt-get', 'python3', 'npm', 'claude'].map((name) => [`base/bin/${name}`, standIn]),
-    ),
-    'base/Dockerfile': `FROM ${BUSYBOX}\nCOPY bin /usr/local/bin\n`,
+test('the default image builds with apt and npm, and Claude Code works in it', {
+  timeout: 600_000,
+}, async () => {
+  const built = await world.ktrdrOk(['agent', 'build', '--base', await base(), '--tag', image, '--json']);
+  expect(built.json).toEqual({ image });
+
+  const project = await world.project({
+    'compose.yaml': { services: { idle: idleService() } },
+    'ktrdr.yaml': { agent: { image } },
   });
-  await world.docker('build', '--quiet', '--tag', base, 'base');
+  const sandbox = await project.createSandbox('a', '--up');
+  const api = await startMessagesApi();
+  onTestFinished(() => api.close());
+  api.script = inTurn(
+    bash(
+      'for p in claude curl git jq less make ps psql python3; do $p --version >/dev/null || echo "$p fails"; done; ' +
+        'python3 -m pip show --quiet uv && test -s /etc/ssl/certs/ca-certificates.crt && claude --version',
+    ),
+    bash('echo new >new.txt && git add new.txt && git commit -qm "Add a file"'),
+    { text: 'Done.' },
+  );
+  const { json } = await sandbox.ktrdrOk(['agent', 'run', 'Try the tools', '--json'], { env: api.env });
 
-  const flags = ['--base', base, '--tag', tag, '--claude-code-version', '1.2.3', '--no-cache', '--json'];
-  const { json, stderr } = await world.ktrdrOk(['agent', 'build', ...flags]);
-  expect(json).toEqual({ image: tag });
-  expect(stderr).toMatch(/asked: apt-get install .* curl git .* make .* python3/);
-  expect(stderr).toMatch(/asked: python3 -m pip install .* uv/);
-  expect(stderr).toMatch(/asked: npm install --global .*claude-code@1\.2\.3/);
-  expect(await world.docker('image', 'ls', '--quiet', tag)).not.toBe('');
+  expect(api.requests.at(-1)?.toolResults[0]?.trim()).toBe(`${CLAUDE_CODE_VERSION} (Claude Code)`);
+  expect(json).toMatchObject({ outcome: 'success', text: 'Done.' });
+  expect(await sandbox.git('show', '--name-only', '--format=%s')).toBe('Add a file\n\nnew.txt');
 });
 
-test('a build that fails says what it needs', async () => {
-  const { status, stderr } = await world.ktrdr(['agent', 'build', '--base', BUSYBOX, '--tag', tag]);
+test('a build gets the version that it is given, and one that fails says what it needs', async () => {
+  const base = `failing-${world.tag}`;
+  world.write({
+    'failing/bin/apt-get': '#!/bin/sh\n',
+    'failing/bin/python3': '#!/bin/sh\n',
+    'failing/bin/npm': '#!/bin/sh\necho "npm has no $(echo "$*" | grep -o "claude-code@.*")"; exit 1\n',
+    'failing/Dockerfile': `FROM ${BUSYBOX}\nCOPY bin /usr/local/bin\n`,
+  });
+  await world.docker('build', '--quiet', '--tag', base, 'failing');
+
+  const flags = ['--base', base, '--tag', image, '--claude-code-version', '1.2.3', '--no-cache'];
+  const { status, stderr } = await world.ktrdr(['agent', 'build', ...flags]);
   expect(status).toBe(1);
-  expect(stderr).toContain('apt-get: not found');
+  expect(stderr).toContain('npm has no claude-code@1.2.3');
   expect(stderr).toContain('ktrdr agent build --base IMAGE');
 });
+
+/** The public base on a developer's own engine. A private engine has no network, so there it has a local mirror. */
+async function base(): Promise<string> {
+  if (process.env.WITH_ENGINE === 'user') return NODE;
+  const name = `base-${world.tag}`;
+  const file = join(import.meta.dirname, 'offline-base.Dockerfile');
+  const flags = ['--quiet', `--tag=${name}`, `--build-arg=BASE_IMAGE=${NODE}`, `--file=${file}`];
+  await world.docker('build', ...flags, join(TEST_CACHE, 'agent-image'));
+  return name;
+}

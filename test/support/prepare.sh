@@ -1,4 +1,4 @@
-# Fetches Claude Code's Linux program from npm, for test/support/claude-code.ts.
+# Fetches Claude Code's Linux program from npm, for claude-code.ts.
 # It is 326 MB, so it stays out of the ordinary install.
 set -euo pipefail
 
