@@ -1,13 +1,22 @@
 import type { Reporter } from 'vitest/node';
 
-/** Ends the output with "N passed, N failed". An error outside any test counts as a failure. */
+/**
+ * Names each test that skipped itself, with its reason, and ends the output with "N passed, N failed".
+ * An error outside any test counts as a failure.
+ */
 export const summaryLine: Reporter = {
   onTestRunEnd(modules, unhandledErrors) {
-    const count = (state: 'passed' | 'failed' | 'skipped') =>
-      modules.flatMap((module) => [...module.children.allTests(state)]).length;
+    const tests = (state: 'passed' | 'failed' | 'skipped') =>
+      modules.flatMap((module) => [...module.children.allTests(state)]);
+    for (const test of tests('skipped')) {
+      const result = test.result();
+      if (result.state === 'skipped' && result.note)
+        console.log(`Skipped "${test.fullName}": ${result.note}`);
+    }
     const suites = modules.flatMap((module) => [module, ...module.children.allSuites()]);
-    const failed = count('failed') + unhandledErrors.length + suites.filter((s) => s.errors().length).length;
-    const skipped = count('skipped') ? `, ${count('skipped')} skipped` : '';
-    console.log(`${count('passed')} passed, ${failed} failed${skipped}`);
+    const failed =
+      tests('failed').length + unhandledErrors.length + suites.filter((s) => s.errors().length).length;
+    const skipped = tests('skipped').length ? `, ${tests('skipped').length} skipped` : '';
+    console.log(`${tests('passed').length} passed, ${failed} failed${skipped}`);
   },
 };

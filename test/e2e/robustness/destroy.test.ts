@@ -88,7 +88,7 @@ test('with the engine away it says what remains, and prune later removes what a 
   expect(await hasVolume(world, anonymous)).toBe(false);
 });
 
-test("an ordinary user rescues and removes root's files", async () => {
+test("an ordinary user rescues and removes root's files", async ({ skip }) => {
   const world = testWorld();
   const litter =
     'umask 077; mkdir -p /w/out/deep /w/db; echo result > /w/out/deep/file; touch /w/db/x; exec sleep 86400';
@@ -114,7 +114,9 @@ test("an ordinary user rescues and removes root's files", async () => {
   if (isRoot) await world.run('chown', ['-R', '4321:4321', '.']);
 
   await run(process.execPath, CLI, 'sandbox', 'create', 'a', '--up');
-  if (isRoot) expect(statSync(`${project.path}--a/db`)).toMatchObject({ uid: 0, mode: 0o40700 });
+  const written = statSync(`${project.path}--a/db`);
+  skip(!isRoot && written.uid === process.getuid?.(), "This engine makes the user the owner of root's files");
+  expect(written).toMatchObject({ uid: 0, mode: 0o40700 });
   const { stdout } = await run(process.execPath, CLI, ...DESTROY, 'a');
   expect(tracesOf(world, project)).toEqual([]);
   expect((await run('git', 'show', `${/saved as (\S+)/.exec(stdout)?.[1]}:out/deep/file`)).stdout).toBe(

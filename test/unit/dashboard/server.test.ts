@@ -61,7 +61,8 @@ test.each([
   expect(JSON.parse(response.body)).toMatchObject({ error: { code, hint: expect.stringMatching(/\w/) } });
 });
 
-test.runIf(process.platform === 'linux')('it listens on 127.0.0.1 only', async () => {
+test('it listens on 127.0.0.1 only', async ({ skip }) => {
+  skip(process.platform !== 'linux', 'Only Linux has a second loopback address by default');
   expect(await isPortFree(dashboard.port, 'tcp', '127.0.0.1')).toBe(false);
   expect(await isPortFree(dashboard.port, 'tcp', '127.0.0.2')).toBe(true);
 });

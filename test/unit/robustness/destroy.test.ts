@@ -73,7 +73,8 @@ describe('work', () => {
     expect(await project.git('show', `${rescued?.ref}^2:a.txt`)).toBe('staged');
   });
 
-  test.runIf(process.platform === 'linux')("a file whose name isn't UTF-8 is rescued", async () => {
+  test("a file whose name isn't UTF-8 is rescued", async ({ skip }) => {
+    skip(process.platform !== 'linux', 'Only Linux allows such a name');
     const { project, sandbox } = await setUp();
     writeFileSync(Buffer.concat([Buffer.from(`${sandbox.path}/caf`), Buffer.of(0xe9)]), 'latin');
     const { rescued } = await destroy(sandbox);
