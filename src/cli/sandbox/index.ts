@@ -120,7 +120,7 @@ export function addSandboxVerbs(sandbox: Command): void {
   addSnapshotVerbs(sandbox);
 
   define(sandbox, 'prune', {
-    description: 'Remove what deleted sandboxes left in Docker and git',
+    description: 'Remove what deleted sandboxes left in Docker and git, and old rescued files',
     examples: ['ktrdr sandbox prune --dry-run', 'ktrdr sandbox prune --force'],
     load: async () => (await import('./destroy.ts')).pruneCommand,
   })

@@ -16,7 +16,7 @@ import { keepIgnored, trackedFolders } from '../../git/repository.ts';
 import type { Worktree } from '../../git/worktrees.ts';
 import { isAlwaysGenerated } from '../../project/dependencies.ts';
 import { hasCode } from '../../system/errors.ts';
-import { isInside, readText, realPath, unlessMissing, writeAtomic } from '../../system/files.ts';
+import { ancestors, isInside, readText, realPath, unlessMissing, writeAtomic } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { trustedSettingsOf } from '../record/settings.ts';
@@ -26,8 +26,8 @@ import { digestOf, isDotenvFile } from './copied.ts';
 import { withoutBlock } from './env-file.ts';
 import { type NeededFiles, neededFiles } from './needed.ts';
 
-/** Every command reads the record. A file beyond this many only counts as the user's own, and is rescued. */
-const MAX_RECORDED = 5000;
+/** Every command reads the record. Beyond this many in one ignored folder, a file counts as the user's own, and is rescued. */
+const MAX_RECORDED = 2000;
 const LEADS_OUT = 'a symlink leads out of the repository';
 const OWNER_ALL = 0o700;
 const WRITE_BY_ALL = 0o002;
@@ -81,7 +81,8 @@ class Copier {
   readonly #brought = new Set<string>();
   /** Then a link out of the main checkout may be an agent's. */
   readonly #isMainUntrusted: boolean;
-  #recorded = 0;
+  /** How many files were copied to each ignored folder. */
+  readonly #counts = new Map<string, number>();
 
   constructor(main: string, sandbox: Sandbox, needed: NeededFiles, operation: Operation) {
     this.copied = { ...sandbox.copied };
@@ -186,8 +187,15 @@ class Copier {
     if (isDotenv) writeAtomic(to, withoutBlock(readText(from) ?? ''), statSync(from).mode);
     else copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
     this.#brought.add(path);
-    if (isDotenv || (!isAlwaysGenerated(path) && this.#recorded++ < MAX_RECORDED))
+    if (isDotenv || (!isAlwaysGenerated(path) && this.#countIn(path) <= MAX_RECORDED))
       this.copied[path] = digestOf(to);
+  }
+
+  #countIn(path: string): number {
+    const entry = ancestors(path).find((above) => this.#ignored.has(above)) ?? path;
+    const count = (this.#counts.get(entry) ?? 0) + 1;
+    this.#counts.set(entry, count);
+    return count;
   }
 
   #skip(path: string, cause: string): void {
