@@ -1,13 +1,31 @@
 // A set of commits that is stored in the repository. Unlike refs, it keeps no commit alive and covers no ancestors.
+
 import { appendFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { makeFolder, readBytes } from '../system/files.ts';
 import { lines } from '../system/text.ts';
 import { git, tryGit } from './git.ts';
+import { currentBranch } from './refs.ts';
 
 /** The commits that `tip` has and `base` doesn't. */
 export async function commitsBetween(gitDir: string, base: string, tip: string): Promise<string[]> {
   return lines(await git({ gitDir }, ['rev-list', '--ignore-missing', tip, `^${base}`, '--']));
+}
+
+/** The commits of `tip` that neither `base` nor any other branch than the checked-out one has. */
+export async function ownCommits(gitDir: string, base: string, tip: string): Promise<string[]> {
+  const branch = await currentBranch({ gitDir });
+  const others = [...(branch ? [`--exclude=${branch}`] : []), '--branches', '--remotes'];
+  const { stdout } = await tryGit({ gitDir }, [
+    'rev-list',
+    '--ignore-missing',
+    tip,
+    '--not',
+    base,
+    ...others,
+    '--',
+  ]);
+  return lines(stdout);
 }
 
 /** What HEAD adds to `base`: each commit with its subject, and each changed file with git's letter for the change. */

@@ -130,26 +130,24 @@ export async function committedText(repository: GitTarget, file: string): Promis
   return status === 0 ? stdout : undefined;
 }
 
-/** Those of `values` that a file of HEAD has. They go through stdin, where no other user can see them. */
-export async function committedAmong(checkout: GitTarget, values: readonly string[]): Promise<string[]> {
+/**
+ * Those of `values` that a file has: one of HEAD, or one in the checkout that git doesn't ignore.
+ * They go through stdin, where no other user can see them.
+ */
+export async function foundInFiles(
+  checkout: GitTarget,
+  values: readonly string[],
+  where: 'HEAD' | 'checkout',
+): Promise<string[]> {
   const linesOf = (value: string) => value.split(/\r?\n/).filter(Boolean);
   const patterns = values.filter((value) => !value.includes('\0')).flatMap(linesOf);
   if (patterns.length === 0) return [];
-  const args = [
-    'grep',
-    '--no-color',
-    '--no-recurse-submodules',
-    '--no-line-number',
-    '--no-column',
-    '-IFho',
-    '-f',
-    '-',
-    'HEAD',
-    '--',
-  ];
-  const { stdout } = await tryGit({ gitDir: checkout.gitDir }, args, { input: `${patterns.join('\n')}\n` });
+  const format = ['--no-color', '--no-line-number', '--no-column', '-h', '--only-matching'];
+  const scope = ['--no-recurse-submodules', '-I', where === 'HEAD' ? 'HEAD' : '--untracked', '--'];
+  const input = `${patterns.join('\n')}\n`;
+  const { stdout } = await tryGit(checkout, ['grep', ...format, '-F', '-f', '-', ...scope], { input });
   const found = new Set(linesOf(stdout));
-  return values.filter((value) => linesOf(value).every((line) => found.has(line)));
+  return values.filter((value) => !value.includes('\0') && linesOf(value).every((line) => found.has(line)));
 }
 
 function matching(globs: readonly string[]): string[] {

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { resolveCommit } from '../git/refs.ts';
 import { claimedGitDir, discoverRepository, type Repository } from '../git/repository.ts';
 import { withRepository, worktreePath } from '../git/worktrees.ts';
 import { readSettingsText, SETTINGS_FILE, settingsFrom } from '../project/settings.ts';
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { ancestors, workingFolder } from '../system/files.ts';
-import type { Operation } from '../system/operation.ts';
+import { notice, type Operation } from '../system/operation.ts';
 import { loadCatalog } from './catalog.ts';
 import { removeSandboxFiles } from './files/env-file.ts';
 import { findSandbox } from './find.ts';
@@ -14,7 +15,9 @@ import { unregister } from './record/registry.ts';
 import { blankSandbox, hasFolder, type Sandbox } from './record/sandbox.ts';
 import { keepTrustedCopy } from './record/settings.ts';
 import { allRecords, readRecord, removeRecord, saveRecord } from './record/store.ts';
+import { isUntrusted, saveTrust } from './record/trust.ts';
 import { assignSlot, provision } from './stack/stack.ts';
+import { isUntrustedSource } from './trust/state.ts';
 import { keepOutOfGit } from './worktree/add.ts';
 import { idFor, projectOf, sandboxName } from './worktree/identity.ts';
 import { claimedId } from './worktree/ownership.ts';
@@ -55,7 +58,7 @@ export function reinitSandbox(given: Sandbox, options: InitOptions): Promise<Ini
     const sandbox = existsSync(current.gitDir)
       ? current
       : ({ ...current, ...(await discoverRepository(current.path)) } as Sandbox);
-    await trustOwnSettings(sandbox);
+    await trustOwnSettings(sandbox, options);
     const newSlot = options.slot === sandbox.slot ? undefined : options.slot;
     const outcome = newSlot === undefined ? 'refreshed' : 'moved';
     return { sandbox: await assignSlot(sandbox, newSlot, options), outcome };
@@ -79,7 +82,9 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
       saveRecord(blank);
     });
     try {
-      await trustOwnSettings(blank);
+      const head = await resolveCommit(blank, 'HEAD');
+      await trustOwnSettings(blank, options);
+      if (head && (await isUntrustedSource(blank, head))) saveTrust(id, { trusted: false, outdated: true });
       const sandbox = await provision(blank, project, options.slot ?? 'any', options);
       return saveRecord({ ...sandbox, pending: undefined });
     } catch (error) {
@@ -130,8 +135,13 @@ function checkoutOf({ path, gitDir, commonDir }: Repository): string {
 }
 
 /** By running `init` the user trusts the folder's `ktrdr.yaml`. A worktree uses its main checkout's instead. */
-async function trustOwnSettings({ id, path, mainPath }: Sandbox): Promise<void> {
+async function trustOwnSettings({ id, name, path, mainPath }: Sandbox, operation: Operation): Promise<void> {
   if (mainPath !== undefined && mainPath !== path) return;
+  if (isUntrusted(id)) {
+    const message = `Sandbox ${name} is untrusted, so it keeps its earlier settings`;
+    const hint = `To use its ${SETTINGS_FILE}, run 'ktrdr sandbox trust', and then 'init' again.`;
+    return notice(operation, { code: 'settings-untrusted', subject: name, message, hint });
+  }
   const file = join(path, SETTINGS_FILE);
   const text = readSettingsText(file);
   await settingsFrom(text, file);

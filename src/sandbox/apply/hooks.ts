@@ -27,7 +27,6 @@ interface HookOptions extends HookPolicy, Operation {
 }
 
 const LINES_SHOWN = 20;
-const OWN_VARIABLE = /^(INSTANCE_ID|COMPOSE_PROJECT_NAME|SLOT_NUMBER|CREATED_AT|SANDBOX_VERSION|KTRDR_\w+)$/;
 
 /**
  * Call it before a command changes anything. Throws unless the hooks may run, and returns the policy to pass to
@@ -101,18 +100,14 @@ function isSkipped({ service }: Hook, { hooks = true, hostHooks = true }: HookPo
 }
 
 function hostCommand(hook: Hook, name: HookName, sandbox: Sandbox): Command {
-  const [cwd, env] = name === 'notify' ? outsideOf(sandbox) : [sandbox.path, hostEnvironment(sandbox)];
-  return { program: 'sh', args: ['-c', hook.run], cwd, env: { ...env, [HOOK_CALLER]: String(process.pid) } };
-}
-
-/** Where `notify` runs. No relative path leads to the sandbox, and no variable is of its choosing, such as PYTHONPATH. */
-function outsideOf(sandbox: Sandbox): [cwd: string, env: NodeJS.ProcessEnv] {
-  const { mainPath, path, ports } = sandbox;
-  const isOurs = ([name]: [string, string]) =>
-    OWN_VARIABLE.test(name) || ports.some(({ variable }) => variable === name);
-  const variables = Object.fromEntries(Object.entries(sandbox.variables).filter(isOurs));
-  const env = hostEnvironment(isUntrusted(sandbox.id) ? { ...sandbox, variables } : sandbox);
-  return [mainPath && mainPath !== path ? mainPath : homePath(), env];
+  // `notify` runs unasked beside untrusted files, so a relative path must not lead to them.
+  const outside = sandbox.mainPath && sandbox.mainPath !== sandbox.path ? sandbox.mainPath : homePath();
+  return {
+    program: 'sh',
+    args: ['-c', hook.run],
+    cwd: name === 'notify' ? outside : sandbox.path,
+    env: { ...hostEnvironment(sandbox), [HOOK_CALLER]: String(process.pid) },
+  };
 }
 
 function hookFailed(hook: Hook, name: HookName, { status, stdout, stderr }: RunResult): KtrdrError {

@@ -13,7 +13,21 @@ export function overlayPath(sandbox: Sandbox): string {
 
 /** The variables that point a shell, and a plain `docker compose` in it, at the sandbox. */
 export function sandboxVariables(sandbox: Sandbox): Variables {
-  return { ...sandbox.variables, ...composeSelection(sandbox), ...sandbox.engine };
+  return { ...trustedVariables(sandbox), ...composeSelection(sandbox), ...sandbox.engine };
+}
+
+const OWN_VARIABLE =
+  /^(INSTANCE_ID|COMPOSE_PROJECT_NAME|SLOT_NUMBER|CREATED_AT|SANDBOX_VERSION|KTRDR_SHARED_DIR)$/;
+
+/** Leaves out what untrusted code may have set. With PYTHONPATH, for one, a program on the host would run its files. */
+function trustedVariables({ id, variables, ports }: Sandbox): Variables {
+  const trust = readTrust(id);
+  if (trust.trusted) return variables;
+  const isTrusted = ([name, value]: [string, string]) =>
+    OWN_VARIABLE.test(name) ||
+    trust.variables?.[name] === value ||
+    ports.some(({ variable }) => variable === name);
+  return Object.fromEntries(Object.entries(variables).filter(isTrusted));
 }
 
 export function composeSelection(sandbox: Sandbox): Variables {

@@ -15,6 +15,8 @@ export interface Trust {
   outdated?: boolean;
   /** When untrusted code first had the folder, in milliseconds. */
   since?: number;
+  /** The variables that it had then, and those that the main checkout's settings give it. */
+  variables?: Record<string, string>;
   withheld?: Withheld;
 }
 

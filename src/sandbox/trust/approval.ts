@@ -1,5 +1,6 @@
 // A Compose file can mount any folder of this machine. So the last trusted stack is pinned, and while the sandbox is
 // untrusted, every command compares its stack with the pin.
+
 import { rmSync } from 'node:fs';
 import { inspectContainers } from '../../docker/inspect.ts';
 import { bindSources } from '../../docker/mounts.ts';
@@ -9,8 +10,10 @@ import type { Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { readUsersDotenv } from '../files/env-file.ts';
 import { engineOf, type Sandbox, statePath } from '../record/sandbox.ts';
-import { isUntrusted } from '../record/trust.ts';
+import { trustedSettingsOf } from '../record/settings.ts';
+import { isUntrusted, readTrust, saveTrust } from '../record/trust.ts';
 import { prepareStack, type Stack } from '../stack/stack.ts';
+import { withVariables } from '../stack/variables.ts';
 import { mainStack, movePath } from './baseline.ts';
 import { fingerprintStack, type StackFingerprint, stackChanges } from './fingerprint.ts';
 import { mapHostPaths } from './host-paths.ts';
@@ -57,8 +60,16 @@ export async function assertApproved(
 export async function withoutSecrets(stack: Stack, operation: Operation): Promise<Stack> {
   if (!isUntrusted(stack.sandbox.id)) return stack;
   await ensurePinned(stack.sandbox, operation);
+  await trustMainsVariables(stack.sandbox);
   const changed = await hideSecrets(stack, operation);
   return changed ? prepareStack(stack.sandbox, { signal: operation.signal }) : stack;
+}
+
+/** They may have the sandbox's ports in them, so they are worked out anew. */
+async function trustMainsVariables(sandbox: Sandbox): Promise<void> {
+  const { variables } = withVariables({ ...sandbox, addedVariables: [] }, await trustedSettingsOf(sandbox));
+  const trust = readTrust(sandbox.id);
+  saveTrust(sandbox.id, { ...trust, variables: { ...trust.variables, ...variables } });
 }
 
 /** A restart reads no Compose file, but the engine resolves each mount's symlinks again. */

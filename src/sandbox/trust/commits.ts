@@ -1,6 +1,12 @@
 // Commits that no one has reviewed, such as an agent's or a pull request's. Merging them counts as the review.
 
-import { commitsBetween, markCommits, markedCommits, pastTips } from '../../git/marked-commits.ts';
+import {
+  commitsBetween,
+  markCommits,
+  markedCommits,
+  ownCommits,
+  pastTips,
+} from '../../git/marked-commits.ts';
 import { resolveCommit } from '../../git/refs.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -24,10 +30,9 @@ export async function markUntrustedCommits(
 export async function markWorkUntrusted(sandbox: Sandbox, rescueRef?: string): Promise<void> {
   const { trusted, commit } = readTrust(sandbox.id);
   if (trusted) return;
-  for (const revision of ['HEAD', ...(rescueRef ? [rescueRef] : [])]) {
-    const tip = await resolveCommit({ gitDir: sandbox.gitDir }, revision);
-    if (tip) await markUntrustedCommits(sandbox, tip, commit);
-  }
+  const base = commit ?? (await resolveCommit({ gitDir: sandbox.commonDir }, 'HEAD')) ?? 'HEAD';
+  for (const tip of ['HEAD', ...(rescueRef ? [rescueRef] : [])])
+    markCommits(sandbox.commonDir, 'untrusted', await ownCommits(sandbox.gitDir, base, tip));
 }
 
 /** Whether `tip` has a marked commit that the main checkout's HEAD doesn't contain. */

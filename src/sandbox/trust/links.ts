@@ -1,9 +1,11 @@
 // Docker follows symlinks on the host. Untrusted code that swaps a mounted folder for a symlink could mount
 // any folder of the user's, and if git ignores that folder, no diff shows it.
+
 import { relative, resolve } from 'node:path';
 import { KtrdrError } from '../../system/errors.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import { readState, writeState } from '../../system/state-file.ts';
+import { inSandbox } from '../overlay/mounts.ts';
 import { type Sandbox, statePath } from '../record/sandbox.ts';
 import { isUntrusted } from '../record/trust.ts';
 import type { Stack } from '../stack/stack.ts';
@@ -16,7 +18,9 @@ type Links = Record<string, string>;
 
 /** Records the stack's symlinks as approved. In an untrusted sandbox, a new one throws unless `trusted` is set. */
 export function approveLinks({ sandbox, model }: Pick<Stack, 'sandbox' | 'model'>, trusted: boolean): void {
-  const links = unknownLinks(sandbox, [...hostPaths(model), ...sandbox.composeFiles]);
+  // The overlay turns a path in the main checkout into the sandbox's own.
+  const paths = hostPaths(model).map((path) => inSandbox(path, sandbox));
+  const links = unknownLinks(sandbox, [...paths, ...sandbox.composeFiles]);
   if (Object.keys(links).length === 0) return;
   if (!trusted && isUntrusted(sandbox.id)) {
     const headline =

@@ -38,7 +38,13 @@ export function startState(sandbox: Sandbox, trusted: boolean, operation: Operat
 export async function markUntrusted(sandbox: Sandbox, stack: Stack | undefined): Promise<void> {
   if (stack) pinTrustedStack(stack);
   else unpinStack(sandbox);
-  saveTrust(sandbox.id, { trusted: false, outdated: true, commit: await resolveCommit(sandbox, 'HEAD') });
+  const commit = await resolveCommit(sandbox, 'HEAD');
+  saveTrust(sandbox.id, {
+    trusted: false,
+    outdated: true,
+    commit,
+    variables: (stack?.sandbox ?? sandbox).variables,
+  });
 }
 
 /** Replaces an untrusted sandbox's secrets, whether or not Compose can read its files. */

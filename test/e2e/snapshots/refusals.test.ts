@@ -1,10 +1,9 @@
-import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { findSandbox } from '../../../src/sandbox/find.ts';
-import { agentFolder } from '../../../src/sandbox/record/agent.ts';
 import { prepareStack } from '../../../src/sandbox/stack/stack.ts';
-import { currentFingerprint, pinStack, unpinStack } from '../../../src/sandbox/trust/approval.ts';
+import { markUntrusted } from '../../../src/sandbox/trust/state.ts';
 import { BUSYBOX, type SandboxFolder, sharedWorld } from '../../support/index.ts';
 import { inService, readyService } from './support.ts';
 
@@ -39,16 +38,14 @@ describe('a running stack with a snapshot', () => {
 
   test('is not restored while it has an unapproved change', async () => {
     const stack = await prepareStack(await findSandbox({ cwd: a.path }), {});
-    pinStack(stack.sandbox, currentFingerprint(stack));
+    await markUntrusted(stack.sandbox, stack);
     a.write(compose({ privileged: true }));
     await expectRefusal('stack-unapproved');
     a.write(compose());
-    unpinStack(stack.sandbox);
   });
 
   test('is not restored once a mounted folder is a symlink, even if the Compose file no longer names it', async () => {
     const uploads = join(a.path, 'uploads');
-    mkdirSync(agentFolder(a.id), { recursive: true });
     world.write({ 'private/key': '' });
     rmSync(uploads, { recursive: true });
     symlinkSync(join(world.path, 'private'), uploads);

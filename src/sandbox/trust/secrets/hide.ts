@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { committedAmong } from '../../../git/repository.ts';
+import { foundInFiles } from '../../../git/repository.ts';
 import { isSettable } from '../../../system/dotenv.ts';
 import { writeAtomic } from '../../../system/files.ts';
 import { notice, type Operation } from '../../../system/operation.ts';
@@ -18,7 +18,7 @@ import { emptyMounts } from './mounts.ts';
 import { isLocalTlsKey, ownPasswords } from './own.ts';
 import { placeholderFor } from './placeholder.ts';
 import { revealed } from './restore.ts';
-import { readVault, type Secret, saveVault, type Vault } from './vault.ts';
+import { type KeptFile, readVault, type Secret, saveVault, type Vault } from './vault.ts';
 
 /** A shorter secret could be part of any other value by chance. */
 const SHORTEST_COPY = 8;
@@ -104,13 +104,17 @@ function newSecretsIn(found: SecretFile, { sandbox }: Stack, vault: Vault): (Sec
   const isOurs = (name: string) =>
     name.startsWith('COMPOSE_') || (name in sandbox.variables && !sandbox.addedVariables.includes(name));
   return valuesOf(found).flatMap(({ name, value }) => {
-    if (isOurs(name)) return [];
+    if (isOurs(name) || isReplaced(vault.files[file], name, value)) return [];
     const parts = value.includes('\0') ? [value] : secretsIn(name, value, kind === 'env');
     return parts
       .filter((part) => !placeholders.includes(part))
       .filter((part) => !(part.startsWith('-----') && isLocalTlsKey(join(sandbox.path, file), part)))
       .map((part) => ({ file, name: kind === 'key' ? file : name, value: part }));
   });
+}
+
+function isReplaced(kept: KeptFile | undefined, name: string, value: string): boolean {
+  return kept?.values.some((one) => one.name === name && one.placeholder === value) ?? false;
 }
 
 /** Secrets that Compose read from a file outside the folder, such as `env_file: ../keys.env`. */
@@ -140,7 +144,12 @@ async function recordFound(
 ): Promise<void> {
   const known = new Set([...vault.tracked, ...vault.found.map(({ value }) => value)]);
   const values = [...inFiles, ...inShell].map(({ value }) => value).filter((value) => !known.has(value));
-  const tracked = await committedAmong(sandbox, [...new Set(values)]);
+  // Later on, a new value may be an agent's own, with a test or an example that it hasn't committed yet.
+  const tracked = await foundInFiles(
+    sandbox,
+    [...new Set(values)],
+    readTrust(sandbox.id).withheld ? 'checkout' : 'HEAD',
+  );
   vault.tracked.push(...tracked);
   for (const { name, value } of inFiles) {
     if (known.has(value) || tracked.includes(value) || value.includes('\0')) continue;
@@ -181,7 +190,8 @@ function withPlaceholders(
   const before = kept.values.length;
   const isAllowed = (name: string) => allowed.includes(name) || allowed.includes(file);
   const bytes = mapValues({ kind, bytes: revealed(found, kept, isAllowed) }, (name, real) => {
-    const placeholder = isAllowed(name) ? real : disguise(kind === 'key' ? file : name, real);
+    const placeholder =
+      isAllowed(name) || isReplaced(kept, name, real) ? real : disguise(kind === 'key' ? file : name, real);
     if (placeholder !== real && !kept.values.some((one) => one.name === name && one.real === real))
       kept.values.push({ name, real, placeholder });
     return placeholder;

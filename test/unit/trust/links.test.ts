@@ -12,7 +12,13 @@ function setUp() {
   const world = testWorld().enter();
   world.write({ 'app/.git/config': '', 'app/own/file': '', 'outside/file': '', 'private/file': '' });
   const path = join(world.path, 'app');
-  const sandbox = { id: 'app--a', name: 'a', path, commonDir: join(path, '.git') } as Sandbox;
+  const sandbox = {
+    id: 'app--a',
+    name: 'a',
+    path,
+    commonDir: join(path, '.git'),
+    composeFiles: [] as string[],
+  } as Sandbox;
   const data = join(path, 'data');
   return {
     data,
