@@ -1,5 +1,5 @@
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
-import { homePath } from '../system/files.ts';
+import { homePath, withScratchFile } from '../system/files.ts';
 import { forwardOutput, type Operation } from '../system/operation.ts';
 import { type Command, type RunOptions, run } from '../system/process.ts';
 import { isAtLeast } from '../system/text.ts';
@@ -111,6 +111,22 @@ export async function readRawModel(project: ComposeProject, options?: RunOptions
   const text = await compose(project, ['config', '--format=json', '--no-interpolate'], options);
   const { services = {} } = JSON.parse(text) as Partial<RawModel>;
   return { text, services };
+}
+
+/** The values of `names` once Compose has read `dotenv`, the text of an env file, and expanded its variables. */
+export async function expandVariables(
+  dotenv: string,
+  names: readonly string[],
+  env: NodeJS.ProcessEnv,
+  { signal }: Operation,
+): Promise<Record<string, string>> {
+  const environment = Object.fromEntries(names.map((name) => [name, `\${${name}-}`]));
+  const input = JSON.stringify({ services: { probe: { image: 'none', environment } } });
+  const project = { name: 'ktrdr-variables', engine: {}, files: ['-'], profiles: [], env };
+  const { services } = await withScratchFile(dotenv, (file) =>
+    resolveModel({ ...project, envFiles: [file] }, { signal, input }),
+  );
+  return Object.fromEntries(names.map((name) => [name, services.probe?.environment?.[name] ?? '']));
 }
 
 export interface UpRequest {

@@ -24,6 +24,10 @@ const INHERITED_LOCATION =
 // Hooks and the file monitor are programs, and a relative path to one leads into the work tree.
 const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
+// These write no ref and no index.
+const STARTS_NO_HOOK =
+  /^(config|rev-parse|rev-list|for-each-ref|ls-files|ls-tree|cat-file|check-[a-z-]+|diff-tree|merge-base|hash-object|commit-tree|mktree)$/;
+
 /** Runs git and returns its output without the last line end. A failure throws. */
 export async function git(target: GitTarget, args: readonly string[], options?: GitOptions): Promise<string> {
   const { status, stdout, stderr } = await tryGit(target, args, options);
@@ -34,9 +38,23 @@ export async function git(target: GitTarget, args: readonly string[], options?: 
 }
 
 /** Like `git`, for a caller that reads the status itself. */
-export function tryGit(target: GitTarget, args: readonly string[], options?: GitOptions): Promise<RunResult> {
+export async function tryGit(
+  target: GitTarget,
+  args: readonly string[],
+  options?: GitOptions,
+): Promise<RunResult> {
   const location = [`--git-dir=${target.gitDir}`, ...(target.path ? [`--work-tree=${target.path}`] : [])];
-  return runGit(gitCommand([...location, ...args], target.path, options?.env), options);
+  const hooks = STARTS_NO_HOOK.test(args[0] ?? '') ? [] : await configuredHooks(target);
+  // Unlike `-c`, this option takes a name with an equals sign.
+  const disabled = hooks.map((name) => `--config-env=hook.${name}.enabled=KTRDR_FALSE`);
+  const env = { ...options?.env, KTRDR_FALSE: 'false' };
+  return runGit(gitCommand([...disabled, ...location, ...args], target.path, env), options);
+}
+
+/** Since git 2.54 the config can define hooks. They ignore `core.hooksPath`, and must be disabled by name. */
+async function configuredHooks(target: GitTarget): Promise<string[]> {
+  const events = await readConfig(target, '^hook\\..+\\.event$');
+  return [...new Set(events.map(([key]) => key.slice('hook.'.length, -'.event'.length)))];
 }
 
 /** Throws if git was killed. A caller would read that status as "no", and might rescue work without its HEAD. */

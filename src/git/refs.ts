@@ -35,6 +35,15 @@ export function remoteBranchOf(ref: string): string | undefined {
   return /^refs\/remotes\/(.+)/.exec(ref)?.[1];
 }
 
+/** Makes `branch` follow the remote's branch of the same name, whose ref is `remoteRef`. */
+export async function setUpstream(repository: GitTarget, branch: string, remoteRef: string): Promise<void> {
+  if ((await tryGit(repository, ['branch', `--set-upstream-to=${remoteRef}`, branch])).status === 0) return;
+  // git refuses when no refspec covers the branch, as in a shallow clone. These two make `pull` and `push` work.
+  const remote = remoteRef.slice('refs/remotes/'.length, -`/${branch}`.length);
+  await git(repository, ['config', `branch.${branch}.remote`, remote]);
+  await git(repository, ['config', `branch.${branch}.merge`, `refs/heads/${branch}`]);
+}
+
 /** Fetches one branch from the default remote, if that has it and answers soon. */
 export async function tryFetchBranch(
   repository: GitTarget,

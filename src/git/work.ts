@@ -108,8 +108,8 @@ const AUTHOR = {
   GIT_COMMITTER_EMAIL: 'ktrdr@localhost',
 };
 
-// Changes that a stopped rebase or merge has stashed. Only these files refer to them.
-const AUTOSTASHES = ['rebase-merge/autostash', 'rebase-apply/autostash', 'MERGE_AUTOSTASH'];
+// Changes that a stopped rebase or merge has stashed. Only these files, and the ref MERGE_AUTOSTASH, refer to them.
+const AUTOSTASHES = ['rebase-merge/autostash', 'rebase-apply/autostash'];
 
 /**
  * Saves uncommitted, untracked and detached-HEAD work under `refs/ktrdr/rescue/LABEL/`, and returns the ref,
@@ -119,10 +119,12 @@ const AUTOSTASHES = ['rebase-merge/autostash', 'rebase-apply/autostash', 'MERGE_
 export async function rescueWork(checkout: Worktree, label: string): Promise<string | undefined> {
   const { head, indexTree, filesTree, changed, detached } = await inspectWork(checkout);
   const autostashes = AUTOSTASHES.flatMap((file) => readText(join(checkout.gitDir, file))?.trim() || []);
-  if (changed.length + autostashes.length === 0 && !detached) return undefined;
-
   // The folder may be gone.
   const repository = { gitDir: checkout.gitDir };
+  const ofMerge = await resolveCommit(repository, 'MERGE_AUTOSTASH');
+  if (ofMerge) autostashes.push(ofMerge);
+  if (changed.length + autostashes.length === 0 && !detached) return undefined;
+
   const commit = (tree: string, parents: (string | undefined)[], message: string) => {
     const parentArgs = parents.flatMap((parent) => (parent ? ['-p', parent] : []));
     return git(repository, ['commit-tree', '--no-gpg-sign', ...parentArgs, '-m', message, tree], {

@@ -6,7 +6,7 @@ import { withLock } from '../system/lock.ts';
 import type { Operation } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
 import { git, readConfig, tryGit } from './git.ts';
-import { currentBranch } from './refs.ts';
+import { currentBranch, setUpstream } from './refs.ts';
 import { claimedGitDir } from './repository.ts';
 
 export interface Worktree {
@@ -51,11 +51,11 @@ export function addWorktree(
   { path, branch, from }: NewWorktree,
   operation: Operation,
 ): Promise<Worktree> {
-  const track = from?.startsWith('refs/remotes/') ? '--track' : '--no-track';
-  const what = from ? [track, '-b', branch, '--', path, from] : ['--', path, branch];
+  const what = from ? ['--no-track', '-b', branch, '--', path, from] : ['--', path, branch];
   const { signal } = operation;
   return withRepository(commonDir, operation, async () => {
     await git({ gitDir: commonDir }, ['worktree', 'add', '--no-checkout', ...what], { signal });
+    if (from?.startsWith('refs/remotes/')) await setUpstream({ gitDir: commonDir }, branch, from);
     return { gitDir: claimedGitDir(path) ?? join(commonDir, 'worktrees', basename(path)), path };
   });
 }

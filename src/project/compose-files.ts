@@ -48,7 +48,7 @@ export function isOverrideFile(name: string): boolean {
 }
 
 /** A copied `.env` may name the main checkout's files by their absolute paths. */
-function ownCopy({ path, mainPath }: Checkout, file: string): string {
+export function ownCopy({ path, mainPath }: Omit<Checkout, 'gitDir'>, file: string): string {
   const named = resolve(path, file);
   const real = realPath(named);
   return mainPath && !isInside(path, real) && isInside(mainPath, real)

@@ -4,6 +4,7 @@ import { explain, KtrdrError, messageOf } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
+import { runGitHook } from './apply/git-hook.ts';
 import { type HookPolicy, permitUntrustedHooks, runHooks } from './apply/hooks.ts';
 import { loadCatalog } from './catalog.ts';
 import { openSlots } from './ports/allocate.ts';
@@ -128,6 +129,7 @@ async function finish(checkout: Sandbox, request: Request): Promise<Sandbox> {
   const keepsSlot = isRegistered(checkout) && (request.slot ?? checkout.slot) === checkout.slot;
   const newSlot = keepsSlot ? undefined : (request.slot ?? 'any');
   let sandbox = await provision(checkout, request.project, newSlot, request);
+  await runGitHook(sandbox, request);
   await runHooks(sandbox, 'create', request);
   // After the hooks, which a person has allowed, and which may fetch more secrets.
   if (isUntrusted(sandbox.id))

@@ -4,8 +4,12 @@ import { shellWord } from './text.ts';
 export type Variables = Record<string, string>;
 
 const ASSIGNMENT =
-  /^[^\S\n]*(?:export[ \t]+)?([\w.-]+)[ \t]*[=:](?:[ \t]*"((?:\\[^]|[^"\\])*)"|[ \t]*'((?:\\[^]|[^'\\])*)'|(.*))/gm;
-const ESCAPES: Variables = { n: '\n', r: '\r', t: '\t' };
+  /\s*(?:(?:export[ \t]+)?([\p{L}\p{N}_.[\]-]+)[ \t]*[=:][^\S\n]*(?:"((?:\\[^]|[^"\\])*)"|'((?:\\[^]|[^'\\])*)'|([^\n]*))|[^\n]*)/guy;
+const ESCAPES: Variables = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v', $: '$$' };
+
+// Between double quotes a shell runs a backtick, and Compose keeps the backslash that would escape it.
+// Both expand a variable, so the file gets one that holds the character.
+const BACKTICK = 'KTRDR_BACKTICK';
 
 export function readDotenv(path: string): Variables {
   return parseDotenv(readText(path) ?? '');
@@ -18,24 +22,35 @@ export function readDotenv(path: string): Variables {
 export function parseDotenv(text: string): Variables {
   const assignments = [...text.replace(/\r\n?/g, '\n').matchAll(ASSIGNMENT)];
   return Object.fromEntries(
-    assignments.map(([, name = '', double, single, bare = '']) => [
-      name,
-      double?.replace(/\\([nrt"\\$])/g, (_, char: string) => ESCAPES[char] ?? char) ??
-        single?.replaceAll("\\'", "'") ??
-        bare.replace(/\s#.*/, '').trim(),
-    ]),
+    assignments.flatMap(([, name, double, single, bare = '']) => {
+      if (name === undefined || name === BACKTICK) return [];
+      if (single !== undefined) return [[name, single.replaceAll("\\'", "'")]];
+      const value = double === undefined ? bare.replace(/ #[^]*/, '').trimEnd() : expandEscapes(double);
+      return [[name, value.replace(/\$\$|\$\{KTRDR_BACKTICK\}/g, (match) => (match === '$$' ? '$' : '`'))]];
+    }),
   );
+}
+
+function expandEscapes(text: string): string {
+  return text.replace(/\\(?:([abfnrtv$"\\])|0(\d{0,3}))/g, (_, char?: string, digits: string = '') => {
+    if (char) return ESCAPES[char] ?? char;
+    // Compose drops the zero of an incomplete octal escape.
+    return /^[0-3][0-7]{2}$/.test(digits) ? String.fromCodePoint(Number.parseInt(digits, 8)) : `\\${digits}`;
+  });
 }
 
 /** Sorted lines that Compose and a shell both read back as the same text. */
 export function formatDotenv(variables: Variables): string {
   const names = Object.keys(variables).sort();
-  return names.map((name) => `${name}=${quote(variables[name] ?? '')}\n`).join('');
+  const text = names.map((name) => `${name}=${quote(variables[name] ?? '')}\n`).join('');
+  return text.includes(`\${${BACKTICK}}`) ? `${BACKTICK}='\`'\n${text}` : text;
 }
 
 function quote(value: string): string {
   // Compose has no way to put a quote, or a last backslash, between single quotes.
-  return /'|\\$/.test(value) ? `"${value.replace(/["\\$]/g, '\\$&')}"` : shellWord(value);
+  if (/'|\\$/.test(value)) return `"${value.replace(/["\\$]/g, '\\$&').replaceAll('`', `\${${BACKTICK}}`)}"`;
+  // zsh expands `=name` to a program's path.
+  return /(^|:)=/.test(value) ? `'${value}'` : shellWord(value);
 }
 
 const NAME = /^[A-Za-z_]\w*$/;

@@ -66,7 +66,12 @@ export function readOwnVariables(path: string): Variables {
 
 /** The variables in a folder's `.env`, without ktrdr's block. */
 export function readUsersDotenv(folder: string): Variables {
-  return parseDotenv(withoutBlock(readText(join(folder, '.env')) ?? ''));
+  return readUsersEnvFiles([join(folder, '.env')]);
+}
+
+/** The same for any env files, of which a later one wins. */
+export function readUsersEnvFiles(files: readonly string[]): Variables {
+  return parseDotenv(files.map((file) => withoutBlock(readText(file) ?? '')).join('\n'));
 }
 
 export function withoutBlock(text: string): string {

@@ -11,7 +11,7 @@ import { withLock } from '../../system/lock.ts';
 import { type Operation, step } from '../../system/operation.ts';
 import { slugify } from '../../system/text.ts';
 import { applyStack } from '../apply/apply.ts';
-import { readUsersDotenv } from '../files/env-file.ts';
+import { readComposeSettings } from '../files/compose-settings.ts';
 import { callersEnvironment } from '../record/environment.ts';
 import { type ContainerMounts, listMounts } from '../record/mounts.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
@@ -144,7 +144,11 @@ async function mainSource(
 ): Promise<DataSource> {
   const { mainPath: folder, commonDir } = repository;
   const ours = folder
-    ? await findComposeFiles({ gitDir: commonDir, path: folder }, settings, readUsersDotenv(folder))
+    ? await findComposeFiles(
+        { gitDir: commonDir, path: folder },
+        settings,
+        await readComposeSettings({ path: folder }),
+      )
     : [];
   if (!folder || ours.length === 0) {
     const message = 'This project has no main checkout with a Compose file';

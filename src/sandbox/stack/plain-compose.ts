@@ -53,7 +53,7 @@ export function warnOfPlainCompose(stack: SharingInput, operation: Operation): v
 function whyAnotherProject(sandbox: Sandbox): string | undefined {
   // The shell's variables win over the block's.
   const shell = callersEnvironment();
-  const inShell = ['COMPOSE_PROJECT_NAME', 'COMPOSE_FILE'].find((name) => shell[name]);
+  const inShell = ['COMPOSE_PROJECT_NAME', 'COMPOSE_FILE', 'COMPOSE_ENV_FILES'].find((name) => shell[name]);
   if (inShell) return `your shell sets ${inShell}`;
 
   const unmarked = dotenvPaths(sandbox).findLast((file) => !hasBlock(file));

@@ -1,4 +1,3 @@
-import { dirname } from 'node:path';
 import { type ComposeProject, readRawModel, resolveModel } from '../../docker/compose.ts';
 import type { ComposeModel } from '../../docker/model.ts';
 import { findComposeFiles } from '../../project/compose-files.ts';
@@ -6,7 +5,8 @@ import type { Settings } from '../../project/settings.ts';
 import { hasCode } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import { dotenvPaths, readUsersDotenv } from '../files/env-file.ts';
+import { envFilesFromShell, readComposeSettings } from '../files/compose-settings.ts';
+import { dotenvPaths, readUsersEnvFiles } from '../files/env-file.ts';
 import { type PortRequest, portRequests } from '../ports/requests.ts';
 import { callersEnvironment, composeProjectOf } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -31,12 +31,14 @@ export interface ResolvedCompose {
 
 /** Finds the Compose files and profiles as they are now. */
 export async function withComposeFiles(sandbox: Sandbox, settings: Settings): Promise<Sandbox> {
-  const inRoot = readUsersDotenv(sandbox.path);
+  const inRoot = await readComposeSettings(sandbox);
   const composeFiles = await findComposeFiles(sandbox, settings, inRoot);
   const [root, nested] = dotenvPaths({ ...sandbox, composeFiles });
+  const chosen = envFilesFromShell(sandbox);
   // Compose reads the root's .env when it finds the files through it, and not when it is given them.
-  const envFiles = nested && inRoot.COMPOSE_FILE ? [nested, root] : undefined;
-  const variables = { ...(nested && readUsersDotenv(dirname(nested))), ...inRoot, ...callersEnvironment() };
+  const envFiles = chosen ?? (nested && inRoot.COMPOSE_FILE ? [nested, root] : undefined);
+  const inFiles = nested && !chosen ? await readComposeSettings(sandbox, [nested, root]) : inRoot;
+  const variables = { ...inFiles, ...callersEnvironment() };
   const profiles = settings.profiles ?? variables.COMPOSE_PROFILES?.match(/[^,\s]+/g) ?? [];
   return { ...sandbox, composeFiles, envFiles, profiles };
 }
@@ -44,7 +46,7 @@ export async function withComposeFiles(sandbox: Sandbox, settings: Settings): Pr
 export async function resolveCompose(sandbox: Sandbox, { signal }: Operation): Promise<ResolvedCompose> {
   const [firstFile] = sandbox.composeFiles;
   if (!firstFile) throw noComposeFile(sandbox);
-  const dotenv = { ...readUsersDotenv(sandbox.path), ...readUsersDotenv(dirname(firstFile)) };
+  const dotenv = readUsersEnvFiles([...dotenvPaths(sandbox), ...(sandbox.envFiles ?? [])]);
 
   const inAllProfiles = async <T>(
     read: (project: ComposeProject, options: Operation) => Promise<T>,

@@ -6,7 +6,7 @@ import { usesPreset } from '../../project/preset.ts';
 import { type Settings, settingsFrom } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { slugify } from '../../system/text.ts';
-import { readUsersDotenv } from '../files/env-file.ts';
+import { readComposeSettings } from '../files/compose-settings.ts';
 import { hasFolder, type Sandbox, sandboxHolding } from '../record/sandbox.ts';
 import { projectSettingsText } from '../record/settings.ts';
 
@@ -34,7 +34,11 @@ export async function projectOf({ gitDir, commonDir, path, mainPath }: Repositor
   const { text, file } = await projectSettingsText(repository);
   const settings = await settingsFrom(text, file);
   const files = mainPath
-    ? await findComposeFiles({ gitDir: commonDir, path: mainPath }, settings, readUsersDotenv(mainPath))
+    ? await findComposeFiles(
+        { gitDir: commonDir, path: mainPath },
+        settings,
+        await readComposeSettings({ path: mainPath }),
+      )
     : [];
   const preset = mainPath !== undefined && (files.length === 0 || usesPreset(files));
   return {

@@ -14,7 +14,7 @@ describe('.env and .env.sandbox', () => {
   test.each([
     ['\uFEFFA=1\r\nB=2\r\n', { A: '1', B: '2' }],
     ['  export A = "1" # note\n  # B=2\n\n', { A: '1' }],
-    ["A='x # $y\\n'\nB=x # note\nC= # note\nD=", { A: 'x # $y\\n', B: 'x', C: '', D: '' }],
+    ["A='x # $y\\n'\nB=x # note\nC= # note\nD=", { A: 'x # $y\\n', B: 'x', C: '# note', D: '' }],
     ['A=pass#word\nB=#fff', { A: 'pass#word', B: '#fff' }],
     ['A="say \\"hi\\" for \\$5\\n"', { A: 'say "hi" for $5\n' }],
     ['A="one\r\nB=two"\r\nC=\'three\nfour\'', { A: 'one\nB=two', C: 'three\nfour' }],
