@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { cpSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { styleText } from 'node:util';
@@ -15,7 +15,8 @@ const paint = (style, line) =>
 
 /** Runs the demo's commands in a temporary folder, which contains the shop, its sandboxes and ktrdr's state. */
 export class Demo {
-  folder = realpathSync(mkdtempSync(join(tmpdir(), 'ktrdr-demo-')));
+  /** Colima shares only the home folder with Docker, and Docker's snap can't read a hidden one. */
+  folder = realpathSync(mkdtempSync(join(homedir(), 'ktrdr-demo-')));
   /** The main checkout. Its name is unique, so that it shares nothing with a project of the user's. */
   shop = join(this.folder, `shop-${randomBytes(2).toString('hex')}`);
   env = { ...process.env, KTRDR_HOME: join(this.folder, 'state'), GIT_CONFIG_GLOBAL: '/dev/null' };

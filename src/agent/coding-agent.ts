@@ -8,7 +8,7 @@ import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { tryLock } from '../system/lock.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
-import { restoreDotGit } from './container/mounts.ts';
+import { restoreDotGit } from './container/dot-git.ts';
 import { runCommand } from './container/processes.ts';
 import { missingCredential } from './models/anthropic.ts';
 import { runPrompt } from './run-prompt.ts';

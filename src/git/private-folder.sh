@@ -1,6 +1,7 @@
 # Works on the agent's private git folder. The agent can write any config there, so this runs only in its container.
 #
-#   reset COMMIT   start again from /ktrdr/seed, with HEAD at COMMIT; the files stay as they are
+#   reset COMMIT SEED
+#                  start again from the folder SEED, with HEAD at COMMIT; the files stay as they are
 #   snapshot BASE  export a commit of the files on top of HEAD, which stays where it is
 #   export BASE    report HEAD, and write a pack of the objects that the host lacks to stdout
 #   clean|smudge COMMIT PATH
@@ -15,11 +16,10 @@ git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false "$@"; }
 
 report() { printf '\n%s\n' "$1" >&2; }
 
-# Resets HEAD and the index to a commit on the sandbox's branch, and drops what a killed or unfinished command left.
+# Resets HEAD and the index to a commit on the seed's branch, and drops what a killed or unfinished command left.
 reset_head() {
   rm -rf /git/*.lock /git/MERGE_* /git/CHERRY_PICK_HEAD /git/REVERT_HEAD /git/rebase-* /git/sequencer
   find /git/refs -name '*.lock' -exec rm -f {} +
-  cp /ktrdr/seed/HEAD /git/HEAD
   git update-ref -m ktrdr HEAD "$1"
   git read-tree --reset -i HEAD
   skip_submodules
@@ -68,11 +68,11 @@ export_commit() {
 
 case $1 in
   reset)
-    for name in config config.worktree commondir index packed-refs shallow info hooks filtered; do rm -rf "/git/$name"; done
+    for name in HEAD config config.worktree commondir index packed-refs shallow info hooks filtered; do rm -rf "/git/$name"; done
     mkdir -p /git/refs/heads /git/hooks
-    cp -R /ktrdr/seed/. /git
+    cp -R "$3/." /git
     # The index's own time tells git which entries it can't trust.
-    [ ! -f /git/index ] || touch -r /ktrdr/seed/index /git/index
+    [ ! -f /git/index ] || touch -r "$3/index" /git/index
     if [ -d /git/filtered ]; then
       for verb in clean smudge; do git config "filter.ktrdr-seed.$verb" "sh $0 $verb $2 %f"; done
     fi

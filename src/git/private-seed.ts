@@ -1,6 +1,6 @@
 // The first contents of a private git folder: what git needs to show a checkout as the user sees it,
 // and nothing that names a program, a remote or a credential. See private-folder.sh.
-import { cpSync, rmSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { listFolder, readBytes, writeAtomic } from '../system/files.ts';
@@ -10,7 +10,7 @@ import { readConfig } from './git.ts';
 const COPIED_SETTINGS =
   '^(core\\.(autocrlf|eol|filemode|ignorecase|symlinks|excludesfile)|extensions\\.objectformat)$';
 
-/** Fills `folder`. `objects` is where the project's objects will be, as the private folder sees them, and `refs` lists their refs. */
+/** Fills `folder`, a new one. `objects` is where the project's objects will be, as the private folder sees them, and `refs` lists their refs. */
 export async function writeSeed(
   { gitDir, commonDir }: { gitDir: string; commonDir: string },
   head: Head,
@@ -27,7 +27,6 @@ export async function writeSeed(
     shallow: readBytes(join(commonDir, 'shallow'), 16).trim(),
     'objects/info/alternates': objects,
   };
-  rmSync(folder, { recursive: true, force: true });
   for (const [name, text] of Object.entries(files))
     if (text) writeAtomic(join(folder, name), `${text}\n`, 0o644);
   // Git matches patterns as bytes, in any encoding, and skips a byte order mark only at the start of a file.

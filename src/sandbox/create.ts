@@ -1,3 +1,4 @@
+import { hasPostCheckout } from '../git/post-checkout.ts';
 import { currentBranch } from '../git/refs.ts';
 import { dropNewBranch } from '../git/worktrees.ts';
 import { explain, KtrdrError, messageOf } from '../system/errors.ts';
@@ -143,7 +144,9 @@ async function undoAfterFailure(sandbox: Sandbox, request: Request): Promise<voi
   // Only a hook or a copy of data takes long enough for someone to have begun work in the folder.
   const wasSlow = request.project.settings.hooks.create !== undefined || request.data !== undefined;
   try {
-    await undoCreate(sandbox, { ...request, mayHoldWork: wasSlow && !isHalfCreated(sandbox) });
+    const mayHoldWork =
+      !isHalfCreated(sandbox) && (wasSlow || (hasFolder(sandbox) && (await hasPostCheckout(sandbox))));
+    await undoCreate(sandbox, { ...request, mayHoldWork });
   } catch (error) {
     const hint = `Repeat the command to finish it, or run 'ktrdr sandbox destroy ${sandbox.name}'.`;
     notice(request, {

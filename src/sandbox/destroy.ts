@@ -5,6 +5,7 @@ import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { explain, hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { type HookPolicy, runHooks } from './apply/hooks.ts';
+import { runTeardown } from './apply/teardown.ts';
 import { hasOwnVariables } from './files/copied.ts';
 import { removeSandboxFiles } from './files/env-file.ts';
 import { withSandboxLock } from './record/lock.ts';
@@ -111,6 +112,7 @@ async function stopAndSave(plan: DestroyPlan, operation: Operation): Promise<Sav
   // From here on a repeat skips the hooks. A backup hook would find no containers, and might overwrite its backup.
   saveRecord({ ...before, pending: before.pending ?? { verb: 'destroy' } });
   try {
+    await runTeardown(before, operation);
     await removeResources(engineOf(before), 'container', plan.docker.containers, operation);
     step(operation, '  ✓ Containers stopped');
     restoreSecrets(before, operation);
@@ -121,7 +123,7 @@ async function stopAndSave(plan: DestroyPlan, operation: Operation): Promise<Sav
     return saved;
   } catch (error) {
     // No data is removed yet, so leave the sandbox usable for fixing the problem.
-    if (hasCode(error, 'unrescuable-work', 'foreign-files')) saveRecord(before);
+    if (hasCode(error, 'unrescuable-work', 'foreign-files', 'hook-failed')) saveRecord(before);
     throw error;
   }
 }

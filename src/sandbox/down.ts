@@ -1,6 +1,7 @@
 import { composeDown } from '../docker/compose.ts';
 import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { type Operation, step } from '../system/operation.ts';
+import { runTeardown } from './apply/teardown.ts';
 import { rememberMounts } from './record/mounts.ts';
 import { engineOf, type Sandbox } from './record/sandbox.ts';
 import { saveRecord } from './record/store.ts';
@@ -13,16 +14,20 @@ export interface DownOptions extends Operation {
   volumes?: boolean;
 }
 
-/** Stops the stack gracefully, and removes its containers and networks. It reads no Compose file. */
+/** Stops the stack gracefully, and removes its containers and networks. It reads none of the sandbox's Compose files. */
 export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandbox> {
   const stop = async (current: Sandbox) => {
     step(options, `Stopping instance: ${current.name}`);
     const resources = await dockerResourcesOf(current, options);
     const stopped = saveRecord({ ...current, anonymousVolumes: resources.anonymousVolumes });
-    if (resources.containers.length + resources.networks.length > 0) {
+    const isUp = resources.containers.length + resources.networks.length > 0;
+    if (isUp) {
       const containers = await rememberMounts(stopped, options);
       if (options.volumes) await releaseAnonymousVolumes(stopped, options);
       else await protectAnonymousVolumes(stopped, containers, options);
+    }
+    await runTeardown(stopped, options);
+    if (isUp) {
       // Without files, Compose goes by the containers' labels, which works when the files are gone or broken.
       const project = {
         name: stopped.id,

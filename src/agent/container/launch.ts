@@ -8,9 +8,11 @@ import {
 } from '../../docker/isolated-container.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import type { Operation } from '../../system/operation.ts';
+import { homePath } from '../../system/files.ts';
+import { type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
 import { exitStatus, start } from '../../system/process.ts';
 import { type Route, serveRelay } from '../relay/router.ts';
+import { guardDotGit } from './dot-git.ts';
 import { missingPrograms } from './image.ts';
 import { INSIDE, prepareMounts } from './mounts.ts';
 import { Processes } from './processes.ts';
@@ -47,8 +49,10 @@ export async function launch(
   };
   // The container of a ktrdr that was just killed may still exist.
   await removeIsolated(engine, container, operation);
-  const { ready, close } = runRelay(engine, container, routes);
+  const { ready, close: closeRelay } = runRelay(engine, container, routes);
   const cancel = () => void close();
+  const endGuard = guardDotGit(sandbox, cancel, withoutRepeatedNotices(operation));
+  const close = () => closeRelay().finally(endGuard);
   operation.signal?.addEventListener('abort', cancel);
   try {
     const user = agentUser(await ready, sandbox.path);
@@ -78,6 +82,20 @@ function agentUser(ownerSeenInside: string, folder: string): string {
   return `${uid}:${gid}`;
 }
 
+/** As in a shell, status 127 means that a program wasn't found, and 126 that it may not be run. */
+function startFailure(image: string, status: number, stderr: string): KtrdrError {
+  if (!/env: .*node|exec \S+relay failed/.test(stderr))
+    return dockerFailure('docker run', { status, stderr });
+  if (status !== 126) return missingPrograms(image, ['node']);
+  return new KtrdrError(
+    'permission-denied',
+    `The agent's container may not run its first program: ${stderr.trim()}`,
+    {
+      hint: `Under SELinux, let containers use ${homePath()} and the sandbox's folder: chcon -R -t container_file_t FOLDER. Otherwise check that the first isn't on a noexec mount, and that any user may run the image's node.`,
+    },
+  );
+}
+
 function runRelay(engine: Engine, container: IsolatedContainer, routes: LaunchOptions['routes']) {
   const child = start(isolatedRunCommand(engine, container), 'pipe');
   let stderr = '';
@@ -85,10 +103,7 @@ function runRelay(engine: Engine, container: IsolatedContainer, routes: LaunchOp
   const wire = Duplex.from({ readable: child.stdout, writable: child.stdin }).on('error', () => {});
   const ended = exitStatus(child);
   const failed = ended.then((status) => {
-    const lacksNode = /env: .*node|exec \S+relay failed/.test(stderr);
-    throw lacksNode
-      ? missingPrograms(container.image, ['node'])
-      : dockerFailure('docker run', { status, stderr });
+    throw startFailure(container.image, status, stderr);
   });
   const close = async () => {
     child.stdin?.destroy();

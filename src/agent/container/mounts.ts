@@ -1,16 +1,14 @@
 // The host's files that are mounted into the container.
-import { chmodSync, chownSync, lstatSync, mkdirSync, renameSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, chownSync, mkdirSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import type { BindMount } from '../../docker/mounts.ts';
 import gitScript from '../../git/private-folder.sh?raw';
 import { makeObjectFolder } from '../../git/reachable-objects.ts';
-import { claimedGitDir, excludeFromGit } from '../../git/repository.ts';
-import { relinkWorktree } from '../../git/worktrees.ts';
 import { agentFolder } from '../../sandbox/record/agent.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import { homePath, isInside, isRegularFile, realPath, writeIfChanged } from '../../system/files.ts';
-import { timestamp } from '../../system/text.ts';
+import { homePath, isInside, readText, realPath, writeIfChanged } from '../../system/files.ts';
+import { restoreDotGit } from './dot-git.ts';
 import prepareScript from './inside/prepare.sh?raw';
 import relay from './inside/relay.cjs?raw';
 import stack from './inside/stack.cjs?raw';
@@ -49,10 +47,12 @@ export function prepareMounts(sandbox: Sandbox): BindMount[] {
   const objects = agentPath(sandbox, 'objects');
   makeObjectFolder(objects);
   const dotGitCover = isClone ? { source: privateGit, writable: true } : { source: join(kit, 'dot-git') };
+  const linked = isClone ? undefined : linkTarget(sandbox);
   return [
     { source: sandbox.path, target: INSIDE.workspace, writable: true },
     { ...dotGitCover, target: `${INSIDE.workspace}/.git` },
     { source: privateGit, target: INSIDE.privateGit, writable: true },
+    ...(linked ? [{ source: privateGit, target: linked, writable: true }] : []),
     { source: objects, target: INSIDE.objects },
     { source: kit, target: INSIDE.kit },
     { source: join(kit, 'stack'), target: '/usr/local/bin/stack' },
@@ -60,17 +60,14 @@ export function prepareMounts(sandbox: Sandbox): BindMount[] {
   ];
 }
 
-/** A service that mounts the folder may have changed a worktree's `.git` file. */
-export function restoreDotGit(sandbox: Sandbox): void {
-  const { gitDir, commonDir, path } = sandbox;
-  const dotGit = join(path, '.git');
-  if (gitDir === commonDir || (isRegularFile(dotGit) && claimedGitDir(path) === gitDir)) return;
-  // A repository in its place may contain somebody's work.
-  if (lstatSync(dotGit, { throwIfNoEntry: false })?.isDirectory()) {
-    excludeFromGit(commonDir, ['/.git.set-aside-*']);
-    renameSync(dotGit, `${dotGit}.set-aside-${timestamp()}`);
-  }
-  relinkWorktree(sandbox);
+/**
+ * Where a worktree's own `.git` file leads from inside. With the private git folder mounted there too, git
+ * works even if Docker Desktop drops the mount that hides that file.
+ */
+function linkTarget({ path }: Sandbox): string | undefined {
+  const link = /^gitdir: (.+)/.exec(readText(join(path, '.git')) ?? '')?.[1];
+  const target = link && resolve(INSIDE.workspace, link);
+  return target && !Object.values(INSIDE).some((ours) => isInside(ours, target)) ? target : undefined;
 }
 
 function refuseToExpose(sandbox: Sandbox, guarded: string[]): void {

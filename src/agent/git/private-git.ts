@@ -21,6 +21,7 @@ import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { chownForCommit } from '../../sandbox/worktree/foreign-files.ts';
 import type { ErrorCode } from '../../system/error-codes.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
+import { listFolder, uniqueSuffix } from '../../system/files.ts';
 import { notice, type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
 import type { RunOptions } from '../../system/process.ts';
 import { readState, writeState } from '../../system/state-file.ts';
@@ -221,7 +222,11 @@ export class PrivateGit implements AgentGit {
   }
 
   async #reset(base: Head, tip: string): Promise<void> {
-    const seed = join(agentPath(this.#sandbox, 'kit'), 'seed');
+    // Docker Desktop can miss that the host replaced a file, so no path is used twice.
+    const name = uniqueSuffix();
+    const seeds = join(agentPath(this.#sandbox, 'kit'), 'seeds');
+    for (const old of listFolder(seeds)) rmSync(join(seeds, old), { recursive: true });
+    const seed = join(seeds, name);
     const refs = await copyReachableObjects(
       this.#sandbox,
       [base.commit, tip],
@@ -229,7 +234,7 @@ export class PrivateGit implements AgentGit {
     );
     await writeSeed(this.#sandbox, base, seed, { objects: INSIDE.objects, refs });
     await seedFilteredFiles(this.#sandbox.gitDir, tip, seed);
-    await this.#script(['reset', tip]);
+    await this.#script(['reset', tip, `${INSIDE.kit}/seeds/${name}`]);
     this.#record(base);
   }
 

@@ -15,9 +15,14 @@ export function beginScript(plan: CopyPlan): string {
   const sources = plan.pairs.map(({ from }, index) =>
     isHostFolder(from)
       ? mountFlag({ source: from, target: `/from/${index}` })
-      : `--mount=source=${from},target=/from/${index},volume-nocopy,readonly`,
+      : `--volume=${from}:/from/${index}:ro,nocopy`,
   );
-  return script(startHelper(plan, sources), onEach('stop -t 0', plan.stop), onEach('pause', plan.pause));
+  return script(
+    createTargets(plan),
+    startHelper(plan, sources),
+    onEach('stop -t 0', plan.stop),
+    onEach('pause', plan.pause),
+  );
 }
 
 /** The copy must be on disk before the old data is given up for it, or a power cut could lose both. */
@@ -62,14 +67,22 @@ function swap(plan: CopyPlan, stage: string): string {
   );
 }
 
+/** Podman's CLI takes neither a label nor `nocopy` in `--mount`, and refuses to create a volume twice. */
+function createTargets({ pairs, newVolumeLabels }: CopyPlan): string | undefined {
+  if (!newVolumeLabels) return undefined;
+  const labels = Object.entries(newVolumeLabels).map(([key, value]) => `--label=${key}=${value}`);
+  const create = (name: string) =>
+    `${docker('volume', 'inspect', name)} 2>/dev/null || ${docker('volume', 'create', ...labels, name)}`;
+  return script(...pairs.filter(({ to }) => !isHostFolder(to)).map(({ to }) => create(to)));
+}
+
 /** With its stdin open, the helper's shell waits until the container is removed. */
 function startHelper(plan: CopyPlan, sourceMounts: string[]): string {
-  const { helper, sandboxId, pairs, tools, newVolumeLabels = {} } = plan;
-  const labels = Object.entries(newVolumeLabels).map(([key, value]) => `,volume-label=${key}=${value}`);
+  const { helper, sandboxId, pairs, tools } = plan;
   const targetMounts = pairs.map(({ to }, index) =>
     isHostFolder(to)
       ? mountFlag({ source: to, target: `/to/${index}`, writable: true })
-      : `--mount=source=${to},target=/to/${index},volume-nocopy${labels.join('')}`,
+      : `--volume=${to}:/to/${index}:nocopy`,
   );
   const options = ['--detach', '--interactive', `--name=${helper}`, `--label=${SANDBOX}=${sandboxId}`];
   return docker('run', ...options, ...BARE_SHELL, ...sourceMounts, ...targetMounts, tools.image);

@@ -19,6 +19,7 @@ import { buildBaseImages } from './base-images.ts';
 import { removeStaleDependencies, trackDependencies } from './dependencies.ts';
 import { createMountPoints } from './mount-points.ts';
 import { hasSharedNetworks, joinSharedNetworks } from './shared-networks.ts';
+import { recordTeardown } from './teardown.ts';
 
 type ApplyOptions = Operation & UpRequest;
 
@@ -35,6 +36,7 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
   }
   createMountPoints(stack);
   await buildBaseImages(stack, options);
+  recordTeardown(stack);
 
   const applied = await upWithVolumes(stack, options);
   const mounts = await knownMounts(applied.sandbox, options);

@@ -4,10 +4,11 @@ import { hostEnvironment } from '../record/environment.ts';
 import { HOOK_CALLER } from '../record/lock.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { isUntrusted } from '../record/trust.ts';
+import type { HookPolicy } from './hooks.ts';
 
 /** Runs a new sandbox's `post-checkout` hook. As with `git worktree add`, its failure doesn't undo the checkout. */
-export async function runGitHook(sandbox: Sandbox, operation: Operation): Promise<void> {
-  if (!(await hasPostCheckout(sandbox))) return;
+export async function runGitHook(sandbox: Sandbox, operation: Operation & HookPolicy): Promise<void> {
+  if (operation.hooks === false || operation.hostHooks === false || !(await hasPostCheckout(sandbox))) return;
   const report = (code: string, what: string, hint: string) =>
     notice(operation, { code, subject: 'post-checkout', message: `git's post-checkout hook ${what}`, hint });
   const again = "'git checkout' in the sandbox runs it.";

@@ -43,7 +43,9 @@ export function envFilesFromShell(checkout: Checkout): string[] | undefined {
   const outside = isUnreviewed(checkout) && files.find((file) => !isInside(checkout.path, file));
   if (outside) {
     const message = `COMPOSE_ENV_FILES names ${outside}, whose secrets can't be kept from an untrusted sandbox`;
-    throw new KtrdrError('usage', message, { hint: 'Unset the variable, or name only files in the project.' });
+    throw new KtrdrError('usage', message, {
+      hint: 'Unset the variable, or name only files in the project.',
+    });
   }
   const missing = files.find((file) => !existsSync(file));
   if (!missing) return files.length > 0 ? files : undefined;

@@ -35,7 +35,7 @@ describe('ktrdr agent run', () => {
       },
       bash('until curl -s "$KTRDR_API_URL" | grep Hello; do sleep 0.2; done'),
       bash(
-        'git commit -qam "Change the greeting" && env && cat /proc/*/environ /proc/*/cmdline /ktrdr/seed/config; true',
+        'git commit -qam "Change the greeting" && env && cat /proc/*/environ /proc/*/cmdline /ktrdr/seeds/*/config; true',
       ),
       { text: 'The greeting is changed.' },
     );

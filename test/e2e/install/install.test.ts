@@ -39,7 +39,15 @@ beforeAll(async () => {
   await checkout.git('init', '--quiet');
   await checkout.commit();
 
-  await npm(world, 'install', '--global', '--prefix', join(world.path, 'git'), `git+file://${checkout.path}`);
+  await npm(
+    world,
+    'install',
+    '--global',
+    '--allow-git=all',
+    '--prefix',
+    join(world.path, 'git'),
+    `git+file://${checkout.path}`,
+  );
   await npm(checkout, 'pack', '--pack-destination', world.path);
   await npm(world, 'install', '--global', '--prefix', join(world.path, 'tarball'), tarball);
   // An installed command must not lean on the checkout.

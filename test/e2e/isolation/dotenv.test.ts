@@ -99,7 +99,9 @@ test('a sandbox gets the files, profiles and values that Compose finds in the ma
 
 test("an untrusted sandbox's settings can't bring in the shell's secrets, or an outside file's", async () => {
   const world = testWorld().enter();
-  const sandbox = await (await world.project({ 'compose.yaml': { services: { web: idleService() } } })).createSandbox('a');
+  const sandbox = await (
+    await world.project({ 'compose.yaml': { services: { web: idleService() } } })
+  ).createSandbox('a');
   sandbox.write({ '.env': 'COMPOSE_PROFILES=is-${TOKEN}\n' });
   const checkout = { id: sandbox.id, path: sandbox.path };
   vi.stubEnv('TOKEN', 'secret');

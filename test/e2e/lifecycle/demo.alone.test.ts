@@ -13,6 +13,7 @@ test('the demo runs to its end and leaves nothing behind', async () => {
   expect(stdout).toMatch(/SCRIPTED[^]*Bulk orders: completed/);
 
   const [, path = '', project = ''] = /copy is in (.*)\/(.*)/.exec(stdout) ?? [];
+  expect(path).toContain(world.home);
   expect(world.at(path).has()).toBe(false);
   expect(world.at(world.ktrdrHome).has()).toBe(false);
   expect((await world.sh('docker ps -a; docker volume ls; docker network ls')).stdout).not.toContain(project);

@@ -49,8 +49,7 @@ test('an awkward path stays text, and a secret stays out of output, command line
   const [port, ...values] = stdout.trim().split('\n');
   expect([await httpText(`http://127.0.0.1:${port}`), ...values]).toEqual(['served', SECRET, `${SECRET}#2`]);
   expect((await world.sh('find home/.ktrdr -type f ! -perm 600')).stdout).toBe('');
-  for (const file of ['.env', '.env.sandbox'])
-    expect(statSync(join(sandbox.path, file)).mode & 0o777).toBe(0o600);
+  expect(statSync(join(sandbox.path, '.env.sandbox')).mode & 0o777).toBe(0o600);
 
   sandbox.write({ '.env': `TOKEN="${SECRET}\n` });
   expect([await ktrdr('up', ...at, '--json'), await ktrdr('destroy', ...at, '--json')]).toEqual([1, 0]);

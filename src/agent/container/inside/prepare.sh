@@ -14,12 +14,12 @@ cat >"$HOME/.claude.json" <<EOF
 }
 EOF
 
-# Some Docker Desktop releases drop a mount that lies inside another, which would expose the real .git.
+# Some Docker Desktop releases drop a mount that lies inside another, so .git may not lead to the private folder.
 if [ ! -w /workspace ] || ! touch /git/ktrdr-probe; then
   echo unwritable
 elif [ -d /workspace/.git ]; then
   [ -e /workspace/.git/ktrdr-probe ] || echo uncovered
-elif [ "$(cat /workspace/.git)" != 'gitdir: /git' ]; then
+elif ! (cd /workspace && [ -e "$(sed -n 's/^gitdir: //p' .git)/ktrdr-probe" ]); then
   echo uncovered
 fi
 rm -f /git/ktrdr-probe

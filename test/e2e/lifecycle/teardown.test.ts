@@ -1,0 +1,49 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { BUSYBOX, idleService, testWorld, type World } from '../../support/index.ts';
+
+/** The oldest Compose that we support has no providers. */
+async function composeKnows(world: World, service: object): Promise<boolean> {
+  const input = JSON.stringify({ name: 'a', services: { a: { image: BUSYBOX, ...service } } });
+  return (await world.run('docker', ['compose', '--file=-', 'config'], { input })).status === 0;
+}
+
+test("down and destroy run pre_stop and a provider's down, without the Compose file", async ({ skip }) => {
+  const world = testWorld();
+  skip(!(await composeKnows(world, { provider: { type: 'a' } })), 'this Compose has no providers');
+  world.write({
+    'home/bin/cloud': `#!/bin/sh
+[ "$2" != metadata ] || exit 0
+[ ! -e "$HOME/broken" ] || exit 1
+echo "$3 $4 $ACCOUNT" >>"$HOME/calls"\n`,
+  });
+  const pre_stop = [{ command: ['sh', '-c', 'echo "$$WORD" >>/app/stopped'] }];
+  const web = idleService({
+    pre_stop,
+    volumes: ['.:/app'],
+    environment: { WORD: 'bye' },
+    depends_on: ['db'],
+  });
+  const db = { provider: { type: 'cloud', options: { size: 'a$$b' } } };
+  const compose = { 'compose.yaml': { services: { web, db } } };
+  const project = await world.project({ ...compose, '.gitignore': '.env\n', '.env': 'ACCOUNT=test\n' });
+  const sandbox = await project.createSandbox('a', '--up');
+  const calls = 'up --size=a$b test\ndown --size=a$b test\n';
+
+  rmSync(join(sandbox.path, 'compose.yaml'));
+  await sandbox.ktrdrOk(['sandbox', 'down']);
+  await sandbox.ktrdrOk(['sandbox', 'down']);
+  expect([sandbox.read('stopped'), world.read('home/calls')]).toEqual(['bye\n', calls]);
+  expect(await sandbox.docker('network', 'ls', '--quiet', `--filter=name=${sandbox.id}`)).toBe('');
+
+  sandbox.write(compose);
+  await sandbox.ktrdrOk(['sandbox', 'up']);
+  world.write({ 'home/broken': '' });
+  const destroy = ['sandbox', 'destroy', 'a', '--force', '--json'];
+  expect((await project.ktrdr(destroy)).json).toMatchObject({ error: { code: 'hook-failed' } });
+  expect(sandbox.read('stopped')).toBe('bye\nbye\n');
+  rmSync(join(world.home, 'broken'));
+  await project.ktrdrOk(destroy);
+  expect([sandbox.has(), world.read('home/calls')]).toEqual([false, calls + calls]);
+});
