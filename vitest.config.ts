@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { embedPrograms } from './scripts/embed.js';
 import { summaryLine } from './test/support/summary-line.ts';
 
 // Files that need fixed ports or names, such as the KTRDR preset's. They run last, one at a time.
@@ -12,6 +13,7 @@ const withEngine = {
 const withoutEngine = { env: { WITH_ENGINE: '' }, testTimeout: 60_000, hookTimeout: 60_000 };
 
 export default defineConfig({
+  plugins: [embedPrograms],
   test: {
     // Tests spend much of their time waiting for Docker, so three files keep two cores busy.
     maxWorkers: 3,

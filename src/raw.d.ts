@@ -9,3 +9,9 @@ declare module '*?browser' {
   const script: string;
   export default script;
 }
+
+/** A program with its imports, bundled for Node as CommonJS and embedded likewise. */
+declare module '*?node' {
+  const script: string;
+  export default script;
+}

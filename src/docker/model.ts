@@ -46,12 +46,19 @@ export interface ComposeService {
   healthcheck?: { disable?: boolean; test?: string[] };
   scale?: number;
   deploy?: { replicas?: number };
-  pre_start?: { image?: string }[];
-  post_start?: unknown[];
-  pre_stop?: unknown[];
+  configs?: { source: string }[];
+  pre_start?: ComposeHook[];
+  post_start?: ComposeHook[];
+  pre_stop?: ComposeHook[];
   use_api_socket?: boolean;
   provider?: unknown;
   models?: unknown;
+}
+
+export interface ComposeHook {
+  image?: string;
+  command?: string[];
+  environment?: Record<string, string | null>;
 }
 
 export interface ComposePort {

@@ -3,6 +3,9 @@ import { KtrdrError } from '../system/errors.ts';
 import { type Command, type RunOptions, type RunResult, run } from '../system/process.ts';
 import { isAtLeast } from '../system/text.ts';
 
+/** The filter that makes a sandbox's files name the sandbox. It runs nothing from the work tree, so it is always on. */
+export const FILTER_NAME = 'ktrdr';
+
 /**
  * Where git acts. Always passed explicitly and never discovered, because any service that mounts a
  * sandbox's folder can rewrite the `.git` file in it.
@@ -104,7 +107,7 @@ const SELF_CONTAINED = /^"?(\/\S*\/)?git-(lfs|crypt)"? /;
 export async function withoutFilters(target: GitTarget): Promise<NodeJS.ProcessEnv> {
   const filters = await readConfig(target, '^filter\\..*\\.(clean|smudge|process)$');
   const overrides = filters
-    .filter(([, command]) => !SELF_CONTAINED.test(command))
+    .filter(([key, command]) => !SELF_CONTAINED.test(command) && key !== `filter.${FILTER_NAME}.process`)
     .flatMap(([key]) => Object.entries({ [key]: '', [key.replace(/\w+$/, 'required')]: 'false' }));
   const first = Number(process.env.GIT_CONFIG_COUNT ?? 0);
   const variables = overrides.flatMap(([key, value], index) => [

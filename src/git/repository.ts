@@ -125,6 +125,34 @@ export async function hooksFolder(checkout: GitTarget): Promise<string | undefin
   return path && !/^[/~]/.test(path) ? normalize(path).replace(/\/$/, '') : undefined;
 }
 
+export interface Match {
+  path: string;
+  line: number;
+  text: string;
+}
+
+/** The lines of tracked text files that have one of `words`, cut short. `skipped` are pathspecs. */
+export async function grepFiles(
+  checkout: GitTarget,
+  words: readonly string[],
+  skipped: readonly string[],
+): Promise<Match[]> {
+  const matches: Match[] = [];
+  const onLine = (found: string) => {
+    const [path = '', line, text] = found.split('\0');
+    if (text && matches.length < MAX_MATCHES)
+      matches.push({ path, line: Number(line), text: text.slice(0, 1000) });
+  };
+  const options = ['-z', '-n', '-I', '-F', '--no-color', '--no-column', '--no-recurse-submodules'];
+  const patterns = words.flatMap((word) => ['-e', word]);
+  await tryGit(checkout, ['grep', ...options, ...patterns, '--', ...skipped.map((path) => `:!${path}`)], {
+    onLine,
+  });
+  return matches;
+}
+
+const MAX_MATCHES = 10_000;
+
 export async function committedText(repository: GitTarget, file: string): Promise<string | undefined> {
   const { status, stdout } = await tryGit(repository, ['cat-file', 'blob', `HEAD:${file}`]);
   return status === 0 ? stdout : undefined;

@@ -87,6 +87,10 @@ export const settingsSchema = z.strictObject({
     .array(text.startsWith('/', 'must be an absolute path in a container'))
     .default([])
     .describe('More mount paths that hold installed packages, not data. Trusted.'),
+  rewrite: z
+    .array(insidePath)
+    .default([])
+    .describe("More files in which the main stack's addresses become the sandbox's. Trusted."),
   env: variables
     .default({})
     .describe("More variables for .env.sandbox. Values may use the sandbox's own, as ${NAME}."),

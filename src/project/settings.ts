@@ -32,6 +32,8 @@ export interface Settings {
   copy: string[];
   /** Mount paths that hold installed packages, besides the usual ones. */
   dependencies: string[];
+  /** Patterns of more files in which the main stack's addresses become the sandbox's. */
+  rewrite: string[];
   env: Record<string, string>;
   shell?: string;
   ready: ReadyCheck[];
@@ -59,6 +61,7 @@ export const DEFAULT_SETTINGS: Settings = {
   checks: [],
   copy: [],
   dependencies: [],
+  rewrite: [],
   share: [],
 };
 

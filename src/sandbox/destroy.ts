@@ -74,7 +74,7 @@ function destroyUnderLock(given: Sandbox, options: DestroyOptions): Promise<Dest
     await removeAllButContainers(current, plan.docker, options);
     step(options, '  ✓ Volumes removed');
     options.signal?.throwIfAborted();
-    if (plan.folder === 'keep') leaveFolder(current, options);
+    if (plan.folder === 'keep') await leaveFolder(current, options);
     else {
       await removeFolder(current, plan.folder === 'remove');
       step(options, '  ✓ Worktree removed');
@@ -140,7 +140,9 @@ async function save(
   return saved;
 }
 
-function leaveFolder(sandbox: Sandbox, options: DestroyOptions): void {
+async function leaveFolder(sandbox: Sandbox, options: DestroyOptions): Promise<void> {
+  const { restoreFiles } = await import('./files/rewritten.ts');
+  await restoreFiles(sandbox);
   if ((claimedId(sandbox.path) ?? sandbox.id) === sandbox.id) removeSandboxFiles(sandbox);
   unmark(sandbox);
   const reason = options.keepWorktree ? '' : ", as 'create' did not make it";

@@ -116,6 +116,8 @@ async function undoInterruptedInit(path: string, operation: Operation): Promise<
 }
 
 async function undoInit(sandbox: Sandbox): Promise<void> {
+  const { restoreFiles } = await import('./files/rewritten.ts');
+  await restoreFiles(sandbox);
   if (claimedId(sandbox.path) === sandbox.id) removeSandboxFiles(sandbox);
   await unregister(sandbox.id);
   removeRecord(sandbox.id);

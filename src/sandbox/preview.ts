@@ -1,6 +1,9 @@
 import type { ComposeModel } from '../docker/model.ts';
 import { usesPreset } from '../project/preset.ts';
 import type { Operation } from '../system/operation.ts';
+import { rulesFor } from './files/rewrite-rules.ts';
+import { listCheckout } from './files/rewritten.ts';
+import { searchSources, sourceFindings } from './files/source-addresses.ts';
 import type { Finding } from './overlay/draft.ts';
 import { blankSandbox, type Sandbox } from './record/sandbox.ts';
 import { settingsOf } from './record/settings.ts';
@@ -24,13 +27,18 @@ export async function previewStack(
   const settings = await settingsOf(given);
   const found = await withComposeFiles(given, settings);
   const known = { ...found, preset: found.preset || usesPreset(found.composeFiles) };
-  const source = await resolveCompose(withVariables(known, settings), operation);
+  const [source, listing, matches] = await Promise.all([
+    resolveCompose(withVariables(known, settings), operation),
+    listCheckout(known, settings),
+    searchSources(known),
+  ]);
   const isReal = given.slot > 0;
   const others = isReal ? registered.filter(({ id }) => id !== given.id) : [];
   const sandbox = await planStack(known, { settings, source, newSlot: isReal ? undefined : 'any' }, others);
   const { model } = source.differsFor(sandbox) ? await source.again(sandbox) : source;
   const { findings } = overlayOf({ model, sandbox, settings });
-  return { model, findings };
+  const rules = rulesFor({ sandbox, model, listing, share: settings.share, originalText: () => undefined });
+  return { model, findings: [...findings, ...sourceFindings(matches, rules)] };
 }
 
 /** An unsaved sandbox record for the checkout, so that its stack can be planned without creating one. */

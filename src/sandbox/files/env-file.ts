@@ -12,7 +12,7 @@ import {
   writeAtomic,
   writeIfChanged,
 } from '../../system/files.ts';
-import { composeSelection } from '../record/environment.ts';
+import { selectionWithOverlay } from '../record/environment.ts';
 import { ENV_FILE, type Sandbox } from '../record/sandbox.ts';
 
 const BEGIN =
@@ -24,18 +24,18 @@ export function writeEnvFile(sandbox: Sandbox): void {
   writeIfChanged(join(sandbox.path, ENV_FILE), formatDotenv(sandbox.variables));
 }
 
-/** Writes only the variables that Compose needs, since `env_file: .env` passes all of them to the containers. */
-export function writeDotenvBlock(
-  sandbox: Sandbox,
-  files: readonly string[],
-  neededNames: ReadonlySet<string>,
-): void {
+/** Has only the variables that Compose needs, since `env_file: .env` passes all of them to the containers. */
+export function dotenvBlock(sandbox: Sandbox, neededNames: ReadonlySet<string>): string {
   const needed = Object.fromEntries(
     Object.entries(sandbox.variables).filter(([name]) => neededNames.has(name)),
   );
-  const variables = { ...needed, ...composeSelection(sandbox), COMPOSE_PROJECT_NAME: sandbox.id };
-  const block = Buffer.from(`${BEGIN}\n${formatDotenv(variables)}${END}\n`).toString('latin1');
-  for (const file of files) editBytes(file, (text) => withoutBlock(text).replace(/[^\n]$/, '$&\n') + block);
+  const variables = { ...needed, ...selectionWithOverlay(sandbox), COMPOSE_PROJECT_NAME: sandbox.id };
+  return Buffer.from(`${BEGIN}\n${formatDotenv(variables)}${END}\n`).toString('latin1');
+}
+
+/** For an ignored file. A tracked one gets its block from the filter. */
+export function writeDotenvBlock(file: string, block: string): void {
+  editBytes(file, (text) => withoutBlock(text).replace(/[^\n]$/, '$&\n') + block);
 }
 
 export function removeSandboxFiles(sandbox: Sandbox): void {

@@ -108,11 +108,15 @@ async function isListening(
 /** Docker's proxy accepts a connection even when nothing listens, and then closes it. So accepting proves nothing. */
 function keepsConnectionOpen(port: SandboxPort, signal: AbortSignal): Promise<boolean> {
   return new Promise((resolve) => {
-    const socket = connect({ host: connectAddress(port), port: port.published, signal });
+    const socket = connect({ host: connectAddress(port), port: port.published });
     const finish = (served: boolean) => {
+      signal.removeEventListener('abort', giveUp);
       resolve(served);
       socket.destroy();
     };
+    // Node 20's own `signal` option leaves a listener behind for each connection, and then warns of a leak.
+    const giveUp = () => finish(false);
+    signal.addEventListener('abort', giveUp);
     socket.once('connect', () => socket.setTimeout(STAYS_OPEN_MS, () => setImmediate(finish, true)));
     socket.once('data', () => finish(true));
     socket.on('error', () => finish(false)).once('end', () => finish(false));

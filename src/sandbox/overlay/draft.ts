@@ -30,22 +30,13 @@ export interface OverlayInput {
   sandbox: Sandbox;
   share: readonly string[];
   bind: string;
+  /** The root's `.env`, which a program may read itself. */
+  dotenv?: Record<string, string>;
   /** By service. */
   baseImages: ReadonlyMap<string, BaseImage[]>;
   /** Set for an untrusted sandbox. */
   withheld?: Withheld;
 }
-
-/** Where a piece of text appears in a service's definition. */
-export interface ValueLocation {
-  service: string;
-  section: string;
-  key: string;
-  /** The same location as a phrase for messages. */
-  where: string;
-}
-
-export type Rewrite = (value: string, place: ValueLocation) => string;
 
 export interface DockerfileCopy {
   path: string;

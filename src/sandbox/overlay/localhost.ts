@@ -1,67 +1,87 @@
-// `localhost:5432` in a sandbox would reach the main checkout's database, so it is rewritten to the sandbox's port.
-
+// `localhost:5432` in a service's definition means either the host's port, which moves in a sandbox, or the
+// container's own, which doesn't.
 import { serviceNamed } from '../../docker/model.ts';
 import type { SandboxPort } from '../record/sandbox.ts';
-import type { Draft, Finding, OverlayInput, Rewrite } from './draft.ts';
+import { type Address, findAddresses, isAnyHost, isDockerHost, portText, purposeOf } from './addresses.ts';
+import type { Draft, OverlayInput } from './draft.ts';
 
-const FROM_CONTAINER = 'host.docker.internal';
-const HOST_AND_PORT = /(?<![\w-])(localhost|127\.0\.0\.1|\[::1\]|host\.docker\.internal):(\d+)(?!\w)/g;
+/** Where a piece of text appears in a service's definition. */
+export interface ValueLocation {
+  service: string;
+  /** `command` is any that runs in the container, and `config` a file's inline content. */
+  section: 'environment' | 'build' | 'command' | 'healthcheck' | 'config';
+  key: string;
+  /** What stands before the value: its name and a host's setting beside it, or the command's earlier words. */
+  lead: string;
+  /** The same location as a phrase for messages. */
+  where: string;
+}
 
-/** The sandbox's ports, by the host port that each replaces. */
-export type PortMoves = ReadonlyMap<number, SandboxPort>;
+export type Rewrite = (value: string, place: ValueLocation) => string;
 
 export function rewriteLocalhost(input: OverlayInput, draft: Draft): Rewrite {
-  const moves = portMoves(input.sandbox.ports);
-  return (value, { service, section, where }) => {
-    // In a health check, localhost can only be the container.
-    if (section === 'healthcheck') return value;
-    const ambiguous = (port: number) => section !== 'build' && portsInside(input, service).includes(port);
-    const { text, findings } = rewritePorts(value, where, moves, ambiguous);
-    draft.findings.push(...findings);
-    return text;
+  const { ports } = input.sandbox;
+
+  // Findings name only the place and the address, since the rest of a value may be a secret.
+  const portFor = (address: Address, place: ValueLocation): number => {
+    const { host, port: written } = address;
+    // A value from an env file or a variable has the sandbox's number already.
+    const port =
+      ports.find(({ published }) => published === written) ??
+      ports.find(({ original }) => original === written);
+    if (!port?.original) return written;
+    const meaning = meaningOf(address, port, place, input);
+    const note = (code: string, message: string, hint?: string) =>
+      draft.note('changed', code, place.where, `${place.where}: ${host}:${written} ${message}`, hint);
+    if (meaning === 'container') return port.original;
+    if (written === port.published) return written;
+    if (meaning === 'unclear') {
+      const hint = `If it means the host's port (${port.published} here), write \${${port.variable}:-${written}} for the number.`;
+      note('address-unclear', "was left as it is, because it may mean the container's own port", hint);
+      return written;
+    }
+    const unreachable = isDockerHost(host) && port.address === '127.0.0.1';
+    const hint =
+      "On Linux, a container can't reach 127.0.0.1 of the host. Use the service's name, or set 'bind' in ktrdr.yaml.";
+    note('address-rewritten', `is now ${host}:${port.published}`, unreachable ? hint : undefined);
+    return port.published;
+  };
+
+  return (value, place) => {
+    const offset = place.lead.length;
+    const addresses = findAddresses(place.lead + value).filter(({ start }) => start >= offset);
+    return addresses.reduceRight((text, address) => {
+      const port = portFor(address, place);
+      if (port === address.port) return text;
+      return (
+        text.slice(0, address.start - offset) + portText(address, port) + text.slice(address.end - offset)
+      );
+    }, value);
   };
 }
 
-export function portMoves(ports: readonly SandboxPort[], previous: readonly SandboxPort[] = []): PortMoves {
-  const before = new Map(previous.map(({ variable, published }) => [variable, published]));
-  const moves = new Map<number, SandboxPort>();
-  for (const port of ports) {
-    for (const from of [port.original, before.get(port.variable)]) if (from) moves.set(from, port);
-  }
-  // A branch may add a port whose number the sandbox already uses. Text with that number was rewritten before.
-  for (const { published } of ports) moves.delete(published);
-  return moves;
-}
-
-/** Rewrites the ports in one value. Findings name only `where` and the port, since the value may be a secret. */
-export function rewritePorts(
-  value: string,
-  where: string,
-  moves: PortMoves,
-  ambiguous: (port: number) => boolean,
-): { text: string; findings: Finding[] } {
-  const findings: Finding[] = [];
-  const note = (code: string, message: string, hint?: string) =>
-    findings.push({ kind: 'changed', code, subject: where, message: `${where}: ${message}`, hint });
-
-  const text = value.replace(HOST_AND_PORT, (written, host: string, digits: string) => {
-    const port = moves.get(Number(digits));
-    if (!port) return written;
-    if (host !== FROM_CONTAINER && ambiguous(Number(digits))) {
-      note(
-        'address-unclear',
-        `${written} was left as it is, because it may mean the container's own port`,
-        `If it means the host's port (${port.published} here), write \${${port.variable}:-${digits}} for the number.`,
-      );
-      return written;
-    }
-    const unreachable = host === FROM_CONTAINER && port.address === '127.0.0.1';
-    const hint =
-      "On Linux, a container can't reach 127.0.0.1 of the host. Use the service's name, or set 'bind' in ktrdr.yaml.";
-    note('address-rewritten', `${written} is now ${host}:${port.published}`, unreachable ? hint : undefined);
-    return `${host}:${port.published}`;
-  });
-  return { text, findings };
+function meaningOf(
+  address: Address,
+  port: SandboxPort,
+  { service, section, key }: ValueLocation,
+  input: OverlayInput,
+): 'host' | 'container' | 'unclear' {
+  const purpose = purposeOf(address);
+  const isOwn = port.service === service;
+  // A build has no ports, so its arguments are for the browser.
+  if (isDockerHost(address.host) || section === 'build' || (isOwn && port.bothSides)) return 'host';
+  const listens =
+    purpose === 'listen' || key === 'PORT' || (isAnyHost(address.host) && address.form !== 'url');
+  if (listens) return 'container';
+  if (purpose === 'public' && !isAnyHost(address.host)) return 'host';
+  const isInside = portsInside(input, service).includes(port.original ?? 0);
+  if (section === 'healthcheck') return isInside ? 'container' : 'unclear';
+  if (!isInside) return 'host';
+  const isWeb = /^(http|ws)/.test(address.scheme ?? '') && !isAnyHost(address.host);
+  // A web service is mostly told its own URL to make links and redirects with.
+  if (section === 'environment' && isWeb && isOwn && !purpose) return 'host';
+  const isVague = section === 'environment' && !purpose && (isWeb || address.form === 'bare');
+  return isVague ? 'unclear' : 'container';
 }
 
 /** The ports that `localhost` leads to inside a service: its own, and those of services that share its network. */
@@ -78,11 +98,11 @@ export function portsInside(
     .flatMap(([other, { ports = [], expose = [], healthcheck }]) => {
       // The model may be from before `${PORT}:${PORT}` had its new value.
       const fixed = sandbox.ports.filter(({ service }) => service === other);
-      const probed = [...(healthcheck?.test ?? []).join(' ').matchAll(HOST_AND_PORT)];
+      const probed = findAddresses((healthcheck?.test ?? []).join(' '));
       return [
         ...(fixed.length > 0 ? fixed : ports).map(({ target }) => Number(target)),
         ...expose.map((port) => Number.parseInt(port, 10)),
-        ...probed.map(([, , port]) => Number(port)),
+        ...probed.flatMap(({ host, port }) => (isDockerHost(host) ? [] : port)),
       ];
     });
 }

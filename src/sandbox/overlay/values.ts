@@ -1,10 +1,16 @@
-// Rewrites the ports and addresses inside a service's variables, build arguments and commands.
-
-import type { ComposeService } from '../../docker/model.ts';
+// Rewrites the ports and addresses inside a service's variables, build arguments, commands and inline configuration.
+import type { ComposeHook, ComposeService } from '../../docker/model.ts';
 import type { SandboxPort } from '../record/sandbox.ts';
-import { type Draft, type OverlayInput, Override, type Rewrite, type ValueLocation } from './draft.ts';
-import { rewriteLocalhost } from './localhost.ts';
+import { findPairs } from './addresses.ts';
+import { type Draft, type OverlayInput, Override } from './draft.ts';
+import { type Rewrite, rewriteLocalhost, type ValueLocation } from './localhost.ts';
 import { shiftAddresses } from './networks.ts';
+
+type Values = Record<string, string | null>;
+
+const HOOKS = ['pre_start', 'post_start', 'pre_stop'] as const;
+/** Enough to hold `-h HOST -p`, or a flag before its value. */
+const LEADING_WORDS = 6;
 
 export function rewriteValues(input: OverlayInput, draft: Draft): void {
   const rewrites = [
@@ -13,31 +19,94 @@ export function rewriteValues(input: OverlayInput, draft: Draft): void {
     rewriteLocalhost(input, draft),
     (value: string) => shiftAddresses(value, input.sandbox.subnets),
   ];
+  const rewrite: Rewrite = (value, place) => rewrites.reduce((text, next) => next(text, place), value);
+  for (const [name, service] of Object.entries(input.model.services)) {
+    rewriteService(name, service, rewrite, draft);
+    keepDotenvPorts(name, service, input, draft);
+  }
+  rewriteConfigs(input, rewrite, draft);
+}
 
-  for (const [service, definition] of Object.entries(input.model.services)) {
-    const rewriteValue = (value: string, path: string[]) => {
-      const key = path.at(-1) ?? '';
-      const label = path[0] === 'healthcheck' ? path[0] : key;
-      const place: ValueLocation = { service, section: path[0] ?? '', key, where: `${label} of ${service}` };
-      return rewrites.reduce((text, rewrite) => rewrite(text, place), value);
-    };
-    const inMap = (path: string[], values: Record<string, string | null> = {}) => {
-      for (const [key, value] of Object.entries(values)) {
-        const rewritten = value && rewriteValue(value, [...path, key]);
-        if (rewritten !== value) draft.setInService(service, [...path, key], rewritten);
-      }
-    };
-    const inList = (path: string[], words?: string[] | null) => {
-      const rewritten = words?.map((word) => rewriteValue(word, path));
-      if (rewritten?.some((word, index) => word !== words?.[index]))
-        draft.setInService(service, path, new Override(rewritten));
-    };
+function rewriteService(service: string, definition: ComposeService, rewrite: Rewrite, draft: Draft): void {
+  const inMap = (section: ValueLocation['section'], values: Values = {}): Values =>
+    Object.fromEntries(
+      Object.entries(values).map(([key, value]) => {
+        const host = hostKeyBeside(key, values);
+        const lead = `${host ? `${host}=${values[host]}\n` : ''}${key}=`;
+        return [key, value && rewrite(value, { service, section, key, lead, where: `${key} of ${service}` })];
+      }),
+    );
+  const inList = (key: string, words?: string[] | null) =>
+    words?.map((word, index) => {
+      const lead = `${words.slice(Math.max(0, index - LEADING_WORDS), index).join(' ')} `;
+      const section = key === 'healthcheck' ? key : 'command';
+      return rewrite(word, { service, section, key, lead, where: `${key} of ${service}` });
+    });
+  const setMap = (path: string[], section: ValueLocation['section'], values?: Values) => {
+    for (const [key, value] of Object.entries(inMap(section, values)))
+      if (value !== values?.[key]) draft.setInService(service, [...path, key], value);
+  };
+  const setList = (path: string[], before: unknown, after: unknown[] | undefined) => {
+    if (after && JSON.stringify(after) !== JSON.stringify(before))
+      draft.setInService(service, path, new Override(after));
+  };
 
-    inMap(['environment'], definition.environment);
-    inMap(['build', 'args'], definition.build?.args);
-    inList(['command'], definition.command);
-    inList(['entrypoint'], definition.entrypoint);
-    inList(['healthcheck', 'test'], definition.healthcheck?.test);
+  const { environment, build, command, entrypoint, healthcheck } = definition;
+  setMap(['environment'], 'environment', environment);
+  setMap(['build', 'args'], 'build', build?.args);
+  setList(['command'], command, inList('command', command));
+  setList(['entrypoint'], entrypoint, inList('entrypoint', entrypoint));
+  setList(['healthcheck', 'test'], healthcheck?.test, inList('healthcheck', healthcheck?.test));
+  for (const key of HOOKS) {
+    // The list can only be replaced as a whole, and an earlier part of the overlay may have changed its images.
+    const earlier = (draft.file.services?.[service] as Record<string, unknown> | undefined)?.[key];
+    const hooks = earlier instanceof Override ? (earlier.value as ComposeHook[]) : definition[key];
+    const rewritten = hooks?.map((hook) => ({
+      ...hook,
+      command: inList(key, hook.command),
+      environment: hook.environment && inMap('command', hook.environment),
+    }));
+    const same = hooks?.map((hook) => ({ ...hook, command: hook.command, environment: hook.environment }));
+    setList([key], same, rewritten);
+  }
+}
+
+function rewriteConfigs({ model }: OverlayInput, rewrite: Rewrite, draft: Draft): void {
+  for (const [key, { content }] of Object.entries(model.configs ?? {})) {
+    const [service] =
+      Object.entries(model.services).find(([, { configs }]) =>
+        configs?.some(({ source }) => source === key),
+      ) ?? [];
+    if (!content || !service) continue;
+    const rewritten = rewrite(content, {
+      service,
+      section: 'config',
+      key: '',
+      lead: '',
+      where: `config ${key}`,
+    });
+    if (rewritten !== content) draft.set(['configs', key, 'content'], rewritten);
+  }
+}
+
+/**
+ * `.env` has `DB_HOST=localhost` and the sandbox's `DB_PORT` for the host. A service that is given only `DB_HOST=db`
+ * takes the port from that file, so it is given the container's port too, which dotenv libraries let win.
+ */
+function keepDotenvPorts(
+  name: string,
+  { environment = {} }: ComposeService,
+  { model, sandbox, dotenv = {} }: OverlayInput,
+  draft: Draft,
+): void {
+  for (const [key, value] of Object.entries(dotenv)) {
+    const host = environment[hostKeyBeside(key, environment) ?? ''] ?? '';
+    const port = sandbox.ports.find(
+      ({ service, published }) =>
+        String(published) === value && hostNames(service, model.services[service]).includes(host),
+    );
+    if (port && !port.bothSides && port.original === port.target && !(key in environment))
+      draft.setInService(name, ['environment', key], String(port.target));
   }
 }
 
@@ -50,13 +119,24 @@ function keepInnerPorts({ model, sandbox }: OverlayInput, draft: Draft): Rewrite
     ({ original, target, published }) => original === target && target !== published,
   );
 
-  const keep = (text: string, port: SandboxPort, { service, key, where }: ValueLocation): string => {
+  const keep = (
+    text: string,
+    port: SandboxPort,
+    { service, section, key, lead, where }: ValueLocation,
+  ): string => {
     const { target, published, variable } = port;
     const hosts = hostNames(port.service, model.services[port.service]);
     const isOwn = port.service === service;
-    const meansInner = (isOwn && key === 'PORT') || hosts.includes(hostBeside(key, model.services[service]));
+    const { environment = {} } = model.services[service] ?? {};
+    const hostBeside = environment[hostKeyBeside(key, environment) ?? ''] ?? '';
+    const isProbed = isOwn && section === 'healthcheck';
+    const meansInner = (isOwn && key === 'PORT') || isProbed || hosts.includes(hostBeside);
+    const inCommand =
+      section === 'environment' ? text : inPairs(text, lead, isProbed ? undefined : hosts, published, target);
     const kept =
-      meansInner && text === String(published) ? String(target) : inAddresses(text, hosts, published, target);
+      meansInner && text === String(published)
+        ? String(target)
+        : inAddresses(inCommand, hosts, published, target);
     if (kept !== text) {
       const message = `${where} keeps ${target}, where ${port.service} listens. ${variable} is the host's port`;
       draft.note('changed', 'inner-port-kept', where, message);
@@ -91,16 +171,25 @@ function hostNames(name: string, service: ComposeService | undefined): string[] 
   return [name, service?.container_name ?? name];
 }
 
-/** The value of `DB_HOST` for `DB_PORT`, or of `PGHOST` for `PGPORT`. */
-function hostBeside(key: string, { environment = {} }: ComposeService = {}): string {
-  const keys = key.endsWith('PORT')
-    ? ['HOST', 'HOSTNAME', 'SERVER'].map((end) => key.replace(/PORT$/, end))
-    : [];
-  return keys.map((name) => environment[name]).find(Boolean) ?? '';
+/** `DB_HOST` for `DB_PORT`, or `PGHOST` for `PGPORT`, if it is set. */
+function hostKeyBeside(key: string, values: Values): string | undefined {
+  const ends = key.endsWith('PORT') ? ['HOST', 'HOSTNAME', 'SERVER'] : [];
+  return ends.map((end) => key.replace(/PORT$/, end)).find((name) => values[name]);
 }
 
 function inAddresses(text: string, hosts: string[], from: number, to: number): string {
   return text.replace(/(?<![\w.-])([\w.-]+):(\d+)(?!\w)/g, (written, host: string, port: string) =>
     hosts.includes(host) && Number(port) === from ? `${host}:${to}` : written,
   );
+}
+
+/** In `-h db -p 5433` and the like. A health check needs no host: `pg_isready -p 5433`. */
+function inPairs(text: string, lead: string, hosts: string[] | undefined, from: number, to: number): string {
+  if (!hosts) return text.replace(new RegExp(`(?<=(?:-p|-P|--port)[ =]?)${from}\\b`, 'g'), String(to));
+  return findPairs(lead + text)
+    .filter(({ start, host, port }) => start >= lead.length && port === from && hosts.includes(host))
+    .reduceRight(
+      (rest, { start, end }) => rest.slice(0, start - lead.length) + to + rest.slice(end - lead.length),
+      text,
+    );
 }

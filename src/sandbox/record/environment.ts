@@ -31,7 +31,11 @@ function trustedVariables({ id, variables, ports }: Sandbox): Variables {
 }
 
 export function composeSelection(sandbox: Sandbox): Variables {
-  if (sandbox.services.length === 0) return {};
+  // With every service behind a profile, none is active, and `--profile` must still get the overlay.
+  return sandbox.services.length > 0 || existsSync(overlayPath(sandbox)) ? selectionWithOverlay(sandbox) : {};
+}
+
+export function selectionWithOverlay(sandbox: Sandbox): Variables {
   const files = [...sandbox.composeFiles, overlayPath(sandbox)];
   const separator = files.some((file) => file.includes(':')) ? '|' : ':';
   return {

@@ -7,6 +7,7 @@ import { readText } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { envFilesFromShell, readComposeSettings } from '../files/compose-settings.ts';
 import { dotenvPaths, readUsersEnvFiles } from '../files/env-file.ts';
+import { withOriginalNames } from '../files/original-names.ts';
 import { type PortRequest, portRequests } from '../ports/requests.ts';
 import { callersEnvironment, composeProjectOf } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -69,7 +70,8 @@ export async function resolveCompose(sandbox: Sandbox, { signal }: Operation): P
   const reading = inAllProfiles(readRawModel, sandbox).catch(asText);
 
   const resolve = async (current: Sandbox): Promise<ResolvedCompose> => {
-    const [model, raw] = await Promise.all([inAllProfiles(resolveModel, current), reading]);
+    const [resolved, raw] = await Promise.all([inAllProfiles(resolveModel, current), reading]);
+    const model = withOriginalNames(resolved, current);
     const words = new Set([raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g));
     const requests = portRequests(model, raw.services);
     const passed = Object.values(model.services).flatMap(({ environment = {} }) => Object.keys(environment));

@@ -1,13 +1,13 @@
+import { join } from 'node:path';
 import type { ComposeModel } from '../../docker/model.ts';
 import { usesPreset } from '../../project/preset.ts';
 import type { Settings } from '../../project/settings.ts';
 import { reserveDiskSpace } from '../../system/disk-space.ts';
+import { readDotenv } from '../../system/dotenv.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { readText, writeAtomic } from '../../system/files.ts';
 import { notice, type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
-import { writeDotenvBlock, writeEnvFile } from '../files/env-file.ts';
 import { makePrivateMounts } from '../files/private-mounts.ts';
-import { type Rewritten, rewriteDotenvs } from '../files/rewritten.ts';
 import type { Finding } from '../overlay/draft.ts';
 import { privateOriginals } from '../overlay/mounts.ts';
 import { buildOverlay, type Overlay } from '../overlay/overlay.ts';
@@ -16,11 +16,11 @@ import type { SlotChoice } from '../ports/allocate.ts';
 import { overlayPath } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { ignoredSettings, settingsOf } from '../record/settings.ts';
-import { saveRecord } from '../record/store.ts';
 import { readTrust } from '../record/trust.ts';
 import type { Project } from '../worktree/identity.ts';
 import { baseImagesOf, writeDockerfiles } from './dockerfiles.ts';
-import { ignoreComposeDotenv, warnOfPlainCompose, writableDotenvs } from './plain-compose.ts';
+import type { StackFiles } from './files.ts';
+import { ignoreComposeDotenv, warnOfPlainCompose } from './plain-compose.ts';
 import { type Allocation, reserve } from './plan.ts';
 import { resolveCompose, withComposeFiles } from './resolve.ts';
 import { withAdditions, withVariables } from './variables.ts';
@@ -43,26 +43,31 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
   const ignored = await ignoredSettings(recorded);
   if (ignored) notice(options, ignored);
   const known = await withComposeFiles(withAdditions(recorded), settings);
-  let [source, dotenvs] = await Promise.all([
-    resolveCompose(withVariables(known, settings), options),
-    writableDotenvs(known),
-  ]);
-  let { sandbox, edited, findings } = await reserveAndWrite(known, { ...options, settings, source }, options);
-  writeDotenvBlock(sandbox, dotenvs, source.words);
+  const resolving = resolveCompose(withVariables(known, settings), options);
+  const opening = openFiles(known, settings, options);
+  // Neither may still be at work when the other's failure undoes a `create`.
+  await Promise.allSettled([resolving, opening]);
+  let source = await resolving;
+  const files = await opening;
+  const reserved = await reserve(known, { ...options, settings, source }, options);
+  let { sandbox, edited, findings } = await files.write(reserved, source);
 
   // The ports come from the model, and the model may depend on the ports, so resolve it once more.
   if (edited || source.differsFor(sandbox)) {
     source = await source.again(sandbox);
-    sandbox = await reserve(sandbox, { settings, source }, options);
-    writeEnvFile(sandbox);
-    writeDotenvBlock(sandbox, dotenvs, source.words);
+    const planned = await reserve(sandbox, { settings, source }, options);
+    sandbox =
+      JSON.stringify(planned) === JSON.stringify(sandbox)
+        ? planned
+        : (await files.write(planned, source)).sandbox;
   }
 
   reserveDiskSpace();
   const stack = { sandbox, settings, model: source.model, source: source.text };
   makePrivateMounts(sandbox, privateOriginals(sharingOf(stack)), options);
   const overlay = writeOverlay(stack);
-  report([...findings, ...overlay.findings], edited || overlay.changed, options);
+  report(findings, true, options);
+  report(overlay.findings, edited || overlay.changed, options);
   return stack;
 }
 
@@ -72,7 +77,15 @@ export function sharingOf({ sandbox, settings, model }: Stack): SharingInput {
 
 export function overlayOf({ sandbox, settings, model }: Stack): Overlay {
   const { withheld } = readTrust(sandbox.id);
-  return buildOverlay({ model, sandbox, withheld, baseImages: baseImagesOf(model, sandbox), ...settings });
+  const dotenv = readDotenv(join(sandbox.path, '.env'));
+  return buildOverlay({
+    model,
+    sandbox,
+    withheld,
+    dotenv,
+    baseImages: baseImagesOf(model, sandbox),
+    ...settings,
+  });
 }
 
 /** Throws if the stack would share something that `share:` doesn't list. Call it before anything is created. */
@@ -97,16 +110,10 @@ export function writeOverlay(stack: Stack): { findings: Finding[]; changed: bool
   return { findings, changed };
 }
 
-/** Reserves the ports, and puts them in `.env.sandbox` and the copied `.env` files. */
-async function reserveAndWrite(
-  known: Sandbox,
-  allocation: Allocation,
-  operation: Operation,
-): Promise<Rewritten> {
-  const reserved = await reserve(known, allocation, operation);
-  const rewritten = rewriteDotenvs(reserved, known.ports, allocation.source?.model);
-  writeEnvFile(saveRecord(rewritten.sandbox));
-  return rewritten;
+/** Loaded while Compose is at work, since it brings a YAML parser and the filter's program. */
+async function openFiles(sandbox: Sandbox, settings: Settings, options: PrepareOptions): Promise<StackFiles> {
+  const { openStackFiles } = await import('./files.ts');
+  return openStackFiles(sandbox, settings, { ...options, searchSources: sandbox.slot === 0 });
 }
 
 function report(findings: Finding[], isNew: boolean, operation: Operation): void {
@@ -137,7 +144,7 @@ export async function assignSlot(
 ): Promise<Sandbox> {
   try {
     const stack = await prepareStack(sandbox, { ...operation, newSlot });
-    warnOfPlainCompose({ ...stack, share: stack.settings.share }, operation);
+    warnOfPlainCompose(stack.sandbox, operation);
     return stack.sandbox;
   } catch (error) {
     if (!sandbox.preset || !hasCode(error, 'no-compose-file', 'compose-failed', 'program-missing'))
@@ -149,7 +156,8 @@ export async function assignSlot(
     });
     const settings = await settingsOf(sandbox);
     const known = await withComposeFiles(withAdditions(sandbox), settings);
-    const written = await reserveAndWrite(known, { settings, newSlot }, operation);
+    const files = await openFiles(known, settings, operation);
+    const written = await files.write(await reserve(known, { settings, newSlot }, operation));
     report(written.findings, true, operation);
     return written.sandbox;
   }

@@ -1,5 +1,6 @@
 import { existsSync, renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { removeFilter } from '../../git/filter.ts';
 import { nestedWork } from '../../git/nested-work.ts';
 import { rescueWork } from '../../git/work.ts';
 import { forgetWorktree, isLocked, type Worktree, worktreeAt } from '../../git/worktrees.ts';
@@ -27,6 +28,7 @@ export async function removeFolder(sandbox: Sandbox, owned: boolean): Promise<vo
   if (owned) renameSync(sandbox.path, trash);
   await removeTree(trash);
   await forgetWorktree(sandbox.commonDir, sandbox.path);
+  if (!existsSync(sandbox.gitDir)) await removeFilter(sandbox);
 }
 
 /**

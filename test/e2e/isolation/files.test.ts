@@ -101,7 +101,7 @@ describe("never the main checkout's project", () => {
     }
   });
 
-  test('with a tracked .env, which stays as it is, and a warning', async () => {
+  test('with a tracked .env', async () => {
     const port = basePort();
     const project = await world.project(
       {
@@ -114,11 +114,11 @@ describe("never the main checkout's project", () => {
       'tracked',
     );
     const { sandbox, id, notices } = await created(project, 'a');
-    const model = await modelOf(sandbox);
-    expect([model.name, ...portsOf(model, 'web')]).toEqual([id, `127.0.0.1:${port + 1}:80/tcp`]);
+    for (const seen of [await plainModelOf(sandbox), await modelOf(sandbox)]) {
+      expect([seen.name, ...portsOf(seen, 'web')]).toEqual([id, `127.0.0.1:${port + 1}:80/tcp`]);
+    }
     expect(await sandbox.git('status', '--porcelain')).toBe('');
-    expect(notices).toMatch(/may act on the main checkout's containers and volumes: \.env is tracked/);
-    expect(notices).toMatch(/skips the overlay and would use the main checkout's volumes: fixed/);
+    expect(notices).not.toContain('main checkout');
   });
 
   test('with the file in a subfolder, from the root and from there', async () => {

@@ -1,0 +1,120 @@
+// What the filter knows of a sandbox. It is stored as JSON, since git runs the filter without the rest of ktrdr.
+
+export interface Rules {
+  id: string;
+  slot: number;
+  /** The sandbox's host ports, by main's. */
+  ports: Record<number, number>;
+  /** The sandbox's ports by their variables, unless containers need main's value in the variable. */
+  variables: Record<string, number>;
+  /** The sandbox's port for each variable that keeps main's value. */
+  keptVariables: Record<string, number>;
+  /** Folders that a service mounts or is built from, with the ports that it listens on. */
+  apps: { folder: string; ports: number[] }[];
+  /** Mounted configuration and the files in `rewrite`, with the ports that `localhost` has where they are read. */
+  files: Record<string, number[]>;
+  /** The stack's Compose files. */
+  stack: string[];
+  /** The names that the stack's Compose project has in the main checkout. */
+  projects: string[];
+  /** Whether Compose would derive the sandbox's id from its folder's name. */
+  folderIsId: boolean;
+  /** The sandbox's names by main's. A name that stays maps to itself. */
+  names: Record<NameKind, Record<string, string>>;
+  /** Keys of the stack's volumes and networks whose names stay, as `volumes.cache`. */
+  keptKeys: string[];
+  /** Our own files, which don't belong in an image. */
+  dockerignore: string[];
+  /** Text to append to a tracked `.env`, by path. */
+  blocks: Record<string, string>;
+}
+
+export type NameKind = 'containers' | 'volumes' | 'networks';
+
+/** A change to a file's original text. It stays within a line, or inserts whole lines. */
+export interface Edit {
+  start: number;
+  end: number;
+  text: string;
+  /** The sandbox's port or name in `text`. */
+  value?: string;
+  /** Main's value in its place. Absent when the setting itself was inserted. */
+  was?: string;
+  /** What has the name, as `volumes.data` or `container_name`. */
+  subject?: string;
+}
+
+export type FileKind = 'env' | 'yaml' | 'script' | 'dockerignore';
+
+/** As git attributes match them. Any YAML file may be a Compose file, and only its content tells. */
+export const FILE_PATTERNS: Record<FileKind, string[]> = {
+  env: ['.env', '.env.*', '.env-*', '*.env', '.envrc', '.flaskenv'],
+  yaml: ['*.yml', '*.yaml'],
+  dockerignore: ['*.dockerignore'],
+  script: [
+    '*.sh',
+    '*.bash',
+    '*.zsh',
+    '*.ps1',
+    '*.bat',
+    '*.cmd',
+    '*.mk',
+    '*.just',
+    'Makefile',
+    'makefile',
+    'GNUmakefile',
+    'justfile',
+    'Justfile',
+    'package.json',
+    'composer.json',
+    '**/bin/*',
+    '**/script/*',
+    '**/scripts/*',
+  ],
+};
+
+const MATCHERS = Object.entries(FILE_PATTERNS).map(([kind, patterns]) => {
+  const sources = patterns.map((glob) =>
+    glob.replace('**/', '').replaceAll('.', '\\.').replaceAll('*', '[^/]*'),
+  );
+  return [kind as FileKind, new RegExp(`(?:^|/)(?:${sources.join('|')})$`)] as const;
+});
+
+export function kindOf(path: string): FileKind | undefined {
+  return MATCHERS.find(([, matcher]) => matcher.test(path))?.[0];
+}
+
+/** Keys come from the user's files, and `constructor` is a fine name for a container. */
+export function lookUp<T>(table: Record<string, T>, key: string | number): T | undefined {
+  return Object.hasOwn(table, key) ? table[key] : undefined;
+}
+
+/** Edits are in order, and don't overlap. */
+export function applyEdits(text: string, edits: readonly Edit[]): string {
+  const parts = edits.map((edit, index) => text.slice(edits[index - 1]?.end ?? 0, edit.start) + edit.text);
+  return parts.join('') + text.slice(edits.at(-1)?.end ?? 0);
+}
+
+export function replacement(start: number, was: string, value: string, subject?: string): Edit {
+  return { start, end: start + was.length, text: value, value, was, subject };
+}
+
+/** Inserts whole lines at the start of a line, with the file's own line ends. */
+export function insertion(text: string, at: number, lines: string): Edit {
+  return { start: at, end: at, text: text.includes('\r\n') ? lines.replaceAll('\n', '\r\n') : lines };
+}
+
+/** The sandbox's name for a Compose project of the main checkout. */
+export function projectFor(name: string, { id, projects }: Rules): string {
+  return projects.includes(name) ? id : `${id}_${name}`;
+}
+
+/** Whether a name is the sandbox's own as it is written. */
+export function isOwn(name: string, { id }: Rules): boolean {
+  return name.includes(id) || name.includes('COMPOSE_PROJECT_NAME') || name.includes('INSTANCE_ID');
+}
+
+/** The part of a value before any variable. It is empty in `${NAME:-db}`, where a prefix works all the same. */
+export function leadingName(value: string): string {
+  return /^[\w.-]*/.exec(value)?.[0] ?? '';
+}

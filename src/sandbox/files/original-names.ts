@@ -1,0 +1,62 @@
+// Compose reads the rewritten files, but the overlay, `share` and the approval of a stack go by the project's own names.
+import type { ComposeModel, ComposeService, ComposeVolume } from '../../docker/model.ts';
+import { filterPath } from '../../git/filter.ts';
+import { type Sandbox, statePath } from '../record/sandbox.ts';
+import { type History, historyIn } from './filter/history.ts';
+
+/** The model as it would be from the original files. */
+export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): ComposeModel {
+  const edits = Object.values(historiesOf(sandbox))
+    .flatMap((history) => history.all())
+    .flatMap(({ versions }) => versions[0]?.edits ?? []);
+  if (edits.length === 0) return model;
+  const prefix = `${sandbox.id}_`;
+  const original = (name: string, subject: string, key: string) => {
+    const own = edits.filter((edit) => edit.subject === subject);
+    const exact = own.find(({ value }) => value === name);
+    if (exact) return exact.was ?? key;
+    // A name with a variable in it got only the prefix.
+    return own.some(({ value = name }) => name.startsWith(value)) ? name.replace(prefix, '') : name;
+  };
+  const container = (name: string) => original(name, 'container_name', name);
+  const reference = (text: string) => text.replace(/(?<=^container:)[^:]+/, container);
+
+  const inService = (service: ComposeService): ComposeService => {
+    const { container_name, network_mode, pid, ipc, volumes_from, external_links } = service;
+    return {
+      ...service,
+      ...(container_name && { container_name: container(container_name) }),
+      ...(network_mode && { network_mode: reference(network_mode) }),
+      ...(pid && { pid: reference(pid) }),
+      ...(ipc && { ipc: reference(ipc) }),
+      ...(volumes_from && { volumes_from: volumes_from.map(reference) }),
+      ...(external_links && {
+        external_links: external_links.map((link) => link.replace(/^[^:]+/, container)),
+      }),
+    };
+  };
+  const inResource =
+    (kind: string) =>
+    <T extends ComposeVolume>(resource: T, key: string): T => ({
+      ...resource,
+      name: original(resource.name, `${kind}.${key}`, key),
+    });
+  return {
+    ...model,
+    services: mapValues(model.services, inService),
+    ...(model.volumes && { volumes: mapValues(model.volumes, inResource('volumes')) }),
+    ...(model.networks && { networks: mapValues(model.networks, inResource('networks')) }),
+  };
+}
+
+/** Ignored files may hold secrets, so their originals stay out of the git folder. */
+export function historiesOf(sandbox: Sandbox): Record<'visible' | 'ignored', History> {
+  return {
+    visible: historyIn(filterPath(sandbox, 'originals')),
+    ignored: historyIn(statePath(sandbox.id, 'originals')),
+  };
+}
+
+function mapValues<T>(table: Record<string, T>, map: (value: T, key: string) => T): Record<string, T> {
+  return Object.fromEntries(Object.entries(table).map(([key, value]) => [key, map(value, key)]));
+}

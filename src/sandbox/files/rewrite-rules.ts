@@ -1,0 +1,191 @@
+// Works out the filter's rules from the stack.
+import { basename, dirname, relative } from 'node:path';
+import type { ComposeModel, ComposeService } from '../../docker/model.ts';
+import { isInside } from '../../system/files.ts';
+import { findPairs, isAnyHost, isLocalHost } from '../overlay/addresses.ts';
+import { portsInside } from '../overlay/localhost.ts';
+import { ENV_FILE, isOwnName, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
+import { dotenvBlock, dotenvPaths, withoutBlock } from './env-file.ts';
+import { composeEdits } from './filter/compose.ts';
+import { kindOf, type Rules } from './filter/rules.ts';
+import type { Listing, Rewriter } from './rewritten.ts';
+
+export interface RulesInput extends Pick<Rewriter, 'listing' | 'earlier' | 'originalText'> {
+  sandbox: Sandbox;
+  /** Absent under the preset while the Compose files can't be read. */
+  model?: ComposeModel;
+  share: readonly string[];
+  /** The variables that the Compose files may use. */
+  words?: ReadonlySet<string>;
+}
+
+const CONFIGURATION =
+  /(\.(conf|cnf|cfg|config|ini|toml|ya?ml|json|properties|xml|hcl|te?mpl|template)|(^|\/)Caddyfile)$/;
+const SOURCE_CODE = /\.([cm]?[jt]sx?|py|rb|php|go|rs|java|kt|cs|exs?|sh|bash|sql|html?|vue|svelte|md|lock)$/;
+
+export function rulesFor(input: RulesInput): Rules {
+  const { sandbox, earlier, words, model = { name: sandbox.id, services: {} } } = input;
+  const inFolder = (path: string) => relative(sandbox.path, path);
+  const moved = sandbox.ports.filter(({ original, published }) => original && original !== published);
+  const dotenvs = dotenvPaths(sandbox).map(inFolder);
+  const dotenvText = dotenvs.map((path) => withoutBlock(input.originalText(path) ?? '')).join('\n');
+  const apps = appsOf(sandbox, model);
+  const kept = moved.filter((port) => isInnerVariable(port, dotenvText, apps));
+  const byVariable = (ports: SandboxPort[]) =>
+    Object.fromEntries(ports.map(({ variable, published }) => [variable, published]));
+
+  const needed = new Set(
+    [...(words ?? [])].filter((name) => !kept.some(({ variable }) => variable === name)),
+  );
+  const block = words && dotenvBlock(sandbox, needed);
+  const isBuilt = Object.values(model.services).some(({ build }) => build);
+  const rules: Rules = {
+    id: sandbox.id,
+    slot: sandbox.slot,
+    ports: {
+      // A port that the branch no longer publishes must not lead to main's service again.
+      ...(earlier?.id === sandbox.id && earlier.slot === sandbox.slot && earlier.ports),
+      // A client of a port that is published twice, for TCP and UDP or on two addresses, gets the first.
+      ...Object.fromEntries(moved.toReversed().map(({ original, published }) => [original, published])),
+    },
+    variables: byVariable(sandbox.ports.filter((port) => !kept.includes(port))),
+    keptVariables: byVariable(kept),
+    apps,
+    files: configurationOf(sandbox, model, input.listing),
+    stack: sandbox.composeFiles.map(inFolder),
+    projects: [],
+    folderIsId: basename(sandbox.path) === sandbox.id,
+    names: { containers: {}, volumes: {}, networks: {} },
+    keptKeys: [],
+    dockerignore: isBuilt ? [ENV_FILE, ...(dotenvText.trim() === '' ? ['.env'] : [])] : [],
+    blocks: block ? Object.fromEntries(dotenvs.map((path) => [path, block])) : {},
+  };
+  return withNames({ ...rules, projects: mainProjectNames(rules, input, dotenvText) }, model, input);
+}
+
+/** A program in a container may read `.env` itself, and take `DB_PORT` for the port of `db`, or `PORT` for its own. */
+function isInnerVariable(port: SandboxPort, dotenv: string, apps: Rules['apps']): boolean {
+  const { variable, original, target, bothSides } = port;
+  if (bothSides || original !== target) return false;
+  const host = findPairs(dotenv).find(({ lead }) => new RegExp(`\\b${variable}\\W*$`).test(lead))?.host;
+  const users = [...dotenv.matchAll(new RegExp(`([\\w.-]+):\\$\\{?${variable}\\b`, 'g'))];
+  if ([host, ...users.map(([, user]) => user)].some((name) => name && !isLocalHost(name))) return true;
+  const isSet = new RegExp(`^\\W*(export\\s+)?${variable}\\s*=`, 'm').test(dotenv);
+  const isApp = apps.some(({ ports }) => ports.includes(target));
+  return isSet && isApp && (variable === 'PORT' || isAnyHost(host ?? ''));
+}
+
+function appsOf({ path, ports }: Sandbox, { services }: ComposeModel): Rules['apps'] {
+  return Object.entries(services).flatMap(([name, service]) => {
+    const listening = ports.filter(
+      (port) => port.service === name && port.original === port.target && !port.bothSides,
+    );
+    const folders = [service.build?.context ?? [], boundPaths(service)]
+      .flat()
+      .filter((folder) => isInside(path, folder));
+    if (listening.length === 0) return [];
+    return folders.map((folder) => ({
+      folder: relative(path, folder),
+      ports: listening.map(({ target }) => target),
+    }));
+  });
+}
+
+/** Files that are mounted one by one, and configuration in a mounted folder that isn't the project's source. */
+function configurationOf(sandbox: Sandbox, model: ComposeModel, listing: Listing): Rules['files'] {
+  const inFolder = (paths: string[]) =>
+    paths.filter((path) => isInside(sandbox.path, path)).map((path) => relative(sandbox.path, path));
+  const contexts = inFolder(Object.values(model.services).flatMap(({ build }) => build?.context ?? []));
+  const inside = new Map<string, number[]>();
+  for (const [name, service] of Object.entries(model.services)) {
+    const configs = (service.configs ?? []).flatMap(({ source }) => model.configs?.[source]?.file ?? []);
+    for (const path of inFolder([...boundPaths(service), ...configs]))
+      if (path !== '' && !contexts.includes(path))
+        inside.set(path, [...(inside.get(path) ?? []), ...portsInside({ model, sandbox }, name)]);
+  }
+
+  const files = new Map<string, number[]>();
+  const all = inside.size > 0 ? [...listing.visible, ...listing.ignored] : [];
+  const mounts = [...inside].filter(([mount]) => !all.some((path) => isManifest(path, mount)));
+  for (const path of all) {
+    const reading = mounts.filter(([mount]) =>
+      path === mount ? !SOURCE_CODE.test(path) : path.startsWith(`${mount}/`) && CONFIGURATION.test(path),
+    );
+    if (reading.length > 0 && kindOf(path) !== 'env')
+      files.set(path, [...new Set(reading.flatMap(([, ports]) => ports))]);
+  }
+  for (const path of listing.chosen) files.set(path, []);
+  return Object.fromEntries(files);
+}
+
+/** Whether the file shows that the folder is a package of source code. */
+function isManifest(path: string, folder: string): boolean {
+  return (
+    path.startsWith(folder) &&
+    /^\/(package\.json|pyproject\.toml|composer\.json|Gemfile|go\.mod|Cargo\.toml|pom\.xml)$/.test(
+      path.slice(folder.length),
+    )
+  );
+}
+
+function boundPaths({ volumes = [] }: ComposeService): string[] {
+  return volumes.flatMap(({ type, source }) => (type === 'bind' && source ? source : []));
+}
+
+/** What the stack is called in the main checkout, in Compose's own order. */
+function mainProjectNames(rules: Rules, { sandbox, originalText }: RulesInput, dotenv: string): string[] {
+  const inDotenv = /^\W*(?:export\s+)?COMPOSE_PROJECT_NAME\s*=\s*["']?([\w-]+)/m.exec(dotenv)?.[1];
+  const inFiles = rules.stack.flatMap(
+    (path) => /^name:\s*["']?([\w-]+)/m.exec(originalText(path) ?? '')?.[1] ?? [],
+  );
+  const folder = dirname(rules.stack[0] ?? '');
+  const derived = basename(folder === '.' ? (sandbox.mainPath ?? sandbox.project) : folder);
+  const names = [inDotenv ?? [], inFiles.toReversed(), derived.toLowerCase().replace(/[^\w-]/g, '')].flat();
+  // A name in `.env` doesn't hold with `--env-file`, so the next one may be the stack's as well.
+  return names.slice(0, inDotenv ? 2 : 1);
+}
+
+/** The stack's names as the overlay gives them, those that Compose derives from the project's, and other files' fixed ones. */
+function withNames(rules: Rules, model: ComposeModel, input: RulesInput): Rules {
+  const { sandbox, share, listing, originalText } = input;
+  const { id } = sandbox;
+  const names = {
+    containers: new Map<string, string>(),
+    volumes: new Map<string, string>(),
+    networks: new Map<string, string>(),
+  };
+  const keptKeys: string[] = [];
+
+  for (const kind of ['volumes', 'networks'] as const) {
+    for (const [key, { name, external }] of Object.entries(model[kind] ?? {})) {
+      const isShared = share.includes(key) || share.includes(name);
+      const isOwn = isOwnName(name, sandbox);
+      if (isShared || (isOwn && !external && name !== `${id}_${key}`)) keptKeys.push(`${kind}.${key}`);
+      if (isOwn) for (const project of rules.projects) names[kind].set(name.replace(id, project), name);
+      else if (!names[kind].has(name)) names[kind].set(name, isShared ? name : `${id}_${key}`);
+    }
+  }
+  for (const [service, { container_name: fixed }] of Object.entries(model.services)) {
+    const name = fixed ?? `${id}-${service}-1`;
+    if (!isOwnName(name, sandbox)) names.containers.set(name, `${id}_${name}`);
+    else for (const project of rules.projects) names.containers.set(name.replace(id, project), name);
+  }
+
+  const tables = () => ({
+    containers: Object.fromEntries(names.containers),
+    volumes: Object.fromEntries(names.volumes),
+    networks: Object.fromEntries(names.networks),
+  });
+  const ofStack = { ...rules, keptKeys, names: tables() };
+  const others = [...listing.visible, ...listing.ignored].filter(
+    (path) => /compose[^/]*\.ya?ml$/i.test(path) && !rules.stack.includes(path),
+  );
+  for (const path of others) {
+    for (const { subject = '', was, value } of composeEdits(path, originalText(path) ?? '', ofStack) ?? []) {
+      const kind = subject === 'container_name' ? 'containers' : /^(volumes|networks)\./.exec(subject)?.[1];
+      const table = kind ? names[kind as keyof typeof names] : undefined;
+      if (was && value && !table?.has(was)) table?.set(was, value);
+    }
+  }
+  return { ...ofStack, names: tables() };
+}

@@ -1,0 +1,59 @@
+// An address in source code may mean the host or the container that runs it, so it is reported and not changed.
+import { grepFiles, type Match } from '../../git/repository.ts';
+import { SETTINGS_FILE } from '../../project/settings.ts';
+import { findAddresses, SEARCH_WORDS } from '../overlay/addresses.ts';
+import type { Finding } from '../overlay/draft.ts';
+import type { Sandbox } from '../record/sandbox.ts';
+import { kindOf, lookUp, type Rules } from './filter/rules.ts';
+
+/** Prose, and what never runs against a local stack. */
+const SKIPPED = [
+  '*.md',
+  '*.mdx',
+  '*.rst',
+  '*.adoc',
+  '*.txt',
+  '*.po',
+  '*.snap',
+  '*.map',
+  '*.min.js',
+  '*.lock',
+  '*.log',
+  '*Dockerfile*',
+  '*compose*.yml',
+  '*compose*.yaml',
+  '.github/*',
+  '.gitlab-ci.yml',
+  'docs/*',
+  SETTINGS_FILE,
+];
+const MAX_FINDINGS = 5;
+
+/** Needs no ports, so it can run while Compose resolves the stack. */
+export function searchSources(sandbox: Sandbox): Promise<Match[]> {
+  return grepFiles(sandbox, SEARCH_WORDS, SKIPPED);
+}
+
+export function sourceFindings(matches: readonly Match[], rules: Rules): Finding[] {
+  const byFile = new Map<string, { line: number; port: number }>();
+  for (const { path, line, text } of matches) {
+    if (byFile.has(path) || kindOf(path) === 'env' || lookUp(rules.files, path) || rules.stack.includes(path))
+      continue;
+    // Without a port, `http://localhost` is mostly a base for parsing URLs.
+    const found = findAddresses(text).find(
+      ({ port, separator, scheme = '', lead }) =>
+        rules.ports[port] && !(separator && /^(http|ws)/.test(scheme)) && !/^\s*(#|\/\/|\*)/.test(lead),
+    );
+    if (found) byFile.set(path, { line, port: found.port });
+  }
+  const more = byFile.size - MAX_FINDINGS;
+  return [...byFile].slice(0, MAX_FINDINGS).map(([path, { line, port }], index) => ({
+    kind: 'shared',
+    code: 'address-in-source',
+    subject: path,
+    message: `${path}:${line} names port ${port} of this machine, which is the main checkout's${
+      more > 0 && index === MAX_FINDINGS - 1 ? `. So do ${more} more` : ''
+    }`,
+    hint: `If it runs on the host or in a browser, put 'rewrite: [${path}]' in the main checkout's ${SETTINGS_FILE}.`,
+  }));
+}

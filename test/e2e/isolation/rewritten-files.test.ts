@@ -1,0 +1,163 @@
+// A sandbox's files name the sandbox on disk, and git never sees that.
+import { readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import type { ComposeModel } from '../../../src/docker/model.ts';
+import { BUSYBOX, basePort, idleService, sharedWorld } from '../../support/index.ts';
+import { created, modelOf } from './support.ts';
+
+const world = sharedWorld();
+
+const stackFile = (port: number, tag: string) => `name: shop-${tag}
+services:
+  db:
+    image: ${BUSYBOX}
+    container_name: db-${tag}
+    init: true
+    command: sleep 999
+    ports: ["${port}:5432"]
+    volumes: ["data:/data"]
+volumes:
+  data:
+    name: data-${tag}
+`;
+
+test("plain commands in a sandbox leave main's running stack alone, and keep-worktree brings the files back", async () => {
+  const [port, { tag }] = [basePort(), world];
+  const files = {
+    'compose.yaml': stackFile(port, tag),
+    '.env.test': `URL=postgres://localhost:${port}/app\r\nOTHER=localhost:${port + 1}`,
+    'who.sh': `docker exec db-${tag} cat /data/who\n`,
+    'client.js': `fetch('http://localhost:${port}');\n`,
+    'chosen.js': `fetch('http://localhost:${port}');\n`,
+    'ktrdr.yaml': 'rewrite: [chosen.js]\n',
+    '.gitignore': '.env.local\n',
+  };
+  const project = await world.project(files, 'plain');
+  project.write({ '.env.local': `URL=localhost:${port}\n` });
+  await project.docker('compose', 'up', '-d');
+  await project.docker('exec', `db-${tag}`, 'sh', '-c', 'echo main >/data/who');
+
+  const { sandbox, notices } = await created(project, 'a');
+  expect(notices).toContain(`client.js:1 names port ${port}`);
+  expect(notices).not.toContain('chosen.js:1');
+  expect((await project.ktrdr(['doctor'])).stdout).toContain('client.js:1');
+  for (const file of ['.env.test', '.env.local', 'chosen.js'])
+    expect(sandbox.read(file)).not.toContain(`:${port}`);
+  expect(await sandbox.git('diff-index', 'HEAD')).toBe('');
+  expect(await sandbox.git('status', '--porcelain')).toBe('');
+
+  await sandbox.ktrdrOk(['sandbox', 'up', '--no-wait']);
+  await sandbox.ktrdrOk(['sandbox', 'exec', 'db', '--', 'sh', '-c', 'echo sandbox >/data/who']);
+  expect((await sandbox.sh('sh who.sh')).stdout).toBe('sandbox\n');
+  await sandbox.docker('compose', '-f', 'compose.yaml', '--env-file', '.env.test', 'down', '-v', '-t0');
+  expect(await sandbox.docker('volume', 'ls', '-q', `--filter=name=${tag}`)).toBe(`data-${tag}`);
+  expect((await project.sh('sh who.sh')).stdout).toBe('main\n');
+
+  sandbox.write({ 'who.sh': `${sandbox.read('who.sh')}# mine\n` });
+  await project.ktrdrOk(['sandbox', 'destroy', 'a', '--force', '--keep-worktree']);
+  for (const [file, text] of Object.entries({ ...files, 'who.sh': `${files['who.sh']}# mine\n` }))
+    expect(sandbox.read(file)).toBe(text);
+  expect(sandbox.read('.env.local')).toBe(project.read('.env.local'));
+  expect(await sandbox.git('status', '--porcelain')).toMatch(/^ ?M who\.sh$/);
+  expect(project.read('.git/config')).not.toContain('includeIf');
+});
+
+test('edits, stashes, merges, rebases, a new slot and a rescue all carry the original text', async () => {
+  const port = basePort();
+  const env = (at: number, first = 'A=1', last = 'Z=1') =>
+    `${first}\n\nURL=localhost:${at}\nOWN=localhost:${port + 1}\n\n${last}\n`;
+  const project = await world.project(
+    { 'compose.yaml': stackFile(port, 'git'), '.env.test': env(port) },
+    'git',
+  );
+  const { sandbox, id } = await created(project, 'a');
+  const edit = (from: string, to: string) =>
+    sandbox.write({ '.env.test': sandbox.read('.env.test').replace(from, to) });
+  const committed = async (revision: string) => `${await sandbox.git('show', `${revision}:.env.test`)}\n`;
+
+  edit('A=1', 'A=2');
+  await sandbox.git('stash');
+  expect(sandbox.read('.env.test')).toBe(env(port + 1));
+  await sandbox.git('stash', 'pop');
+  await sandbox.git('commit', '-am', 'Edit');
+  expect(await committed('HEAD')).toBe(env(port, 'A=2'));
+
+  project.write({
+    '.env.test': env(port, 'A=1', 'Z=2'),
+    'tools/compose.yaml': stackFile(port, 'tools').replace(/.*\n/, ''),
+  });
+  await project.commit('Add tools');
+  await sandbox.git('rebase', 'main');
+  expect(sandbox.read('.env.test')).toBe(env(port + 1, 'A=2', 'Z=2'));
+  const tools = JSON.parse(
+    await sandbox.at('tools').docker('compose', 'config', '--format=json'),
+  ) as ComposeModel;
+  expect([tools.name, tools.services.db?.container_name, tools.volumes?.data?.name]).toEqual(
+    ['tools', 'db-tools', 'data-tools'].map((name) => `${id}_${name}`),
+  );
+
+  project.write({ '.env.test': env(port, 'A=3', 'Z=2') });
+  await project.commit('Conflict');
+  expect((await sandbox.sh('git merge main')).stdout).toContain('CONFLICT');
+  sandbox.write({ '.env.test': sandbox.read('.env.test').replace(/<{7}[^]*>{7}.*/, 'A=4') });
+  await sandbox.git('commit', '-am', 'Merge');
+  expect(await committed('HEAD')).toBe(env(port, 'A=4', 'Z=2'));
+
+  edit('A=4', 'A=staged');
+  await sandbox.git('add', '.');
+  edit('Z=2', 'Z=unstaged');
+  await sandbox.ktrdrOk(['sandbox', 'init', '--slot', '2']);
+  expect(sandbox.read('.env.test')).toBe(env(port + 2, 'A=staged', 'Z=unstaged'));
+  expect(await sandbox.git('status', '--porcelain')).toBe('MM .env.test');
+  expect(await committed('')).toBe(env(port, 'A=staged', 'Z=2'));
+
+  await project.ktrdrOk(['sandbox', 'destroy', 'a', '--force']);
+  const rescue = await project.git('for-each-ref', '--format=%(refname)', 'refs/ktrdr/rescue');
+  expect(`${await project.git('show', `${rescue}:.env.test`)}\n`).toBe(env(port, 'A=staged', 'Z=unstaged'));
+  expect(await project.git('diff', '--name-only', 'main', rescue)).toBe('.env.test');
+  expect(project.read('.git/config')).not.toContain('includeIf');
+});
+
+test("another filter and the user's own attributes stay, and a sandbox without the filter gets it", async () => {
+  const port = basePort();
+  const url = `URL=localhost:${port}\n`;
+  const project = await world.project(
+    {
+      'compose.yaml': {
+        services: { web: idleService({ ports: [`${port}:80`], volumes: ['./conf/app.ini:/app.ini'] }) },
+      },
+      'conf/app.ini': `root_url = http://localhost:${port}\n`,
+      '.env.secret': url,
+      '.env.test': '',
+      '.gitattributes': '.env.secret filter=secret\n',
+      '.gitignore': '.env.local\n',
+    },
+    'others',
+  );
+  writeFileSync(join(project.path, '.env.test'), `\uFEFF${url}`, 'utf16le');
+  await project.commit('UTF-16');
+  world.write({ attributes: '*.bin -diff\n' });
+  await project.git('config', 'core.attributesFile', join(world.path, 'attributes'));
+
+  const { sandbox, notices } = await created(project, 'a');
+  expect(notices).toContain('.env.secret has another git filter');
+  expect(sandbox.read('.env.secret')).toBe(url);
+  expect(await sandbox.git('check-attr', 'diff', 'a.bin')).toBe('a.bin: diff: unset');
+  expect(await project.git('check-attr', 'filter', '.env.test')).toContain('unspecified');
+
+  // As an earlier release left it, with a link that a hook made.
+  rmSync(join(await sandbox.git('rev-parse', '--absolute-git-dir'), 'ktrdr'), { recursive: true });
+  await sandbox.git('checkout', 'HEAD', '--', '.');
+  await sandbox.sh('rm .env.test conf/app.ini && git checkout .');
+  project.write({ '.env.local': url });
+  symlinkSync(join(project.path, '.env.local'), join(sandbox.path, '.env.local'));
+  expect(sandbox.read('conf/app.ini')).toContain(`:${port}`);
+
+  await modelOf(sandbox);
+  const moved = `URL=localhost:${port + 1}\n`;
+  expect(readFileSync(join(sandbox.path, '.env.test'), 'utf16le')).toBe(`\uFEFF${moved}`);
+  expect([sandbox.read('.env.local'), project.read('.env.local')]).toEqual([moved, url]);
+  expect(sandbox.read('conf/app.ini')).toContain(`:${port + 1}`);
+  expect(await sandbox.git('status', '--porcelain')).toBe('');
+});

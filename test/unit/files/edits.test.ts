@@ -1,0 +1,100 @@
+// What the filter changes in each kind of file. `<old|new>` marks a change.
+import { describe, expect, test } from 'vitest';
+import { filterOf } from './support.ts';
+
+const NOTE = '# ktrdr: for this sandbox, never committed';
+
+function expectEdits(path: string, marked: string): void {
+  const side = (part: string) => marked.replace(/<([^<|>]*)\|([^<|>]*)>/g, part);
+  expect(filterOf().smudge(path, side('$1'))).toBe(side('$2'));
+}
+
+describe('env files', () => {
+  test.each([
+    'URL=postgres://localhost:<5432|5433>/app\nINNER=postgres://db:5432/app\n# OLD=localhost:5432\n',
+    'export URL=postgres://localhost<|:5433>/app',
+    'DB_PORT=<5432|5433>\nTIMEOUT=3000\n',
+    'DB_HOST=postgres\nDB_PORT=5432\n',
+    'PGHOST=localhost\nPGPORT=<5432|5433>\n',
+    'HOST=0.0.0.0\nPORT=3000\nAPP_URL=http://localhost:<${PORT}|3001>\nBIND=127.0.0.1:3000\n',
+    'COMPOSE_PROJECT_NAME="<anything|shop--a>"\n',
+  ])('%s', (marked) => expectEdits('.env.test', marked));
+
+  test("another project's name stays apart from the stack's", () =>
+    expectEdits('tools/.env', 'COMPOSE_PROJECT_NAME=<tools|shop--a_tools>\n'));
+});
+
+describe('Compose files', () => {
+  test.each([
+    ['compose.yaml', 'services: { web: { image: a, ports: ["80:80"] } }\nvolumes: { data: {} }\n'],
+    [
+      'compose.yaml',
+      'name: "<${NAME:-x}|shop--a>" # ours\nservices:\n  db:\n    container_name: <db|shop--a_db>\n',
+    ],
+    ['compose.yaml', 'services:\n  db:\n    container_name: <|shop--a_>${NAME:-db}\n'],
+    ['compose.yaml', 'services:\n  db:\n    container_name: ${COMPOSE_PROJECT_NAME}-db\n'],
+    [
+      'compose.yaml',
+      'services:\n  a:\n    network_mode: container:<postgres|shop--a_postgres>\n    pid: container:other\n',
+    ],
+    [
+      'compose.yaml',
+      'volumes:\n  a: { name: <pgdata|shop--a_data> }\n  b: { name: cache }\n  kept: { name: x }\n',
+    ],
+    ['compose.yaml', `networks:\n  proxy:\n<|    name: shop--a_proxy ${NOTE}\n>    external: true\n`],
+    ['compose.test.yaml', 'name: <shop-test|shop--a_shop-test>\nservices: {}\n'],
+    [
+      'Tools/compose.yml',
+      `# Tools\n---\n<|name: shop--a_tools ${NOTE}\n>volumes:\n  data:\n    name: <x|shop--a_x>\n`,
+    ],
+    ['tools/compose.yml', '{<|"name": "shop--a_tools", >"services": {}}'],
+    ['tools/compose.override.yml', 'services: {}\n'],
+    ['ops/dev.yml', `<|name: shop--a_ops ${NOTE}\n>services:\n  db:\n    image: a\n`],
+    ['config/services.yaml', 'services:\n  _defaults:\n    autowire: true\n'],
+    ['.gitlab-ci.yml', 'services:\n  - postgres\ntest:\n  script: a\n'],
+  ])('%s: %s', expectEdits);
+
+  test('both sides of a merge conflict', () => {
+    const text = (prefix: string) =>
+      `services:\n  db:\n<<<<<<< HEAD\n    container_name: ${prefix}a\n=======\n    container_name: ${prefix}b\n>>>>>>> main\n`;
+    expect(filterOf().smudge('compose.yaml', text(''))).toBe(text('shop--a_'));
+  });
+});
+
+describe('scripts', () => {
+  test.each([
+    'docker exec -it -u postgres <postgres|shop--a_postgres> psql -U postgres',
+    'docker compose exec postgres psql; docker run --rm postgres; echo postgres',
+    '\t@$(DOCKER) container logs -f \\\n\t  "<postgres|shop--a_postgres>" <shop-web-1|shop--a-web-1> other',
+    'docker cp postgres <postgres|shop--a_postgres>:/tmp',
+    'docker volume rm -f <pgdata|shop--a_data> cache && docker network rm <back|shop--a_back>',
+    'docker run -v <pgdata|shop--a_data>:/d --network=<back|shop--a_back> postgres',
+    'DB ?= <postgres|shop--a_postgres>\nUSER = postgres\nsql:\n\tdocker exec $(DB) psql -U $(USER)\n',
+    'docker exec "${DB:-<postgres|shop--a_postgres>}" psql',
+    'docker compose -f a.yml -p <shop|shop--a> down -v; docker-compose --project-name=<e2e|shop--a_e2e> up',
+    'docker compose run -p 80:80 web; docker compose exec db mkdir -p shop',
+    'export COMPOSE_PROJECT_NAME := <shop|shop--a>',
+  ])('%s', (marked) => expectEdits('Makefile', marked));
+
+  test('in package.json', () =>
+    expectEdits(
+      'package.json',
+      '{"scripts": {"sql": "docker exec <postgres|shop--a_postgres>", "b": "postgres"}}',
+    ));
+});
+
+test("mounted configuration keeps its container's own ports, except where it tells clients", () =>
+  expectEdits(
+    'nginx.conf',
+    'listen 127.0.0.1:80;\nproxy_pass http://localhost/a;\nroot_url http://localhost<|:8081>;\nreturn 302 http://localhost:<3000|3001>;\n',
+  ));
+
+test('source code changes only when it is chosen', () => {
+  expectEdits('client.js', 'fetch("http://localhost:<3000|3001>")');
+  expectEdits('other.js', 'fetch("http://localhost:3000")');
+});
+
+test('.dockerignore gets our files, unless it has them', () => {
+  expectEdits('.dockerignore', '<|# ktrdr: files of this sandbox, never committed\n./.env.sandbox\n>.git');
+  expectEdits('.dockerignore', '**/.env*\n');
+});
