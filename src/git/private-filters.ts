@@ -36,7 +36,7 @@ export async function filterCommits(
     const known = [base, '--branches', '--tags', '--remotes'];
     const commits = await git({ gitDir }, ['rev-list', '--reverse', '--topo-order', tip, '--not', ...known]);
     for (const commit of lines(commits)) {
-      const tree = await filterTree(scratch, base, commit);
+      const tree = scratch.filters.size > 0 ? await filterTree(scratch, base, commit) : undefined;
       rewritten.set(commit, await rewriteCommit(gitDir, commit, tree, rewritten, mask));
     }
   });
@@ -147,7 +147,6 @@ function useFilter({ checkout }: Scratch, name: string): void {
   writeFileSync(join(checkout.path, '.gitattributes'), `* filter=${name} -text\n`);
 }
 
-/** Does nothing in a repository that has no trusted filter. */
 async function withScratch(gitDir: string, work: (scratch: Scratch) => Promise<void>): Promise<void> {
   const env = await withoutFilters({ gitDir });
   const args = ['config', '--null', '--get-regexp', '^filter\\..*\\.(clean|process)$'];
@@ -157,8 +156,6 @@ async function withScratch(gitDir: string, work: (scratch: Scratch) => Promise<v
   const filters = new Set(
     [...commands].flatMap(([key, command]) => (command ? key.replace(/\.\w+$/, '') : [])),
   );
-  if (filters.size === 0) return;
-
   const path = mkdtempSync(join(tmpdir(), 'ktrdr-filter-'));
   try {
     const withIndex = { ...env, GIT_INDEX_FILE: join(path, 'index') };

@@ -59,10 +59,15 @@ export async function assertApproved(
 /** The stack as an untrusted sandbox may have it. Call it under the sandbox's lock. */
 export async function withoutSecrets(stack: Stack, operation: Operation): Promise<Stack> {
   if (!isUntrusted(stack.sandbox.id)) return stack;
+  const changed = await enforceTrust(stack, operation);
+  return changed ? prepareStack(stack.sandbox, { signal: operation.signal }) : stack;
+}
+
+/** Brings what an untrusted sandbox may have up to date. Returns whether its stack must be resolved again. */
+export async function enforceTrust(stack: Stack, operation: Operation): Promise<boolean> {
   await ensurePinned(stack.sandbox, operation);
   await trustMainsVariables(stack.sandbox);
-  const changed = await hideSecrets(stack, operation);
-  return changed ? prepareStack(stack.sandbox, { signal: operation.signal }) : stack;
+  return hideSecrets(stack, operation);
 }
 
 /** They may have the sandbox's ports in them, so they are worked out anew. */

@@ -8,7 +8,7 @@ import { trustedSettingsOf } from '../record/settings.ts';
 import { allRecords } from '../record/store.ts';
 import { readTrust, saveTrust } from '../record/trust.ts';
 import { prepareStack, type Stack } from '../stack/stack.ts';
-import { pinTrustedStack, unpinStack, withoutSecrets } from './approval.ts';
+import { enforceTrust, pinTrustedStack, unpinStack } from './approval.ts';
 import { untrustedMainCheckout } from './baseline.ts';
 import { hasUntrustedCommits, markWorkUntrusted } from './commits.ts';
 import { restoreSecrets } from './secrets/restore.ts';
@@ -53,12 +53,12 @@ export async function withholdSecrets(
   stack: Stack | undefined,
   operation: Operation,
 ): Promise<Sandbox> {
-  const empty = async () => ({
-    sandbox,
-    settings: await trustedSettingsOf(sandbox),
-    model: { name: sandbox.id, services: {} },
-  });
-  const current = await withoutSecrets(stack ?? (await empty()), operation).catch(unlessFilesAtFault);
+  const model = { name: sandbox.id, services: {} };
+  const changed = await enforceTrust(
+    stack ?? { sandbox, settings: await trustedSettingsOf(sandbox), model },
+    operation,
+  );
+  const current = changed ? await tryPrepareStack(sandbox, operation) : stack;
   const trust = readTrust(sandbox.id);
   // `trust` lists the ignored files that changed after this time.
   saveTrust(sandbox.id, { ...trust, since: trust.since ?? Date.now() });
@@ -74,10 +74,8 @@ export function markTrusted(sandbox: Sandbox, operation: Operation): void {
 
 /** Undefined when the sandbox's files don't resolve. An agent may have been called to fix just that. */
 export function tryPrepareStack(sandbox: Sandbox, { signal }: Operation): Promise<Stack | undefined> {
-  return prepareStack(sandbox, { signal }).catch(unlessFilesAtFault);
-}
-
-function unlessFilesAtFault(error: unknown): undefined {
-  if (error instanceof KtrdrError && error.fault === 'files') return undefined;
-  throw error;
+  return prepareStack(sandbox, { signal }).catch((error: unknown) => {
+    if (error instanceof KtrdrError && error.fault === 'files') return undefined;
+    throw error;
+  });
 }

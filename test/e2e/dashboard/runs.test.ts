@@ -30,7 +30,7 @@ beforeAll(async () => {
   browser = await launchChromium();
   page = await newPage(browser);
   const plan = planOf(
-    `if grep -q 'in [c]harge' /tmp/prompt; then echo '    hostname: added' >> compose.yaml; else echo '<i>no tea</i>'; exit 1; fi`,
+    `if grep -q 'in [c]harge' /tmp/prompt; then echo '    cap_add: [NET_RAW]' >> compose.yaml; else echo '<i>no tea</i>'; exit 1; fi`,
     'touch begun; until [ -e go ]; do sleep 0.1; done',
   );
   project = await scriptedProject({ 'plan.md': plan }, {}, world);
@@ -53,7 +53,10 @@ test('a waiting run shows its question, and keeps a half-typed answer through up
 
 test('the answer reaches the agent, and its change to the stack is shown for approval', async () => {
   await page.keyboard.press('Control+Enter');
-  await shows(card().getByRole('list', { name: 'Changes to the stack' }), '+ services.web.hostname: "added"');
+  await shows(
+    card().getByRole('list', { name: 'Changes to the stack' }),
+    '+ services.web.cap_add: ["NET_RAW"]',
+  );
   expect(promptOf(run, '1', 3)).toContain(ADVICE);
   expect(await card().getByRole('textbox').count()).toBe(0);
 });
@@ -63,13 +66,7 @@ test('an answer to the earlier question is refused, and Up refuses the unapprove
   expect(stale).toMatchObject({ status: 409, body: expect.stringContaining('answer-stale') });
 
   await world.at(run.path).ktrdrOk(['sandbox', 'down']);
-  const warnings: string[] = [];
-  page.once('dialog', (dialog) => void (warnings.push(dialog.message()), dialog.dismiss()));
-  await page.getByRole('button', { name: `Up ${run.sandbox}` }).click();
-  expect(warnings).toEqual([expect.stringContaining('Up runs your hooks')]);
-  expect((await dashboard.call('/api/sandboxes')).body).not.toContain('activity');
-
-  page.once('dialog', (dialog) => void dialog.accept());
+  await shows(page.getByRole('article', { name: `Sandbox ${run.sandbox}` }), 'untrusted');
   await page.getByRole('button', { name: `Up ${run.sandbox}` }).click();
   await eventually(async () =>
     expect((await dashboard.call('/api/sandboxes')).body).toContain('stack-unapproved'),

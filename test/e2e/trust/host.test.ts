@@ -103,6 +103,7 @@ test("a pull request's commits are checked out with no filter, get no secret, an
   const db = idleService({ environment: ['POSTGRES_PASSWORD=${API_KEY}'], cap_add: ['NET_ADMIN'] });
   project.write({
     ...compose(mounts, { db }),
+    '.gitignore': '!.env',
     '.gitattributes': 'z.txt filter=tidy',
     'tidy.sh': 'touch "$HOME/ran"; cat',
     'z.txt': 'z',

@@ -19,13 +19,14 @@ test('a first night on an app that reads its keys at boot: it runs on placeholde
   const world = testWorld();
   const env = { SHELL_TOKEN: `ghp_${REAL}shl` };
   world.write({ 'home/.aws/credentials': `${REAL}aws`, 'keys.env': `OUTSIDE_KEY=${REAL}out\n` });
+  const port = basePort();
   const services = {
     app: idleService({
       image: NODE_FULL,
       command: ['node', '/app/app.js'],
       env_file: ['.env', join(world.path, 'keys.env')],
       environment: ['SHELL_TOKEN'],
-      ports: [`${basePort()}:80`],
+      ports: [`${port}:80`],
       volumes: ['.:/app:ro', '~/.aws:/aws:ro'],
     }),
     built: idleService({ image: undefined, build: { context: '.', args: ['SHELL_TOKEN'] } }),
@@ -59,7 +60,7 @@ test('a first night on an app that reads its keys at boot: it runs on placeholde
   );
   const appKey = `base64:${Buffer.alloc(32, 'dummy').toString('base64')}`;
   project.write({
-    '.env': `STRIPE_KEY=sk_live_${REAL}str\nAPP_KEY=${appKey}\nDB_PASSWORD=own-4f7a2c\nTEST_KEY=let-through-81b3\n`,
+    '.env': `STRIPE_KEY=sk_live_${REAL}str\nAPP_KEY=${appKey}\nDB_PASSWORD=own-4f7a2c\nTEST_KEY=let-through-81b3\nSELF=http://localhost:${port}/?token=${REAL}url\n`,
     'signing.pem': pem,
   });
   const sandbox = await project.createSandbox('a');
@@ -73,12 +74,12 @@ test('a first night on an app that reads its keys at boot: it runs on placeholde
   const seen = async () =>
     (await inService('app', 'env; cat /aws/* /app/.env /app/*.pem; true')) +
     (await inService('built', 'env; cat /baked'));
-  expect(new Set((await seen()).match(new RegExp(`${REAL}...`, 'g'))).size).toBe(5);
+  expect(new Set((await seen()).match(new RegExp(`${REAL}...`, 'g'))).size).toBe(6);
 
   const { stdout, stderr } = await sandbox.ktrdrOk(['orchestrator', 'run', 'plan.md', '--json'], { env });
   const run = JSON.parse(stdout) as Awaited<ReturnType<typeof orchestrate>>;
   expect(stderr).toMatch(
-    /STRIPE_KEY, APP_KEY in \.env\n  signing\.pem\n  SHELL_TOKEN from your shell\n  OUTSIDE_KEY from outside.*\n.*\.aws, which is mounted empty/,
+    /STRIPE_KEY, APP_KEY, SELF in \.env\n  signing\.pem\n  SHELL_TOKEN from your shell\n  OUTSIDE_KEY from outside.*\n.*\.aws, which is mounted empty/,
   );
   const untrusted = await seen();
   for (const secret of [REAL, appKey, pem]) expect(untrusted).not.toContain(secret);
@@ -111,7 +112,7 @@ test('a first night on an app that reads its keys at boot: it runs on placeholde
   });
   expect(sandbox.read('.env')).toMatch(new RegExp(`^EDITED_TOKEN=${REAL}edt\n[^]*FLAG=1`));
   await sandbox.ktrdrOk(['sandbox', 'up'], { env });
-  expect(new Set((await seen()).match(new RegExp(`${REAL}...`, 'g'))).size).toBe(5);
+  expect(new Set((await seen()).match(new RegExp(`${REAL}...`, 'g'))).size).toBe(6);
   expect(await sql('select * from kept')).toBe('42\n');
 });
 

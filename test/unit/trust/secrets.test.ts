@@ -1,4 +1,4 @@
-import { createPrivateKey, generateKeyPairSync } from 'node:crypto';
+import { createPrivateKey, createPublicKey, generateKeyPairSync } from 'node:crypto';
 import { readdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
@@ -40,7 +40,10 @@ test.each([
   ['TOKEN_EXPIRES_IN', '15m'],
   ['KEYCLOAK_REALM', 'shop'],
   ['TLS_KEY', './certs/dev.key'],
-  ['USE_AUTH', 'true'],
+  ['USE_AUTH', 'True'],
+  ['AUTH_FLOW', 'implicit'],
+  ['MAX_TOKENS', '4096'],
+  ['GOOGLE_APPLICATION_CREDENTIALS', '/Users/Me/account.json'],
   ['API_KEY', ''],
   ['API_KEY', '${OTHER_KEY}'],
   ['IMAGE_TAG', '3f2a9c1d8e7b6a5f4e3d2c1b0a9f8e7d6c5b4a39'],
@@ -52,6 +55,7 @@ test.each([
 describe('a placeholder', () => {
   test.each([
     [`sk_live_${RANDOM}`, /^sk_live_placeholder\w{13}$/],
+    ['AC0123456789abcdef0123456789abcdef', /^AC[\da-f]{32}$/],
     ['0123456789abcdef0123456789abcdef', /^[\da-f]{32}$/],
     [`base64:${Buffer.alloc(32, 7).toString('base64')}`, /^base64:\w{42}A=$/],
     [`eyJhbGci.eyJyb2xl.${RANDOM}`, /^eyJhbGci\.eyJyb2xl\.placeholder/],
@@ -166,6 +170,27 @@ test('a value that an agent adds stays, if its uncommitted files have it too', a
   project.write({ '.env': 'HOOK_SECRET=made-up-123', 'hook.test.js': "sign('made-up-123')" });
   expect(await hide()).toBe(false);
   expect(secretMask(sandbox)('made-up-123')).toBe('made-up-123');
+});
+
+test('a key pair is replaced as a pair', async () => {
+  const publicHalf = (key: string) => String(createPublicKey(key).export({ type: 'spki', format: 'pem' }));
+  const { project, hide, restore } = await checkout({ 'private.pem': PEM, 'public.pem': publicHalf(PEM) });
+  await hide();
+  expect(project.read('private.pem')).not.toBe(PEM);
+  expect(project.read('public.pem')).toBe(publicHalf(project.read('private.pem')));
+  restore();
+  expect(project.read('public.pem')).toBe(publicHalf(PEM));
+});
+
+test.for([
+  ['localhost', true],
+  ['shop.example.com', false],
+] as const)('the key of a certificate for %s stays: %s', async ([name, stays]) => {
+  const { project, sandbox, hide } = await checkout({ 'tls.key': PEM });
+  await project.sh(`openssl req -x509 -key tls.key -subj /CN=${name} -out tls.crt`);
+  sandbox.copied = { 'tls.crt': '' };
+  await hide();
+  expect(project.read('tls.key') === PEM).toBe(stays);
 });
 
 test('nothing is written through a symlink: the real file goes to the rescue folder', async () => {

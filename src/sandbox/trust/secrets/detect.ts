@@ -1,13 +1,20 @@
 // Telling secrets from settings. A secret has a telling name, a provider's prefix, a place in a URL, or looks random.
 
 const SECRET_WORD =
-  /(secret|token|password|passwd|passphrase|credential|apikey|accesskey|privatekey|secretkey)s?$|^(keys?|pass|pwd?|salt|pepper|auth|authorization|bearer|pat|cookie|dsn)$/;
+  /(secret|token|password|passwd|passphrase|credential|apikey|accesskey|privatekey|secretkey)s?$|^(keys?|pass|pwd?|salt|pepper|pat|dsn)$/;
+/** These say so only at the end of a name: `BASIC_AUTH`, but not `AUTH_FLOW`. */
+const SECRET_LAST_WORD = /^(auth|authorization|bearer|cookie)$/;
 /** A name that ends like this describes a secret, and doesn't hold one: `TOKEN_TTL`, `KEY_FILE`. */
 const DESCRIPTIVE_WORD =
   /^(id|ur[li]|endpoint|host|port|domain|origin|path|file|dir|sock|name|user|username|email|header|prefix|type|mode|method|provider|driver|backend|strategy|alg|algorithm|issuer|audience|scopes?|realm|region|bucket|arn|ttl|expiry|expires|expiration|in|lifetime|timeout|age|seconds|minutes|hours|days|length|size|limit|rounds|enabled|required|secure|samesite|version|tag|image|sha|commit|digest|checksum)$/;
 const PUBLIC_WORD = /^(public|publishable|pub)$/;
-const NO_SECRET =
-  /^(true|false|yes|no|on|off|null|none|\d{0,3}|\$\w+|(\.{0,2}|~)(\/[a-z_.-][a-z\d_.-]*)+\/?)$|^(<%|\{\{)/;
+/** A switch, a number or a duration, a file's path, or a reference that is filled in later. */
+const PLAIN_VALUES = [
+  /^(true|false|yes|no|on|off|null|none|)$/i,
+  /^[\d.]{1,7}[smhd]?$/,
+  /^(\.{0,2}|~)(\/[a-z_.-][a-z\d_.-]*)+\/?$|\.(json|ya?ml|pem|key|crt|p8|p12|txt)$/,
+  /^(\$[A-Z_]+$|<%|\{\{)/,
+];
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[^]*?(-----END [A-Z ]+-----|$)/g;
 const PROVIDER_TOKEN =
@@ -29,7 +36,7 @@ export function secretsIn(name: string, value: string, guess = true): string[] {
   const isUrl = /^[\w+:-]+:\/\//.test(value);
   const isStructured = isUrl || /^\{\s*\\?"/.test(value);
   if (!isStructured && isSecretName(name)) {
-    if (NO_SECRET.test(value)) return [];
+    if (isPlain(value)) return [];
     // `${OTHER}` is filled in later, and a default in it is a secret like any other.
     if (!REFERENCE.test(value)) return [value];
     return value.replace(/\$\{\w+(:?[-+?])?|\}/g, ' ').match(/\S{8,}/g) ?? [];
@@ -51,14 +58,18 @@ export function secretsIn(name: string, value: string, guess = true): string[] {
     ...(value.match(PROVIDER_TOKEN) ?? []),
     ...(mayGuess ? words.filter(looksRandom) : []),
   ];
-  const parts = [...new Set(found)].filter((part) => !NO_SECRET.test(part) && !REFERENCE.test(part));
+  const parts = [...new Set(found)].filter((part) => !isPlain(part) && !REFERENCE.test(part));
   return parts.filter((part) => !parts.some((other) => other !== part && other.includes(part)));
 }
 
+function isPlain(value: string): boolean {
+  return PLAIN_VALUES.some((pattern) => pattern.test(value));
+}
+
 function isSecretName(name: string): boolean {
-  return (
-    !/^(OLD)?PWD$/.test(name) && !isDescriptive(name) && wordsOf(name).some((word) => SECRET_WORD.test(word))
-  );
+  if (/^(OLD)?PWD$/.test(name) || isDescriptive(name)) return false;
+  const words = wordsOf(name);
+  return words.some((word) => SECRET_WORD.test(word)) || SECRET_LAST_WORD.test(words.at(-1) ?? '');
 }
 
 function isDescriptive(name: string): boolean {

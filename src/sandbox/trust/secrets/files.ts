@@ -35,7 +35,8 @@ export async function findSecretFiles(
   const inFolders = folders.length > 0 ? await ignoredFiles(sandbox, folders) : [];
   const isIgnored = (file: string) =>
     listed.some((entry) => entry === file || (entry.endsWith('/') && file.startsWith(entry)));
-  const known = [...Object.keys(sandbox.copied), ...named.keys()].filter(isIgnored);
+  // A copy counts even if a stranger's .gitignore says that it isn't ignored.
+  const known = [...Object.keys(sandbox.copied), ...[...named.keys()].filter(isIgnored)];
   return [...new Set([...listed, ...inFolders, ...known])].flatMap((file) => {
     const kind = kindOf(file, file in sandbox.copied || named.has(file)) ?? named.get(file);
     return (kind && readSecretFile(sandbox, file, kind)) || [];
@@ -54,12 +55,14 @@ export function isCredentialFile(path: string): boolean {
   return kindOf(path, false) !== undefined;
 }
 
-/** Undefined for a file that is too large to be one, or that a symlink leads to. */
+/** Undefined for a file that is too large to be one, that a symlink leads to, or that a service made as another user. */
 export function readSecretFile({ path }: Sandbox, file: string, kind: FileKind): SecretFile | undefined {
   const full = join(path, file);
   if (!isRegularFile(full) || !isInside(path, realPath(full))) return undefined;
+  const { uid, mode } = lstatSync(full);
+  if (![0, uid].includes(process.getuid?.() ?? 0)) return undefined;
   const bytes = unlessUnreadable(() => readBytes(full));
-  return bytes === undefined ? undefined : { file, kind, bytes, mode: lstatSync(full).mode & 0o777 };
+  return bytes === undefined ? undefined : { file, kind, bytes, mode: mode & 0o777 };
 }
 
 /** The name of the one setting in a key file, or in a file that isn't text. */

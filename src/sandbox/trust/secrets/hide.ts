@@ -1,24 +1,22 @@
 // Replaces an untrusted sandbox's outside credentials with placeholders: in its files, and in what Compose is given.
-
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { foundInFiles } from '../../../git/repository.ts';
-import { isSettable } from '../../../system/dotenv.ts';
 import { writeAtomic } from '../../../system/files.ts';
 import { notice, type Operation } from '../../../system/operation.ts';
 import { agentFolder } from '../../record/agent.ts';
-import { callersEnvironment } from '../../record/environment.ts';
 import { readTrust, saveTrust, type Withheld } from '../../record/trust.ts';
 import type { Stack } from '../../stack/stack.ts';
-import { envFilesOf, outsideWords } from '../origins.ts';
-import { replacer, secretsIn } from './detect.ts';
-import { type FileKind, findSecretFiles, mapValues, type SecretFile, valuesOf, WHOLE_FILE } from './files.ts';
+import { replacer } from './detect.ts';
+import { mapValues, type SecretFile } from './files.ts';
+import { type Findings, findSecrets } from './find.ts';
 import { emptyMounts } from './mounts.ts';
-import { isLocalTlsKey, ownPasswords } from './own.ts';
-import { placeholderFor } from './placeholder.ts';
+import { ownPasswords } from './own.ts';
+import { placeholderFor, publicKeyOf } from './placeholder.ts';
+import { withheldNotice } from './report.ts';
 import { revealed } from './restore.ts';
-import { type KeptFile, readVault, type Secret, saveVault, type Vault } from './vault.ts';
+import { isReplaced, readVault, type Secret, saveVault, type Vault, variableOf } from './vault.ts';
 
 /** A shorter secret could be part of any other value by chance. */
 const SHORTEST_COPY = 8;
@@ -31,40 +29,21 @@ export async function hideSecrets(stack: Stack, operation: Operation): Promise<b
   const { sandbox, settings, model } = stack;
   const allowed = settings.agent.secrets;
   const vault = readVault(sandbox.id);
-  const files = await findSecretFiles(sandbox, filesReadBy(stack));
-  const inFiles = files.flatMap((file) => newSecretsIn(file, stack, vault));
-  const inShell = shellSecrets();
-  const inOutsideFiles = outsideSecrets(stack, inShell);
-  // Only those of the shell that the stack can get are worth a search of the repository.
-  const used = inShell.filter(({ name }) => mentions(stack, files, name));
-  await recordFound(stack, vault, [...inFiles, ...inOutsideFiles], used);
+  const findings = await findSecrets(stack, vault);
+  await classify(stack, findings, vault);
 
-  // A stranger's stack could call any key a database's password, so it has no say until the keys are gone. An agent's
-  // new database does, as it sets that password itself.
-  const trust = readTrust(sandbox.id);
-  const claimed = trust.withheld || existsSync(agentFolder(sandbox.id)) ? ownPasswords(model) : [];
-  vault.own = [
-    ...new Set([
-      ...vault.own,
-      ...claimed.filter((value) => inFiles.some((secret) => secret.value === value)),
-    ]),
-  ];
+  const { files, inFiles, inShell, outside } = findings;
   const needed = new Set([...vault.own, ...vault.tracked]);
-  const isHidden = ({ name, value }: Secret) =>
-    !needed.has(value) && !allowed.includes(name.replace(/^#/, ''));
-  const hidden = [
-    ...inFiles.filter((secret) => isHidden(secret) && !allowed.includes(secret.file)),
-    ...[...inShell, ...inOutsideFiles].filter(isHidden),
-  ];
-  const disguise = disguiser(hidden, vault);
+  const isHidden = ({ name, value }: Secret) => !needed.has(value) && !allowed.includes(variableOf(name));
+  const secrets = [...inFiles.filter(({ file }) => !allowed.includes(file)), ...inShell, ...outside];
+  const disguise = disguiser(secrets.filter(isHidden), vault);
   const edited = files.flatMap((file) => withPlaceholders(file, vault, allowed, disguise) ?? []);
-  const shell = Object.entries(callersEnvironment()).flatMap(([name, real = '']) => {
-    const placeholder = isSettable(name) && !allowed.includes(name) ? disguise(name, real) : real;
-    return placeholder === real ? [] : [[name, placeholder] as const];
-  });
+  const shell = findings.shell.filter(
+    ([name, real]) => !allowed.includes(name) && disguise(name, real) !== real,
+  );
   const withheld: Withheld = {
-    shell: Object.fromEntries(shell),
-    values: inOutsideFiles
+    shell: Object.fromEntries(shell.map(([name, real]) => [name, disguise(name, real)])),
+    values: outside
       .filter(isHidden)
       .map(({ at, name, whole }) => ({ at, name, placeholder: disguise(name, whole) })),
     paths: emptyMounts(sandbox, model, allowed),
@@ -75,86 +54,34 @@ export async function hideSecrets(stack: Stack, operation: Operation): Promise<b
   saveVault(sandbox.id, vault);
   for (const { file, bytes, mode } of edited)
     writeAtomic(join(sandbox.path, file), Buffer.from(bytes, 'latin1'), mode);
+  const trust = readTrust(sandbox.id);
   saveTrust(sandbox.id, { ...trust, withheld });
-  const fromShell = used.map(({ name }) => name).filter((name) => name in withheld.shell);
-  report(stack, vault, { ...withheld, shell: fromShell }, operation);
+  const named = withheldNotice(stack, vault, withheld);
+  if (named) notice(operation, named);
   return edited.length > 0 || JSON.stringify(trust.withheld) !== JSON.stringify(withheld);
 }
 
-/** The secrets among this process's variables. Those that steer Docker itself, such as a proxy's, must stay real. */
-export function shellSecrets(): Secret[] {
-  return Object.entries(callersEnvironment()).flatMap(([name, value = '']) =>
-    isSettable(name) ? secretsIn(name, value).map((part) => ({ name, value: part })) : [],
-  );
-}
+/** Sorts the values that are new to the vault: those that a tracked file has too, real secrets, and the stack's own. */
+async function classify({ sandbox, model }: Stack, findings: Findings, vault: Vault): Promise<void> {
+  const { inFiles, inShell, outside } = findings;
+  // Once the folder's keys are gone, a new value may be an agent's: a new database's password, or a test's secret.
+  // Until then, a stranger's stack could call any key its database's password.
+  const hasNoKeys = readTrust(sandbox.id).withheld !== undefined || existsSync(agentFolder(sandbox.id));
+  const claimed = hasNoKeys
+    ? ownPasswords(model).filter((password) => inFiles.some(({ value }) => value === password))
+    : [];
+  vault.own = [...new Set([...vault.own, ...claimed])];
 
-function filesReadBy(stack: Stack): Map<string, FileKind> {
-  const keys = Object.values(stack.model.secrets ?? {}).flatMap(({ file }) => file ?? []);
-  const entry = (kind: FileKind) => (path: string) => [relative(stack.sandbox.path, path), kind] as const;
-  return new Map([...keys.map(entry('key')), ...envFilesOf(stack).map(entry('env'))]);
-}
-
-function mentions({ source = '' }: Stack, files: SecretFile[], name: string): boolean {
-  return source.includes(name) || files.some(({ kind, bytes }) => kind === 'env' && bytes.includes(name));
-}
-
-function newSecretsIn(found: SecretFile, { sandbox }: Stack, vault: Vault): (Secret & { file: string })[] {
-  const { file, kind } = found;
-  const placeholders = Object.values(vault.placeholders);
-  const isOurs = (name: string) =>
-    name.startsWith('COMPOSE_') || (name in sandbox.variables && !sandbox.addedVariables.includes(name));
-  return valuesOf(found).flatMap(({ name, value }) => {
-    if (isOurs(name) || isReplaced(vault.files[file], name, value)) return [];
-    const parts = value.includes('\0') ? [value] : secretsIn(name, value, kind === 'env');
-    return parts
-      .filter((part) => !placeholders.includes(part))
-      .filter((part) => !(part.startsWith('-----') && isLocalTlsKey(join(sandbox.path, file), part)))
-      .map((part) => ({ file, name: kind === 'key' ? file : name, value: part }));
-  });
-}
-
-function isReplaced(kept: KeptFile | undefined, name: string, value: string): boolean {
-  return kept?.values.some((one) => one.name === name && one.placeholder === value) ?? false;
-}
-
-/** Secrets that Compose read from a file outside the folder, such as `env_file: ../keys.env`. */
-function outsideSecrets(stack: Stack, inShell: Secret[]): (Secret & { at: string[]; whole: string })[] {
-  const outside = outsideWords(stack);
-  return Object.entries(stack.model.services).flatMap(([service, { environment, build }]) => {
-    const sections = [
-      { at: [service, 'environment'], variables: environment },
-      { at: [service, 'build', 'args'], variables: build?.args },
-    ];
-    return sections.flatMap(({ at, variables = {} }) =>
-      Object.entries(variables).flatMap(([name, whole]) =>
-        secretsIn(name, whole ?? '')
-          .filter((value) => outside(value).length > 0 && !inShell.some((secret) => secret.value === value))
-          .map((value) => ({ name, value, at, whole: whole ?? '' })),
-      ),
-    );
-  });
-}
-
-/** Sorts the values that are new to the vault into real secrets and those that a tracked file has too. */
-async function recordFound(
-  { sandbox }: Stack,
-  vault: Vault,
-  inFiles: Secret[],
-  inShell: Secret[],
-): Promise<void> {
   const known = new Set([...vault.tracked, ...vault.found.map(({ value }) => value)]);
-  const values = [...inFiles, ...inShell].map(({ value }) => value).filter((value) => !known.has(value));
-  // Later on, a new value may be an agent's own, with a test or an example that it hasn't committed yet.
-  const tracked = await foundInFiles(
-    sandbox,
-    [...new Set(values)],
-    readTrust(sandbox.id).withheld ? 'checkout' : 'HEAD',
-  );
+  const values = [...inFiles, ...inShell, ...outside]
+    .map(({ value }) => value)
+    .filter((value) => !known.has(value));
+  const tracked = await foundInFiles(sandbox, [...new Set(values)], hasNoKeys ? 'checkout' : 'HEAD');
   vault.tracked.push(...tracked);
-  for (const { name, value } of inFiles) {
+  for (const { name, value } of [...inFiles, ...outside]) {
     if (known.has(value) || tracked.includes(value) || value.includes('\0')) continue;
     known.add(value);
-    vault.found.push({ name: name.replace(/^#/, ''), value });
+    vault.found.push({ name: variableOf(name), value });
   }
 }
 
@@ -168,13 +95,23 @@ function disguiser(hidden: Secret[], { placeholders }: Vault): Disguise {
     placeholders[digest] ??= placeholderFor(value);
     return placeholders[digest];
   };
+  // An app that signs with a new private key must verify with the new public one.
+  const publicKeys = hidden.flatMap(({ value }): [string, string][] => {
+    const old = publicKeyOf(value);
+    return old ? [[old, publicKeyOf(placeholder(value)) ?? old]] : [];
+  });
   return (name, value) => {
     const inValue = hidden.filter(
       (secret) =>
         (secret.name === name || secret.value.length >= SHORTEST_COPY) && value.includes(secret.value),
     );
     if (inValue.some((secret) => secret.value === value)) return placeholder(value);
-    return replacer(new Map(inValue.map((secret) => [secret.value, placeholder(secret.value)])))(value);
+    return replacer(
+      new Map([
+        ...publicKeys,
+        ...inValue.map((secret) => [secret.value, placeholder(secret.value)] as const),
+      ]),
+    )(value);
   };
 }
 
@@ -201,40 +138,4 @@ function withPlaceholders(
     vault.files[file] = kept;
   }
   return bytes === found.bytes ? undefined : { ...found, bytes };
-}
-
-function report(
-  { sandbox, settings }: Stack,
-  vault: Vault,
-  withheld: Omit<Withheld, 'shell'> & { shell: string[] },
-  operation: Operation,
-): void {
-  const allowed = settings.agent.secrets;
-  const line = (names: string[], place: string) =>
-    names.length > 0 ? [`${[...new Set(names)].join(', ')} ${place}`] : [];
-  const lines = [
-    ...Object.entries(vault.files).flatMap(([file, { values }]) => {
-      const names = values
-        .map(({ name }) => name.replace(/^#/, ''))
-        .filter((name) => !allowed.includes(name));
-      return allowed.includes(file)
-        ? []
-        : names.every((name) => name === WHOLE_FILE)
-          ? names.slice(0, 1).map(() => file)
-          : line(names, `in ${file}`);
-    }),
-    ...line(withheld.shell, 'from your shell'),
-    ...line(
-      withheld.values.map(({ name }) => name),
-      'from outside its folder',
-    ),
-    ...Object.keys(withheld.paths).map((path) => `${path}, which is mounted empty`),
-  ];
-  if (lines.length === 0) return;
-  notice(operation, {
-    code: 'secrets-withheld',
-    subject: sandbox.name,
-    message: [`Sandbox ${sandbox.name} is untrusted, so it has placeholders for:`, ...lines].join('\n  '),
-    hint: "To let one through, list it under agent.secrets in the main checkout's ktrdr.yaml. 'ktrdr sandbox trust' puts them all back.",
-  });
 }

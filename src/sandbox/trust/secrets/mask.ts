@@ -1,7 +1,7 @@
 // A secret that was let through, or that the stack's data holds, can turn up in anything that untrusted code writes.
 import type { Sandbox } from '../../record/sandbox.ts';
 import { replacer } from './detect.ts';
-import { shellSecrets } from './hide.ts';
+import { secretsAmong } from './find.ts';
 import { readVault, type Secret } from './vault.ts';
 
 /** A development password such as `postgres` is an ordinary word too. */
@@ -10,7 +10,7 @@ const TOO_COMMON = /^(.{0,7}|[a-z_-]{0,15})$/s;
 /** The real secrets that an untrusted sandbox's files had, and those of this process's environment. */
 export function realSecrets({ id }: Pick<Sandbox, 'id'>): Secret[] {
   const { found, tracked } = readVault(id);
-  return [...found, ...shellSecrets()].filter(
+  return [...found, ...secretsAmong(process.env)].filter(
     ({ value }) => !TOO_COMMON.test(value) && !tracked.includes(value),
   );
 }

@@ -41,8 +41,14 @@ function serverPasswords(
 const LOCAL_NAME = /(localhost|\.test|\.local|127\.0\.0\.1)(,|$)/m;
 
 /** Whether a certificate beside a private key shows that it only serves a local name. A server checks that they match. */
-export function isLocalTlsKey(path: string, pem: string): boolean {
-  const certificates = listFolder(dirname(path)).filter((name) => /\.(crt|cert?|pem)$/.test(name));
+export function isLocalTlsKey(
+  path: string,
+  pem: string,
+  isTrusted: (certificate: string) => boolean,
+): boolean {
+  const certificates = listFolder(dirname(path)).filter(
+    (name) => /\.(crt|cert?|pem)$/.test(name) && isTrusted(join(dirname(path), name)),
+  );
   return certificates.some((name) => {
     try {
       const certificate = new X509Certificate(readSmallFile(join(dirname(path), name)));

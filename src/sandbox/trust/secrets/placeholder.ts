@@ -1,9 +1,15 @@
 // An app often checks a key's form when it starts: its prefix, its length, that it decodes. So a placeholder keeps those.
-import { createPrivateKey, generateKeyPairSync, type KeyObject, randomInt } from 'node:crypto';
+import {
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  type KeyObject,
+  randomInt,
+} from 'node:crypto';
 
 /** What says which kind of key it is, and not which key: `sk_live_`, `base64:`, a JWT's header and claims. */
 const PREFIX =
-  /^(eyJ[\w-]+\.[\w-]+\.|(sk|rk)[-_]((live|test|proj|ant|or|v1|api\d\d|oat\d\d)[-_])*|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|npm_|hf_|re_|key-|SG\.|AKIA|ASIA|AIza|GOCSPX-|base64:|Bearer |Basic |\$2[aby]\$\d\d\$)/;
+  /^(eyJ[\w-]+\.[\w-]+\.|(AC|SK)(?=[\da-f]{32}$)|(sk|rk|pk)[-_]((live|test|proj|ant|or|v1|api\d\d|oat\d\d)[-_])*|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|npm_|hf_|re_|key-|SG\.|AKIA|ASIA|AIza|GOCSPX-|base64:|Bearer |Basic |\$2[aby]\$\d\d\$)/;
 const MARK = 'placeholder';
 const [DIGITS, LETTERS] = ['0123456789', 'abcdefghijklmnopqrstuvwxyz'];
 
@@ -31,7 +37,7 @@ function scramble(text: string, isHex = false): string {
 
 /** A new private key of the same kind, with the same line ends, which may be escaped. */
 function keyLike(pem: string): string {
-  const lineEnd = /\\+n|\r?\n/.exec(pem)?.[0] ?? '\n';
+  const lineEnd = lineEndOf(pem);
   try {
     const type = pem.includes('BEGIN RSA') ? 'pkcs1' : pem.includes('BEGIN EC') ? 'sec1' : 'pkcs8';
     const key = newKeyLike(createPrivateKey(pem.replaceAll(lineEnd, '\n')));
@@ -42,6 +48,24 @@ function keyLike(pem: string): string {
     // Node can't read an encrypted key, or OpenSSH's format.
     return pem.replace(/(?<=^-----BEGIN [A-Z ]+-----)[^]*?(?=-----END|$)/, (body) => scramble(body));
   }
+}
+
+/** The public half of a private key, with the same line ends. Undefined for any other secret. */
+export function publicKeyOf(secret: string): string | undefined {
+  if (!secret.startsWith('-----BEGIN ')) return undefined;
+  const lineEnd = lineEndOf(secret);
+  try {
+    const key = createPublicKey(secret.replaceAll(lineEnd, '\n'));
+    return String(key.export({ type: 'spki', format: 'pem' }))
+      .trimEnd()
+      .replaceAll('\n', lineEnd);
+  } catch {
+    return undefined;
+  }
+}
+
+function lineEndOf(pem: string): string {
+  return /\\+n|\r?\n/.exec(pem)?.[0] ?? '\n';
 }
 
 function newKeyLike({ asymmetricKeyType: type, asymmetricKeyDetails: details }: KeyObject): KeyObject {

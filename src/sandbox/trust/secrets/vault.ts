@@ -32,6 +32,15 @@ export interface Vault {
   found: Secret[];
 }
 
+/** A setting's name, without the mark of one that is commented out. */
+export function variableOf(name: string): string {
+  return name.replace(/^#/, '');
+}
+
+export function isReplaced(kept: KeptFile | undefined, name: string, value: string): boolean {
+  return kept?.values.some((one) => one.name === name && one.placeholder === value) ?? false;
+}
+
 export function readVault(id: string): Vault {
   return (
     readState<Vault>(vaultFile(id), FORMAT_VERSION) ?? {
