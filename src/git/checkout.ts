@@ -18,9 +18,23 @@ export async function checkedOutBranches(
   return holders;
 }
 
-/** Checks out `branch` at `commit`, making or moving it. Git refuses where that would overwrite uncommitted work. */
-export async function switchBranch(checkout: Worktree, branch: string, commit: string): Promise<void> {
-  const args = ['checkout', '--quiet', '--no-recurse-submodules', '--no-track', '-B', branch, commit];
+/** Checks out `branch` at `commit`, making or moving it. Without `force`, git refuses to overwrite uncommitted work. */
+export async function switchBranch(
+  checkout: Worktree,
+  branch: string,
+  commit: string,
+  { force = false } = {},
+): Promise<void> {
+  const args = [
+    'checkout',
+    force ? '--force' : '--no-force',
+    '--quiet',
+    '--no-recurse-submodules',
+    '--no-track',
+    '-B',
+    branch,
+    commit,
+  ];
   await git(checkout, args, { env: await withoutFilters(checkout) });
 }
 
@@ -32,22 +46,18 @@ export async function visibleFiles(checkout: Worktree): Promise<{ tracked: strin
   return { tracked, untracked };
 }
 
-/** The command that lists the files in which two trees differ, each followed by a NUL, for a container to run. */
-export function diffTreesCommand(from: string, to: string): string[] {
-  return ['git', 'diff-tree', '-r', '-z', '--name-only', from, to];
-}
-
-/** Resets the files to HEAD, except those in `keep`. It deletes only files that the commit `rescued` has. */
+/** Resets the files to `source`, except those in `keep`. It deletes only files that the commit `rescued` has. */
 export async function dropRescuedWork(
   checkout: Worktree,
   rescued: string,
   keep: readonly string[],
+  source = 'HEAD',
 ): Promise<void> {
   const env = await withoutFilters(checkout);
   const run = (verb: string, ...args: string[]) =>
     git(checkout, [verb, '--no-recurse-submodules', ...args], { env });
   const excluded = keep.map((file) => `:(exclude,literal)${file}`);
   await run('read-tree', '--reset', rescued);
-  await run('restore', '--source=HEAD', '--staged', '--worktree', '--', '.', ...excluded);
+  await run('restore', `--source=${source}`, '--staged', '--worktree', '--', '.', ...excluded);
   await run('read-tree', '--reset', 'HEAD');
 }

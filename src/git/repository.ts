@@ -153,8 +153,12 @@ export async function grepFiles(
 
 const MAX_MATCHES = 10_000;
 
-export async function committedText(repository: GitTarget, file: string): Promise<string | undefined> {
-  const { status, stdout } = await tryGit(repository, ['cat-file', 'blob', `HEAD:${file}`]);
+export async function committedText(
+  repository: GitTarget,
+  file: string,
+  revision = 'HEAD',
+): Promise<string | undefined> {
+  const { status, stdout } = await tryGit(repository, ['cat-file', 'blob', `${revision}:${file}`]);
   return status === 0 ? stdout : undefined;
 }
 

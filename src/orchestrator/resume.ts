@@ -6,7 +6,7 @@ import { notice, type Operation } from '../system/operation.ts';
 import { withAnswer } from './decide/escalations.ts';
 import { nextStep } from './decide/next-step.ts';
 import { describeEdits, tasksForPlan } from './decide/plan-edits.ts';
-import { loadPlan } from './plan/load.ts';
+import { assertFitsPrompt, loadPlan } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
 import { findRun, type RunSelector, sandboxOf } from './record/find.ts';
 import { withOptions } from './record/options.ts';
@@ -122,6 +122,7 @@ async function usableSandbox(run: Run, operation: Operation): Promise<Sandbox> {
 function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan {
   const saved = readSavedPlan(run.id);
   const plan = withoutAgentsTick(planOnDisk(saved, options) ?? saved, run);
+  assertFitsPrompt(plan, saved);
   const edits = describeEdits(saved, plan, run.tasks);
   if (edits.length > 0) {
     const message = `The plan was edited: ${edits.join('; ')}`;
@@ -132,7 +133,7 @@ function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan
   return plan;
 }
 
-/** An agent that can write the plan often ticks its own task. That is unverified, so it is ignored. */
+/** A tick on the task in progress may be an agent's that was made as we were killed, and so was never undone. */
 function withoutAgentsTick(plan: LoadedPlan, run: Run): LoadedPlan {
   const begun = run.tasks.find(({ status }) => status === 'running');
   if (!isInside(run.sandbox.path, plan.path)) return plan;

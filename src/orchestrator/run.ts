@@ -9,17 +9,16 @@ import { withLock } from '../system/lock.ts';
 import { notice, type Operation, type ProgressEvent, step } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
 import { tasksForPlan } from './decide/plan-edits.ts';
-import { loadPlan } from './plan/load.ts';
+import { assertFitsPrompt, loadPlan } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
-import { isRunOf } from './record/find.ts';
 import { withOptions } from './record/options.ts';
-import { allAttempts, type Run, type RunOptions } from './record/run.ts';
-import { allRuns, lockRun, newRunId, savePlan, saveRun } from './record/store.ts';
+import type { Run, RunOptions } from './record/run.ts';
+import { lockRun, newRunId, savePlan, saveRun } from './record/store.ts';
 import type { RunSummary } from './record/summary.ts';
 import type { RunEvent } from './steps/context.ts';
 import { DOCKER_RUNTIME, drive } from './steps/drive.ts';
 import { acquireWorkspace, type Workspace } from './workspace/acquire.ts';
-import { type Caller, findCaller } from './workspace/branch.ts';
+import { findCaller } from './workspace/branch.ts';
 
 export interface RunPlanOptions extends RunOptions, Operation<RunEvent> {
   /** The checkout whose HEAD the work starts from. Default: the current folder. */
@@ -46,7 +45,8 @@ export async function runLoadedPlan(
   const operation = { signal: options.signal, onEvent: options.onEvent };
   operation.signal?.throwIfAborted();
   const limits = withOptions({}, options);
-  if (tasksForPlan(plan).length === 0) {
+  assertFitsPrompt(plan);
+  if (tasksForPlan(plan).every(({ kind }) => kind === 'proof')) {
     const hint = 'Remove the tick or the strike-through from the tasks that should run.';
     throw new KtrdrError('plan-done', `Every task in ${plan.path} is marked as done`, { hint });
   }
@@ -58,7 +58,7 @@ export async function runLoadedPlan(
     const lock = `new-run-${slugify(caller.commonDir).slice(-100)}`;
     const { run, sandbox } = await withLock(lock, operation, async () => {
       const workspace = await acquireWorkspace(plan, caller, given, operation);
-      const run = await newRun({ id, options: limits }, plan, workspace, caller);
+      const run = await newRun({ id, options: limits }, plan, workspace);
       savePlan(id, plan);
       saveRun(run);
       return { run, sandbox: workspace.sandbox };
@@ -79,10 +79,8 @@ async function newRun(
   own: Pick<Run, 'id' | 'options'>,
   plan: LoadedPlan,
   workspace: Workspace,
-  caller: Caller,
 ): Promise<Run> {
   const { id, name, project, path, commonDir, createdAt } = workspace.sandbox;
-  const hasWorked = allRuns().some((run) => isRunOf(workspace.sandbox, run) && allAttempts(run).length > 0);
   const now = new Date().toISOString();
   return {
     ...own,
@@ -94,7 +92,7 @@ async function newRun(
     base: workspace.base,
     checks: (await trustedSettingsOf(workspace.sandbox)).checks,
     tasks: tasksForPlan(plan),
-    inheritsAgentWork: hasWorked || workspace.base !== caller.head,
+    newData: workspace.isReused ? 'of-another-plan' : 'own',
   };
 }
 

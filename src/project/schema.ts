@@ -106,6 +106,10 @@ export const settingsSchema = z.strictObject({
     .default({})
     .describe('Commands to run after create and up, before destroy, and when a run stops. Trusted.'),
   checks: z.array(text).default([]).describe('What the orchestrator runs after each task. Trusted.'),
+  protect: z
+    .array(insidePath)
+    .default([])
+    .describe("Files that a task may change only with a person's approval. Trusted."),
   agent: z
     .strictObject({
       image: text

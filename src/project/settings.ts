@@ -39,6 +39,8 @@ export interface Settings {
   ready: ReadyCheck[];
   hooks: Partial<Record<HookName, Hook[]>>;
   checks: string[];
+  /** Patterns of files that a task may change only with a person's approval. */
+  protect: string[];
   agent: { image?: string; allow: string[]; secrets: string[]; command?: string[] };
 }
 
@@ -59,6 +61,7 @@ export const DEFAULT_SETTINGS: Settings = {
   hooks: {},
   agent: { allow: [], secrets: [] },
   checks: [],
+  protect: [],
   copy: [],
   dependencies: [],
   rewrite: [],

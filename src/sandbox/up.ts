@@ -26,6 +26,8 @@ export interface UpOptions extends ApprovalOptions, HookPolicy, Operation {
   wait?: boolean;
   /** How long the gate waits. Builds and pulls don't count. Default: 120. */
   timeoutSeconds?: number;
+  /** Services that are known to be jobs. The gate waits for them to end, even if no service does. */
+  jobs?: readonly string[];
 }
 
 /** Starts the stack as its files now describe it, and returns once it serves. It can always be repeated. */

@@ -56,5 +56,6 @@ function withRunOptions(command: Command): Command {
     .option('--task-timeout <seconds>', 'the limit for one attempt or check (default: 3600)', positiveNumber)
     .option('--idle-timeout <seconds>', 'how long an agent may be silent (default: 900)', positiveNumber)
     .option('--trust-stack-changes', "apply the agent's changes to the stack without asking")
-    .option('--checkpoint-data', 'save the volumes before each task, so that starting over restores them');
+    .option('--checkpoint-data', 'verify each attempt from the data that its task started with (default)')
+    .option('--no-checkpoint-data', 'save no data, for a stack with too much to copy');
 }

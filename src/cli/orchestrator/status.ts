@@ -1,5 +1,5 @@
 import { dollars, duration, firstLine, shortCommit, truncate } from '../../orchestrator/record/format.ts';
-import { type Escalation, isFinished, SCENARIO } from '../../orchestrator/record/run.ts';
+import { type Escalation, isFinished, nameOf, PROOF, SCENARIO } from '../../orchestrator/record/run.ts';
 import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
 import { listRuns, runStatus } from '../../orchestrator/status.ts';
 import { type Colour, localTime, paint, printable, table } from '../format.ts';
@@ -54,7 +54,11 @@ export function runLines(run: RunSummary): string[] {
     ['Checks', run.checks.join('; ') || 'none in ktrdr.yaml, so only the gate verifies a task'],
     ['Report', isFinished(run) || run.escalation ? run.report : null],
   ];
-  const tasks = [...run.tasks, ...(run.e2e ? [run.e2e] : [])];
+  const tasks = [...run.tasks, run.e2e, run.proof].filter((task) => task !== null);
+  const warnings = [
+    ...run.warnings,
+    ...tasks.flatMap((task) => task.warnings.map((text) => `${nameOf(task)}: ${text}`)),
+  ];
   return [
     `${paint('bold', printable(run.title))}: ${paintStatus(run.status)}`,
     ...fields.flatMap(([name, value]) => (value ? printable(`  ${`${name}:`.padEnd(9)}${value}`) : [])),
@@ -63,6 +67,7 @@ export function runLines(run: RunSummary): string[] {
       ['TASK', 'STATUS', 'COMMIT', 'ATTEMPTS', 'TIME', 'COST', 'TITLE'],
       tasks.map((task) => taskRow(task, run)),
     ),
+    ...warnings.map((text) => paint('yellow', printable(`Warning: ${text}`))),
     ...nextSteps(run),
   ];
 }
@@ -70,7 +75,7 @@ export function runLines(run: RunSummary): string[] {
 function taskRow(task: TaskSummary, run: RunSummary): string[] {
   const spent = [String(task.attempts), duration(task.durationMs), dollars(task.costUsd)];
   return [
-    task.id === SCENARIO ? 'E2E' : task.id,
+    task.id === SCENARIO ? 'E2E' : task.id === PROOF ? 'Proof' : task.id,
     paintStatus(task.status === 'running' ? run.status : task.status),
     task.commit ? shortCommit(task.commit) : '-',
     ...(task.status === 'pending' ? spent.map(() => '-') : spent),
@@ -86,7 +91,7 @@ function nextSteps({ id, status, escalation }: RunSummary): string[] {
 
 export function escalationLines({ kind, question, details, options, recommendation }: Escalation): string[] {
   // Changes that a person must approve are never truncated.
-  const shown = details && (kind === 'stack-change' ? details : truncate(details.trim(), FAILURE_CHARS));
+  const shown = details && (kind === 'failure' ? truncate(details.trim(), FAILURE_CHARS) : details);
   return [
     question,
     ...(shown ? ['', ...shown.split('\n').map((line) => `    ${line}`), ''] : []),

@@ -14,6 +14,8 @@ const BOX_LABELS: Record<Escalation['kind'], string | undefined> = {
   failure: 'Or retry with advice for the agent',
   budget: 'Or another budget, in dollars',
   'stack-change': undefined,
+  'protected-work': undefined,
+  'lost-commit': undefined,
 };
 
 const CHANGES: Record<string, string> = { '+': 'good', '-': 'bad', '~': 'warn' };

@@ -2,9 +2,9 @@
 
 import { KtrdrError } from '../../system/errors.ts';
 import { totalCost } from '../record/cost.ts';
-import { dollars } from '../record/format.ts';
+import { dollars, shortCommit } from '../record/format.ts';
 import type { AgentQuestion, Attempt, Escalation, Failure, Run, Task } from '../record/run.ts';
-import { clearProgress, nameOf } from '../record/run.ts';
+import { addWarning, clearProgress, nameOf } from '../record/run.ts';
 
 /** An escalation before it has an id. */
 export type Ask = Omit<Escalation, 'id'>;
@@ -24,7 +24,7 @@ export function aboutQuestion(task: Task, { text, options, recommendation }: Age
 
 export function aboutFailure(task: Task, failure: Failure, reason: string): Ask {
   const work = task.checkpoint ? 'code and data' : 'code';
-  const canAccept = task.kind !== 'scenario';
+  const canAccept = task.kind === 'task' || (task.kind === 'proof' && task.attempts.at(-1)?.role === 'fix');
   return {
     kind: 'failure',
     taskId: task.id,
@@ -84,6 +84,42 @@ export function aboutStackChange(task: Task, changes: string[]): Ask {
   };
 }
 
+export function aboutProtectedWork(task: Task, findings: string[]): Ask {
+  return {
+    kind: 'protected-work',
+    taskId: task.id,
+    question: `${nameOf(task)} passes, but changes what it is checked by. Commit it?`,
+    details: findings.join('\n'),
+    options: [
+      { answer: 'approve', description: 'Commit it, and continue.' },
+      { answer: 'reject', description: 'Have the agent undo these changes.' },
+      STOP,
+    ],
+    recommendation: 'approve only if the task calls for it. See the diff in the sandbox.',
+  };
+}
+
+export function aboutLostCommits(run: Run, task: Task): Ask {
+  const lost = run.tasks.flatMap((owner) =>
+    owner.attempts.flatMap(({ lost, commit }) => (lost && commit ? `${commit} ${nameOf(owner)}` : [])),
+  );
+  return {
+    kind: 'lost-commit',
+    taskId: task.id,
+    question: `${run.branch} no longer has all of the run's commits.`,
+    details: lost.join('\n'),
+    options: [
+      {
+        answer: 'retry',
+        description: 'Look again, once you have put them back, for example with git merge.',
+      },
+      { answer: 'accept', description: 'Continue with the branch as it is. The report says what left it.' },
+      STOP,
+    ],
+    recommendation: 'accept only if you dropped, amended or rebased them on purpose.',
+  };
+}
+
 const SYNONYMS = new Map([
   ['start over', 'start-over'],
   ['abort', 'stop'],
@@ -114,6 +150,8 @@ export function withAnswer(before: Run, text: string): Run {
   const attempt = task.attempts.at(-1);
   if (escalation.kind === 'budget') raiseBudget(run, answer, escalation);
   else if (escalation.kind === 'stack-change') reviewStack(run, task, answer, escalation);
+  else if (escalation.kind === 'protected-work') reviewWork(task, answer, escalation);
+  else if (escalation.kind === 'lost-commit') handleLoss(run, answer, escalation);
   else if (escalation.kind === 'failure' && attempt) handleFailure(task, attempt, answer, escalation);
   else if (attempt) attempt.answer = answer;
   clearProgress(task);
@@ -135,7 +173,7 @@ function resolveOption(text: string, escalation: Escalation | undefined): string
 function handleFailure(task: Task, attempt: Attempt, answer: string, escalation: Escalation): void {
   if (answer === 'accept') {
     if (!offers(escalation, answer))
-      throw invalidAnswer('The E2E scenario passes only by being run', escalation);
+      throw invalidAnswer(`The ${nameOf(task)} passes only by being run`, escalation);
     Object.assign(attempt, { outcome: 'claimed', accepted: true } satisfies Partial<Attempt>);
     return;
   }
@@ -162,6 +200,39 @@ function reviewStack(run: Run, task: Task, answer: string, escalation: Escalatio
     attempt.outcome = 'failed';
     attempt.failure = { kind: 'stack', headline, output: escalation.details };
     attempt.answer = 'Undo the change to the stack, and do the work without it.';
+  }
+}
+
+function reviewWork(task: Task, answer: string, escalation: Escalation): void {
+  if (!offers(escalation, answer))
+    throw invalidAnswer(`"${answer}" neither approves nor refuses the work`, escalation);
+  const findings = escalation.details?.split('\n') ?? [];
+  const attempt = task.attempts.at(-1);
+  if (answer === 'approve') {
+    task.approved = [...(task.approved ?? []), ...findings];
+    for (const finding of findings) addWarning(task, `A person approved that it ${finding}`);
+  } else if (attempt) {
+    attempt.outcome = 'failed';
+    attempt.failure = {
+      kind: 'rejected',
+      headline: 'A person rejected a part of the work',
+      output: escalation.details,
+    };
+    attempt.answer = `Undo this, and do the work without it: it ${findings.join('; it ')}.`;
+  }
+}
+
+function handleLoss(run: Run, answer: string, escalation: Escalation): void {
+  if (!offers(escalation, answer)) throw invalidAnswer(`"${answer}" is not one of the options`, escalation);
+  if (answer !== 'accept') return;
+  for (const task of run.tasks) {
+    for (const attempt of task.attempts.filter(({ lost }) => lost)) {
+      addWarning(
+        task,
+        `Its commit ${shortCommit(attempt.commit ?? '')} left the branch, and a person accepted that`,
+      );
+      attempt.commit = attempt.lost = attempt.files = undefined;
+    }
   }
 }
 

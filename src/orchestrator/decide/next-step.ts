@@ -8,6 +8,8 @@ const MAX_FIXES = 3;
 export type Step =
   | { do: 'attempt'; role: Attempt['role'] }
   | { do: 'verify'; attempt: Attempt }
+  | { do: 'prove' }
+  | { do: 'undo-edits'; tested: string }
   | { do: 'discard' }
   | { do: 'wait'; ms: number }
   | { do: 'escalate'; ask: Ask }
@@ -17,6 +19,7 @@ export type Step =
 export function nextStep(run: Run, task: Task, nowMs: number): Step {
   if (isDone(task)) return { do: 'finish' };
   if (task.discard) return { do: 'discard' };
+  if (task.tested) return { do: 'undo-edits', tested: task.tested };
 
   const last = task.attempts.at(-1);
   if (last?.outcome === 'claimed') return { do: 'verify', attempt: last };
@@ -24,13 +27,15 @@ export function nextStep(run: Run, task: Task, nowMs: number): Step {
     return { do: 'escalate', ask: aboutQuestion(task, last.question) };
 
   const recent = sinceLastAnswer(task);
-  const reason = task.kind === 'scenario' ? scenarioIsStuck(recent) : taskIsStuck(recent);
+  const reason = task.kind === 'task' ? taskIsStuck(recent) : testIsStuck(recent);
   if (reason && last?.failure) return { do: 'escalate', ask: aboutFailure(task, last.failure, reason) };
+  const role = task.kind === 'task' ? 'task' : testOrFix(task);
+  if (role === 'proof') return { do: 'prove' };
   if ((budgetLeft(run) ?? Infinity) <= 0) return { do: 'escalate', ask: aboutBudget(run, task) };
 
   const ms = last?.retryAt ? Date.parse(last.retryAt) - nowMs : 0;
   if (ms > 0) return { do: 'wait', ms };
-  return { do: 'attempt', role: task.kind === 'scenario' ? scenarioRole(task) : 'task' };
+  return { do: 'attempt', role };
 }
 
 function sinceLastAnswer({ attempts }: Task): Attempt[] {
@@ -44,7 +49,7 @@ function taskIsStuck(recent: Attempt[]): string | undefined {
   return repeatsItself(recent) ? 'failed the same way twice, with no change in between' : undefined;
 }
 
-function scenarioIsStuck(recent: Attempt[]): string | undefined {
+function testIsStuck(recent: Attempt[]): string | undefined {
   const fixes = recent.filter((attempt) => attempt.role === 'fix');
   if (fixes.length >= MAX_FIXES) return `still fails after ${MAX_FIXES} rounds of fixes`;
   const unfinished = recent.filter(({ role, failure }) => role === 'scenario' && failure?.kind === 'agent');
@@ -61,12 +66,12 @@ function repeatsItself(attempts: Attempt[]): boolean {
 }
 
 /** A fix follows a failure that says something about the code. Every fix that passes is tested again. */
-function scenarioRole({ attempts }: Task): Attempt['role'] {
+function testOrFix({ kind, attempts }: Task): Attempt['role'] {
   const last = attempts.findLast(countsAsAttempt);
-  if (!last || last.outcome === 'passed') return 'scenario';
+  if (!last || last.outcome === 'passed') return kind;
   if (last.outcome === 'asked') return last.role;
   // A person may have fixed it by hand.
-  if (last.answer !== undefined) return 'scenario';
+  if (last.answer !== undefined) return kind;
   return last.role === 'scenario' && last.failure?.kind === 'agent' ? 'scenario' : 'fix';
 }
 

@@ -1,5 +1,7 @@
 import type { LoadedPlan, Plan } from '../plan/plan.ts';
-import { inSequence, nameOf, SCENARIO, type Task } from '../record/run.ts';
+import { inSequence, nameOf, PROOF, SCENARIO, type Task } from '../record/run.ts';
+
+const ORDER: Task['kind'][] = ['task', 'scenario', 'proof'];
 
 /**
  * Merges a run's `earlier` tasks with those of `plan`. A task that has started stays at the front, so that
@@ -8,10 +10,14 @@ import { inSequence, nameOf, SCENARIO, type Task } from '../record/run.ts';
 export function tasksForPlan(plan: Plan, earlier: Task[] = []): Task[] {
   const wanted = new Map(plan.tasks.filter((task) => !task.done).map((task) => [task.id, task.title]));
   if (plan.e2e !== null) wanted.set(SCENARIO, 'E2E scenario');
+  wanted.set(PROOF, nameOf({ id: PROOF }));
 
   const begun = earlier
     .filter((task) => task.status !== 'pending')
     .map((task): Task => {
+      // New work needs a new proof.
+      const hasNewWork = [...wanted.keys()].some((id) => !earlier.some((other) => other.id === id));
+      if (task.kind === 'proof' && hasNewWork) return { ...task, status: 'running', sandbox: undefined };
       const dropped = task.status === 'running' && !wanted.has(task.id);
       return { ...task, title: wanted.get(task.id) ?? task.title, status: dropped ? 'skipped' : task.status };
     });
@@ -19,12 +25,12 @@ export function tasksForPlan(plan: Plan, earlier: Task[] = []): Task[] {
   // A task can escalate before its first attempt, when the budget is spent or the stack has changed.
   const escalated = earlier.filter((task) => task.escalation);
   const pending = [...wanted].map(([id, title]): Task => {
-    const kind = id === SCENARIO ? 'scenario' : 'task';
+    const kind = id === SCENARIO ? 'scenario' : id === PROOF ? 'proof' : 'task';
     const fresh: Task = { id, kind, title, dependsOn: [], status: 'pending', attempts: [], rescued: [] };
     return { ...fresh, ...escalated.find((task) => task.id === id), title, sandbox: undefined };
   });
-  const isLast = ({ kind }: Task) => Number(kind === 'scenario');
-  return inSequence([...begun, ...pending].sort((a, b) => isLast(a) - isLast(b)));
+  const rank = ({ kind }: Task) => ORDER.indexOf(kind);
+  return inSequence([...begun, ...pending].sort((a, b) => rank(a) - rank(b)));
 }
 
 /** What differs between two versions of a plan, and what that means for a run with these tasks. */

@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { KtrdrError, messageOf } from '../../system/errors.ts';
+import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { ancestors, isInside, readText, realPath, workingFolder } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { parsePlan } from './parse.ts';
 import type { DesignDocument, LoadedPlan } from './plan.ts';
 
 const LIMIT_MIB = 4;
+/** About 75,000 tokens, which leaves most of a model's context for the work. */
+const CONTEXT_LIMIT_CHARS = 300_000;
 
 export interface LoadPlanOptions extends Operation {
   /** What a relative path starts from. Defaults to the current folder. */
@@ -30,12 +32,24 @@ export function loadPlan(file: string, options: LoadPlanOptions = {}): LoadedPla
     try {
       return [readDocument(name, path, cwd)];
     } catch (error) {
+      if (hasCode(error, 'file-too-large', 'not-text')) throw error;
       const message = `The design document ${name} is left out: ${messageOf(error)}`;
       notice(options, { code: 'document-left-out', subject: name, message });
       return [];
     }
   });
   return { ...plan, path, documents };
+}
+
+/** Every agent gets the plan's introduction and documents whole. An `earlier` version was accepted already. */
+export function assertFitsPrompt(plan: LoadedPlan, earlier?: LoadedPlan): void {
+  const sizeOf = ({ background, documents }: LoadedPlan) =>
+    documents.reduce((sum, { text }) => sum + text.length, background.length);
+  if (sizeOf(plan) <= Math.max(CONTEXT_LIMIT_CHARS, earlier ? sizeOf(earlier) : 0)) return;
+  const message = `The introduction and design documents of ${plan.path} have ${sizeOf(plan)} characters, and the limit is ${CONTEXT_LIMIT_CHARS}`;
+  const hint =
+    'Shorten them, or take a document out of the front matter and name its path in the tasks that need it.';
+  throw new KtrdrError('plan-too-large', message, { hint });
 }
 
 /** The relative paths of the plan and its documents that are inside `folder`. They need not be committed. */

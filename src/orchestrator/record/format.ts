@@ -1,4 +1,5 @@
 const LINE_CHARS = 200;
+const LISTED_FILES = 5;
 
 export function dollars(amount: number): string {
   return `$${amount.toFixed(amount > 0 && amount < 0.01 ? 4 : 2)}`;
@@ -18,6 +19,11 @@ export function shortCommit(commit: string): string {
 export function firstLine(text: string): string {
   const [line = ''] = text.trim().split('\n', 1);
   return line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS)}…` : line;
+}
+
+export function listFiles(paths: readonly string[]): string {
+  const more = paths.length - LISTED_FILES;
+  return `${paths.slice(0, LISTED_FILES).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
 }
 
 /** Cuts out the middle, since output usually has its first error at the top and a summary at the bottom. */

@@ -1,6 +1,6 @@
 import { plural } from '../../system/text.ts';
 import { dollars, duration, shortCommit } from './format.ts';
-import { type Attempt, nameOf, type Run, SCENARIO, type Task } from './run.ts';
+import { type Attempt, nameOf, PROOF, type Run, SCENARIO, type Task } from './run.ts';
 import { type RunSummary, summarize, summarizeTask, type TaskSummary } from './summary.ts';
 
 /** A run in Markdown, for a pull request. It holds no program's output and no path of this machine. */
@@ -20,6 +20,8 @@ export function renderReport(record: Run): string {
     '## Verification',
     ...verification(record),
     scenarioResult(run),
+    proofResult(record),
+    ...warnings(run, record),
     ...record.tasks.map(summarizeTask).flatMap(details),
   ];
   return `${blocks.join('\n\n')}\n`;
@@ -41,23 +43,42 @@ function row(record: Task): string {
   return `| ${cells.join(' | ')} |`;
 }
 
-/** `checks:` can be edited during a run, so the tasks are grouped by the checks that they passed. */
+/** `checks:` can be edited during a run, so the commits are grouped by the checks that they passed. */
 function verification({ tasks }: Run): string[] {
-  const groups = new Map<string, Set<string>>();
+  const groups = new Map<string, string[]>();
   for (const task of tasks) {
-    for (const attempt of task.attempts.filter(hasPassed)) {
-      const list = attempt.verification?.checks.map((check) => `- ${code(check)}`).join('\n') ?? '';
-      groups.set(list, (groups.get(list) ?? new Set<string>()).add(nameOf(task)));
+    for (const { commit, verification } of task.attempts.filter(hasPassed)) {
+      const list = verification?.checks.map((check) => `- ${code(check)}`).join('\n') ?? '';
+      const checked = commit ?? verification?.commit;
+      const name = `${nameOf(task)} (${checked ? shortCommit(checked) : 'no commit'})`;
+      groups.set(list, [...(groups.get(list) ?? []), name]);
     }
   }
   if (groups.size === 0) return ['No work has passed verification.'];
   return [...groups].map(([list, names]) => {
-    const scope = groups.size === 1 ? 'Before each commit' : `For ${[...names].join(', ')}`;
-    const gate = `${scope}, the stack was brought up from that code and passed the gate`;
+    const gate = `For ${names.join(', ')}, the stack was brought up from that code and passed the gate`;
     return list
       ? `${gate}, and these checks passed:\n\n${list}`
       : `${gate}. **Only the gate was verified:** \`ktrdr.yaml\` had no \`checks:\`, so no tests were run.`;
   });
+}
+
+function proofResult({ tasks, startingData }: Run): string {
+  const proof = tasks.find(({ kind, status }) => kind === 'proof' && status === 'completed');
+  const { commit, packages = [] } = proof?.attempts.at(-1)?.verification ?? {};
+  if (!commit) return 'The branch **has not passed** a proof from scratch.';
+  const data = startingData ? 'the data that the run started with' : 'no data';
+  const copied =
+    packages.length > 0 ? ` The installed packages in ${packages.map(code).join(', ')} were copied in.` : '';
+  return `The proof from scratch used a clean checkout of ${shortCommit(commit)}, images built from it, and ${data}.${copied}`;
+}
+
+function warnings(run: RunSummary, { tasks }: Run): string[] {
+  const all = [
+    ...run.warnings,
+    ...tasks.flatMap((task) => task.warnings?.map((text) => `${nameOf(task)}: ${text}`) ?? []),
+  ];
+  return all.length > 0 ? ['## Warnings', all.map((text) => `- ${escapeMarkdown(text)}`).join('\n')] : [];
 }
 
 function hasPassed({ outcome }: Attempt): boolean {
@@ -80,7 +101,9 @@ function details(task: TaskSummary): string[] {
 }
 
 function heading(task: TaskSummary): string {
-  return task.id === SCENARIO ? nameOf(task) : `${nameOf(task)}: ${escapeMarkdown(task.title)}`;
+  return [SCENARIO, PROOF].includes(task.id)
+    ? nameOf(task)
+    : `${nameOf(task)}: ${escapeMarkdown(task.title)}`;
 }
 
 /** An agent's text must not become a table cell, an image, a tag or a mention in a pull request. */

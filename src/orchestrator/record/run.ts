@@ -1,6 +1,7 @@
 import type { AgentTokens } from '../../agent/types.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import type { StackFingerprint } from '../../sandbox/trust/fingerprint.ts';
+import type { CheckResult } from '../checks.ts';
 
 /** The stored state of a run. It is saved after every step, and the next step follows from it alone. */
 export interface Run {
@@ -20,10 +21,16 @@ export interface Run {
   options: RunOptions;
   /** `checks:`, as last read. */
   checks: string[];
-  /** In the order in which they start. The E2E scenario is the last. */
+  /** In the order in which they start. The E2E scenario and then the proof are the last. */
   tasks: Task[];
-  /** Whether the folder may hold an earlier agent's files, ignored or committed. */
-  inheritsAgentWork?: boolean;
+  /** Whose data the sandbox has. Cleared once that is saved or set aside, before the stack first starts. */
+  newData?: 'own' | 'of-another-plan';
+  /** The name of the snapshot with the data that the run started with, if there was any. */
+  startingData?: string | null;
+  /** The checks that didn't simply pass before the first task. Unset until they have run. */
+  baseline?: CheckResult[];
+  /** The services that were jobs before the first task. The gate waits for them to end. */
+  jobs?: string[];
   approvedStack?: StackFingerprint;
 }
 
@@ -41,16 +48,18 @@ export interface RunOptions {
   idleTimeoutSeconds?: number;
   /** Apply changes to the stack without asking. */
   trustStackChanges?: boolean;
-  /** Save the stack's data before each task, so that starting over restores it too. */
+  /** False saves no data: attempts are then verified on whatever data there is, and the proof starts with none. */
   checkpointData?: boolean;
 }
 
-/** The E2E scenario's id. No task of a plan can have it. */
+/** The ids of the E2E scenario and of the proof from scratch. No task of a plan can have them. */
 export const SCENARIO = 'E2E-scenario';
+export const PROOF = 'from-scratch';
 
 export interface Task {
   id: string;
-  kind: 'task' | 'scenario';
+  /** A scenario or a proof is a test, with a round of fixes after each failure. */
+  kind: 'task' | 'scenario' | 'proof';
   title: string;
   /** The ids of the tasks that must be done first. */
   dependsOn: string[];
@@ -63,19 +72,24 @@ export interface Task {
   /** The stack that a `stack-change` escalation asks about. */
   proposedStack?: StackFingerprint;
   attempts: Attempt[];
-  /** Where the uncommitted work began: the branch's commit, and the tree of the files. */
-  start?: { commit: string; tree: string };
-  /** The name of the snapshot with the data as it was at `start`. */
-  checkpoint?: string;
+  /** Where the uncommitted work began: the branch's commit, the tree of the files, and the stack's services. */
+  start?: { commit: string; tree: string; services?: string[] };
+  /** The name of the snapshot with the data as it was at `start`, or null if there was no data. */
+  checkpoint?: string | null;
+  /** The tree that the scenario's tester was given. Cleared once the files are back to it. */
+  tested?: string;
+  /** What a person has approved in the uncommitted work. */
+  approved?: string[];
+  warnings?: string[];
   /** A person's decision to discard the work. Cleared once that is done. */
   discard?: 'start-over' | 'skip';
   /** The refs that hold discarded work. */
   rescued: string[];
 }
 
-/** One agent, from its start to the verdict on its work. */
+/** One agent, from its start to the verdict on its work. A proof is an attempt with no agent. */
 export interface Attempt {
-  role: 'task' | 'scenario' | 'fix';
+  role: Task['kind'] | 'fix';
   outcome: AttemptOutcome;
   startedAt: string;
   /** The agent's time and the verification's. */
@@ -97,6 +111,10 @@ export interface Attempt {
   accepted?: boolean;
   verification?: Verification;
   commit?: string;
+  /** The files that its commits change. */
+  files?: string[];
+  /** Whether `commit` had left the branch when we last looked. */
+  lost?: boolean;
 }
 
 /** What an attempt passed. Its commit is made from `tree`, and the report claims nothing beyond this. */
@@ -105,6 +123,9 @@ export interface Verification {
   /** The services of the stack that passed the gate. */
   services: string[];
   checks: string[];
+  /** For a proof: the commit that was checked out, and the folders of installed packages that were copied in. */
+  commit?: string;
+  packages?: string[];
 }
 
 /** `claimed` awaits verification. `cut-short` and `throttled` are no fault of the work, and use up no attempt. */
@@ -112,7 +133,7 @@ type AttemptOutcome = 'running' | 'claimed' | 'passed' | 'failed' | 'asked' | 'c
 
 export interface Failure {
   /** `reported` is the agent's own verdict, and `agent` is an agent that gave none. */
-  kind: 'reported' | 'agent' | 'no-change' | 'stack' | 'check';
+  kind: 'reported' | 'agent' | 'no-change' | 'stack' | 'check' | 'unfit-files' | 'rejected';
   headline: string;
   output?: string;
   logs?: string;
@@ -128,10 +149,10 @@ export interface AgentQuestion {
 export interface Escalation {
   /** Pass it with an answer, to be sure that this is the question answered. */
   id: string;
-  kind: 'question' | 'failure' | 'stack-change' | 'budget';
+  kind: 'question' | 'failure' | 'stack-change' | 'protected-work' | 'lost-commit' | 'budget';
   taskId?: string;
   question: string;
-  /** Failing output, or the changes to the stack. */
+  /** Failing output, or a line for each thing to approve. */
   details?: string;
   /** An answer may be one of these, its number counted from 1, or for a question or a failure, any text. */
   options: { answer: string; description?: string }[];
@@ -153,9 +174,12 @@ export function isDone({ status }: Task): boolean {
   return status === 'completed' || status === 'skipped';
 }
 
-/** Makes each task depend on the one before it. */
+/** Makes each task depend on the one before it, and the proof on them all. */
 export function inSequence(tasks: Task[]): Task[] {
-  return tasks.map((task, index) => ({ ...task, dependsOn: [tasks[index - 1]?.id ?? []].flat() }));
+  return tasks.map((task, index) => {
+    const earlier = tasks.slice(task.kind === 'proof' ? 0 : Math.max(0, index - 1), index);
+    return { ...task, dependsOn: earlier.map(({ id }) => id) };
+  });
 }
 
 /** The escalation that a person sees, and that an answer is for. */
@@ -172,7 +196,12 @@ export function countsAsAttempt({ outcome }: Attempt): boolean {
 }
 
 export function nameOf({ id }: Pick<Task, 'id'>): string {
+  if (id === PROOF) return 'Proof from scratch';
   return id === SCENARIO ? 'E2E scenario' : `Task ${id}`;
+}
+
+export function addWarning(task: Task, warning: string): void {
+  task.warnings = [...new Set([...(task.warnings ?? []), warning])];
 }
 
 export function allAttempts(run: Run): Attempt[] {

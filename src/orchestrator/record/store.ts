@@ -16,8 +16,12 @@ export function runPath(id: string, ...parts: string[]): string {
   return homePath('orchestrator', 'runs', id, ...parts);
 }
 
-/** The prompt or the transcript of a task's latest attempt. */
-export function attemptPath(run: Run, task: Task, extension: 'prompt.md' | 'log'): string {
+/** A file of a task's latest attempt, such as its prompt or its transcript. */
+export function attemptPath(
+  run: Run,
+  task: Task,
+  extension: 'prompt.md' | 'log' | 'guard.json' | 'undone',
+): string {
   return runPath(run.id, 'transcripts', `${task.id}-attempt-${task.attempts.length}.${extension}`);
 }
 

@@ -1,6 +1,7 @@
+import { describeCheck } from '../checks.ts';
 import { costOf } from './cost.ts';
 import type { Attempt, Escalation, Run, RunStatus, Task } from './run.ts';
-import { allAttempts, countsAsAttempt, escalationOf, SCENARIO, statusOf } from './run.ts';
+import { allAttempts, countsAsAttempt, escalationOf, PROOF, SCENARIO, statusOf } from './run.ts';
 import { runPath } from './store.ts';
 
 /** A run as the library and `--json` return it. */
@@ -30,6 +31,10 @@ export interface RunSummary {
   checks: string[];
   tasks: TaskSummary[];
   e2e: TaskSummary | null;
+  /** The proof from scratch, with its fixes. */
+  proof: TaskSummary | null;
+  /** The checks that failed or were flaky before the first task. */
+  warnings: string[];
   /** The Markdown report. It is written whenever the run stops. */
   report: string;
   /** The folder with each attempt's prompt and transcript. */
@@ -51,6 +56,10 @@ export interface TaskSummary {
   failures: string[];
   /** The refs that hold discarded work. */
   rescued: string[];
+  /** The files that its commits change. */
+  files: string[];
+  /** What a reviewer should know, such as a flaky check or an approval. */
+  warnings: string[];
 }
 
 export function summarize(run: Run, isDriven = false): RunSummary {
@@ -77,14 +86,16 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     budgetUsd: run.options.budgetUsd ?? null,
     durationMs: durationOf(attempts),
     checks: run.checks,
-    tasks: tasks.filter((task) => task.id !== SCENARIO),
+    tasks: tasks.filter((task) => task.id !== SCENARIO && task.id !== PROOF),
     e2e: tasks.find((task) => task.id === SCENARIO) ?? null,
+    proof: tasks.find((task) => task.id === PROOF) ?? null,
+    warnings: run.baseline?.map((result) => `${describeCheck(result)}, before the first task`) ?? [],
     report: runPath(run.id, 'report.md'),
     transcripts: runPath(run.id, 'transcripts'),
   };
 }
 
-export function summarizeTask({ id, title, status, attempts, rescued }: Task): TaskSummary {
+export function summarizeTask({ id, title, status, attempts, rescued, warnings = [] }: Task): TaskSummary {
   return {
     id,
     title,
@@ -93,9 +104,12 @@ export function summarizeTask({ id, title, status, attempts, rescued }: Task): T
     commit: attempts.findLast((attempt) => attempt.commit)?.commit ?? null,
     costUsd: costOf(attempts),
     durationMs: durationOf(attempts),
-    summary: attempts.findLast((attempt) => attempt.outcome === 'passed')?.summary || null,
+    summary:
+      attempts.findLast(({ outcome, role }) => outcome === 'passed' && role !== 'proof')?.summary || null,
     failures: attempts.flatMap((attempt) => attempt.failure?.headline ?? []),
     rescued,
+    files: [...new Set(attempts.flatMap(({ files }) => files ?? []))],
+    warnings,
   };
 }
 

@@ -9,8 +9,9 @@ import { budgetLeft, spending } from '../record/cost.ts';
 import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../record/run.ts';
 import { attemptPath, saveRun } from '../record/store.ts';
 import { beginStep, type Context, timeLimits } from './context.ts';
+import { saveCheckpoint } from './data.ts';
+import { guardingPlan, undoPlanEdits } from './plan-guard.ts';
 import { promptFor } from './prompts.ts';
-import { saveCheckpoint } from './rollback.ts';
 
 /** Runs a fresh agent on a task, and records its verdict and its cost. */
 export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
@@ -19,8 +20,10 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   const prompt = promptFor({ plan, run, task, role, agent });
   if (!task.start) {
     await saveCheckpoint(context, task);
-    task.start = { commit: agent.git.base, tree: await agent.git.tree() };
+    const services = context.sandbox.services.map(({ name }) => name);
+    task.start = { commit: agent.git.base, tree: await agent.git.tree(), services };
   }
+  if (role === 'scenario') task.tested = await agent.git.tree();
 
   const startedAt = new Date().toISOString();
   const attempt: Attempt = { role, outcome: 'running', startedAt, durationMs: 0, costUsd: 0 };
@@ -29,15 +32,17 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   beginStep(context, task, describe(run, task, role));
 
   writeAtomic(attemptPath(run, task, 'prompt.md'), prompt);
-  const result = await agent.run(prompt, {
-    ...operation,
-    ...timeLimits(run),
-    model: run.options.model,
-    maxTurns: run.options.maxTurns,
-    budgetUsd: budgetLeft(run),
-    schema: VERDICT_SCHEMA,
-    transcriptPath: attemptPath(run, task, 'log'),
-  });
+  const result = await guardingPlan(context, task, () =>
+    agent.run(prompt, {
+      ...operation,
+      ...timeLimits(run),
+      model: run.options.model,
+      maxTurns: run.options.maxTurns,
+      budgetUsd: budgetLeft(run),
+      schema: VERDICT_SCHEMA,
+      transcriptPath: attemptPath(run, task, 'log'),
+    }),
+  );
   Object.assign(attempt, judge(result, agent.adapter), spending(run, result));
   attempt.durationMs = result.durationMs;
   if (attempt.outcome === 'throttled') {
@@ -68,6 +73,7 @@ export async function closeKilledAttempts(run: Run): Promise<void> {
   for (const task of run.tasks) {
     const attempt = task.attempts.at(-1);
     if (attempt?.outcome !== 'running') continue;
+    undoPlanEdits(run, task);
     const transcript = attemptPath(run, task, 'log');
     const lastOutputMs = unlessMissing(() => statSync(transcript).mtimeMs) ?? 0;
     Object.assign(attempt, {

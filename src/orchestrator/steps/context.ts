@@ -1,6 +1,7 @@
 import type { AgentEvent, AgentStartOptions, CodingAgent } from '../../agent/types.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
-import type { RestoreOptions, SaveOptions } from '../../sandbox/snapshots/index.ts';
+import type { SaveOptions } from '../../sandbox/snapshots/index.ts';
+import type { ResetOptions } from '../../sandbox/snapshots/reset.ts';
 import type { UpOptions } from '../../sandbox/up.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';
@@ -17,8 +18,9 @@ export interface Runtime {
   startAgent(sandbox: Sandbox, options: AgentStartOptions): Promise<CodingAgent>;
   up(sandbox: Sandbox, options: UpOptions): Promise<Sandbox>;
   recentLogs(context: Context): Promise<string>;
+  completedJobs(context: Context, startedBefore: string): Promise<string[]>;
   saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<unknown>;
-  restoreSnapshot(sandbox: Sandbox, options: RestoreOptions): Promise<unknown>;
+  resetData(sandbox: Sandbox, options: ResetOptions): Promise<void>;
 }
 
 /** What the steps work with in one sandbox. */
@@ -41,6 +43,12 @@ export function beginStep(context: Pick<Context, 'run' | 'operation'>, task: Tas
   task.step = step;
   saveRun(context.run);
   progress(context.operation, step);
+}
+
+/** The task's own title and text. A fix has none. */
+export function assignmentOf({ plan }: Pick<Context, 'plan'>, task: Task): string {
+  const { title = '', body = '' } = plan.tasks.find(({ id }) => id === task.id) ?? {};
+  return `${title}\n${body}`;
 }
 
 export function timeLimits({ options }: Run): { timeoutMs: number; idleTimeoutMs: number } {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CodingAgentContainer } from '../../agent/coding-agent.ts';
-import { restoreSnapshot, saveSnapshot } from '../../sandbox/snapshots/index.ts';
+import { saveSnapshot } from '../../sandbox/snapshots/index.ts';
+import { resetData } from '../../sandbox/snapshots/reset.ts';
 import { up } from '../../sandbox/up.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import { type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
@@ -8,14 +9,17 @@ import { timerMs } from '../../system/process.ts';
 import type { Ask } from '../decide/escalations.ts';
 import { nextStep, type Step, schedule } from '../decide/next-step.ts';
 import { duration } from '../record/format.ts';
-import { clearProgress, isDone, nameOf, type Run, type Task } from '../record/run.ts';
+import { allAttempts, clearProgress, isDone, nameOf, type Run, type Task } from '../record/run.ts';
 import { appendEvent } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
 import { makeAttempt } from './attempt.ts';
+import { recordBaseline } from './baseline.ts';
 import { beginStep, type Context, type RunEvent, type Runtime } from './context.ts';
-import { discardWork } from './rollback.ts';
-import { recentLogs } from './services.ts';
-import { ApprovalNeeded, startStack } from './stack.ts';
+import { keepStartingData } from './data.ts';
+import { findLostCommits, proveBranch } from './proof.ts';
+import { discardWork, undoTestersEdits } from './rollback.ts';
+import { completedJobs, recentLogs } from './services.ts';
+import { ApprovalNeeded, assertHooksCanRun, noteJobs, startStack } from './stack.ts';
 import { recordError, recordStop } from './stop.ts';
 import { verifyAndCommit } from './verify.ts';
 
@@ -23,8 +27,9 @@ export const DOCKER_RUNTIME: Runtime = {
   startAgent: (sandbox, options) => CodingAgentContainer.start(sandbox, options),
   up,
   recentLogs,
+  completedJobs,
   saveSnapshot,
-  restoreSnapshot,
+  resetData,
 };
 
 interface DriveRequest extends Pick<Context, 'run' | 'plan' | 'runtime' | 'sandbox'> {
@@ -50,6 +55,7 @@ export async function drive(request: DriveRequest, caller: Operation<RunEvent>):
     if (first) beginStep({ run, operation }, first, "Starting the agent's container");
     operation.onEvent?.({ type: 'run-started', run: summarize(run, true) });
     if (first) {
+      await assertHooksCanRun(sandbox);
       const agent = await runtime.startAgent(sandbox, { ...operation, requireAgent: true });
       const context: Context = { run, plan, runtime, operation, sandbox, agent };
       try {
@@ -96,10 +102,18 @@ async function runTask(context: Context, task: Task): Promise<Task> {
 
 /** Returns what to ask a person, if the task can't continue without one. */
 async function takeStep(context: Context, task: Task, step: Step): Promise<Ask | void> {
+  // Neither the proof nor skipping it may end a run that has lost a commit.
+  const mayEndRun = task.kind === 'proof' && (step.do === 'prove' || step.do === 'discard');
+  const lost = mayEndRun ? await findLostCommits(context, task) : undefined;
+  if (lost) return lost;
   switch (step.do) {
     case 'attempt':
-      if (!context.applied) await startStack(context, task);
+      await prepare(context, task);
       return makeAttempt(context, task, step.role);
+    case 'prove':
+      return proveBranch(context, task);
+    case 'undo-edits':
+      return undoTestersEdits(context, task, step.tested);
     case 'verify':
       return verifyAndCommit(context, task, step.attempt);
     case 'discard':
@@ -110,4 +124,14 @@ async function takeStep(context: Context, task: Task, step: Step): Promise<Ask |
     case 'escalate':
       return step.ask;
   }
+}
+
+/** Starts the stack for an agent. Before the first, it also records the data, the checks and the jobs as they were. */
+async function prepare(context: Context, task: Task): Promise<void> {
+  const { run } = context;
+  await keepStartingData(context, task);
+  if (!context.applied) await startStack(context, task);
+  if (allAttempts(run).length > 0) return;
+  if (!run.baseline) await recordBaseline(context, task);
+  await noteJobs(context);
 }

@@ -1,13 +1,20 @@
 // The prompt for an attempt. The verdict's schema is in decide/verdict.ts.
 import type { CodingAgent } from '../../agent/types.ts';
+import { describeCheck, hasFailed } from '../checks.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import { truncate } from '../record/format.ts';
-import { type Attempt, countsAsAttempt, isDone, nameOf, type Run, type Task } from '../record/run.ts';
+import {
+  type Attempt,
+  allAttempts,
+  countsAsAttempt,
+  isDone,
+  nameOf,
+  type Run,
+  type Task,
+} from '../record/run.ts';
 import { summarizeTask } from '../record/summary.ts';
 
-// These limits stop prompts from growing with the length of the plan.
+// This limit stops prompts from growing with the length of the plan.
 const SUMMARIES_IN_FULL = 10;
-const DOCUMENT_CHARS = 60_000;
 
 interface PromptInput {
   plan: LoadedPlan;
@@ -21,13 +28,12 @@ export function promptFor(input: PromptInput): string {
   const { plan, run, task, agent } = input;
   const parts = [
     assignment(input),
-    tagged('plan', [`# ${plan.title}`, truncate(plan.background, DOCUMENT_CHARS)].join('\n\n')),
-    ...plan.documents.map(({ name, text }) =>
-      tagged('design-document', `(${name})\n\n${truncate(text, DOCUMENT_CHARS)}`),
-    ),
+    tagged('plan', [`# ${plan.title}`, plan.background].join('\n\n')),
+    ...plan.documents.map(({ name, text }) => tagged('design-document', `(${name})\n\n${text}`)),
     earlierTasks(run),
     stack(agent),
     verification(run),
+    ...alreadyFailing(run),
     ...answers(task),
     lastAttempt(task),
     agent.adapter === 'command' ? VERDICT_BY_EXIT_STATUS : VERDICT,
@@ -42,6 +48,14 @@ function assignment({ plan, task, role }: PromptInput): string {
 
 ${tagged('task', `${nameOf(task)}: ${task.title}\n\n${body}`)}`;
   }
+  if (task.kind === 'proof') {
+    const proof = task.attempts.findLast((attempt) => attempt.role === 'proof');
+    const earlierReport = proof === task.attempts.findLast(countsAsAttempt) ? undefined : proof?.failure;
+    return `Make this branch work in a clean checkout. The plan's tasks are done and pass in /workspace, but the branch failed
+in a new clone, with new images and the data that the run started with. Look for what no commit has: files that git ignores
+(\`git status --ignored\`), edits inside submodules, which can't be committed, and migrations that fail when they all run in order.
+Leave the tests as strict as they are.${earlierReport ? `\n\n${tagged('proof-report', `${earlierReport.headline}\n${earlierReport.output}`)}` : ''}`;
+  }
   const scenario = tagged('scenario', plan.e2e ?? '');
   if (role === 'fix') {
     const test = task.attempts.findLast((attempt) => attempt.role === 'scenario' && attempt.failure);
@@ -54,7 +68,8 @@ ${scenario}${earlierReport ? `\n\n${tagged('test-report', earlierReport)}` : ''}
   }
   return `Run the E2E scenario below against the live stack. The plan's tasks are done, and you are their independent tester.
 Carry out every step, and check every expectation, those in prose too. Where it names a port, use this stack's.
-Change nothing in /workspace, and keep scratch files in /tmp. You have completed it only if you saw all of it hold.
+Change nothing in /workspace: an edit is discarded, and voids your verdict. Keep scratch files in /tmp.
+You have completed it only if you saw all of it hold.
 If any of it fails, give the step, what you expected and what you saw: another agent will fix it from your words.
 
 ${scenario}`;
@@ -76,13 +91,25 @@ function stack({ variables }: PromptInput['agent']): string {
 Reach it at localhost, on the ports in these variables of your environment:
 ${settings.join('\n')}
 You have no Docker. \`stack status\`, \`stack logs SERVICE\` and \`stack restart SERVICE\` act on the services.
+After a failed attempt, services may be stopped: restart those that you need.
 Images are rebuilt and Compose files applied after you finish. A change to the stack's definition needs a person's approval.`;
 }
 
 function verification({ checks }: Run): string {
   const commands = checks.map((check) => `\n  ${check}`).join('');
   return `When you finish, the stack must start and become ready${commands ? `, and these must pass in /workspace:${commands}` : '.'}
-Work that passes is committed for you, with every file that git doesn't ignore. Stay on this branch.`;
+Work that passes is committed for you, with every file that git doesn't ignore. Stay on this branch.
+Data that you enter by hand is not kept, so put it in migrations or seeds. Commit no secrets, and no file over 10 MB.
+Leave the plan as it is. Deleting a test, or changing a script that a check runs, needs a person's approval.`;
+}
+
+/** Once any work has passed, these checks have too. */
+function alreadyFailing(run: Run): string[] {
+  if (allAttempts(run).some(({ outcome }) => outcome === 'passed')) return [];
+  return (run.baseline ?? []).filter(hasFailed).map((result) => {
+    const fact = `${describeCheck(result)} before any task began. It must still pass when you finish.`;
+    return tagged('already-failing', `${fact}\n\n${result.output}`);
+  });
 }
 
 function answers({ attempts }: Task): string[] {

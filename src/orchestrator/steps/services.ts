@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { listServiceContainers, stopContainers } from '../../docker/containers.ts';
+import { inspectServiceContainers, listServiceContainers, stopContainers } from '../../docker/containers.ts';
 import { lastLogLines } from '../../docker/logs.ts';
-import { diffTreesCommand } from '../../git/checkout.ts';
+import { changedFiles } from '../../git/changes.ts';
 import { engineOf } from '../../sandbox/record/sandbox.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
 import { isInside, realPath } from '../../system/files.ts';
@@ -9,8 +9,6 @@ import { truncate } from '../record/format.ts';
 import type { Context } from './context.ts';
 
 const STOP_SECONDS = 3;
-// `exec` keeps only the end of long output, so a longer list may be incomplete.
-const LONGEST_LIST_CHARS = 60_000;
 
 /** The files that the stack started with, if we know them, and the files as they are. */
 interface Trees {
@@ -22,7 +20,11 @@ interface Trees {
 export async function stopStaleServices(context: Context, stack: Stack, trees: Trees): Promise<void> {
   const { sandbox } = stack;
   if (trees.from === trees.to || servicesMounting(stack, undefined).length === 0) return;
-  const stale = servicesMounting(stack, await changedFiles(context, trees));
+  const changes = trees.from === undefined ? undefined : await changedFiles(sandbox, trees.from, trees.to);
+  const stale = servicesMounting(
+    stack,
+    changes?.map(({ path }) => path),
+  );
   if (stale.length === 0) return;
   const containers = await listServiceContainers(engineOf(sandbox), sandbox.id, context.operation);
   const ids = containers.filter(({ service }) => stale.includes(service)).map(({ id }) => id);
@@ -42,12 +44,16 @@ export function servicesMounting({ sandbox, model }: Stack, names: string[] | un
   );
 }
 
-/** Undefined if unknown. Git runs in the container, since on the host it could run the agent's filters. */
-async function changedFiles(context: Context, { from, to }: Trees): Promise<string[] | undefined> {
-  const { agent, operation } = context;
-  if (!from) return undefined;
-  const { status, output } = await agent.exec(diffTreesCommand(from, to), { signal: operation.signal });
-  return status === 0 && output.length < LONGEST_LIST_CHARS ? output.split('\0').filter(Boolean) : undefined;
+/** The services whose containers started before that time, and have ended well. */
+export async function completedJobs(
+  { sandbox, operation }: Context,
+  startedBefore: string,
+): Promise<string[]> {
+  const containers = await inspectServiceContainers(engineOf(sandbox), sandbox.id, operation);
+  return containers
+    .filter(({ state, exitCode }) => state === 'exited' && exitCode === 0)
+    .filter(({ startedAt }) => Date.parse(startedAt) < Date.parse(startedBefore))
+    .map(({ service }) => service);
 }
 
 const LOG_LINES = 40;

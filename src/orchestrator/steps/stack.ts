@@ -1,10 +1,14 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
 import { currentFingerprint, pinStack, unapprovedChanges } from '../../sandbox/trust/approval.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { type Ask, aboutStackChange } from '../decide/escalations.ts';
-import { firstLine } from '../record/format.ts';
-import { allAttempts, type Task } from '../record/run.ts';
+import { outageDelayMs, outageIn } from '../decide/outage.ts';
+import { duration, firstLine } from '../record/format.ts';
+import { allAttempts, nameOf, type Task } from '../record/run.ts';
 import { beginStep, type Context } from './context.ts';
 import { stopStaleServices } from './services.ts';
 
@@ -34,35 +38,89 @@ export async function startStack(context: Context, task: Task): Promise<void> {
   }
 }
 
-/** Updates the stack from the files. Returns the failure if the files caused it, and throws any other. */
+/**
+ * Updates the stack from the files, after taking its data back to `data`, if that is given. Returns the failure if
+ * the files caused it, waits out an outage, and throws any other.
+ */
 export async function refreshStack(
   context: Context,
   task: Task,
   tree: string,
+  data?: string | null,
 ): Promise<{ code: string; output: string } | undefined> {
   const { signal, onEvent } = context.operation;
-  let printed: string[] = [];
-  const quietly: Operation['onEvent'] = (event) => {
-    if (event.type === 'output') printed = [...printed.slice(1 - OUTPUT_LINES), event.line];
-    else if (event.type === 'notice') onEvent?.(event);
-  };
-  try {
-    await applyFiles(context, task, tree, { signal, onEvent: quietly });
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof KtrdrError && error.fault === 'files')) throw error;
-    return { code: error.code, output: [error.message, '', ...printed].join('\n').trim() };
+  await noteJobs(context);
+  for (let outages = 1; ; outages++) {
+    let printed: string[] = [];
+    const quietly: Operation['onEvent'] = (event) => {
+      if (event.type === 'output') printed = [...printed.slice(1 - OUTPUT_LINES), event.line];
+      else if (event.type === 'notice') onEvent?.(event);
+    };
+    try {
+      if (data !== undefined) await restoreData(context, task, data);
+      await applyFiles(context, task, tree, { signal, onEvent: quietly });
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof KtrdrError && error.fault === 'files')) throw error;
+      const output = [error.message, '', ...printed].join('\n').trim();
+      const outage = outageIn({ code: error.code, message: output });
+      if (!outage) return { code: error.code, output };
+      await waitOut(context, task, outage, outages);
+    }
   }
+}
+
+async function waitOut(context: Context, task: Task, outage: string, count: number): Promise<void> {
+  const ms = outageDelayMs(count);
+  if (ms === undefined) {
+    const hint = 'It cost no attempt. Check your network, the registry and Docker.';
+    throw new KtrdrError('outage', `A registry or Docker keeps failing: ${outage}`, { hint });
+  }
+  beginStep(context, task, `${nameOf(task)}: waiting ${duration(ms)} for a registry or Docker: ${outage}`);
+  await sleep(ms, undefined, { signal: context.operation.signal });
+}
+
+/** Takes the data back to one of the run's snapshots, or with null, to none. The stack may be left stopped. */
+export function restoreData(context: Context, task: Task, name: string | null): Promise<void> {
+  return context.runtime.resetData(context.sandbox, {
+    snapshot: name === null ? undefined : { name, group: context.run.id },
+    // The work may have changed the Compose files, or an ignored file such as `.env`.
+    approve: async (stack) => requireApproval(context, task, stack),
+    signal: context.operation.signal,
+  });
+}
+
+/**
+ * The gate can't tell a slow job that nothing waits for from a worker, unless it has seen it end. A job may still be
+ * running when the first agent starts, so we look again until something has passed verification.
+ */
+export async function noteJobs(context: Context): Promise<void> {
+  const { run, sandbox, runtime } = context;
+  const attempts = allAttempts(run);
+  if (attempts.some(({ outcome }) => outcome === 'passed')) return;
+  const ended = await runtime.completedJobs(context, attempts[0]?.startedAt ?? new Date().toISOString());
+  const jobs = sandbox.services.filter(({ name, mayBeJob }) => mayBeJob && ended.includes(name));
+  run.jobs = [...new Set([...(run.jobs ?? []), ...jobs.map(({ name }) => name)])];
+}
+
+/** On the host, an `up` hook would run an agent's files. Without the hook, a broken migration could pass. */
+export async function assertHooksCanRun(sandbox: Sandbox): Promise<void> {
+  const hook = (await trustedSettingsOf(sandbox)).hooks.up?.find(({ service }) => !service);
+  if (!hook) return;
+  const message = `The up hook '${hook.run}' runs on this machine, so it can't verify an agent's work`;
+  const form = `hooks: { up: { service: ${sandbox.mainService ?? 'NAME'}, run: COMMAND } }`;
+  const hint = `Have a service run it, in the main checkout's ktrdr.yaml: ${form}`;
+  throw new KtrdrError('hook-untrusted', message, { hint });
 }
 
 /** Brings the stack up from the files as they are, which `tree` holds, once its definition is approved. */
 async function applyFiles(context: Context, task: Task, tree: string, operation: Operation): Promise<void> {
-  const { sandbox, runtime, applied } = context;
+  const { run, sandbox, runtime, applied } = context;
+  await assertHooksCanRun(sandbox);
   context.applied = {};
   context.sandbox = await runtime.up(sandbox, {
     ...operation,
-    // A hook on the host would run the agent's files before anyone has read them.
-    hostHooks: false,
+    jobs: run.jobs,
     // Docker's build cache skips what hasn't changed.
     build: true,
     async approve(stack) {

@@ -9,7 +9,8 @@ import { renderReport } from '../record/report.ts';
 import { allAttempts, clearProgress, type Run } from '../record/run.ts';
 import { appendEvent, saveRun } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
-import { deleteCheckpoints } from './rollback.ts';
+import { removeScratch } from '../workspace/scratch.ts';
+import { deleteCheckpoints } from './data.ts';
 
 const NOTIFY_TIMEOUT_MS = 60_000;
 
@@ -29,8 +30,10 @@ export async function recordStop(
 
   const tolerate = (what: string) => (error: unknown) =>
     notice(operation, { code: 'clean-up-failed', subject: run.id, message: `${what}: ${messageOf(error)}` });
-  if (run.outcome)
+  if (run.outcome) {
     await deleteCheckpoints(run, run.sandbox).catch(tolerate('The checkpoint was not deleted'));
+    await removeScratch(run).catch(tolerate("The proof's sandbox was not removed"));
+  }
   if (sandbox && !operation.signal?.aborted) {
     const input = `${JSON.stringify({ event: summary.status, run: summary })}\n`;
     const signal = AbortSignal.timeout(NOTIFY_TIMEOUT_MS);

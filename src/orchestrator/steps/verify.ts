@@ -1,48 +1,99 @@
+import { changedFiles } from '../../git/changes.ts';
+import { readHead } from '../../git/fast-forward.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { hasCode } from '../../system/errors.ts';
 import { progress, step } from '../../system/operation.ts';
-import { firstLine, shortCommit, truncate } from '../record/format.ts';
-import { type Attempt, type Failure, nameOf, type Run, type Task } from '../record/run.ts';
+import { describeCheck, hasFailed, runChecks } from '../checks.ts';
+import { type Ask, aboutProtectedWork } from '../decide/escalations.ts';
+import { firstLine, listFiles, shortCommit, truncate } from '../record/format.ts';
+import {
+  type Attempt,
+  addWarning,
+  type Failure,
+  nameOf,
+  type Run,
+  type Task,
+  type Verification,
+} from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { requireBranch } from '../workspace/branch.ts';
 import { beginStep, type Context, timeLimits } from './context.ts';
+import { refuseUnfitFiles, unapprovedWork } from './inspect.ts';
 import { refreshStack } from './stack.ts';
 
 const OUTPUT_CHARS = 12_000;
+const MAX_ROUNDS = 3;
+
+export type Verdict =
+  { verification: Verification; failure?: undefined } | { failure: Failure; verification?: undefined };
 
 /** Verifies an agent's claim, and commits the tree that passed. Safe to repeat after a crash at any point. */
-export async function verifyAndCommit(context: Context, task: Task, attempt: Attempt): Promise<void> {
+export async function verifyAndCommit(context: Context, task: Task, attempt: Attempt): Promise<Ask | void> {
   const { run, operation } = context;
   const started = Date.now();
-  run.checks = (await trustedSettingsOf(context.sandbox)).checks;
-  const tree = await context.agent.git.tree();
-  attempt.tree = tree;
-  const failure = emptyClaim(task, attempt) ?? (await findFailure(context, task, tree));
+  await followBranch(context);
+  const { verification, failure } = await verifyUntilStable(context, task, attempt);
   attempt.durationMs += Date.now() - started;
   if (failure) {
     Object.assign(attempt, { outcome: 'failed', failure } satisfies Partial<Attempt>);
     saveRun(run);
     return progress(operation, `✗ ${nameOf(task)}: ${failure.headline}`);
   }
-  const services = context.sandbox.services.map(({ name }) => name);
-  const verification = { tree, services, checks: run.checks };
+  const unapproved = await unapprovedWork(context, task, verification.tree);
+  if (unapproved.length > 0) return aboutProtectedWork(task, unapproved);
+
   const { git } = context.agent;
   try {
     await git.commit(commitMessage(run, task, attempt), verification.tree);
   } catch (error) {
-    if (!hasCode(error, 'branch-moved')) throw error;
     // A person has committed, and this tree may lack their change. The attempt stays claimed, to be verified again.
-    await requireBranch(run, context.sandbox);
-    return git.sync();
+    if (hasCode(error, 'branch-moved')) return;
+    throw error;
   }
   // This also finds the commit of a process that was killed before it could record it.
   const commit = git.base === task.start?.commit ? undefined : git.base;
-  Object.assign(attempt, { outcome: 'passed', verification, commit } satisfies Partial<Attempt>);
-  attempt.failure = task.start = task.checkpoint = undefined;
+  const changes = await changedFiles(context.sandbox, task.start?.commit ?? git.base, git.base);
+  const files = changes.map(({ path }) => path);
+  Object.assign(attempt, { outcome: 'passed', verification, commit, files } satisfies Partial<Attempt>);
+  attempt.failure = task.start = task.checkpoint = task.approved = undefined;
   if (attempt.role !== 'fix') task.status = 'completed';
   saveRun(run);
-  const done = { task: task.title, fix: 'fix verified', scenario: 'passed' }[attempt.role];
+  const done = attempt.role === 'task' ? task.title : attempt.role === 'fix' ? 'fix verified' : 'passed';
   step(operation, `✓ ${nameOf(task)}: ${done}${commit ? ` (${shortCommit(commit)})` : ''}`);
+}
+
+/** Makes the work build on the branch as it is, if a person has moved that. */
+export async function followBranch({ run, sandbox, agent }: Context): Promise<void> {
+  await requireBranch(run, sandbox);
+  if ((await readHead(sandbox.gitDir)).commit !== agent.git.base) await agent.git.sync();
+}
+
+/** A pass counts only if the files were the same before and after it. */
+async function verifyUntilStable(context: Context, task: Task, attempt: Attempt): Promise<Verdict> {
+  let files = await context.agent.git.snapshot();
+  for (let round = 1; ; round++) {
+    attempt.tree = files.tree;
+    const failure = emptyClaim(task, attempt) ?? (await refuseUnfitFiles(context, files));
+    if (failure) return { failure };
+    const verdict = await verifyTree(context, task, files.tree, task.checkpoint);
+    if (verdict.failure) return verdict;
+    files = await context.agent.git.snapshot();
+    if (files.tree === attempt.tree) return verdict;
+
+    const changes = await changedFiles(context.sandbox, attempt.tree, files.tree);
+    const names = listFiles(changes.map(({ path }) => path));
+    if (round === MAX_ROUNDS) {
+      const headline = `Files change each time that the work is verified: ${names}`;
+      if (attempt.accepted) {
+        addWarning(task, `${headline}. The commit has them as they were when verification began`);
+        return verdict;
+      }
+      const output =
+        'A check or a service writes them. Have git ignore them, or have them written elsewhere.';
+      return { failure: { kind: 'unfit-files', headline, output } };
+    }
+    progress(context.operation, `${nameOf(task)}: verifying again, since files changed meanwhile: ${names}`);
+  }
 }
 
 function emptyClaim(task: Task, { role, tree, accepted, summary }: Attempt): Failure | undefined {
@@ -51,35 +102,47 @@ function emptyClaim(task: Task, { role, tree, accepted, summary }: Attempt): Fai
   return { kind: 'no-change', headline, output: summary };
 }
 
-/** Runs the gate and then each check, and returns the first failure. */
-async function findFailure(context: Context, task: Task, tree: string): Promise<Failure | undefined> {
+/**
+ * Brings the context's stack up from its files, which `tree` holds, and runs the gate and the checks.
+ * `data` is the run's snapshot to start from: null for no data, and undefined for the data as it is.
+ */
+export async function verifyTree(
+  context: Context,
+  task: Task,
+  tree: string,
+  data: string | null | undefined,
+): Promise<Verdict> {
   const { run, runtime, operation } = context;
-  const failure = async (kind: Failure['kind'], headline: string, output: string) => {
+  const failed = async (kind: Failure['kind'], headline: string, output: string) => {
     const logs = await runtime.recentLogs(context);
-    return { kind, headline, output: truncate(output, OUTPUT_CHARS), logs };
+    return { failure: { kind, headline, output: truncate(output, OUTPUT_CHARS), logs } };
   };
+  run.checks = (await trustedSettingsOf(context.sandbox)).checks;
   beginStep(context, task, `${nameOf(task)}: verifying the stack`);
-  const error = await refreshStack(context, task, tree);
-  if (error?.code === 'gate-failed') return failure('stack', 'The stack did not pass the gate', error.output);
-  if (error) return failure('stack', 'The stack could not be started', error.output);
+  const error = await refreshStack(context, task, tree, data);
+  if (error?.code === 'gate-failed') return failed('stack', 'The stack did not pass the gate', error.output);
+  if (error) return failed('stack', 'The stack could not be started', error.output);
 
-  const limits = { signal: operation.signal, timeoutMs: timeLimits(run).timeoutMs };
-  for (const check of run.checks) {
-    beginStep(context, task, `${nameOf(task)}: checking ${firstLine(check)}`);
-    const { status, output, timedOut } = await context.agent.exec(check, limits);
-    const reason = timedOut ? 'ran out of time' : `exited with status ${status}`;
-    if (timedOut || status) return failure('check', `The check "${firstLine(check)}" ${reason}`, output);
+  const results = await runChecks(context.agent, run.checks, {
+    signal: operation.signal,
+    timeoutMs: timeLimits(run).timeoutMs,
+    onCheck: (check) => beginStep(context, task, `${nameOf(task)}: checking ${firstLine(check)}`),
+  });
+  for (const result of results) {
+    if (hasFailed(result)) return failed('check', describeCheck(result), result.output);
+    if (result.outcome === 'flaky') addWarning(task, describeCheck(result));
   }
-  return undefined;
+  const services = context.sandbox.services.map(({ name }) => name);
+  return { verification: { tree, services, checks: run.checks } };
 }
 
-function commitMessage(run: Run, task: Task, { role, summary }: Attempt): string {
+function commitMessage(run: Run, task: Task, { summary }: Attempt): string {
   const subjects = {
     task: `${nameOf(task)}: ${task.title}`,
-    fix: 'Fix the E2E scenario',
-    scenario: 'Keep what the E2E test changed',
+    scenario: 'Fix the E2E scenario',
+    proof: 'Make the branch work in a clean checkout',
   };
-  const parts = [subjects[role], summary, `Plan: ${run.plan.title}\nRun: ${run.id}`];
+  const parts = [subjects[task.kind], summary, `Plan: ${run.plan.title}\nRun: ${run.id}`];
   const message = parts.filter(Boolean).join('\n\n');
   return message.replace(/[^\P{Cc}\t\n]/gu, '');
 }

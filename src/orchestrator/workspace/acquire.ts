@@ -22,6 +22,8 @@ export interface Workspace {
   sandbox: Sandbox;
   branch: string;
   base: string;
+  /** Whether it is an `orchestrator-N` that an earlier plan used. */
+  isReused: boolean;
 }
 
 const LISTED_FILES = 10;
@@ -55,7 +57,7 @@ export async function acquireWorkspace(
   if (isUnreviewed) await distrustSandbox(sandbox, operation);
   await switchBranch(sandbox, branch, base);
   if (isUnreviewed && found.id === undefined) await dropNewBranch(sandbox.commonDir, sandbox.id, caller.head);
-  return { sandbox, branch, base };
+  return { sandbox, branch, base, isReused: !given && found.id !== undefined };
 }
 
 /** The first `orchestrator-N` that is free, or the name of the one to create. */

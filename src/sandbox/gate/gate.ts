@@ -27,6 +27,7 @@ import { type StartCommand, Watch } from './watch.ts';
 export interface GateOptions extends Operation {
   checks: readonly Check[];
   timeoutSeconds?: number;
+  jobs?: readonly string[];
   /** Compose has started the containers already. */
   started: boolean;
 }

@@ -1,5 +1,5 @@
 import type { ContainerDetails } from '../../docker/inspect.ts';
-import { isAwaited } from '../../docker/model.ts';
+import { isAwaited, mayBeJob } from '../../docker/model.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
@@ -10,6 +10,8 @@ import { judge, type Observation, type Verdict } from './verdict.ts';
 export interface WatchContext extends Pick<Operation, 'onEvent'> {
   stack: Stack;
   checks: readonly Check[];
+  /** Services that are known to be jobs. */
+  jobs?: readonly string[];
   /** Compose has started the containers already. */
   started: boolean;
   /** Called when a probe passes, so that the gate polls again at once. */
@@ -115,7 +117,9 @@ export class Watch {
       hasHealthCommand: healthCheck !== undefined,
       hasChecks: this.#target.checks.length > 0,
       mustListen: this.#target.listeners.targets.length > 0,
-      awaited: isAwaited(model, this.service, 'service_completed_successfully'),
+      awaited:
+        isAwaited(model, this.service, 'service_completed_successfully') ||
+        (Boolean(this.#context.jobs?.includes(this.service)) && mayBeJob(model, this.service)),
       atRisk: this.earlyStart === 'started' && this.isAheadOfCompose && restart === 'no',
       restarts: this.#restarts,
       runningForMs: this.#runningForMs,

@@ -1,5 +1,5 @@
-// Runs plans without containers: the agent is a list of shell lines, the stack is `stack.json`, and its data is
-// a file. Git, the sandbox and the run's files are real.
+// Runs plans without containers: the agent is a list of shell lines, the stack is `stack.json`, its build is
+// `build.sh`, and its data is a file. The agent's own commits are in `refs/own`. Git, the sandbox and the run's files are real.
 import { join } from 'node:path';
 import type { AgentResult, CodingAgent } from '../../../src/agent/types.ts';
 import { loadPlan } from '../../../src/orchestrator/plan/load.ts';
@@ -10,7 +10,7 @@ import { createSandbox } from '../../../src/sandbox/create.ts';
 import { trustedSettingsOf } from '../../../src/sandbox/record/settings.ts';
 import type { Stack } from '../../../src/sandbox/stack/stack.ts';
 import { KtrdrError } from '../../../src/system/errors.ts';
-import { type Folder, testWorld } from '../../support/index.ts';
+import { type Files, type Folder, testWorld } from '../../support/index.ts';
 
 /** What one agent does: a shell line, after which it claims to be done unless the other fields say otherwise. */
 export type Turn = string | ({ sh?: string } & Partial<AgentResult>);
@@ -18,12 +18,13 @@ export type Turn = string | ({ sh?: string } & Partial<AgentResult>);
 export const ONE_TASK = '# Tea\n## Task 1: One\n';
 export const TWO_TASKS = `${ONE_TASK}## Task 2: Two\n`;
 
-export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []) {
+export async function fakeRun(plan: string, turns: Turn[], checks: string[] = [], files: Files = {}) {
   const world = testWorld().enter();
   const project = await world.project({
     'plan.md': plan,
     'stack.json': '{"web":{"image":"web:1"}}',
     'ktrdr.yaml': { checks },
+    ...files,
   });
   const sandbox = await createSandbox({ name: 'work', cwd: project.path });
   const folder = world.at(sandbox.path);
@@ -33,7 +34,8 @@ export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []
   const applied: object[] = [];
 
   const runtime: Runtime = {
-    async startAgent() {
+    async startAgent(current) {
+      const folder = world.at(current.path);
       return {
         adapter: 'claude-code',
         variables: {},
@@ -57,21 +59,25 @@ export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []
     },
     async up(current, { approve, signal }) {
       signal?.throwIfAborted();
+      const folder = world.at(current.path);
       const services = JSON.parse(folder.read('stack.json'));
       const settings = await trustedSettingsOf(current);
       await approve?.({ sandbox: current, settings, model: { name: current.id, services } } as Stack);
-      applied.push(services);
+      if (current.id === sandbox.id) applied.push(services);
+      const { status, stdout } = await folder.sh('test ! -e build.sh || sh build.sh');
+      if (status !== 0) throw new KtrdrError('compose-failed', stdout, { hint: 'Fix it.' });
       if (folder.has('crash')) throw new KtrdrError('gate-failed', 'web exited', { hint: 'See its log.' });
       return { ...current, services: Object.keys(services).map((name) => ({ name, mayBeJob: false })) };
     },
     recentLogs: async () => 'the log of web',
+    completedJobs: async () => [],
     async saveSnapshot(_, { name, signal }) {
       signal?.throwIfAborted();
       world.write({ [`home/${name}`]: world.read('home/data') });
     },
-    async restoreSnapshot(_, { name, signal }) {
+    async resetData(_, { snapshot, signal }) {
       signal?.throwIfAborted();
-      world.write({ 'home/data': world.read(`home/${name}`) });
+      world.write({ 'home/data': snapshot ? world.read(`home/${snapshot.name}`) : '' });
     },
   };
 
@@ -98,26 +104,31 @@ export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []
 
 async function fakeGit(folder: Folder): Promise<CodingAgent['git']> {
   const head = () => folder.git('rev-parse', 'HEAD');
+  const tip = async (): Promise<string> =>
+    (await folder.sh('git rev-parse -q --verify refs/own')).stdout.trim() || git.base;
   const git = {
     base: await head(),
     async tree() {
-      const { stdout } = await folder.sh('export GIT_INDEX_FILE=$HOME/index; git add --all; git write-tree');
+      const { stdout } = await folder.sh(
+        'export GIT_INDEX_FILE=$HOME/index; rm -f $HOME/index; git add --all; git write-tree',
+      );
       return stdout.trim();
     },
     async snapshot() {
       const tree = await git.tree();
-      const own = (await folder.sh('git rev-parse -q --verify refs/own')).stdout.trim();
-      return { tree, commit: await folder.git('commit-tree', '-p', own || git.base, '-m', 'Snapshot', tree) };
+      return { tree, commit: await folder.git('commit-tree', '-p', await tip(), '-m', 'Snapshot', tree) };
     },
     async commit(message: string, tree = '') {
       if ((await head()) !== git.base) throw new KtrdrError('branch-moved', 'The branch moved', { hint: '' });
       if (tree === (await folder.git('rev-parse', 'HEAD^{tree}'))) return undefined;
-      git.base = await folder.git('commit-tree', '-p', 'HEAD', '-m', message, tree);
+      git.base = await folder.git('commit-tree', '-p', await tip(), '-m', message, tree);
+      await folder.git('update-ref', '-d', 'refs/own');
       await folder.git('reset', '--quiet', git.base);
       return git.base;
     },
     advance: async () => undefined,
     async sync() {
+      await folder.git('update-ref', '-d', 'refs/own');
       git.base = await head();
     },
   };

@@ -1,0 +1,47 @@
+import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
+import { KtrdrError } from '../../system/errors.ts';
+import { notice } from '../../system/operation.ts';
+import { type CheckResult, describeCheck, runChecks } from '../checks.ts';
+import { mentions } from '../decide/protected-work.ts';
+import { firstLine, truncate } from '../record/format.ts';
+import type { Task } from '../record/run.ts';
+import { saveRun } from '../record/store.ts';
+import { beginStep, type Context, timeLimits } from './context.ts';
+
+const OUTPUT_CHARS = 3000;
+
+/** Runs the checks before the first agent, so that no agent is blamed for what was broken already. */
+export async function recordBaseline(context: Context, task: Task): Promise<void> {
+  const { run, agent, operation } = context;
+  run.checks = (await trustedSettingsOf(context.sandbox)).checks;
+  const results = await runChecks(agent, run.checks, {
+    signal: operation.signal,
+    timeoutMs: timeLimits(run).timeoutMs,
+    keepGoing: true,
+    onCheck: (check) => beginStep(context, task, `Before the first task: checking ${firstLine(check)}`),
+  });
+  run.baseline = results
+    .filter(({ outcome }) => outcome !== 'passed')
+    .map((result) => ({ ...result, output: truncate(result.output.trim(), OUTPUT_CHARS) }));
+  for (const result of run.baseline) {
+    if (result.outcome === 'cannot-run' && !isPlanned(context, result)) throw cannotRun(result);
+    const message = `${describeCheck(result)}, before the first task`;
+    notice(operation, { code: 'check-not-passing', subject: result.check, message });
+  }
+  saveRun(run);
+}
+
+/** A check may be a script that a task is to write. */
+function isPlanned({ plan }: Context, { check }: CheckResult): boolean {
+  const paths = check.split(/\s+/).filter((word) => /\/|\.\w+$/.test(word));
+  return paths.some((path) =>
+    plan.tasks.some(({ title, body }) => mentions(`${title}\n${body}`, path.replace(/^\.\//, ''))),
+  );
+}
+
+function cannotRun({ check, output }: CheckResult): KtrdrError {
+  const message = `The check "${firstLine(check)}" can't run in the agent's container\n${output}`.trim();
+  return new KtrdrError('check-cannot-run', message, {
+    hint: "Install what it needs in the sandbox or in 'agent.image', or correct 'checks' in the main checkout's ktrdr.yaml. Try it with 'ktrdr agent exec'.",
+  });
+}

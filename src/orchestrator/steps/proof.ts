@@ -1,0 +1,68 @@
+// The last step. A task is verified in the folder that its agent worked in, which can hold more than its commit does:
+// ignored files, edits inside submodules, and what earlier containers left.
+import { isAncestor, readHead, treeOf } from '../../git/fast-forward.ts';
+import { progress, step } from '../../system/operation.ts';
+import { type Ask, aboutLostCommits } from '../decide/escalations.ts';
+import { shortCommit } from '../record/format.ts';
+import { allAttempts, nameOf, type Task } from '../record/run.ts';
+import { saveRun } from '../record/store.ts';
+import { checkOutInScratch, copyPackages, createScratch, removeScratch } from '../workspace/scratch.ts';
+import { beginStep, type Context } from './context.ts';
+import { followBranch, type Verdict, verifyTree } from './verify.ts';
+
+/** Verifies the branch in a new sandbox, and records that as an attempt that no agent made. */
+export async function proveBranch(context: Context, task: Task): Promise<void> {
+  const { run, sandbox, operation } = context;
+  await followBranch(context);
+  const { commit } = await readHead(sandbox.gitDir);
+  const started = new Date();
+  task.status = 'running';
+  beginStep(context, task, `${nameOf(task)}: checking out ${shortCommit(commit)} in a new sandbox`);
+  const tree = await treeOf(sandbox.gitDir, commit);
+  const { verification, failure } = await verifyInScratch(context, task, commit, tree).finally(() =>
+    removeScratch(run),
+  );
+  // With no attempt recorded, the proof is the next step again.
+  if ((await readHead(sandbox.gitDir)).commit !== commit) return;
+
+  task.attempts.push({
+    role: 'proof',
+    outcome: failure ? 'failed' : 'passed',
+    startedAt: started.toISOString(),
+    durationMs: Date.now() - started.getTime(),
+    costUsd: 0,
+    tree,
+    failure,
+    verification: verification && { ...verification, commit },
+  });
+  if (!failure) task.status = 'completed';
+  saveRun(run);
+  if (failure) progress(operation, `✗ ${nameOf(task)}: ${failure.headline}`);
+  else step(operation, `✓ ${nameOf(task)}: passed (${shortCommit(commit)})`);
+}
+
+async function verifyInScratch(own: Context, task: Task, commit: string, tree: string): Promise<Verdict> {
+  const { run, runtime, operation } = own;
+  const sandbox = await createScratch(run, operation);
+  // Starting the agent's container makes the sandbox untrusted, so that comes before the checkout.
+  const agent = await runtime.startAgent(sandbox, { signal: operation.signal });
+  const context: Context = { ...own, sandbox, agent, applied: undefined };
+  try {
+    await checkOutInScratch(run, sandbox, commit);
+    await agent.git.sync();
+    const packages = run.checks.length > 0 ? await copyPackages(own.sandbox, sandbox) : [];
+    const verdict = await verifyTree(context, task, tree, run.startingData ?? undefined);
+    return verdict.failure ? verdict : { verification: { ...verdict.verification, packages } };
+  } finally {
+    await context.agent.stop();
+  }
+}
+
+/** What to ask a person, if a commit of the run is no longer on its branch. */
+export async function findLostCommits({ run, sandbox }: Context, task: Task): Promise<Ask | undefined> {
+  for (const attempt of allAttempts(run)) {
+    if (attempt.commit)
+      attempt.lost = !(await isAncestor(sandbox.gitDir, attempt.commit, `refs/heads/${run.branch}`));
+  }
+  return allAttempts(run).some(({ lost }) => lost) ? aboutLostCommits(run, task) : undefined;
+}
