@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { duration, median, within } from './measure.js';
-import { NODE, oneService } from './stacks.js';
+import { basename, join } from 'node:path';
+import { duration, median, race, within } from './measure.js';
+import { BUSYBOX, NODE, oneService } from './stacks.js';
 
 const LIMIT_MS = 1500;
 const ROUNDS = 2;
@@ -30,20 +30,62 @@ export async function orchestrator(lab) {
   ];
 }
 
+/** A task saves the data once and restores it once, so its copies are those of a `cp -a` out and another back. */
+export async function checkpoints(lab) {
+  return [await withData(lab, 100, '100 MB'), await withData(lab, 1000, '1 GB')];
+}
+
+async function withData(lab, megabytes, size) {
+  const db = {
+    image: BUSYBOX,
+    command: ['sleep', 'infinity'],
+    init: true,
+    healthcheck: { test: ['CMD', 'true'] },
+    volumes: ['data:/data'],
+  };
+  const length = 4;
+  const project = await projectWithPlans(lab, [length], { services: { db }, volumes: { data: {} } });
+  const sandbox = await lab.sandbox(project, 'a', '--up');
+  const [data, scratch] = ['data', 'scratch'].map((key) => `${basename(sandbox)}_${key}`);
+  const docker = (...args) => lab.run(sandbox, 'docker', ...args);
+  const mounts = [`--volume=${data}:/data`, `--volume=${scratch}:/copy`];
+  const inVolumes = (script) =>
+    docker('run', '--rm', '--network=none', ...mounts, BUSYBOX, 'sh', '-ec', script);
+  try {
+    await inVolumes(`for n in $(seq ${megabytes}); do head -c 1000000 /dev/urandom > /data/$n; done`);
+    const times = await race(ROUNDS, {
+      out: { run: () => inVolumes('cp -a /data/. /copy') },
+      back: { run: () => inVolumes('cp -a /copy/. /data'), after: () => docker('volume', 'rm', scratch) },
+    });
+    const ms = median(await gapsBetweenAgents(lab, sandbox, length));
+    const copies = times.out + times.back;
+    return {
+      work: `orchestrator, each task with ${size} of data`,
+      ours: duration(ms),
+      goal: `under ${duration(LIMIT_MS)} plus the copies, which take ${duration(copies)}`,
+      met: ms < LIMIT_MS + copies,
+    };
+  } finally {
+    await docker('volume', 'rm', '--force', scratch);
+  }
+}
+
 /** From one task's agent to the next one's is all of our work for a task. Starting a run is not part of it. */
 async function costOfEachTask(lab, lengths, stack) {
   const project = await projectWithPlans(lab, lengths, stack);
   const gaps = lengths.map(() => []);
   for (let round = 0; round < ROUNDS; round++) {
     for (const [index, length] of lengths.entries()) {
-      const { path } = JSON.parse(
-        await lab.ktrdr(project, 'orchestrator', 'run', `plan-${length}.md`, '--json'),
-      );
-      const times = readFileSync(join(path, 'times.txt'), 'utf8').trim().split('\n').slice(-length);
-      gaps[index].push(...times.slice(1).map((time, before) => time - times[before]));
+      gaps[index].push(...(await gapsBetweenAgents(lab, project, length)));
     }
   }
   return gaps.map(median);
+}
+
+async function gapsBetweenAgents(lab, folder, length) {
+  const { path } = JSON.parse(await lab.ktrdr(folder, 'orchestrator', 'run', `plan-${length}.md`, '--json'));
+  const times = readFileSync(join(path, 'times.txt'), 'utf8').trim().split('\n').slice(-length);
+  return times.slice(1).map((time, before) => time - times[before]);
 }
 
 function underLimit(work, ms) {

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { dollars, duration, shortCommit } from '../../orchestrator/record/format.ts';
-import { isFinished, SCENARIO } from '../../orchestrator/record/run.ts';
+import { isFinished, PROOF, SCENARIO } from '../../orchestrator/record/run.ts';
 import { plural } from '../../system/text.ts';
 import type { RunView, TaskSummary } from '../protocol.ts';
 import { useActions } from './client.ts';
@@ -53,7 +53,7 @@ function RunCard({ run, refresh }: { run: RunView; refresh: () => Promise<void> 
   const { id, title, status, escalation } = run;
   const actions = useActions(`runs/${id}`, refresh);
   const card = useRef<HTMLElement>(null);
-  const tasks = run.e2e ? [...run.tasks, run.e2e] : run.tasks;
+  const tasks = [...run.tasks, run.e2e, run.proof].filter((task) => task !== null);
   const done = run.tasks.filter((task) => task.status === 'completed').length;
 
   const act = async (verb: string, body?: object) => {
@@ -124,7 +124,7 @@ function taskRow(task: TaskSummary): JSX.Element {
       <span class="mark" role="img" aria-label={status} title={status}>
         {MARKS[status]}
       </span>
-      <span title={summary ?? undefined}>{id === SCENARIO ? 'E2E scenario' : `${id}. ${title}`}</span>
+      <span title={summary ?? undefined}>{id === SCENARIO || id === PROOF ? title : `${id}. ${title}`}</span>
       <span class="facts">
         {attempts > 1 && <span title={failures.join('\n')}>{attempts} attempts</span>}
         {commit && <span class="mono">{shortCommit(commit)}</span>}

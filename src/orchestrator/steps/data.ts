@@ -21,7 +21,7 @@ export async function keepStartingData(context: Context, task: Task): Promise<vo
       notice(operation, { code: 'data-set-aside', subject: name, message, hint });
       await restoreData(context, task, null);
     }
-  } else if (run.options.checkpointData !== false && sandbox.engine) {
+  } else if (run.options.checkpointData !== false) {
     beginStep(context, task, 'Saving the starting data');
     run.startingData = await save(context, { name: 'start', group: run.id });
   }

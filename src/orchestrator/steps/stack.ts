@@ -115,7 +115,7 @@ export async function assertHooksCanRun(sandbox: Sandbox): Promise<void> {
 
 /** Brings the stack up from the files as they are, which `tree` holds, once its definition is approved. */
 async function applyFiles(context: Context, task: Task, tree: string, operation: Operation): Promise<void> {
-  const { run, sandbox, runtime, applied } = context;
+  const { sandbox, runtime, applied } = context;
   await assertHooksCanRun(sandbox);
   context.applied = {};
   context.sandbox = await runtime.up(sandbox, {

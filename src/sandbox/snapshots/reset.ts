@@ -25,7 +25,6 @@ const STOP_SECONDS = 3;
  */
 export async function resetData(sandbox: Sandbox, options: ResetOptions): Promise<void> {
   const { snapshot, approve, ...operation } = options;
-  if (!snapshot && !sandbox.engine) return;
   const engine = engineOf(sandbox);
   const kept = snapshot ? requireSnapshot(sandbox, snapshot).volumes.map(({ key }) => key) : [];
   const { volumes } = await findSandboxVolumes(sandbox, operation);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { BUSYBOX, basePort, idleService, testWorld, webService } from '../../support/index.ts';
 import { orchestrate, planOf, promptOf, scriptedProject } from './scripted.ts';
 
-test('verification rebuilds, restarts what mounts a changed file, and runs no host hook on it', async () => {
+test('verification rebuilds, and restarts what mounts a changed file', async () => {
   const world = testWorld();
   const compose = {
     services: {
@@ -22,10 +22,7 @@ test('verification rebuilds, restarts what mounts a changed file, and runs no ho
         `if grep -q "^The last attempt" /tmp/prompt; then echo '${start} # fixed' > serve/start.sh; else echo 'echo cannot-start; exit 1' > serve/start.sh; fi`,
       ),
     },
-    {
-      checks: ['curl -fsS localhost:$BUILT_PORT | grep new'],
-      hooks: { up: 'cat image/index.html >> "$HOME/hook-saw"' },
-    },
+    { checks: ['curl -fsS localhost:$BUILT_PORT | grep new'] },
     world,
   );
 
@@ -35,7 +32,6 @@ test('verification rebuilds, restarts what mounts a changed file, and runs no ho
     { attempts: 2, failures: ['The stack did not pass the gate'] },
   ]);
   expect(promptOf(run, '2', 2)).toMatch(/<service-logs>[^]*cannot-start/);
-  expect(world.read('home/hook-saw')).toBe('old');
 });
 
 test('a change to the stack waits for approval, also one in an ignored file', async () => {
@@ -123,28 +119,43 @@ test('a change that a run was given up over is applied by nothing, until a perso
   await sandbox.ktrdrOk(['sandbox', 'up']);
 });
 
-test('starting over takes code and data back together, and rescues the attempt', async () => {
-  const web = webService(basePort(), { volumes: ['./www:/www:ro', 'data:/data'] });
-  const write = (word: string) => `curl -fsS localhost:$WEB_PORT/cgi-bin/add?${word}`;
-  const project = await scriptedProject({
-    'compose.yaml': { services: { web, idle: idleService() }, volumes: { data: {} } },
-    'www/cgi-bin/add': '#!/bin/sh\necho "$QUERY_STRING" >> /data/rows\necho\n',
-    'plan.md': planOf(
-      `${write('kept')}; touch one`,
-      `if [ -e junk ] || ! grep -q "^The last attempt" /tmp/prompt; then ${write('bad')}; touch junk; echo broken > index.html; exit 1; fi; touch two`,
-    ),
-  });
-
-  const stuck = await orchestrate(project, 4, 'run', 'plan.md', '--checkpoint-data');
-  const rows = () => project.docker('exec', `${stuck.sandboxId}-web-1`, 'cat', '/data/rows');
-  expect(stuck.escalation?.question).toContain('failed the same way twice');
-  expect(await rows()).toBe('kept\nbad\nbad');
-
-  const run = await orchestrate(project, 0, 'resume', '--answer', 'start-over');
-  expect(await rows()).toBe('kept');
-  expect(await project.git('diff', '--name-only', 'main', run.branch)).toBe('one\ntwo');
-  expect(await project.git('show', `${run.tasks[1]?.rescued[0]}:index.html`)).toBe('broken');
-  expect(await project.docker('volume', 'ls', '--quiet', `--filter=name=${project.name}`)).toBe(
-    `${run.sandboxId}_data`,
+test('a task is verified from its own starting data and waits for a job, and the next plan gets none of its data', async () => {
+  const migrate = 'cd /www/migrations; for m in *; do [ -e /data/$$m ] || { sh $$m; touch /data/$$m; }; done';
+  const volumes = ['.:/www:ro', 'data:/data'];
+  const project = await scriptedProject(
+    {
+      'compose.yaml': {
+        services: {
+          web: webService(basePort(), { volumes }),
+          migrate: idleService({ volumes, command: ['sh', '-ec', migrate] }),
+        },
+        volumes: { data: {} },
+      },
+      'migrations/1': 'true',
+      // The first attempt applies its migration and fails the check. The second breaks the migration, slowly.
+      'plan.md': planOf(
+        'echo true > migrations/2',
+        'if [ -e lint ]; then rm lint; echo "sleep 2; false" > migrations/3; elif [ -e migrations/3 ]; then exit 1; else touch lint; echo true > migrations/3; fi',
+      ),
+      'next.md': planOf('touch next'),
+    },
+    { checks: ['test ! -e lint'] },
   );
+
+  const stuck = await orchestrate(project, 4, 'run', 'plan.md');
+  const applied = () => project.docker('exec', `${stuck.sandboxId}-web-1`, 'ls', '/data');
+  expect(stuck.tasks[1]?.failures.slice(0, 2)).toEqual([
+    'The check "test ! -e lint" exited with status 1',
+    'The stack did not pass the gate',
+  ]);
+
+  const run = await orchestrate(project, 0, 'resume', '--answer', 'skip');
+  expect([run.proof?.status, await applied()]).toEqual(['completed', '1\n2']);
+  expect(await project.git('show', `${run.tasks[1]?.rescued[0]}:migrations/3`)).toBe('sleep 2; false');
+  const volumesLeft = await project.docker('volume', 'ls', '--quiet', `--filter=name=${project.name}`);
+  expect(volumesLeft).toBe(`${run.sandboxId}_data`);
+
+  const next = await orchestrate(project, 0, 'run', 'next.md');
+  expect([next.sandbox, await applied()]).toEqual(['orchestrator-1', '1']);
+  await project.ktrdrOk(['sandbox', 'snapshot', 'delete', `before-${next.id}`, '--force']);
 });

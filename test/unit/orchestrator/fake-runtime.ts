@@ -5,11 +5,12 @@ import type { AgentResult, CodingAgent } from '../../../src/agent/types.ts';
 import { loadPlan } from '../../../src/orchestrator/plan/load.ts';
 import { type ResumeOptions, resumeOn } from '../../../src/orchestrator/resume.ts';
 import { type RunPlanOptions, runLoadedPlan } from '../../../src/orchestrator/run.ts';
-import type { Runtime } from '../../../src/orchestrator/steps/context.ts';
+import type { RunEvent, Runtime } from '../../../src/orchestrator/steps/context.ts';
 import { createSandbox } from '../../../src/sandbox/create.ts';
 import { trustedSettingsOf } from '../../../src/sandbox/record/settings.ts';
 import type { Stack } from '../../../src/sandbox/stack/stack.ts';
 import { KtrdrError } from '../../../src/system/errors.ts';
+import type { ProgressEvent } from '../../../src/system/operation.ts';
 import { type Files, type Folder, testWorld } from '../../support/index.ts';
 
 /** What one agent does: a shell line, after which it claims to be done unless the other fields say otherwise. */
@@ -88,9 +89,9 @@ export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []
     folder,
     prompts,
     applied,
-    start: (options: RunPlanOptions = {}) =>
+    start: (options: RunPlanOptions = {}, planIn: Folder = project) =>
       runLoadedPlan(
-        loadPlan(join(project.path, 'plan.md')),
+        loadPlan(join(planIn.path, 'plan.md')),
         sandbox,
         { cwd: project.path, ...options },
         runtime,
@@ -100,6 +101,15 @@ export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []
     commits: async () =>
       (await folder.git('log', '--reverse', '--format=%s', 'main..')).split('\n').filter(Boolean),
   };
+}
+
+/** Options that press Ctrl-C as soon as a step with these words begins. */
+export function interruptAt(words: string) {
+  const controller = new AbortController();
+  const onEvent = (event: RunEvent | ProgressEvent) => {
+    if (event.type === 'progress' && event.message.includes(words)) controller.abort();
+  };
+  return { signal: controller.signal, onEvent };
 }
 
 async function fakeGit(folder: Folder): Promise<CodingAgent['git']> {

@@ -29,7 +29,7 @@ test.each([
 ])('the %s run shows what the first release showed', async (name) => {
   const world = testWorld().enter();
   const shown = JSON.parse(stored(`${name}.status`).replaceAll('/home/user/.ktrdr', world.ktrdrHome));
-  expect(await runStatus({ run: install(world, name) })).toEqual(shown);
+  expect(await runStatus({ run: install(world, name) })).toMatchObject(shown);
 });
 
 test('the report, the checkpoint and the proposed stack survive', async () => {
@@ -53,6 +53,7 @@ test.each([
     status: 'completed',
     tasks: [{ attempts: 1 }, { attempts: 3 }, { attempts }],
     e2e: { status: 'completed' },
+    proof: { status: 'completed' },
   });
   expect(await fake.commits()).toEqual(['Task 3: Step 3']);
   expect(JSON.parse(readFileSync(runPath(id, 'run.json'), 'utf8')).version).toBe(2);

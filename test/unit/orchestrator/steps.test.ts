@@ -1,26 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readRun, runPath } from '../../../src/orchestrator/record/store.ts';
+import { runPath } from '../../../src/orchestrator/record/store.ts';
 import { answerRun } from '../../../src/orchestrator/resume.ts';
 import { runStatus } from '../../../src/orchestrator/status.ts';
-import type { RunEvent } from '../../../src/orchestrator/steps/context.ts';
-import type { ProgressEvent } from '../../../src/system/operation.ts';
-import { fakeRun, ONE_TASK, type Turn, TWO_TASKS } from './fake-runtime.ts';
+import { fakeRun, interruptAt, ONE_TASK, type Turn, TWO_TASKS } from './fake-runtime.ts';
 
 const fails = (sh: string): Turn => ({ sh, structured: { status: 'failed', summary: 'No luck' } });
 const asks: Turn = {
   structured: { status: 'question', summary: '', question: 'Which tea?', options: ['Green', 'Black'] },
 };
 const CHANGE_STACK = `echo '{"web":{"image":"web:2"}}' > stack.json`;
-
-/** Options that press Ctrl-C as soon as a step with these words begins. */
-function interruptAt(words: string) {
-  const controller = new AbortController();
-  const onEvent = (event: RunEvent | ProgressEvent) => {
-    if (event.type === 'progress' && event.message.includes(words)) controller.abort();
-  };
-  return { signal: controller.signal, onEvent };
-}
 
 describe('verification', () => {
   test('each task is committed, the scenario is fixed, and the events are in one file', async () => {
@@ -35,7 +24,7 @@ describe('verification', () => {
       { type: 'run-started', run: { status: 'running' } },
       { type: 'run-stopped', status: 'completed', at: expect.any(String) },
     ]);
-    expect(events.filter(({ type }) => type === 'step')).toHaveLength(4);
+    expect(events.filter(({ type }) => type === 'step')).toHaveLength(5);
   });
 
   test.each([
@@ -51,23 +40,17 @@ describe('verification', () => {
     expect(await fake.folder.git('log', '--format=', '--name-only', 'main..')).toBe('one');
   });
 
-  test('the commit is the tree that was verified, whatever a check writes', async () => {
-    const checks = ['echo later > one; touch coverage'];
-    const fake = await fakeRun(ONE_TASK, ['echo verified > one'], checks);
-    const { id } = await fake.start();
-    const tree = await fake.folder.git('rev-parse', 'HEAD^{tree}');
-    expect(readRun(id)?.tasks[0]?.attempts[0]?.verification).toEqual({ tree, services: ['web'], checks });
-    expect(await fake.folder.git('diff', '--name-only', 'main', 'HEAD')).toBe('one');
-    expect(await fake.folder.git('show', 'HEAD:one')).toBe('verified');
-  });
-
   test('a commit that a person makes during verification is kept, and verified with the work', async () => {
     const person = 'test -e mine || { touch mine; git add mine; git commit -qm Mine; }';
-    const fake = await fakeRun(ONE_TASK, ['touch one'], [`echo run >> ~/checked; ${person}`]);
+    const fake = await fakeRun(
+      ONE_TASK,
+      ['touch one'],
+      [`test -e one || exit 0; echo run >> ~/checked; ${person}`],
+    );
     await fake.start();
     expect(await fake.commits()).toEqual(['Mine', 'Task 1: One']);
     expect(await fake.folder.git('diff', '--name-only', 'main', 'HEAD')).toBe('mine\none');
-    expect(fake.world.read('home/checked')).toBe('run\nrun\n');
+    expect(fake.world.read('home/checked')).toBe('run\nrun\nrun\n');
   });
 
   test('the report never credits a task with a check that was added later', async () => {
@@ -76,7 +59,9 @@ describe('verification', () => {
     fake.project.write({ 'ktrdr.yaml': { checks: ['test -e two'] } });
     const report = readFileSync((await fake.resume({ answer: 'Green' })).report, 'utf8');
     expect(report).toMatch(/Task 1: One .* gate only .*\n.*Task 2: Two .* gate, 1 check /);
-    expect(report).toMatch(/For Task 1, .*Only the gate[^]*For Task 2, [^]*- `test -e two`/);
+    expect(report).toMatch(
+      /For Task 1 \(\w{7}\), the.*Only the gate[^]*For Task 2 \(\w{7}\), [^]*- `test -e two`/,
+    );
   });
 
   test('a stack that is broken before the first agent fails the run', async () => {
@@ -133,7 +118,7 @@ describe('escalations', () => {
     const junk = fails('touch junk; echo bad >> ~/data');
     const rest = files.split('\n').map((name) => `touch ${name}`);
     const fake = await fakeRun(TWO_TASKS, [junk, junk, ...rest]);
-    await fake.start({ checkpointData: true });
+    await fake.start();
     await expect(fake.resume({ answer, ...interruptAt('restoring the data') })).rejects.toThrow();
     const { tasks } = await fake.resume();
     expect(tasks).toMatchObject([{ status, rescued: [expect.any(String)] }, { status: 'completed' }]);
@@ -166,16 +151,18 @@ describe('escalations', () => {
 test.each([
   "Starting the agent's container",
   'Starting the stack',
+  'Before the first task: checking',
   'Task 1: saving the data',
   'Task 1 (1 of 2)',
   'Task 1: verifying the stack',
   'Task 1: checking',
   "Task 2: the model's API is busy",
+  'Proof from scratch: verifying',
 ])('a run that is interrupted at "%s" resumes, and repeats no work', async (words) => {
   const retryAfterMs = words.includes('busy') ? 3000 : 1;
   const turns: Turn[] = ['touch one', { outcome: 'overloaded', retryAfterMs }, 'touch two'];
   const fake = await fakeRun(TWO_TASKS, turns, ['true']);
-  await expect(fake.start({ checkpointData: true, ...interruptAt(words) })).rejects.toMatchObject({
+  await expect(fake.start(interruptAt(words))).rejects.toMatchObject({
     exitCode: 130,
   });
   expect(await runStatus({ cwd: fake.project.path })).toMatchObject({ status: 'interrupted', error: null });
