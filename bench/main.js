@@ -4,7 +4,7 @@ import { exec } from './exec.js';
 import { Lab } from './lab.js';
 import { create, destroy } from './lifecycle.js';
 import { largeInputs, memory } from './memory.js';
-import { orchestrator } from './orchestrator.js';
+import { checkpoints, orchestrator } from './orchestrator.js';
 import { scale } from './scale.js';
 import { snapshot } from './snapshot.js';
 import { up } from './up.js';
@@ -19,6 +19,7 @@ const BENCHMARKS = {
   scale,
   snapshot,
   orchestrator,
+  checkpoints,
   memory,
   large: largeInputs,
 };

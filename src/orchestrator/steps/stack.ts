@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
-import { currentFingerprint, pinStack, unapprovedChanges } from '../../sandbox/trust/approval.ts';
+import { currentFingerprint, pinOf, pinStack, unapprovedChanges } from '../../sandbox/trust/approval.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { type Ask, aboutStackChange } from '../decide/escalations.ts';
@@ -120,7 +120,7 @@ async function applyFiles(context: Context, task: Task, tree: string, operation:
   context.applied = {};
   context.sandbox = await runtime.up(sandbox, {
     ...operation,
-    jobs: run.jobs,
+    jobs: context.run.jobs,
     // Docker's build cache skips what hasn't changed.
     build: true,
     async approve(stack) {
@@ -146,7 +146,11 @@ export function requireApproval(context: Context, task: Task, stack: Stack): voi
   const { run, operation } = context;
   const changes = unapprovedChanges(stack);
   if (changes.length === 0) return;
-  const isAnswered = run.approvedStack && unapprovedChanges(stack, run.approvedStack).length === 0;
+  // What is approved in the run's sandbox is approved in the proof's too.
+  const approvals = [run.approvedStack, pinOf(run.sandbox)];
+  const isAnswered = approvals.some(
+    (approved) => approved && unapprovedChanges(stack, approved).length === 0,
+  );
   if (!isAnswered && !run.options.trustStackChanges) {
     task.proposedStack = currentFingerprint(stack);
     throw new ApprovalNeeded(aboutStackChange(task, changes));

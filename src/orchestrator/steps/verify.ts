@@ -1,6 +1,7 @@
 import { changedFiles } from '../../git/changes.ts';
 import { readHead } from '../../git/fast-forward.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
+import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { hasCode } from '../../system/errors.ts';
 import { progress, step } from '../../system/operation.ts';
 import { describeCheck, hasFailed, runChecks } from '../checks.ts';
@@ -77,6 +78,7 @@ async function verifyUntilStable(context: Context, task: Task, attempt: Attempt)
     if (failure) return { failure };
     const verdict = await verifyTree(context, task, files.tree, task.checkpoint);
     if (verdict.failure) return verdict;
+    await followBranch(context);
     files = await context.agent.git.snapshot();
     if (files.tree === attempt.tree) return verdict;
 
@@ -114,8 +116,9 @@ export async function verifyTree(
 ): Promise<Verdict> {
   const { run, runtime, operation } = context;
   const failed = async (kind: Failure['kind'], headline: string, output: string) => {
-    const logs = await runtime.recentLogs(context);
-    return { failure: { kind, headline, output: truncate(output, OUTPUT_CHARS), logs } };
+    const mask = secretMask(context.sandbox);
+    const logs = mask(await runtime.recentLogs(context));
+    return { failure: { kind, headline, output: truncate(mask(output), OUTPUT_CHARS), logs } };
   };
   run.checks = (await trustedSettingsOf(context.sandbox)).checks;
   beginStep(context, task, `${nameOf(task)}: verifying the stack`);

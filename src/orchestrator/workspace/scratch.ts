@@ -22,8 +22,15 @@ const PACKAGE_FOLDERS = ['node_modules', '.venv', 'venv'];
 export async function createScratch(run: Run, { signal }: Operation): Promise<Sandbox> {
   await removeScratch(run);
   const name = scratchName(run);
-  const policy = { signal, hostHooks: !(await hasUntrustedCommits(run.sandbox, run.base)) };
-  return createSandbox({ name, cwd: run.sandbox.path, branch: branchOf(run), base: run.base, ...policy });
+  const hostHooks = !(await hasUntrustedCommits(run.sandbox, run.base));
+  return createSandbox({
+    name,
+    cwd: run.sandbox.path,
+    branch: branchOf(run),
+    base: run.base,
+    hostHooks,
+    signal,
+  });
 }
 
 /** Call it once the sandbox is untrusted. */
@@ -57,8 +64,7 @@ export async function removeScratch(run: Run): Promise<void> {
   const scratch = allRecords().find(
     (record) => record.commonDir === commonDir && record.name === scratchName(run),
   );
-  const policy = { signal: undefined, hostHooks: false };
-  if (scratch) await destroy(scratch, policy);
+  if (scratch) await destroy(scratch, { hostHooks: false });
   const tip = await resolveCommit({ gitDir: commonDir }, `refs/heads/${branchOf(run)}`);
   if (tip) await dropNewBranch(commonDir, branchOf(run), tip);
 }

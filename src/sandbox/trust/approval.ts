@@ -144,7 +144,7 @@ function keepOwnPasswords({ id }: Sandbox, { model }: Stack): void {
   saveVault(id, { ...readVault(id), own: ownPasswords(model) });
 }
 
-export function pinOf(sandbox: Sandbox): StackFingerprint | undefined {
+export function pinOf(sandbox: Pick<Sandbox, 'id'>): StackFingerprint | undefined {
   return readState<{ facts: StackFingerprint }>(pinFile(sandbox), FORMAT_VERSION)?.facts;
 }
 
@@ -157,6 +157,6 @@ export function unpinStack(sandbox: Sandbox): void {
   rmSync(pinFile(sandbox), { force: true });
 }
 
-function pinFile({ id }: Sandbox): string {
+function pinFile({ id }: Pick<Sandbox, 'id'>): string {
   return statePath(id, 'approved-stack.json');
 }

@@ -111,7 +111,7 @@ describe('answers', () => {
   test('stop ends a run, asked or not; nothing else is taken unasked', () => {
     expect(withAnswer(stuck, 'stop')).toMatchObject({
       outcome: 'failed',
-      tasks: [{ status: 'failed' }, { status: 'pending' }, {}],
+      tasks: [{ status: 'failed' }, { status: 'pending' }, {}, {}],
     });
     expect(withAnswer(runWith([]), 'stop').outcome).toBe('failed');
     expect(() => withAnswer(runWith([]), 'retry')).toThrow('has asked no question');
@@ -193,6 +193,7 @@ describe('an edited plan', () => {
       '2 running',
       '0 pending',
       'E2E-scenario pending',
+      'from-scratch pending',
     ]);
     expect(describeEdits(PLAN, edited, tasks)).toEqual([
       'Task 1 changed, but is done and will not run again',
@@ -205,6 +206,7 @@ describe('an edited plan', () => {
     expect(tasksForPlan(planOf('## ✅ Task 2: Two'), tasks).map(({ status }) => status)).toEqual([
       'completed',
       'skipped',
+      'pending',
     ]);
   });
 

@@ -47,6 +47,7 @@ test.each([
   ['interrupted', undefined, 1],
 ])('the %s run resumes to its end, and is saved as version 2', async (name, answer, attempts) => {
   const fake = await fakeRun('', ['touch three', 'true']);
+  fake.world.write({ 'home/checkpoint': '' });
   const branch = await fake.folder.git('branch', '--show-current');
   const id = install(fake.world, name, { sandbox: fake.sandbox, branch, approvedStack: undefined });
   expect(await fake.resume({ run: id, answer })).toMatchObject({
