@@ -6,7 +6,6 @@ import { notice } from '../../system/operation.ts';
 import { nameOf, type Run, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { beginStep, type Context } from './context.ts';
-import { restoreData } from './stack.ts';
 
 /** Settles the data that a new run starts with, before its stack first starts. Safe to repeat. */
 export async function keepStartingData(context: Context, task: Task): Promise<void> {
@@ -19,7 +18,7 @@ export async function keepStartingData(context: Context, task: Task): Promise<vo
       const message = `The data that the last plan left in ${sandbox.name} is now the snapshot ${name}`;
       const hint = `If you don't need it: ktrdr sandbox snapshot delete ${name}`;
       notice(operation, { code: 'data-set-aside', subject: name, message, hint });
-      await restoreData(context, task, null);
+      await context.runtime.resetData(sandbox, { emptyFolders: true, signal: operation.signal });
     }
   } else if (run.options.checkpointData !== false) {
     beginStep(context, task, 'Saving the starting data');

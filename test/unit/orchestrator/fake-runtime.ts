@@ -7,8 +7,11 @@ import { type ResumeOptions, resumeOn } from '../../../src/orchestrator/resume.t
 import { type RunPlanOptions, runLoadedPlan } from '../../../src/orchestrator/run.ts';
 import type { RunEvent, Runtime } from '../../../src/orchestrator/steps/context.ts';
 import { createSandbox } from '../../../src/sandbox/create.ts';
+import type { Sandbox } from '../../../src/sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../../src/sandbox/record/settings.ts';
+import { isUntrusted } from '../../../src/sandbox/record/trust.ts';
 import type { Stack } from '../../../src/sandbox/stack/stack.ts';
+import { markUntrusted } from '../../../src/sandbox/trust/state.ts';
 import { KtrdrError } from '../../../src/system/errors.ts';
 import type { ProgressEvent } from '../../../src/system/operation.ts';
 import { type Files, type Folder, testWorld } from '../../support/index.ts';
@@ -34,9 +37,15 @@ export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []
   /** The services of each stack that was applied. */
   const applied: object[] = [];
 
+  const stackOf = async (current: Sandbox) => {
+    const model = { name: current.id, services: JSON.parse(world.at(current.path).read('stack.json')) };
+    return { sandbox: current, settings: await trustedSettingsOf(current), model } as Stack;
+  };
+
   const runtime: Runtime = {
     async startAgent(current) {
       const folder = world.at(current.path);
+      if (!isUntrusted(current.id)) await markUntrusted(current, await stackOf(current));
       return {
         adapter: 'claude-code',
         variables: {},
@@ -61,9 +70,9 @@ export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []
     async up(current, { approve, signal }) {
       signal?.throwIfAborted();
       const folder = world.at(current.path);
-      const services = JSON.parse(folder.read('stack.json'));
-      const settings = await trustedSettingsOf(current);
-      await approve?.({ sandbox: current, settings, model: { name: current.id, services } } as Stack);
+      const stack = await stackOf(current);
+      const { services } = stack.model;
+      await approve?.(stack);
       if (current.id === sandbox.id) applied.push(services);
       const { status, stdout } = await folder.sh('test ! -e build.sh || sh build.sh');
       if (status !== 0) throw new KtrdrError('compose-failed', stdout, { hint: 'Fix it.' });

@@ -18,10 +18,11 @@ test("an agent's commits are stored through the trusted filters, once, and throu
   }
   await project.commit({ 'old [1].secret': 'old' });
   const [gitDir, base] = [join(project.path, '.git'), await project.git('rev-parse', 'HEAD')];
-  await project.sh(`git checkout -q --detach
+  const made = await project.sh(`set -e; git checkout -q --detach
     agent() { git -c filter.crypt.clean= -c filter.tidy.clean= "$@"; }
     printf new > 'né.secret'; echo a > a.txt; agent add né.secret a.txt; agent commit -qm One
     printf newer > 'né.secret'; agent rm -q .gitattributes; agent add né.secret; agent commit -qm Two`);
+  expect(made.status, made.stderr).toBe(0);
 
   const raw = await project.git('rev-parse', 'HEAD');
   const tip = await filterCommits(gitDir, base, raw);

@@ -49,7 +49,16 @@ test.each([
   const fake = await fakeRun('', ['touch three', 'true']);
   fake.world.write({ 'home/checkpoint': '' });
   const branch = await fake.folder.git('branch', '--show-current');
-  const id = install(fake.world, name, { sandbox: fake.sandbox, branch, approvedStack: undefined });
+  // The stored commits were another repository's.
+  const base = await fake.folder.git('rev-parse', 'HEAD');
+  const { tasks } = JSON.parse(stored(`${name}.run`).replace(/"commit": "\w+"/g, `"commit": "${base}"`));
+  const id = install(fake.world, name, {
+    sandbox: fake.sandbox,
+    branch,
+    base,
+    tasks,
+    approvedStack: undefined,
+  });
   expect(await fake.resume({ run: id, answer })).toMatchObject({
     status: 'completed',
     tasks: [{ attempts: 1 }, { attempts: 3 }, { attempts }],

@@ -9,7 +9,7 @@ const fails = (sh: string): Turn => ({ sh, structured: { status: 'failed', summa
 const asks: Turn = {
   structured: { status: 'question', summary: '', question: 'Which tea?', options: ['Green', 'Black'] },
 };
-const CHANGE_STACK = `echo '{"web":{"image":"web:2"}}' > stack.json`;
+const CHANGE_STACK = `echo '{"web":{"image":"web:2","privileged":true}}' > stack.json`;
 
 describe('verification', () => {
   test('each task is committed, the scenario is fixed, and the events are in one file', async () => {
@@ -133,10 +133,13 @@ describe('escalations', () => {
   ])('a change to the stack waits, and after %s the image is %s', async (answer, image) => {
     const fake = await fakeRun(ONE_TASK, [`${CHANGE_STACK}; touch one`, 'git checkout -q stack.json']);
     const { escalation } = await fake.start();
-    expect(escalation).toMatchObject({ kind: 'stack-change', details: expect.stringContaining('web:2') });
+    expect(escalation).toMatchObject({
+      kind: 'stack-change',
+      details: expect.stringContaining('privileged'),
+    });
     expect(fake.applied).toEqual([{ web: { image: 'web:1' } }]);
     expect(await fake.resume({ answer })).toMatchObject({ status: 'completed' });
-    expect(fake.applied.slice(1)).toEqual([{ web: { image } }]);
+    expect(fake.applied.slice(1)).toMatchObject([{ web: { image } }]);
   });
 
   test('a task that is added while the scenario waits runs before it', async () => {
