@@ -25,14 +25,14 @@ test("an agent's commits are stored through the trusted filters, once, and throu
   expect(made.status, made.stderr).toBe(0);
 
   const raw = await project.git('rev-parse', 'HEAD');
-  const tip = await filterCommits(gitDir, base, raw);
+  const tip = await filterCommits(gitDir, base, raw, String);
   expect(await project.git('log', '--format=%s', `${base}..${tip}`)).toBe('Two\nOne');
   expect(await project.git('cat-file', 'blob', `${tip}^:né.secret`)).toBe('\0GITCRYPT\0arj');
   expect(await project.git('cat-file', 'blob', `${tip}:né.secret`)).toBe('\0GITCRYPT\0arjre');
-  expect([await filterCommits(gitDir, base, raw), await filterCommits(gitDir, base, tip)]).toEqual([
-    tip,
-    tip,
-  ]);
+  expect([
+    await filterCommits(gitDir, base, raw, String),
+    await filterCommits(gitDir, base, tip, String),
+  ]).toEqual([tip, tip]);
 
   await seedFilteredFiles(gitDir, `${tip}^`, join(world.path, 'seed'));
   expect([world.read('seed/filtered/old [1].secret'), world.read('seed/filtered/né.secret')]).toEqual([
@@ -40,4 +40,12 @@ test("an agent's commits are stored through the trusted filters, once, and throu
     'new',
   ]);
   expect(world.has('sprung')).toBe(false);
+});
+
+test('a message is masked in a repository with no filter too', async () => {
+  const project = await testWorld().enter().project({ a: '' });
+  await project.sh('git checkout -q --detach; git commit -q --allow-empty -m "Use hunter2"');
+  const [gitDir, raw] = [join(project.path, '.git'), await project.git('rev-parse', 'HEAD')];
+  const tip = await filterCommits(gitDir, 'main', raw, (message) => message.replace('hunter2', 'it'));
+  expect(await project.git('log', '-1', '--format=%s', tip)).toBe('Use it');
 });
