@@ -1,3 +1,5 @@
+import type { CheckResult } from '../../agent/checks.ts';
+
 const LINE_CHARS = 200;
 const LISTED_FILES = 5;
 
@@ -31,4 +33,11 @@ export function truncate(text: string, limit: number): string {
   if (text.length <= limit) return text;
   const half = Math.floor(limit / 2);
   return `${text.slice(0, half)}\n[… ${text.length - 2 * half} characters left out …]\n${text.slice(-half)}`;
+}
+
+/** A sentence on a check that has failed, or is flaky. */
+export function describeCheck({ check, outcome, status }: CheckResult): string {
+  const name = `The check "${firstLine(check)}"`;
+  if (outcome === 'flaky') return `${name} is flaky: it failed, and then passed on the same files`;
+  return `${name} ${outcome === 'timed-out' ? 'ran out of time' : `exited with status ${status}`}`;
 }

@@ -1,7 +1,7 @@
+import type { CheckResult } from '../../agent/checks.ts';
 import type { AgentTokens } from '../../agent/types.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import type { StackFingerprint } from '../../sandbox/trust/fingerprint.ts';
-import type { CheckResult } from '../checks.ts';
 
 /** The stored state of a run. It is saved after every step, and the next step follows from it alone. */
 export interface Run {

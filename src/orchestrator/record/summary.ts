@@ -1,5 +1,5 @@
-import { describeCheck } from '../checks.ts';
 import { costOf } from './cost.ts';
+import { describeCheck } from './format.ts';
 import type { Attempt, Escalation, Run, RunStatus, Task } from './run.ts';
 import { allAttempts, countsAsAttempt, escalationOf, PROOF, SCENARIO, statusOf } from './run.ts';
 import { runPath } from './store.ts';

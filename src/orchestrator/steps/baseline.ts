@@ -1,9 +1,9 @@
+import { type CheckResult, runChecks } from '../../agent/checks.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
-import { type CheckResult, describeCheck, runChecks } from '../checks.ts';
 import { mentions } from '../decide/protected-work.ts';
-import { firstLine, truncate } from '../record/format.ts';
+import { describeCheck, firstLine, truncate } from '../record/format.ts';
 import type { Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { beginStep, type Context, timeLimits } from './context.ts';

@@ -1,7 +1,7 @@
 import type { AgentEvent, AgentStartOptions, CodingAgent } from '../../agent/types.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import type { ResetOptions } from '../../sandbox/reset-data.ts';
 import type { SaveOptions } from '../../sandbox/snapshots/index.ts';
-import type { ResetOptions } from '../../sandbox/snapshots/reset.ts';
 import type { UpOptions } from '../../sandbox/up.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CodingAgentContainer } from '../../agent/coding-agent.ts';
+import { resetData } from '../../sandbox/reset-data.ts';
 import { saveSnapshot } from '../../sandbox/snapshots/index.ts';
-import { resetData } from '../../sandbox/snapshots/reset.ts';
 import { up } from '../../sandbox/up.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import { type Operation, withoutRepeatedNotices } from '../../system/operation.ts';

@@ -1,7 +1,9 @@
 // The prompt for an attempt. The verdict's schema is in decide/verdict.ts.
+
+import { hasFailed } from '../../agent/checks.ts';
 import type { CodingAgent } from '../../agent/types.ts';
-import { describeCheck, hasFailed } from '../checks.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
+import { describeCheck } from '../record/format.ts';
 import {
   type Attempt,
   allAttempts,

@@ -1,12 +1,12 @@
+import { hasFailed, runChecks } from '../../agent/checks.ts';
 import { changedFiles } from '../../git/changes.ts';
 import { readHead } from '../../git/fast-forward.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { hasCode } from '../../system/errors.ts';
 import { progress, step } from '../../system/operation.ts';
-import { describeCheck, hasFailed, runChecks } from '../checks.ts';
 import { type Ask, aboutProtectedWork } from '../decide/escalations.ts';
-import { firstLine, listFiles, shortCommit, truncate } from '../record/format.ts';
+import { describeCheck, firstLine, listFiles, shortCommit, truncate } from '../record/format.ts';
 import {
   type Attempt,
   addWarning,

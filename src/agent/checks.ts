@@ -1,5 +1,4 @@
-import type { CodingAgent } from '../agent/types.ts';
-import { firstLine } from './record/format.ts';
+import type { CodingAgent } from './types.ts';
 
 export interface CheckResult {
   check: string;
@@ -53,11 +52,4 @@ async function runOnce(container: Container, check: string, options: CheckOption
 
 export function hasFailed({ outcome }: CheckResult): boolean {
   return outcome !== 'passed' && outcome !== 'flaky';
-}
-
-/** A sentence on a check that has failed, or is flaky. */
-export function describeCheck({ check, outcome, status }: CheckResult): string {
-  const name = `The check "${firstLine(check)}"`;
-  if (outcome === 'flaky') return `${name} is flaky: it failed, and then passed on the same files`;
-  return `${name} ${outcome === 'timed-out' ? 'ran out of time' : `exited with status ${status}`}`;
 }

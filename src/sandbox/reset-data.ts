@@ -1,15 +1,15 @@
-import { listServiceContainers, stopContainers } from '../../docker/containers.ts';
-import { isHostFolder } from '../../docker/mounts.ts';
-import { removeResources } from '../../docker/resources.ts';
-import type { Operation } from '../../system/operation.ts';
-import { down } from '../down.ts';
-import { engineOf, type Sandbox } from '../record/sandbox.ts';
-import type { Stack } from '../stack/stack.ts';
-import { emptyDataFolders } from './empty-folders.ts';
-import { findSandboxVolumes } from './find-volumes.ts';
-import { restoreSnapshot } from './restore.ts';
-import type { SnapshotName } from './snapshot.ts';
-import { requireSnapshot } from './store.ts';
+import { listServiceContainers, stopContainers } from '../docker/containers.ts';
+import { isHostFolder } from '../docker/mounts.ts';
+import { removeResources } from '../docker/resources.ts';
+import type { Operation } from '../system/operation.ts';
+import { down } from './down.ts';
+import { engineOf, type Sandbox } from './record/sandbox.ts';
+import { emptyDataFolders } from './snapshots/empty-folders.ts';
+import { findSandboxVolumes } from './snapshots/find-volumes.ts';
+import { restoreSnapshot } from './snapshots/restore.ts';
+import type { SnapshotName } from './snapshots/snapshot.ts';
+import { requireSnapshot } from './snapshots/store.ts';
+import type { Stack } from './stack/stack.ts';
 
 export interface ResetOptions extends Operation {
   /** Without one, the sandbox is left with no data. */
