@@ -38,6 +38,44 @@ export async function create(lab) {
   ];
 }
 
+/** Checking out so many files varies by more than a search takes, so both sides adopt a worktree that exists. */
+export async function largeRepository(lab) {
+  const sources = Array.from({ length: 50_000 }, (_, index) => [
+    `src/${index % 500}/${index}.${index % 50 === 0 ? 'yaml' : 'js'}`,
+    `key${index}: ${'some text '.repeat(40)}\n`,
+  ]);
+  const small = await lab.project({ 'compose.yaml': databaseAndApi });
+  const large = await lab.project({ 'compose.yaml': databaseAndApi, ...Object.fromEntries(sources) });
+  const adopting = async (project) => {
+    const worktree = `${project}--adopted`;
+    await lab.run(project, 'git', 'worktree', 'add', worktree);
+    return {
+      run: () => lab.ktrdr(worktree, 'sandbox', 'init'),
+      after: () => lab.ktrdr(worktree, 'sandbox', 'destroy', '--force', '--keep-worktree'),
+    };
+  };
+  const ofSmall = await adopting(small);
+  const times = await race(9, {
+    large: await adopting(large),
+    parts: {
+      ...ofSmall,
+      run: async () => {
+        await ofSmall.run();
+        await lab.run(large, 'git', 'grep', '-I', 'services');
+      },
+    },
+  });
+  return [
+    within(
+      1,
+      '`init`, 50,000 files',
+      times.large,
+      '`init`, one file + `git grep` of the 50,000',
+      times.parts,
+    ),
+  ];
+}
+
 export async function destroy(lab) {
   const project = await lab.project({ 'compose.yaml': stubborn });
   const times = await race(3, {

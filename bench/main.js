@@ -2,7 +2,7 @@
 import { cpus, totalmem } from 'node:os';
 import { exec } from './exec.js';
 import { Lab } from './lab.js';
-import { create, destroy } from './lifecycle.js';
+import { create, destroy, largeRepository } from './lifecycle.js';
 import { largeInputs, memory } from './memory.js';
 import { checkpoints, orchestrator } from './orchestrator.js';
 import { scale } from './scale.js';
@@ -15,6 +15,7 @@ const BENCHMARKS = {
   views,
   exec,
   create,
+  files: largeRepository,
   destroy,
   scale,
   snapshot,

@@ -5,6 +5,7 @@ import { findPairs } from './addresses.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
 import { type Rewrite, rewriteLocalhost, type ValueLocation } from './localhost.ts';
 import { shiftAddresses } from './networks.ts';
+import { isMember, onMemberPort } from './replica-set.ts';
 
 type Values = Record<string, string | null>;
 
@@ -21,13 +22,21 @@ export function rewriteValues(input: OverlayInput, draft: Draft): void {
   ];
   const rewrite: Rewrite = (value, place) => rewrites.reduce((text, next) => next(text, place), value);
   for (const [name, service] of Object.entries(input.model.services)) {
-    rewriteService(name, service, rewrite, draft);
+    const member = input.sandbox.ports.find(
+      (port) => port.service === name && port.bothSides && isMember(port, service),
+    );
+    rewriteService(name, service, { rewrite, member }, draft);
     keepDotenvPorts(name, service, input, draft);
   }
   rewriteConfigs(input, rewrite, draft);
 }
 
-function rewriteService(service: string, definition: ComposeService, rewrite: Rewrite, draft: Draft): void {
+function rewriteService(
+  service: string,
+  definition: ComposeService,
+  { rewrite, member }: { rewrite: Rewrite; member?: SandboxPort },
+  draft: Draft,
+): void {
   const inMap = (section: ValueLocation['section'], values: Values = {}): Values =>
     Object.fromEntries(
       Object.entries(values).map(([key, value]) => {
@@ -37,8 +46,8 @@ function rewriteService(service: string, definition: ComposeService, rewrite: Re
       }),
     );
   const inList = (key: string, words?: string[] | null) =>
-    words?.map((word, index) => {
-      const lead = `${words.slice(Math.max(0, index - LEADING_WORDS), index).join(' ')} `;
+    (words && member ? onMemberPort(words, member) : words)?.map((word, index, all) => {
+      const lead = `${all.slice(Math.max(0, index - LEADING_WORDS), index).join(' ')} `;
       const section = key === 'healthcheck' ? key : 'command';
       return rewrite(word, { service, section, key, lead, where: `${key} of ${service}` });
     });
@@ -153,7 +162,13 @@ function keepInnerPorts({ model, sandbox }: OverlayInput, draft: Draft): Rewrite
 /** With `${PORT}:${PORT}` the container's port moves too, and a tracked env_file still has the old number. */
 function rewriteMovedTargets({ model, sandbox }: OverlayInput, draft: Draft): Rewrite {
   const moved = sandbox.ports.filter(({ bothSides }) => bothSides);
-  for (const { service, variable, published } of moved) {
+  for (const port of moved) {
+    const { service, variable, published } = port;
+    if (isMember(port, model.services[service])) {
+      const message = `${service} is a replica set's member on localhost, so it listens on ${published} inside its container too`;
+      draft.note('changed', 'inner-port-moved', service, message);
+      continue;
+    }
     const message = `${variable} sets both ports of ${service}, so it must listen on ${published} inside its container too`;
     const hint = "If it listens on a fixed port, write that number after the colon in 'ports'.";
     draft.note('changed', 'inner-port-moved', service, message, hint);

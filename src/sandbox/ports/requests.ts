@@ -17,8 +17,8 @@ export interface PortRequest {
   address?: string;
 }
 
-/** In the order of each service's `ports`. */
-export function portRequests(model: ComposeModel, raw: RawModel['services']): PortRequest[] {
+/** In the order of each service's `ports`. `root` is the checkout's folder. */
+export function portRequests(model: ComposeModel, raw: RawModel['services'], root?: string): PortRequest[] {
   return Object.entries(model.services).flatMap(([service, definition]) => {
     const ports = takesFixedPorts(definition) ? (definition.ports ?? []) : [];
     const variables = matchVariables(ports, (raw[service]?.ports ?? []).map(splitPort));
@@ -27,7 +27,7 @@ export function portRequests(model: ComposeModel, raw: RawModel['services']): Po
       target: Number(port.target),
       protocol: port.protocol ?? 'tcp',
       wanted: Number.parseInt(port.published ?? '', 10) || undefined,
-      ...usableVariable(variables.get(port), definition, raw[service]),
+      ...usableVariable(variables.get(port), definition, root, raw[service]),
       address: port.host_ip,
     }));
   });
@@ -37,11 +37,14 @@ export function portRequests(model: ComposeModel, raw: RawModel['services']): Po
 function usableVariable(
   use: VariableUse | undefined,
   resolved: ComposeService,
+  root: string | undefined,
   { environment, command, entrypoint }: RawService = {},
 ): VariableUse | undefined {
   if (!use?.bothSides) return use;
   const told = JSON.stringify([Object.keys(resolved.environment ?? {}), environment, command, entrypoint]);
-  return told.split(/\W+/).includes(use.variable) ? use : undefined;
+  // A dev server runs from the mounted source, and reads the variable from the `.env` there.
+  const mountsSource = resolved.volumes?.some(({ type, source }) => type === 'bind' && source === root);
+  return mountsSource || told.split(/\W+/).includes(use.variable) ? use : undefined;
 }
 
 /** Replicas can't share one host port, and the host's network has no ports to publish. */

@@ -4,6 +4,7 @@ import type { Settings } from '../../project/settings.ts';
 import { isPortFree, localRanges } from '../../system/network.ts';
 import type { Operation } from '../../system/operation.ts';
 import { imageOf } from '../overlay/images.ts';
+import { withMemberPorts } from '../overlay/replica-set.ts';
 import { planSubnets } from '../overlay/subnets.ts';
 import { keepSlot, type SlotChoice, takeSlot } from '../ports/allocate.ts';
 import { type HostPort, hostPorts } from '../ports/host-ports.ts';
@@ -55,7 +56,7 @@ export async function planStack(
   const { slot, ports } = await (newSlot === undefined ? keepSlot(request) : takeSlot(request, newSlot));
   const stack = source
     ? {
-        ports,
+        ports: withMemberPorts(ports, source.model),
         subnets: planSubnets(sandbox, source.model, () => rangesInUse(others)),
         ...servicesOf(sandbox, source.model, settings),
       }

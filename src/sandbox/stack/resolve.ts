@@ -73,7 +73,7 @@ export async function resolveCompose(sandbox: Sandbox, { signal }: Operation): P
     const [resolved, raw] = await Promise.all([inAllProfiles(resolveModel, current), reading]);
     const model = withOriginalNames(resolved, current);
     const words = new Set([raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g));
-    const requests = portRequests(model, raw.services);
+    const requests = portRequests(model, raw.services, sandbox.path);
     const passed = Object.values(model.services).flatMap(({ environment = {} }) => Object.keys(environment));
     const usedNames = new Set(
       [...words, ...Object.keys(dotenv), ...passed].filter((name) => !(name in current.variables)),

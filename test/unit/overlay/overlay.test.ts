@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import type { ComposeService } from '../../../src/docker/model.ts';
+import { withMemberPorts } from '../../../src/sandbox/overlay/replica-set.ts';
 import { sharedVolumesToCreate } from '../../../src/sandbox/overlay/volumes.ts';
 import type { SandboxPort } from '../../../src/sandbox/record/sandbox.ts';
 import { sandboxOf } from '../ports/fixtures.ts';
@@ -158,6 +159,76 @@ describe('ports and addresses in text', () => {
     const { services, said } = followed('api', { command: ['serve', '--port', '3001'] });
     expect(services.api?.command).toBeUndefined();
     expect(said('changed')).toEqual([expect.stringContaining("command of api is the host's port")]);
+  });
+
+  test('what a service tells clients moves, and where it listens or probes itself stays', () => {
+    const { services } = followed('api', {
+      environment: {
+        SITE: 'http://localhost:3000',
+        KAFKA_ADVERTISED_LISTENERS: 'INSIDE://api:29092,OUTSIDE://localhost:3000',
+        KAFKA_LISTENERS: 'OUTSIDE://0.0.0.0:3000',
+        NEXTAUTH_URL_INTERNAL: 'http://localhost:3000',
+        // These two come from an env file that was rewritten for the host.
+        PGHOST: 'localhost',
+        PGPORT: '3001',
+      },
+      healthcheck: { test: ['CMD-SHELL', 'curl localhost:3001 && probe -p 3001'] },
+    });
+    expect(services.api?.environment).toEqual({
+      SITE: 'http://localhost:3001',
+      KAFKA_ADVERTISED_LISTENERS: 'INSIDE://api:29092,OUTSIDE://localhost:3001',
+      PGPORT: '3000',
+    });
+    expect(services.api?.healthcheck?.test).toEqual(['CMD-SHELL', 'curl localhost:3000 && probe -p 3000']);
+  });
+
+  test('hooks and inline configuration are followed like commands', () => {
+    const hook = (inner: number, outer: number) => [
+      { command: ['psql', '-h', 'api', '-p', `${inner}`], environment: { URL: `http://localhost:${outer}` } },
+    ];
+    const { services, configs } = overlayOf(
+      {
+        services: {
+          web: {},
+          api: {},
+          other: { pre_start: hook(3001, 8080), post_start: hook(3001, 8080), configs: [{ source: 'c' }] },
+        },
+        configs: { c: { content: 'a http://localhost:8080\nb api:3001' } },
+      },
+      { sandbox },
+    );
+    expect(services.other).toEqual({ pre_start: hook(3000, 8081), post_start: hook(3000, 8081) });
+    expect(configs?.c?.content).toBe('a http://localhost:8081\nb api:3000');
+  });
+
+  test("a service that takes only its host from Compose gets the container's port, not the one in .env", () => {
+    const model = { services: { web: {}, api: {}, other: { environment: { DB_HOST: 'api' } } } };
+    const { services } = overlayOf(model, { sandbox, dotenv: { DB_PORT: '3001' } });
+    expect(services.other?.environment).toEqual({ DB_PORT: '3000' });
+  });
+
+  test("a replica set's member moves, and its server and shell with it", () => {
+    const initiate = (at: number) =>
+      `echo "rs.initiate({_id:'rs0',members:[{_id:0,host:'localhost:${at}'}]})"`;
+    const model = {
+      name: 'shop--a',
+      services: {
+        mongo: {
+          command: ['--replSet', 'rs0'],
+          healthcheck: { test: ['CMD-SHELL', `${initiate(27017)} | mongosh --quiet`] },
+        },
+        api: { environment: { URL: 'mongodb://mongo:27017/app' } },
+      },
+    };
+    const ports = withMemberPorts([port('mongo', 27017, 27017)], model);
+    expect(overlayOf(model, { sandbox: { ...sandbox, ports } }).services).toMatchObject({
+      mongo: {
+        ports: [{ target: 27018, published: '27018' }],
+        command: ['--port=27018', '--replSet', 'rs0'],
+        healthcheck: { test: ['CMD-SHELL', `${initiate(27018)} | mongosh --port=27018 --quiet`] },
+      },
+      api: { environment: { URL: 'mongodb://mongo:27018/app' } },
+    });
   });
 
   test('no notice holds the rest of a value', () => {
