@@ -61,6 +61,8 @@ async function* readMessages(input: Readable): AsyncGenerator<Buffer[], undefine
 /** A file as the index has it. A filter gets git's folders from its environment. */
 export function indexedContent(path: string, location: readonly string[] = []): Buffer | undefined {
   const args = [...location, '-c', 'core.fsmonitor=false', 'cat-file', 'blob', `:0:${path}`];
-  const { status, stdout } = spawnSync('git', args, { stdio: ['ignore', 'pipe', 'ignore'] });
+  // The checkout's own index: a temporary one may hold the files as they are on disk.
+  const env = { ...process.env, GIT_INDEX_FILE: undefined };
+  const { status, stdout } = spawnSync('git', args, { env, stdio: ['ignore', 'pipe', 'ignore'] });
   return status === 0 ? stdout : undefined;
 }

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { writeAtomic } from '../system/files.ts';
 import { lines } from '../system/text.ts';
 import { changedFiles, isFile, outputOf } from './changes.ts';
-import { type GitTarget, git, tryGit, withoutFilters } from './git.ts';
+import { FILTER_NAME, type GitTarget, git, tryGit, withoutFilters } from './git.ts';
 
 /** Of the trusted filters, only git-crypt would convert a file that is in its stored form already. */
 const ENCRYPTED = Buffer.from('\0GITCRYPT\0');
@@ -107,9 +107,15 @@ async function rewriteCommit(
 
 /**
  * Adds the on-disk form of `commit`'s filtered files to a private git folder's seed. With it, the agent's git sees
- * them as unchanged, and checks them out as the host would. LFS files are too large for that.
+ * them as unchanged, and checks them out as the host would. LFS files are too large for that. Our own filter is set
+ * on every YAML file and script, so only the `rewritten` ones count.
  */
-export async function seedFilteredFiles(gitDir: string, commit: string, seed: string): Promise<void> {
+export async function seedFilteredFiles(
+  gitDir: string,
+  commit: string,
+  seed: string,
+  rewritten: readonly string[],
+): Promise<void> {
   await withScratch(gitDir, async (scratch) => {
     const { checkout, env, filters } = scratch;
     filters.delete('lfs');
@@ -120,6 +126,7 @@ export async function seedFilteredFiles(gitDir: string, commit: string, seed: st
     const attributes: string[] = [];
     for (const [bytes, filter] of await filtersOf(scratch, commit, paths)) {
       const path = asText(bytes);
+      if (filter === FILTER_NAME && !rewritten.includes(path)) continue;
       useFilter(scratch, filter);
       const onDisk = await outputOf(checkout, ['cat-file', '--filters', `${commit}:${path}`], { env });
       writeAtomic(join(seed, 'filtered', path), onDisk, 0o644);

@@ -15,6 +15,7 @@ import { filterCommits, seedFilteredFiles } from '../../git/private-filters.ts';
 import { writeSeed } from '../../git/private-seed.ts';
 import { copyReachableObjects } from '../../git/reachable-objects.ts';
 import { newRescueRef } from '../../git/work.ts';
+import { rewrittenPaths } from '../../sandbox/files/original-names.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { markUntrustedCommits } from '../../sandbox/trust/commits.ts';
 import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
@@ -233,7 +234,7 @@ export class PrivateGit implements AgentGit {
       agentPath(this.#sandbox, 'objects'),
     );
     await writeSeed(this.#sandbox, base, seed, { objects: INSIDE.objects, refs });
-    await seedFilteredFiles(this.#sandbox.gitDir, tip, seed);
+    await seedFilteredFiles(this.#sandbox.gitDir, tip, seed, rewrittenPaths(this.#sandbox));
     await this.#script(['reset', tip, `${INSIDE.kit}/seeds/${name}`]);
     this.#record(base);
   }

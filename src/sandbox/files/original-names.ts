@@ -49,6 +49,13 @@ export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): Compos
   };
 }
 
+/** The files in git's sight that may differ on disk. */
+export function rewrittenPaths(sandbox: Sandbox): string[] {
+  return historiesOf(sandbox)
+    .visible.all()
+    .flatMap(({ path, versions }) => (versions.some(({ edits }) => edits.length > 0) ? path : []));
+}
+
 /** Ignored files may hold secrets, so their originals stay out of the git folder. */
 export function historiesOf(sandbox: Sandbox): Record<'visible' | 'ignored', History> {
   return {

@@ -138,14 +138,13 @@ test('copied .env files follow the ports, once, and again when the sandbox moves
     'api/x': '',
   });
   const dotenv = (port: number) =>
-    `# localhost:${db}\r\nDB="postgres://u:secret@localhost:${port}/x"\r\nSELF=http://localhost:${api}\r\nOTHER=localhost:1\r\n`;
+    `# localhost:${db}\r\nDB="postgres://u:secret@localhost:${port}/x"\r\nSELF=http://localhost:${api + port - db}\r\nOTHER=localhost:1\r\n`;
   project.write({ 'api/.env': dotenv(db) });
 
   const { sandbox, notices } = await created(project, 'a');
   expect(sandbox.read('api/.env')).toBe(dotenv(db + 1));
   expect(project.read('api/.env')).toBe(dotenv(db));
-  expect(notices).toContain(`DB in api/.env: localhost:${db} is now localhost:${db + 1}`);
-  expect(notices).toContain(`SELF in api/.env: localhost:${api} was left as it is`);
+  expect(notices).toContain(`api/.env names this sandbox: ${db} → ${db + 1}`);
   expect(notices).not.toContain('secret');
 
   // The new service asks for the very number that the database has here.

@@ -1,12 +1,13 @@
 // A sandbox's files name the sandbox on disk, and git never sees that.
 import { readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import type { ComposeModel } from '../../../src/docker/model.ts';
 import { BUSYBOX, basePort, idleService, sharedWorld } from '../../support/index.ts';
+import { inside, scriptedProject, startAgent } from '../agent/support.ts';
 import { created, modelOf } from './support.ts';
 
-const world = sharedWorld();
+const world = sharedWorld().enter();
 
 const stackFile = (port: number, tag: string) => `name: shop-${tag}
 services:
@@ -160,4 +161,24 @@ test("another filter and the user's own attributes stay, and a sandbox without t
   expect([sandbox.read('.env.local'), project.read('.env.local')]).toEqual([moved, url]);
   expect(sandbox.read('conf/app.ini')).toContain(`:${port + 1}`);
   expect(await sandbox.git('status', '--porcelain')).toBe('');
+});
+
+test("the agent's git sees no change either, and its commits reach the branch with the original text", async () => {
+  const port = basePort();
+  const compose = stackFile(port, `${world.tag}-agent`);
+  const files = { 'compose.yaml': compose, '.env.test': `URL=localhost:${port}/a\n` };
+  const sandbox = await (await scriptedProject(world, 'agent', {}, files)).createSandbox('a');
+  const agent = await startAgent(sandbox);
+  onTestFinished(() => agent.stop());
+
+  const undo =
+    'touch compose.yaml; git status --porcelain; echo x >.env.test; git checkout -q .; cat .env.test';
+  expect(await inside(agent, undo)).toBe(`URL=localhost:${port + 1}/a`);
+  await inside(agent, "sed -i s,/a,/b, .env.test; git commit -qam Own; echo '# note' >>compose.yaml");
+  await agent.git.commit('Rest');
+  expect(await sandbox.git('show', 'HEAD^:.env.test')).toBe(`URL=localhost:${port}/b`);
+  expect(await sandbox.git('show', 'HEAD:compose.yaml')).toBe(`${compose}# note`);
+  expect([await sandbox.git('status', '--porcelain'), await inside(agent, 'git status --porcelain')]).toEqual(
+    ['', ''],
+  );
 });
