@@ -2,7 +2,7 @@
 import type { Operation } from '../system/operation.ts';
 import { apiFind } from './api.ts';
 import type { Engine } from './engine.ts';
-import { COMPOSE_NUMBER, COMPOSE_SERVICE } from './labels.ts';
+import { COMPOSE_NUMBER, COMPOSE_SERVICE, PLACEHOLDER } from './labels.ts';
 import { type Mount, parseMount, type RawMount } from './mounts.ts';
 
 export type ContainerState = 'created' | 'running' | 'paused' | 'restarting' | 'removing' | 'exited' | 'dead';
@@ -29,6 +29,8 @@ export interface ContainerDetails {
   /** The names of its networks. */
   networks?: string[];
   tty?: boolean;
+  /** A failed `up` may leave one of `createPredecessor`'s. */
+  isPlaceholder?: boolean;
 }
 
 interface RawContainer {
@@ -99,6 +101,7 @@ function parseContainer({
     mounts: Mounts.map(parseMount),
     networks: Object.keys(NetworkSettings?.Networks ?? {}),
     tty: Config.Tty,
+    isPlaceholder: Config.Labels?.[PLACEHOLDER] !== undefined,
   };
 }
 

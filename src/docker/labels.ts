@@ -9,6 +9,9 @@ export const COMPOSE_FILES = 'com.docker.compose.project.config_files';
 /** Its value is a sandbox's id. `destroy` removes the containers, volumes and images that carry it. */
 export const SANDBOX = 'dev.ktrdr.sandbox';
 
+/** Marks a container that has a service's labels, but only holds its volumes. */
+export const PLACEHOLDER = 'dev.ktrdr.placeholder';
+
 /** Marks the volumes of a snapshot, which belong to no sandbox. */
 export const SNAPSHOT = 'dev.ktrdr.snapshot';
 

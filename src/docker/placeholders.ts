@@ -10,6 +10,7 @@ import {
   COMPOSE_ONE_OFF,
   COMPOSE_PROJECT,
   COMPOSE_SERVICE,
+  PLACEHOLDER,
 } from './labels.ts';
 import type { Mount } from './mounts.ts';
 
@@ -50,6 +51,7 @@ export function createPredecessor(
     [COMPOSE_NUMBER]: String(replica),
     [COMPOSE_ONE_OFF]: 'False',
     [COMPOSE_CONFIG_HASH]: 'outdated',
+    [PLACEHOLDER]: 'true',
   };
   return createPlaceholder(engine, { name: `${project}-${service}-${replica}`, labels }, mounts, operation);
 }

@@ -64,14 +64,15 @@ export async function listMounts(
   project: string,
   operation: Operation,
 ): Promise<ContainerMounts[]> {
-  return (await inspectServiceContainers(engine, project, operation)).map(
-    ({ service, replica, image, mounts }) => ({
+  const containers = await inspectServiceContainers(engine, project, operation);
+  return containers
+    .filter(({ isPlaceholder }) => !isPlaceholder)
+    .map(({ service, replica, image, mounts }) => ({
       service,
       name: replica === 1 ? service : `${service}#${replica}`,
       image,
       mounts,
-    }),
-  );
+    }));
 }
 
 export function replicaOf({ name }: ContainerMounts): number {

@@ -7,7 +7,8 @@ import { holdsDependencies } from '../../project/dependencies.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { type ContainerMounts, knownMounts } from '../record/mounts.ts';
-import { engineOf, isOwnName, type Sandbox, statePath } from '../record/sandbox.ts';
+import { privatePath } from '../record/private-mounts.ts';
+import { engineOf, isOwnName, type Sandbox } from '../record/sandbox.ts';
 import { trustedSettingsOf } from '../record/settings.ts';
 import { type FolderScope, findHostData, type HostData, NO_HOST_DATA } from './find-folders.ts';
 import type { DataVolume } from './snapshot.ts';
@@ -43,7 +44,7 @@ export interface VolumeLayout {
 export async function findSandboxVolumes(sandbox: Sandbox, operation: Operation): Promise<VolumeLayout> {
   const { present, removed } = await knownMounts(sandbox, operation);
   const active = removed.filter(({ service }) => sandbox.services.some(({ name }) => name === service));
-  const ownsOutside = (path: string) => isInside(realPath(statePath(sandbox.id, 'mounts')), path);
+  const ownsOutside = (path: string) => isInside(realPath(privatePath(sandbox.id, '/')), path);
   const scope = {
     engine: engineOf(sandbox),
     project: sandbox.id,

@@ -1,8 +1,10 @@
 // A fork is `create --data-from`.
 
+import { basename } from 'node:path';
 import { resolveOwnModel } from '../../docker/compose.ts';
 import { currentEndpoint } from '../../docker/engine.ts';
 import type { ComposeModel } from '../../docker/model.ts';
+import { isHostFolder } from '../../docker/mounts.ts';
 import { removeResources } from '../../docker/resources.ts';
 import { defaultFilesIn, findComposeFiles } from '../../project/compose-files.ts';
 import { KtrdrError } from '../../system/errors.ts';
@@ -12,10 +14,12 @@ import { type Operation, step } from '../../system/operation.ts';
 import { slugify } from '../../system/text.ts';
 import { applyStack } from '../apply/apply.ts';
 import { readComposeSettings } from '../files/compose-settings.ts';
+import { holdsOnlySettings } from '../files/data-folders.ts';
 import { callersEnvironment } from '../record/environment.ts';
 import { type ContainerMounts, listMounts } from '../record/mounts.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import { allRecords, readRecord, saveRecord } from '../record/store.ts';
+import { isUntrusted } from '../record/trust.ts';
 import { dockerResourcesOf, removeAllButContainers } from '../stack/resources.ts';
 import { prepareStack } from '../stack/stack.ts';
 import { assertApproved } from '../trust/approval.ts';
@@ -23,6 +27,7 @@ import type { Project } from '../worktree/identity.ts';
 import { assertVolumesExist, copyInto } from './copy-into.ts';
 import { findSandboxVolumes, findVolumes, type VolumeLayout } from './find-volumes.ts';
 import { pausedNote, reportGaps, reportNotCovered, volumeList } from './report.ts';
+import type { DataVolume } from './snapshot.ts';
 import { readSnapshot, requireSnapshot, snapshotId, withSnapshot } from './store.ts';
 import {
   assertDataComplete,
@@ -63,7 +68,13 @@ export async function forkData(created: Sandbox, source: DataSource, operation: 
     const { sandbox } = stack;
     const report = await source.use(async ({ volumes, notCovered, uncopyable }) => {
       await assertVolumesExist(engineOf(sandbox), { title, volumes }, operation);
-      const copied = await copyInto(stack, { title, volumes, leftOut: uncopyable }, operation);
+      // The sandbox has such folders already, with placeholders for their keys.
+      const isWithheld = ({ key, volume }: DataVolume) =>
+        isUntrusted(sandbox.id) &&
+        isHostFolder(volume) &&
+        holdsOnlySettings([volume], [key, basename(volume)]);
+      const data = volumes.filter((volume) => !isWithheld(volume));
+      const copied = await copyInto(stack, { title, volumes: data, leftOut: uncopyable }, operation);
       // The source's mounts are where the data that wasn't copied can be found.
       return notCovered.length > 0 ? { ...copied, notCovered } : copied;
     });

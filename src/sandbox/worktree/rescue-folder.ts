@@ -9,7 +9,8 @@ import { type Operation, step } from '../../system/operation.ts';
 import { run } from '../../system/process.ts';
 import { timestamp } from '../../system/text.ts';
 import { hasOwnVariables } from '../files/copied.ts';
-import { ENV_FILE, type Sandbox, statePath } from '../record/sandbox.ts';
+import { privatePath } from '../record/private-mounts.ts';
+import { ENV_FILE, type Sandbox } from '../record/sandbox.ts';
 import { chownForRemoval } from './foreign-files.ts';
 import { isHollow } from './ignored-work.ts';
 
@@ -49,7 +50,7 @@ export async function keepPrivateMounts(
   operation: Operation,
 ): Promise<string | undefined> {
   if (!hasPrivateMounts(sandbox)) return earlier;
-  const mounts = statePath(sandbox.id, 'mounts');
+  const mounts = privatePath(sandbox.id, '/');
   await chownForRemoval(sandbox, operation, mounts);
   const isReusable = earlier && !existsSync(join(earlier, OUTSIDE)) && existsSync(earlier);
   const folder = isReusable ? earlier : newRescueFolder(sandbox);
@@ -59,7 +60,7 @@ export async function keepPrivateMounts(
 }
 
 export function hasPrivateMounts({ id }: Sandbox): boolean {
-  const folder = statePath(id, 'mounts');
+  const folder = privatePath(id, '/');
   return existsSync(folder) && !isHollow(folder);
 }
 

@@ -1,4 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import type { Destroyed } from '../../../src/sandbox/destroy.ts';
+import { findSandbox } from '../../../src/sandbox/find.ts';
+import { emptyDataFolders } from '../../../src/sandbox/snapshots/empty-folders.ts';
 import { BUSYBOX, type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
 import { inService, readyService } from './support.ts';
 
@@ -11,10 +14,11 @@ describe('a stack with data in folders and anonymous volumes, beside installed p
     './data/db:/db',
     './uploads:/uploads',
     './src:/src',
+    '../outside-data:/outside',
   ];
   const installed = 'cat /app/node_modules/version /app/cache/version';
-  const data = 'cat /db/row /uploads/row /state/row';
-  const write = (text: string) => `for d in db uploads state; do echo ${text} > /$d/row; done`;
+  const data = 'cat /db/row /uploads/row /state/row /outside/row | uniq';
+  const write = (text: string) => `for d in db uploads state outside; do echo ${text} > /$d/row; done`;
   const inApp = async ({ id }: { id: string }, script: string) =>
     (await inService(world, id, 'app', script)).split('\n');
   let project: Project;
@@ -41,7 +45,7 @@ describe('a stack with data in folders and anonymous volumes, beside installed p
 
   test("a fork gets main's data, and its own image's packages", async () => {
     a = await project.createSandbox('a', '--data-from', 'main', '--up');
-    expect(await inApp(a, `${data}; ${installed}`)).toEqual(['main', 'main', 'main', 'branch', 'branch']);
+    expect(await inApp(a, `${data}; ${installed}`)).toEqual(['main', 'branch', 'branch']);
     expect(await a.git('status', '--porcelain')).toBe('');
   });
 
@@ -49,7 +53,7 @@ describe('a stack with data in folders and anonymous volumes, beside installed p
     await inApp(a, write('saved'));
     const { json } = await a.ktrdrOk(['sandbox', 'snapshot', 'save', 'one', '--json']);
     expect(json).toMatchObject({
-      copied: ['app:/db', 'app:/state', 'app:/uploads'],
+      copied: ['app:/db', 'app:/outside', 'app:/state', 'app:/uploads'],
       held: ['app'],
       leftOut: [],
     });
@@ -57,13 +61,11 @@ describe('a stack with data in folders and anonymous volumes, beside installed p
     await a.ktrdrOk(['sandbox', 'snapshot', 'restore', 'one', '--force']);
     expect(await inApp(a, `${data}; cat /src/code /gems/added; ls -A /db`)).toEqual([
       'saved',
-      'saved',
-      'saved',
       'later',
       'later',
       'row',
     ]);
-    expect(await inApp({ id: project.name }, data)).toEqual(['main', 'main', 'main']);
+    expect(await inApp({ id: project.name }, data)).toEqual(['main']);
   });
 
   test("a database file among the code makes a snapshot incomplete, which doesn't exit with 0", async () => {
@@ -73,7 +75,7 @@ describe('a stack with data in folders and anonymous volumes, beside installed p
     expect(json).toMatchObject({ leftOut: [`${a.path}/src/dev.sqlite3`] });
   });
 
-  test('down and up keep the anonymous volumes, and a volume prune between them would too', async () => {
+  test('down and up keep the anonymous volumes, also with a volume prune or a failed build between them', async () => {
     const state = await world.docker(
       'inspect',
       '--format={{range .Mounts}}{{if eq .Destination "/state"}}{{.Name}}{{end}}{{end}}',
@@ -81,8 +83,15 @@ describe('a stack with data in folders and anonymous volumes, beside installed p
     );
     await a.ktrdrOk(['sandbox', 'down']);
     expect(await world.docker('volume', 'ls', '--quiet', '--filter=dangling=true')).not.toContain(state);
+    a.write({ Dockerfile: `FROM ${BUSYBOX}\nCOPY missing /\n` });
+    expect((await a.ktrdr(['sandbox', 'up', '--build'])).status).toBe(1);
+    await a.git('restore', 'Dockerfile');
+    await a.ktrdrOk(['sandbox', 'down']);
+    expect((await a.ktrdr(['sandbox', 'snapshot', 'save', 'down', '--json'])).json).toMatchObject({
+      copied: { length: 4 },
+    });
     await a.ktrdrOk(['sandbox', 'up']);
-    expect(await inApp(a, data)).toEqual(['saved', 'saved', 'saved']);
+    expect(await inApp(a, data)).toEqual(['saved']);
     const container = await a.container('app');
     await a.ktrdrOk(['sandbox', 'up']);
     expect(await a.container('app')).toBe(container);
@@ -99,10 +108,22 @@ describe('a stack with data in folders and anonymous volumes, beside installed p
     ]);
   });
 
-  test('down -v drops the anonymous volumes, also after a down', async () => {
+  test('down -v drops the anonymous volumes, also after a down, and folders can be emptied too', async () => {
     await a.ktrdrOk(['sandbox', 'down']);
     await a.ktrdrOk(['sandbox', 'down', '-v']);
+    world.enter();
+    await emptyDataFolders(await findSandbox({ cwd: a.path }), {});
     await a.ktrdrOk(['sandbox', 'up']);
-    expect(await inApp(a, 'ls -A /state')).toEqual(['']);
+    expect(await inApp(a, 'find /state /db /uploads /outside -type f')).toEqual(['/uploads/.gitkeep']);
+  });
+
+  test("destroy rescues the folders' data, whoever owns it, and leaves no container", async () => {
+    await inApp(a, `${write('last')}; chmod 700 /db /outside; chown -R 70 /db /outside`);
+    await a.ktrdrOk(['sandbox', 'down']);
+    const { json } = await project.ktrdrOk(['sandbox', 'destroy', 'a', '--force', '--json']);
+    const rescue = world.at((json as Destroyed).keptFiles ?? '');
+    const files = ['data/db/row', 'uploads/row', `.outside-mounts${world.path}/outside-data/row`];
+    expect(files.map((file) => rescue.read(file))).toEqual(['last\n', 'last\n', 'last\n']);
+    expect(await world.docker('ps', '--all', '--quiet', `--filter=name=${a.id}`)).toBe('');
   });
 });
