@@ -39,7 +39,7 @@ test('it removes what the sandbox made and nothing else, with the Compose file b
   const { stderr } = await sandbox.ktrdrOk(['sandbox', 'destroy'], { input: 'y\n' });
   for (const line of [
     `Containers: ${sandbox.id}-web-1`,
-    `${sandbox.id}_data, 2 anonymous`,
+    `${sandbox.id}_data, 1 anonymous`,
     `Networks: ${sandbox.id}_default`,
     `Images: ${sandbox.id}_web`,
   ]) {
