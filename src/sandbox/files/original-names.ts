@@ -39,6 +39,8 @@ export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): Compos
     (kind: string) =>
     <T extends ComposeVolume>(resource: T, key: string): T => ({
       ...resource,
+      ...(kind === 'volumes' &&
+        edits.some(({ subject }) => subject === `external.${key}`) && { external: undefined }),
       name: original(resource.name, `${kind}.${key}`, key),
     });
   return {

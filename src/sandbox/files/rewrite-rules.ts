@@ -57,6 +57,7 @@ export function rulesFor(input: RulesInput): Rules {
     folderIsId: basename(sandbox.path) === sandbox.id,
     names: { containers: {}, volumes: {}, networks: {} },
     keptKeys: [],
+    sharedKeys: [],
     dockerignore: isBuilt ? [ENV_FILE, ...(dotenvText.trim() === '' ? ['.env'] : [])] : [],
     blocks: block ? Object.fromEntries(dotenvs.map((path) => [path, block])) : {},
   };
@@ -70,7 +71,7 @@ function isInnerVariable(port: SandboxPort, dotenv: string, apps: Rules['apps'])
   const host = findPairs(dotenv).find(({ lead }) => new RegExp(`\\b${variable}\\W*$`).test(lead))?.host;
   const users = [...dotenv.matchAll(new RegExp(`([\\w.-]+):\\$\\{?${variable}\\b`, 'g'))];
   if ([host, ...users.map(([, user]) => user)].some((name) => name && !isLocalHost(name))) return true;
-  const isSet = new RegExp(`^\\W*(export\\s+)?${variable}\\s*=`, 'm').test(dotenv);
+  const isSet = new RegExp(`^[ \\t]*(export\\s+)?${variable}\\s*=`, 'm').test(dotenv);
   const isApp = apps.some(({ ports }) => ports.includes(target));
   return isSet && isApp && (variable === 'PORT' || isAnyHost(host ?? ''));
 }
@@ -134,7 +135,7 @@ function boundPaths({ volumes = [] }: ComposeService): string[] {
 
 /** What the stack is called in the main checkout, in Compose's own order. */
 function mainProjectNames(rules: Rules, { sandbox, originalText }: RulesInput, dotenv: string): string[] {
-  const inDotenv = /^\W*(?:export\s+)?COMPOSE_PROJECT_NAME\s*=\s*["']?([\w-]+)/m.exec(dotenv)?.[1];
+  const inDotenv = /^[ \t]*(?:export\s+)?COMPOSE_PROJECT_NAME\s*=\s*["']?([\w-]+)/m.exec(dotenv)?.[1];
   const inFiles = rules.stack.flatMap(
     (path) => /^name:\s*["']?([\w-]+)/m.exec(originalText(path) ?? '')?.[1] ?? [],
   );
@@ -155,12 +156,14 @@ function withNames(rules: Rules, model: ComposeModel, input: RulesInput): Rules 
     networks: new Map<string, string>(),
   };
   const keptKeys: string[] = [];
+  const sharedKeys: string[] = [];
 
   for (const kind of ['volumes', 'networks'] as const) {
     for (const [key, { name, external }] of Object.entries(model[kind] ?? {})) {
       const isShared = share.includes(key) || share.includes(name);
       const isOwn = isOwnName(name, sandbox);
       if (isShared || (isOwn && !external && name !== `${id}_${key}`)) keptKeys.push(`${kind}.${key}`);
+      if (isShared && !isOwn) sharedKeys.push(`${kind}.${key}`);
       if (isOwn) for (const project of rules.projects) names[kind].set(name.replace(id, project), name);
       else if (!names[kind].has(name)) names[kind].set(name, isShared ? name : `${id}_${key}`);
     }
@@ -176,7 +179,7 @@ function withNames(rules: Rules, model: ComposeModel, input: RulesInput): Rules 
     volumes: Object.fromEntries(names.volumes),
     networks: Object.fromEntries(names.networks),
   });
-  const ofStack = { ...rules, keptKeys, names: tables() };
+  const ofStack = { ...rules, keptKeys, sharedKeys, names: tables() };
   const others = [...listing.visible, ...listing.ignored].filter(
     (path) => /compose[^/]*\.ya?ml$/i.test(path) && !rules.stack.includes(path),
   );

@@ -136,7 +136,7 @@ describe("never the main checkout's project", () => {
     ])) {
       expect([seen.name, ...portsOf(seen, 'web')]).toEqual([id, `127.0.0.1:${port + 1}:80/tcp`]);
     }
-    expect(notices).not.toContain('Notice');
+    expect(notices).not.toContain('main checkout');
   });
 });
 

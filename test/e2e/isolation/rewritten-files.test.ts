@@ -26,12 +26,12 @@ volumes:
 test("plain commands in a sandbox leave main's running stack alone, and keep-worktree brings the files back", async () => {
   const [port, { tag }] = [basePort(), world];
   const files = {
-    'compose.yaml': stackFile(port, tag),
+    'compose.yaml': `${stackFile(port, tag).replace('"data:/data"', '$&, "models:/models"')}  models:\n    name: models-${tag}\n`,
     '.env.test': `URL=postgres://localhost:${port}/app\r\nOTHER=localhost:${port + 1}`,
     'who.sh': `docker exec db-${tag} cat /data/who\n`,
     'client.js': `fetch('http://localhost:${port}');\n`,
     'chosen.js': `fetch('http://localhost:${port}');\n`,
-    'ktrdr.yaml': 'rewrite: [chosen.js]\n',
+    'ktrdr.yaml': 'rewrite: [chosen.js]\nshare: [models]\n',
     '.gitignore': '.env.local\n',
   };
   const project = await world.project(files, 'plain');
@@ -52,7 +52,9 @@ test("plain commands in a sandbox leave main's running stack alone, and keep-wor
   await sandbox.ktrdrOk(['sandbox', 'exec', 'db', '--', 'sh', '-c', 'echo sandbox >/data/who']);
   expect((await sandbox.sh('sh who.sh')).stdout).toBe('sandbox\n');
   await sandbox.docker('compose', '-f', 'compose.yaml', '--env-file', '.env.test', 'down', '-v', '-t0');
-  expect(await sandbox.docker('volume', 'ls', '-q', `--filter=name=${tag}`)).toBe(`data-${tag}`);
+  expect(await sandbox.docker('volume', 'ls', '-q', `--filter=name=${tag}`)).toBe(
+    `data-${tag}\nmodels-${tag}`,
+  );
   expect((await project.sh('sh who.sh')).stdout).toBe('main\n');
 
   sandbox.write({ 'who.sh': `${sandbox.read('who.sh')}# mine\n` });

@@ -42,6 +42,7 @@ describe('Compose files', () => {
       'volumes:\n  a: { name: <pgdata|shop--a_data> }\n  b: { name: cache }\n  kept: { name: x }\n',
     ],
     ['compose.yaml', `networks:\n  proxy:\n<|    name: shop--a_proxy ${NOTE}\n>    external: true\n`],
+    ['compose.yaml', `volumes:\n  models:\n<|    external: true ${NOTE}\n>    name: models\n`],
     ['compose.test.yaml', 'name: <shop-test|shop--a_shop-test>\nservices: {}\n'],
     [
       'Tools/compose.yml',

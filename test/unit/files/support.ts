@@ -18,7 +18,8 @@ export const RULES: Rules = {
     volumes: { pgdata: 'shop--a_data', cache: 'cache' },
     networks: { back: 'shop--a_back' },
   },
-  keptKeys: ['volumes.kept'],
+  keptKeys: ['volumes.kept', 'volumes.models'],
+  sharedKeys: ['volumes.models'],
   dockerignore: ['.env.sandbox'],
   blocks: { '.env': '# >>> ktrdr: block\nDB_PORT=5433\nCOMPOSE_PROJECT_NAME=shop--a\n# <<< ktrdr\n' },
 };

@@ -108,7 +108,11 @@ function resourceEdits(root: YAMLMap, kind: 'volumes' | 'networks', file: Compos
   return childrenOf(root, kind).flatMap((pair) => {
     const [key, definition] = [keyOf(pair), pair.value];
     const subject = `${kind}.${key}`;
-    if (!isMap(definition) || (inStack && rules.keptKeys.includes(subject))) return [];
+    if (!isMap(definition)) return [];
+    if (inStack && rules.keptKeys.includes(subject))
+      return kind === 'volumes' && rules.sharedKeys.includes(subject)
+        ? madeExternal(definition, text, key)
+        : [];
     // Another project's `data` must not become the stack's.
     const ownFor = (name: string) =>
       lookUp(rules.names[kind], name) ?? (inStack ? `${rules.id}_${key}` : undefined);
@@ -139,11 +143,21 @@ function renamed(
 function added(map: YAMLMap, text: string, value: string, subject: string): Edit[] {
   const [start = 0] = map.range ?? [];
   if (map.flow) return [{ start: start + 1, end: start + 1, text: `"name": "${value}", `, value, subject }];
+  return firstLine(map, text, `name: ${value}`).map((edit) => ({ ...edit, value, subject }));
+}
+
+/** So that `down -v` leaves a shared volume. Compose allows an external one no other setting than its name. */
+function madeExternal(map: YAMLMap, text: string, key: string): Edit[] {
+  if (map.flow || map.items.some((pair) => keyOf(pair) !== 'name')) return [];
+  return firstLine(map, text, 'external: true').map((edit) => ({ ...edit, subject: `external.${key}` }));
+}
+
+function firstLine(map: YAMLMap, text: string, setting: string): Edit[] {
+  const [start = 0] = map.range ?? [];
   const lineStart = text.slice(0, start).lastIndexOf('\n') + 1;
   const indent = text.slice(lineStart, start);
   if (indent.trim() !== '') return [];
-  const line = `${indent}name: ${value} # ktrdr: for this sandbox, never committed\n`;
-  return [{ ...insertion(text, lineStart, line), value, subject }];
+  return [insertion(text, lineStart, `${indent}${setting} # ktrdr: for this sandbox, never committed\n`)];
 }
 
 /** A value as it is written, without its quotes, and where it starts. */

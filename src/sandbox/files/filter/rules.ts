@@ -23,6 +23,8 @@ export interface Rules {
   names: Record<NameKind, Record<string, string>>;
   /** Keys of the stack's volumes and networks whose names stay, as `volumes.cache`. */
   keptKeys: string[];
+  /** Those of them that `share` lists. */
+  sharedKeys: string[];
   /** Our own files, which don't belong in an image. */
   dockerignore: string[];
   /** Text to append to a tracked `.env`, by path. */

@@ -30,7 +30,8 @@ interface Occurrence {
 }
 
 /** Limits on comparisons, which keep the time linear in a file that repeats one line or value. */
-const MAX_CANDIDATES = 200;
+const MAX_CANDIDATES = 32;
+const COMPARED_CHARACTERS = 40;
 const CONTEXT_LINES = 8;
 const CONTEXT_CHARACTERS = 300;
 
@@ -47,6 +48,7 @@ export function undoEdits(text: string, versions: Version[], others: Version[], 
       .filter(({ value, edit }) => edit && !isPort(value)),
   ];
   const known = groupBy(occurrences, ({ value }) => value);
+  const bySetting = groupBy(occurrences, inSetting);
   const byLead = groupBy(occurrences, ({ before }) => before.trim());
   const addresses = new Set(findAddresses(text).map(({ start }) => start));
 
@@ -56,7 +58,8 @@ export function undoEdits(text: string, versions: Version[], others: Version[], 
     if (same) return best(same, (candidate) => sharedNeighbours(candidate, lines, index))?.original;
     const edits = findValues(line, values).flatMap((found) => {
       const isAddress = addresses.has(start + found.start);
-      const twin = best(known.get(found.value) ?? [], (other) => similarity(found, other));
+      const candidates = bySetting.get(inSetting(found)) ?? known.get(found.value) ?? [];
+      const twin = best(candidates, (other) => similarity(found, other));
       if (!twin) return undoPrefix(found, byLead.get(found.before.trim()) ?? [], rules);
       return twin.edit && isSameUse(found, twin, isAddress, rules) ? undoValue(found, twin, twin.edit) : [];
     });
@@ -177,17 +180,20 @@ function sharedNeighbours({ siblings, index }: Line, lines: { text: string }[], 
   return score;
 }
 
+/** How many characters the two have in common, on both sides of the value. */
 function similarity(a: Occurrence, b: Occurrence): number {
   const shared = (x: string, y: string, at: (count: number) => number) => {
+    const limit = Math.min(x.length, y.length, COMPARED_CHARACTERS);
     let count = 0;
-    while (count < Math.min(x.length, y.length) && x.at(at(count)) === y.at(at(count))) count++;
+    while (count < limit && x.at(at(count)) === y.at(at(count))) count++;
     return count;
   };
-  const fromStart = (count: number) => count;
-  const around = shared(a.before, b.before, (count) => -1 - count) + shared(a.after, b.after, fromStart);
-  // The start of a line names its setting, which says more than a value that was edited.
-  const keyOf = ({ before }: Occurrence) => /\w[\w.-]*(?=["']?\s*[=:])/.exec(before)?.[0];
-  return around + (keyOf(a) === keyOf(b) ? 2 * CONTEXT_CHARACTERS : 0);
+  return shared(a.before, b.before, (count) => -1 - count) + shared(a.after, b.after, (count) => count);
+}
+
+/** A value with the name of its setting, which says more than the text around it. */
+function inSetting({ value, before }: Occurrence): string {
+  return `${value} ${/(?<![\w.-])\w[\w.-]*(?=["']?\s*[=:])/.exec(before)?.[0]}`;
 }
 
 /** The first of those with the highest score. */
