@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { reportRefusedHosts } from '../sandbox/apply/router.ts';
 import { agentLockName, agentProcess } from '../sandbox/record/agent.ts';
 import { withEngineChosen } from '../sandbox/record/engine.ts';
 import { withSandbox } from '../sandbox/record/lock.ts';
@@ -108,6 +109,8 @@ export class CodingAgentContainer implements CodingAgent {
         });
       });
     }
+    // Only a report, which must not keep the container from ending.
+    await reportRefusedHosts(this.#sandbox, { onEvent: this.#operation.onEvent }).catch(() => {});
     await this.#parts.processes.close();
     if (sandboxExists()) restoreDotGit(this.#sandbox);
   }

@@ -3,7 +3,13 @@ import type { Operation } from '../system/operation.ts';
 import { type ApiOptions, api, CONFLICT, filtered, NOT_FOUND } from './api.ts';
 import type { Engine } from './engine.ts';
 import { type ContainerDetails, type ContainerState, type Health, inspectContainers } from './inspect.ts';
-import { COMPOSE_FILES, COMPOSE_ONE_OFF, COMPOSE_PROJECT, COMPOSE_SERVICE } from './labels.ts';
+import {
+  COMPOSE_FILES,
+  COMPOSE_ONE_OFF,
+  COMPOSE_PROJECT,
+  COMPOSE_SERVICE,
+  ROUTER_SERVICE,
+} from './labels.ts';
 
 /** A container as a listing shows it. `project` and `service` are empty for one that isn't Compose's. */
 export interface ServiceContainer {
@@ -50,7 +56,7 @@ export async function listServiceContainers(
   project?: string,
   options: ListOptions = {},
 ): Promise<ServiceContainer[]> {
-  const containers = await listContainers(engine, servicesOf(project), options);
+  const containers = (await listContainers(engine, servicesOf(project), options)).filter(isUsers);
   // A listing can't tell failed probes from a recent pause.
   for (const container of containers.filter(({ health }) => health === 'unhealthy'))
     container.health = (await inspectContainers(engine, [container.id], options))[0]?.health;
@@ -62,7 +68,9 @@ export async function inspectServiceContainers(
   project: string,
   { signal }: Operation,
 ): Promise<ContainerDetails[]> {
-  const ids = (await listContainers(engine, servicesOf(project), { signal })).map(({ id }) => id);
+  const ids = (await listContainers(engine, servicesOf(project), { signal }))
+    .filter(isUsers)
+    .map(({ id }) => id);
   return inspectContainers(engine, ids, { signal });
 }
 
@@ -77,6 +85,10 @@ export async function runningProjects(engine: Engine, { signal }: Operation): Pr
     projects.set(name, [...new Set([...(projects.get(name) ?? []), ...files])]);
   }
   return projects;
+}
+
+function isUsers({ service }: ServiceContainer): boolean {
+  return service !== ROUTER_SERVICE;
 }
 
 function servicesOf(project: string | undefined): { label: string[] } {
@@ -110,14 +122,18 @@ export async function restartContainers(engine: Engine, ids: readonly string[]):
     await api(engine, `POST /containers/${id}/restart`, { query: { t: RESTART_GRACE_SECONDS } });
 }
 
-/** Asks the containers to stop, all at once, and kills those that haven't after `graceSeconds`. */
+/** Asks the containers to stop, all at once, and kills those that haven't after `graceSeconds`, or their own grace period. */
 export async function stopContainers(
   engine: Engine,
   ids: readonly string[],
-  graceSeconds: number,
+  graceSeconds: number | undefined,
   { signal }: Operation,
 ): Promise<void> {
-  const options = { query: { t: graceSeconds }, allow: [NOT_FOUND], signal };
+  const options = {
+    query: graceSeconds === undefined ? undefined : { t: graceSeconds },
+    allow: [NOT_FOUND],
+    signal,
+  };
   await Promise.all(ids.map((id) => api(engine, `POST /containers/${id}/stop`, options)));
 }
 

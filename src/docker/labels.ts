@@ -17,3 +17,6 @@ export const SNAPSHOT = 'dev.ktrdr.snapshot';
 
 /** Starts the labels that name a container's replaced volumes and networks. */
 export const REPLACED = 'dev.ktrdr.replaced';
+
+/** The Compose service that the overlay adds to an untrusted sandbox. Listings of services leave it out. */
+export const ROUTER_SERVICE = 'ktrdr-router';

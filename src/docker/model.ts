@@ -41,6 +41,7 @@ export interface ComposeService {
   external_links?: string[];
   extra_hosts?: string[] | Record<string, string | string[]>;
   dns?: string[];
+  cap_drop?: string[];
   depends_on?: Record<string, ComposeDependency>;
   restart?: string;
   healthcheck?: { disable?: boolean; test?: string[] };
@@ -93,6 +94,7 @@ export interface ComposeVolume {
 /** A network is named and declared in the same way as a volume. */
 export interface ComposeNetwork extends ComposeVolume {
   enable_ipv4?: boolean;
+  internal?: boolean;
   ipam?: { driver?: string; config?: ComposeSubnet[] };
 }
 

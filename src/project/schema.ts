@@ -116,7 +116,11 @@ export const settingsSchema = z.strictObject({
         .regex(/^\w\S*$/, 'must be an image name')
         .optional()
         .describe('Default: ktrdr-coding-agent, built on first use.'),
-      allow: z.array(text).default([]).describe('Hosts that the agent may reach over HTTPS.'),
+      allow: z.array(text).default([]).describe('Hosts that the agent and its services may reach.'),
+      registries: z
+        .boolean()
+        .optional()
+        .describe('False closes the package registries that services install from at start.'),
       secrets: z
         .array(text)
         .default([])

@@ -41,7 +41,7 @@ export interface Settings {
   checks: string[];
   /** Patterns of files that a task may change only with a person's approval. */
   protect: string[];
-  agent: { image?: string; allow: string[]; secrets: string[]; command?: string[] };
+  agent: { image?: string; allow: string[]; registries?: boolean; secrets: string[]; command?: string[] };
 }
 
 /** The only settings that a sandbox's own file sets. They describe its stack, which its Compose files do anyway. */

@@ -2,6 +2,7 @@ import { composeCommand } from '../docker/compose.ts';
 import { hasCode } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
+import { copyInheritedMounts } from './apply/inherited-mounts.ts';
 import { withEngineChosen } from './record/engine.ts';
 import { composeProjectOf } from './record/environment.ts';
 import type { Sandbox } from './record/sandbox.ts';
@@ -34,6 +35,7 @@ export function composeIn(given: Sandbox, args: readonly string[], operation: Op
     try {
       // The command may start containers, or remove them.
       sandbox = await recordAnonymousVolumes(await withEngineChosen(sandbox, operation), operation);
+      if (starts) await copyInheritedMounts({ ...stack, sandbox }, operation);
     } catch (error) {
       // `config` needs no engine, and Compose says so itself for the rest.
       if (!hasCode(error, 'docker-unreachable')) throw error;

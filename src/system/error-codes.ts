@@ -113,6 +113,7 @@ export const ERROR_CODES = {
   'program-missing': [general, 'environment'],
   'repository-lost': [general, 'environment'],
   'resume-failed': [general, 'environment'],
+  'router-failed': [general, 'environment'],
   'run-active': [general, 'user'],
   'run-ambiguous': [general, 'user'],
   'run-finished': [general, 'user'],

@@ -2,6 +2,7 @@ import { createSocket } from 'node:dgram';
 import { readFileSync } from 'node:fs';
 import { createServer, isIPv6 } from 'node:net';
 import { networkInterfaces } from 'node:os';
+import ipaddr from 'ipaddr.js';
 import { hasCode } from './errors.ts';
 import { unlessMissing } from './files.ts';
 import { lines } from './text.ts';
@@ -53,4 +54,12 @@ export function parseRoutes(table: string): string[] {
       const address = Buffer.from(destination, 'hex').reverse().join('.');
       return prefix >= WIDEST_REAL_ROUTE ? [`${address}/${prefix}`] : [];
     });
+}
+
+/** The public IPv4 subnets that this machine is on. No rule about private addresses covers them. */
+export function publicRanges(): string[] {
+  const interfaces = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? []);
+  return interfaces.flatMap(({ family, address, cidr }) =>
+    family === 'IPv4' && cidr && ipaddr.parse(address).range() === 'unicast' ? [cidr] : [],
+  );
 }

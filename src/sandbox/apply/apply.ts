@@ -9,7 +9,7 @@ import { withEngineChosen } from '../record/engine.ts';
 import { composeProjectOf } from '../record/environment.ts';
 import { knownMounts, rememberNamedMounts } from '../record/mounts.ts';
 import { engineOf } from '../record/sandbox.ts';
-import { readTrust, saveTrust } from '../record/trust.ts';
+import { isUntrusted, readTrust, saveTrust } from '../record/trust.ts';
 import { reattachAnonymousVolumes } from '../stack/anonymous-volumes.ts';
 import { reserveSubnets } from '../stack/plan.ts';
 import { recordAnonymousVolumes } from '../stack/resources.ts';
@@ -17,7 +17,9 @@ import { assertIsolated, writeOverlay } from '../stack/stack.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import { buildBaseImages } from './base-images.ts';
 import { removeStaleDependencies, trackDependencies } from './dependencies.ts';
+import { copyInheritedMounts } from './inherited-mounts.ts';
 import { createMountPoints } from './mount-points.ts';
+import { removeOutdatedNetworks, startRouter } from './router.ts';
 import { hasSharedNetworks, joinSharedNetworks } from './shared-networks.ts';
 import { recordTeardown } from './teardown.ts';
 
@@ -35,6 +37,8 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
     await createVolume(engineOf(stack.sandbox), name, options);
   }
   createMountPoints(stack);
+  await copyInheritedMounts(stack, options);
+  await removeOutdatedNetworks(stack, options);
   await buildBaseImages(stack, options);
   recordTeardown(stack);
 
@@ -62,11 +66,12 @@ async function upWithVolumes(given: ApprovedStack, options: ApplyOptions): Promi
   return upOnNetworks(stack, { ...options, build: false });
 }
 
-/** A container joins the shared networks between its creation and its start. */
+/** Between their creation and their start, containers join the shared networks, and a closed network gets its router. */
 async function upOnNetworks(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
-  const startsLater = options.start && hasSharedNetworks(given);
+  const startsLater = options.start && (hasSharedNetworks(given) || isUntrusted(given.sandbox.id));
   const stack = await upWithRetries(given, startsLater ? { ...options, start: false } : options);
   await joinSharedNetworks(stack, options);
+  if (startsLater) await startRouter(stack.sandbox, options);
   return startsLater ? upWithRetries(stack, { ...options, build: false }) : stack;
 }
 

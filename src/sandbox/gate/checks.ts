@@ -1,7 +1,9 @@
 import { presetChecks } from '../../project/preset.ts';
 import { type HttpCheck, SETTINGS_FILE } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
+import { isOnOwnNetwork, routedHost, routerName } from '../overlay/closed-network.ts';
 import { portOf, type SandboxPort } from '../record/sandbox.ts';
+import { isUntrusted } from '../record/trust.ts';
 import type { Stack } from '../stack/stack.ts';
 
 /** Something besides its own health command that a service must pass. */
@@ -43,6 +45,8 @@ export interface Listeners {
   targets: number[];
   /** Those that this machine can connect to: not a remote engine's, or the random ones of replicas. */
   published: SandboxPort[];
+  /** On a closed network, the container that has the published ports, and its name for the service. */
+  router?: { container: string; host: string };
 }
 
 export function listenersOf({ sandbox, settings, model }: Stack, name: string): Listeners {
@@ -51,5 +55,7 @@ export function listenersOf({ sandbox, settings, model }: Stack, name: string): 
   const declared = model.services[name]?.ports?.filter(({ protocol = 'tcp' }) => protocol === 'tcp') ?? [];
   const published = sandbox.ports.filter(({ service, protocol }) => service === name && protocol === 'tcp');
   const targets = (published.length > 0 ? published : declared).map(({ target }) => target);
-  return { targets: [...new Set(targets)], published: sandbox.remoteHost ? [] : published };
+  const isRouted = isUntrusted(sandbox.id) && isOnOwnNetwork(model.services[name] ?? {}, { model, sandbox });
+  const router = isRouted ? { container: routerName(sandbox), host: routedHost(name) } : undefined;
+  return { targets: [...new Set(targets)], published: sandbox.remoteHost ? [] : published, router };
 }

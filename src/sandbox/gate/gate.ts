@@ -9,8 +9,10 @@ import { SETTINGS_FILE } from '../../project/settings.ts';
 import { KtrdrError, messageOf } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
 import { lines } from '../../system/text.ts';
+import { refusedHosts, reportRefusedHosts, startRouter } from '../apply/router.ts';
 import { startService } from '../apply/start.ts';
-import { engineOf } from '../record/sandbox.ts';
+import { engineOf, type Sandbox } from '../record/sandbox.ts';
+import { isUntrusted } from '../record/trust.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import type { Check } from './checks.ts';
 import {
@@ -38,6 +40,7 @@ const POLL_MS = 250;
 export async function passGate(stack: ApprovedStack, options: GateOptions): Promise<void> {
   const { sandbox, model } = stack;
   const engine = engineOf(sandbox);
+  await startRouter(sandbox, options);
   const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
   const deadline = Date.now() + timeoutSeconds * 1000;
   const containers = (await inspectServiceContainers(engine, sandbox.id, options)).filter(({ service }) =>
@@ -82,11 +85,12 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
     for (;;) {
       for (const watch of watches.filter(failedAfterEarlyStart)) watch.retryLater();
       watches.forEach(advance);
-      if (failures.length > 0) throw await gateFailure(engine, failures);
-      if (watches.every(({ verdict }) => hasPassed(verdict))) return;
+      if (failures.length > 0) throw await gateFailure(sandbox, failures);
+      if (watches.every(({ verdict }) => hasPassed(verdict)))
+        return await reportRefusedHosts(sandbox, options);
       if (Date.now() >= deadline) {
         const late = timedOut(watches, timeoutSeconds);
-        throw await gateFailure(engine, late, `, perhaps with a longer --timeout${exemptionAdvice(late)}`);
+        throw await gateFailure(sandbox, late, `, perhaps with a longer --timeout${exemptionAdvice(late)}`);
       }
 
       await sleep(POLL_MS, undefined, { signal: pause.signal }).catch(() => {});
@@ -148,14 +152,17 @@ interface Failure {
 }
 
 const LOG_LINES = 15;
+const CLOSED_NETWORK =
+  ' The sandbox is untrusted, so its services get outside only through the proxy in HTTPS_PROXY.';
 
 /** The error for a failed gate: each service at fault, with its last log lines. */
-async function gateFailure(engine: Engine, failures: readonly Failure[], advice = ''): Promise<KtrdrError> {
-  const logs = await Promise.all(failures.map(({ watch }) => recentLogs(engine, watch)));
+async function gateFailure(sandbox: Sandbox, failures: readonly Failure[], advice = ''): Promise<KtrdrError> {
+  const logs = await Promise.all(failures.map(({ watch }) => recentLogs(engineOf(sandbox), watch)));
+  const refusals = (await refusedHosts(sandbox, {})).map((refusal) => `${refusal.message}. ${refusal.hint}`);
   const reasons = failures.map(({ watch, reason }) => `${watch.service} ${reason}`).join('; ');
   const services = [...new Set(failures.map(({ watch }) => watch.service))].join(' ');
-  const message = [`The stack did not become ready: ${reasons}`, ...logs.flat()].join('\n');
-  const hint = `The stack is left as it is. See 'ktrdr sandbox logs ${services}', then run 'ktrdr sandbox up' again${advice}.`;
+  const message = [`The stack did not become ready: ${reasons}`, ...logs.flat(), ...refusals].join('\n');
+  const hint = `The stack is left as it is. See 'ktrdr sandbox logs ${services}', then run 'ktrdr sandbox up' again${advice}.${isUntrusted(sandbox.id) && refusals.length === 0 ? CLOSED_NETWORK : ''}`;
   return new KtrdrError('gate-failed', message, { hint });
 }
 

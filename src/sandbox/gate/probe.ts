@@ -33,6 +33,10 @@ const EXEC_TIMEOUT_MS = 30_000;
 const HTTP_TIMEOUT_MS = 10_000;
 const MAX_BODY_CHARS = 1024 * 1024;
 const STAYS_OPEN_MS = 200;
+/** Succeeds if the host, its first argument, accepts a connection on one of the ports that follow. */
+const CONNECTS = `process.exitCode = 1;
+const [, host, ...ports] = process.argv;
+for (const port of ports) net.connect({ host, port, family: 4 }, () => process.exit(0)).on('error', () => {});`;
 const RETRY_MS = { first: 40, growth: 1.15, longest: 1000 };
 
 /** Tries each check until it passes, and reports as it goes. Only the signal ends a probe that never passes. */
@@ -99,10 +103,19 @@ async function isListening(
   { engine, container, listeners }: ProbeTarget,
   signal: AbortSignal,
 ): Promise<boolean> {
+  const { router, targets } = listeners;
+  const limits = { signal, timeoutMs: EXEC_TIMEOUT_MS };
+  // A router keeps a connection open while it looks for the service, so we connect from the router itself.
+  if (router)
+    return succeedsIn(
+      engine,
+      router.container,
+      ['node', '-e', CONNECTS, router.host, ...targets.map(String)],
+      limits,
+    );
   const answers = await Promise.all(listeners.published.map((port) => keepsConnectionOpen(port, signal)));
   if (answers.includes(true)) return true;
-  const command = whenListening('any', listeners.targets, ['true']);
-  return succeedsIn(engine, container().id, command, { signal, timeoutMs: EXEC_TIMEOUT_MS });
+  return succeedsIn(engine, container().id, whenListening('any', targets, ['true']), limits);
 }
 
 /** Docker's proxy accepts a connection even when nothing listens, and then closes it. So accepting proves nothing. */

@@ -27,13 +27,13 @@ function rename(
   if (!old || ownName(old, input) === old) return;
   draft.setInService(name, ['container_name'], ownName(old, input));
   draft.note('own', 'container-renamed', old, `container name ${old} → ${ownName(old, input)}`);
-  for (const network of Object.keys(networks))
-    draft.setInService(name, ['networks', network, 'aliases'], [old]);
+  for (const network of Object.keys(networks)) draft.addAlias(name, network, old);
 }
 
 function rewriteReferences(name: string, service: ComposeService, input: OverlayInput, draft: Draft): void {
   const mayJoin = (container: string, key: string) =>
-    isOwnName(container, input.sandbox) ||
+    // A closed network's router has the sandbox's name too.
+    (!input.closed && isOwnName(container, input.sandbox)) ||
     requireShared(input, draft, {
       entry: container,
       code: 'container-shared',

@@ -24,6 +24,21 @@ export class Override {
 
 type Patch = Record<string, unknown>;
 
+/** How an untrusted sandbox's services get out. */
+export interface ClosedNetwork {
+  /** `agent.allow`. */
+  allow: readonly string[];
+  /** Package registries that they may reach as well. */
+  registries: readonly string[];
+  /** The router's image, which has Node.js, and the path of its program. */
+  image: string;
+  program: string;
+  /** The public subnets that this machine is on. */
+  localRanges: string[];
+  /** The variables that name the user's own proxy. */
+  proxyVariables: Record<string, string | undefined>;
+}
+
 /** What each part of the overlay reads. */
 export interface OverlayInput {
   model: ComposeModel;
@@ -32,6 +47,8 @@ export interface OverlayInput {
   bind: string;
   /** The root's `.env`, which a program may read itself. */
   dotenv?: Record<string, string>;
+  /** Set while the sandbox is untrusted. */
+  closed?: ClosedNetwork;
   /** By service. */
   baseImages: ReadonlyMap<string, BaseImage[]>;
   /** Set for an untrusted sandbox. */
@@ -52,6 +69,7 @@ export class Draft {
   readonly findings: Finding[] = [];
   /** The Dockerfiles that the overlay names in place of the user's. */
   readonly dockerfiles: DockerfileCopy[] = [];
+  readonly #aliases = new Map<string, string[]>();
   readonly #mounts = new Map<string, ComposeMount[]>();
 
   /** Adds a mount to a service. It replaces the user's, or an earlier part's, at the same target. */
@@ -59,6 +77,12 @@ export class Draft {
     const others = this.#mounts.get(service)?.filter(({ target }) => target !== mount.target) ?? [];
     this.#mounts.set(service, [...others, mount]);
     this.setInService(service, ['volumes'], this.#mounts.get(service));
+  }
+
+  addAlias(service: string, network: string, alias: string): void {
+    const key = JSON.stringify([service, network]);
+    this.#aliases.set(key, [...(this.#aliases.get(key) ?? []), alias]);
+    this.setInService(service, ['networks', network, 'aliases'], this.#aliases.get(key));
   }
 
   /** Older Composes don't recreate a container when only the name of its volume or network changes. A new label does it. */

@@ -46,6 +46,12 @@ function noteNetwork(key: string, ownName: string, input: OverlayInput, draft: D
   const { model, sandbox, share } = input;
   const network = model.networks?.[key];
   if (!network) return;
+  if (input.closed) {
+    const message = `network ${network.name} is not shared while the sandbox is untrusted`;
+    if (network.name !== `${sandbox.id}_${key}` && isListed(key, network, share))
+      draft.note('changed', 'network-withheld', key, message, 'To end that: ktrdr sandbox trust');
+    return;
+  }
   if (keepsSubnet(network)) {
     requireShared(input, draft, {
       entry: share.includes(network.name) ? network.name : key,

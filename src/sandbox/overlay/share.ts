@@ -6,7 +6,10 @@ import { SETTINGS_FILE } from '../../project/settings.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import type { Draft, OverlayInput } from './draft.ts';
 
-export type SharingInput = Pick<OverlayInput, 'model' | 'sandbox' | 'share'>;
+export type SharingInput = Pick<OverlayInput, 'model' | 'sandbox' | 'share'> & {
+  /** Truthy while the sandbox is untrusted. */
+  closed?: OverlayInput['closed'] | boolean;
+};
 
 /** The host's network. */
 export const HOST = 'host';

@@ -19,8 +19,13 @@ const DEFAULT_PREFIX = 24;
 const MAX_TRIES = 8192n;
 
 /** A subnet for each of the sandbox's own networks that overlaps none in `taken`. Existing subnets are kept. */
-export function planSubnets(sandbox: Sandbox, model: ComposeModel, taken: () => string[]): SandboxSubnet[] {
-  const wanted = Object.entries(ownNetworks({ model, sandbox })).flatMap(([network, definition]) =>
+export function planSubnets(
+  sandbox: Sandbox,
+  model: ComposeModel,
+  taken: () => string[],
+  closed = false,
+): SandboxSubnet[] {
+  const wanted = Object.entries(ownNetworks({ model, sandbox, closed })).flatMap(([network, definition]) =>
     subnetsWanted(definition).map((original) => ({ network, original })),
   );
   const ours = [

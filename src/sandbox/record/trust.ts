@@ -13,6 +13,8 @@ export interface Trust {
   commit?: string;
   /** Set while images and containers may date from before `trusted` last changed. */
   outdated?: boolean;
+  /** The package registries that its services installed from when it became untrusted. */
+  registries?: string[];
   /** When untrusted code first had the folder, in milliseconds. */
   since?: number;
   /** The variables that it had then, and those that the main checkout's settings give it. */

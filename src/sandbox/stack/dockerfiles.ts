@@ -14,7 +14,7 @@ type Build = NonNullable<ComposeService['build']>;
 export function baseImagesOf({ services }: ComposeModel, sandbox: Sandbox): Map<string, BaseImage[]> {
   return new Map(
     Object.entries(services).flatMap(([name, { build }]) =>
-      build ? [[name, baseImages(bytesOf(build, sandbox).replaceAll('\r', ''), build.args)]] : [],
+      build ? [[name, baseImages(dockerfileOf(build, sandbox).replaceAll('\r', ''), build.args)]] : [],
     ),
   );
 }
@@ -26,7 +26,7 @@ export function writeDockerfiles(
 ): void {
   for (const { path, service, images } of copies) {
     const { build = {} } = model.services[service] ?? {};
-    writeAtomic(path, Buffer.from(replaceBaseImages(bytesOf(build, sandbox), images), 'latin1'));
+    writeAtomic(path, Buffer.from(replaceBaseImages(dockerfileOf(build, sandbox), images), 'latin1'));
     // A Dockerfile's own ignore file is found by its name.
     const ignored = readIfFile(`${pathOf(build, sandbox)}.dockerignore`);
     if (ignored) writeAtomic(`${path}.dockerignore`, Buffer.from(ignored, 'latin1'));
@@ -35,7 +35,7 @@ export function writeDockerfiles(
 }
 
 /** One character for each byte, without a byte order mark. */
-function bytesOf(build: Build, sandbox: Sandbox): string {
+export function dockerfileOf(build: Build, sandbox: Sandbox): string {
   if (build.dockerfile_inline) return Buffer.from(build.dockerfile_inline).toString('latin1');
   return readIfFile(pathOf(build, sandbox)).replace(/^\xEF\xBB\xBF/, '');
 }

@@ -12,6 +12,7 @@ import { presetPortList, recoveredPorts } from '../ports/reserved.ts';
 import { entryOf, othersIn, updateRegistry } from '../record/registry.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { saveRecord } from '../record/store.ts';
+import { isUntrusted } from '../record/trust.ts';
 import type { ResolvedCompose } from './resolve.ts';
 import { withVariables } from './variables.ts';
 
@@ -41,7 +42,7 @@ export function reserveSubnets(
 ): Promise<Sandbox> {
   return updateRegistry(operation, (instances) => {
     const taken = () => [...avoid, ...rangesInUse(othersIn(instances, sandbox))];
-    return saveRecord({ ...sandbox, subnets: planSubnets(sandbox, model, taken) });
+    return saveRecord({ ...sandbox, subnets: planSubnets(sandbox, model, taken, isUntrusted(sandbox.id)) });
   });
 }
 
@@ -57,7 +58,7 @@ export async function planStack(
   const stack = source
     ? {
         ports: withMemberPorts(ports, source.model),
-        subnets: planSubnets(sandbox, source.model, () => rangesInUse(others)),
+        subnets: planSubnets(sandbox, source.model, () => rangesInUse(others), isUntrusted(sandbox.id)),
         ...servicesOf(sandbox, source.model, settings),
       }
     : { ports: presetPortList(slot, settings.bind), mainService: PRESET_MAIN_SERVICE };

@@ -16,8 +16,9 @@ import type { SlotChoice } from '../ports/allocate.ts';
 import { overlayPath } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { ignoredSettings, settingsOf } from '../record/settings.ts';
-import { readTrust } from '../record/trust.ts';
+import { isUntrusted, readTrust } from '../record/trust.ts';
 import type { Project } from '../worktree/identity.ts';
+import { closedNetworkOf, prepareClosedNetwork } from './closed-network.ts';
 import { baseImagesOf, writeDockerfiles } from './dockerfiles.ts';
 import type { StackFiles } from './files.ts';
 import { ignoreComposeDotenv, warnOfPlainCompose } from './plain-compose.ts';
@@ -72,7 +73,7 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
 }
 
 export function sharingOf({ sandbox, settings, model }: Stack): SharingInput {
-  return { sandbox, model, share: settings.share };
+  return { sandbox, model, share: settings.share, closed: isUntrusted(sandbox.id) };
 }
 
 export function overlayOf({ sandbox, settings, model }: Stack): Overlay {
@@ -83,6 +84,7 @@ export function overlayOf({ sandbox, settings, model }: Stack): Overlay {
     sandbox,
     withheld,
     dotenv,
+    closed: closedNetworkOf(sandbox, settings),
     baseImages: baseImagesOf(model, sandbox),
     ...settings,
   });
@@ -103,6 +105,7 @@ export function assertIsolated(stack: Stack): void {
 
 export function writeOverlay(stack: Stack): { findings: Finding[]; changed: boolean } {
   const { sandbox, model } = stack;
+  prepareClosedNetwork(sandbox, stack.settings, model);
   const { yaml, findings, dockerfiles } = overlayOf(stack);
   writeDockerfiles(dockerfiles, model, sandbox);
   const changed = yaml !== readText(overlayPath(sandbox), 16);

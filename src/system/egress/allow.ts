@@ -1,5 +1,6 @@
 // Which outside hosts the agent may reach. No connection or look-up is made here.
 import ipaddr from 'ipaddr.js';
+import { overlaps, parseBlock } from '../cidr.ts';
 import { KtrdrError } from '../errors.ts';
 
 export interface Destination {
@@ -56,6 +57,7 @@ function isNamed(rules: readonly Destination[], { host, port }: Destination): bo
 /**
  * Of the addresses that a listed name resolves to, those that may be used. Whoever runs a name's DNS can
  * point it anywhere, so an address that isn't public, or is this machine's, must be listed itself.
+ * `ownAddresses` may hold whole subnets.
  */
 export function usableAddresses(
   rules: readonly Destination[],
@@ -63,11 +65,15 @@ export function usableAddresses(
   resolved: readonly string[],
   ownAddresses: readonly string[],
 ): string[] {
-  const own = ownAddresses.map((address) => ipaddr.process(address).toString());
+  const own = ownAddresses.map((text) =>
+    parseBlock(text.includes('/') ? text : ipaddr.process(text).toString()),
+  );
   return resolved.filter((text) => {
     const address = ipaddr.process(text);
     if (isNamed(rules, { host: address.toString(), port })) return true;
     if (host === 'localhost' && isNamed(rules, { host, port })) return address.range() === 'loopback';
-    return address.range() === 'unicast' && !own.includes(address.toString());
+    return (
+      address.range() === 'unicast' && !own.some((block) => overlaps(block, parseBlock(address.toString())))
+    );
   });
 }

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { idleService, type SandboxFolder, testWorld } from '../../support/index.ts';
 
@@ -40,6 +41,14 @@ test("outside mounts are private unless shared, and mounts of the main checkout 
   await sandbox.ktrdrOk(['sandbox', 'down']);
   await sandbox.ktrdrOk(['sandbox', 'up']);
   expect(await run(`cd /m; cat ${files.join(' ')}`)).toBe('own'.repeat(files.length));
+
+  // A sandbox that an earlier release started has no private mounts, and its data is in the originals.
+  await sandbox.ktrdrOk(['sandbox', 'down']);
+  for (const name of ['mounts', 'private-mounts.json'])
+    rmSync(`${world.ktrdrHome}/sandbox/state/${sandbox.id}/${name}`, { recursive: true });
+  await sandbox.ktrdrOk(['sandbox', 'up']);
+  expect(await run('cat /m/uploads/photo /m/single.json; printf own >/m/uploads/photo')).toBe('mainmain');
+  expect(world.read('uploads/photo')).toBe('main');
 });
 
 test("an external network is the sandbox's own, and on a shared one no service's name leads to another stack", async () => {
