@@ -1,14 +1,15 @@
 import { composeCommand } from '../docker/compose.ts';
-import { hasCode } from '../system/errors.ts';
+import { hasCode, KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
 import { copyInheritedMounts } from './apply/inherited-mounts.ts';
 import { withEngineChosen } from './record/engine.ts';
 import { composeProjectOf } from './record/environment.ts';
 import type { Sandbox } from './record/sandbox.ts';
+import { readTrust } from './record/trust.ts';
 import { withSandboxData } from './snapshots/unfinished.ts';
 import { recordAnonymousVolumes } from './stack/resources.ts';
-import { assertIsolated, prepareStack } from './stack/stack.ts';
+import { assertIsolated, prepareStack, type Stack } from './stack/stack.ts';
 import { assertApproved, unapprovedError, withoutSecrets } from './trust/approval.ts';
 
 /** Subcommands that only inspect or stop a stack, and so need no approval. */
@@ -19,13 +20,15 @@ const STARTS_NOTHING =
 export function composeIn(given: Sandbox, args: readonly string[], operation: Operation): Promise<Command> {
   return withSandboxData(given, operation, async (current) => {
     const prepared = await prepareStack(current, operation);
-    const starts = mayStartContainers(args);
+    const starts = mayRunCode(args, prepared);
     const { signal, onEvent } = operation;
     const stack = await (starts
       ? assertApproved(prepared, { signal, onEvent })
       : withoutSecrets(prepared, { signal }));
-    if (starts) assertIsolated(stack);
-    else {
+    if (starts) {
+      assertIsolated(stack);
+      assertImagesCurrent(stack);
+    } else {
       const changes = unapprovedError(stack);
       const hint = 'Compose uses them, as they are in the files.';
       if (changes)
@@ -44,7 +47,22 @@ export function composeIn(given: Sandbox, args: readonly string[], operation: Op
   });
 }
 
-/** An option before the subcommand could hide a start, so it counts as one. */
-function mayStartContainers([subcommand = 'help']: readonly string[]): boolean {
-  return !STARTS_NOTHING.includes(subcommand);
+/** An option before the subcommand could hide a start. Stopping runs providers, on the host, and `pre_stop` hooks. */
+function mayRunCode([subcommand = 'help']: readonly string[], { model }: Stack): boolean {
+  const hasTeardown = Object.values(model.services).some(({ provider, pre_stop }) => provider ?? pre_stop);
+  return !STARTS_NOTHING.includes(subcommand) || (hasTeardown && ['down', 'rm', 'stop'].includes(subcommand));
+}
+
+/** Compose would reuse an image that was built while the sandbox had real secrets. */
+function assertImagesCurrent({ sandbox, model }: Stack): void {
+  const { trusted, outdated } = readTrust(sandbox.id);
+  if (trusted || !outdated || !sandbox.engine || !Object.values(model.services).some(({ build }) => build))
+    return;
+  throw new KtrdrError(
+    'stack-unapproved',
+    `The images of ${sandbox.name} may date from before it became untrusted`,
+    {
+      hint: `Rebuild them first: ktrdr sandbox up --sandbox ${sandbox.name}`,
+    },
+  );
 }

@@ -2,6 +2,7 @@ import { constants } from 'node:os';
 import { execOnStreams, findShell, terminalCommand } from '../../sandbox/exec.ts';
 import { hostEnvironment } from '../../sandbox/record/environment.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { isUntrusted } from '../../sandbox/record/trust.ts';
 import { isInside, workingFolder } from '../../system/files.ts';
 import { attach, hasTerminal } from '../attach.ts';
 import type { Terminal } from '../terminal.ts';
@@ -38,6 +39,11 @@ export async function shellCommand(terminal: Terminal, chosen: string | undefine
 export async function runCommand(terminal: Terminal, argv: [string, ...string[]]): Promise<void> {
   const [program, ...args] = argv;
   const sandbox = await currentSandbox(terminal);
+  if (isUntrusted(sandbox.id))
+    terminal.log(
+      `Notice: sandbox ${sandbox.name} is untrusted, and this command can run its unreviewed files`,
+      'yellow',
+    );
   const cwd = isInside(sandbox.path, workingFolder()) ? workingFolder() : sandbox.path;
   await attach({ program, args, cwd, env: { ...hostEnvironment(sandbox), PWD: cwd } });
 }

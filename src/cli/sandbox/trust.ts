@@ -1,3 +1,4 @@
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { sandboxStatus } from '../../sandbox/status.ts';
 import { type TrustReview, trustSandbox } from '../../sandbox/trust.ts';
 import { shellWord } from '../../system/text.ts';
@@ -10,7 +11,7 @@ const LINES_SHOWN = 40;
 export async function trustCommand(terminal: Terminal, { force }: { force?: boolean }): Promise<void> {
   const sandbox = await currentSandbox(terminal);
   const review = async (changes: TrustReview) => {
-    for (const line of describe(changes, sandbox.path)) terminal.log(line);
+    for (const line of describe(changes, sandbox)) terminal.log(line);
     if (!force)
       await terminal.confirm(
         `Trust '${sandbox.name}'? Its code can then use your secrets and run on this machine.`,
@@ -31,7 +32,7 @@ export async function trustCommand(terminal: Terminal, { force }: { force?: bool
 
 function describe(
   { base, commits, files, uncommitted, ignored, stack, hooks, secrets }: TrustReview,
-  path: string,
+  { gitDir, path }: Sandbox,
 ): string[] {
   const section = (title: string, lines: string[], limit = LINES_SHOWN) => {
     const more = lines.length > limit ? [`and ${lines.length - limit} more`] : [];
@@ -39,6 +40,16 @@ function describe(
       ? [`${title}:`, ...[...lines.slice(0, limit), ...more].map((line) => `  ${line}`)]
       : [];
   };
+  // Untrusted code may have changed the folder's `.git` file, or put a repository in a submodule's place.
+  const diff = [
+    'git',
+    '-C',
+    path,
+    `--git-dir=${gitDir}`,
+    'diff',
+    '--ignore-submodules=dirty',
+    base.slice(0, 12),
+  ];
   const changes = [
     ...section('Commits', commits),
     ...section('Files that they change', files),
@@ -55,7 +66,7 @@ function describe(
     ...section('Hooks that will run on this machine', hooks),
     ...section('Files that get their real secrets back', secrets),
     ...(files.length + uncommitted.length > 0
-      ? [`Read the changes with: git -C ${shellWord(path)} diff ${base.slice(0, 12)}`]
+      ? [`Read the changes with: ${diff.map(shellWord).join(' ')}`]
       : []),
   ];
 }

@@ -2,12 +2,13 @@
 // untrusted, every command compares its stack with the pin.
 
 import { rmSync } from 'node:fs';
+import { resolve as resolvePath } from 'node:path';
 import { inspectContainers } from '../../docker/inspect.ts';
 import { bindSources } from '../../docker/mounts.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import { realPath, unlessUnreadable } from '../../system/files.ts';
+import { isInside, realPath, unlessUnreadable } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import { readState, writeState } from '../../system/state-file.ts';
+import { isObject, readState, writeState } from '../../system/state-file.ts';
 import { readUsersDotenv } from '../files/env-file.ts';
 import { engineOf, type Sandbox, statePath } from '../record/sandbox.ts';
 import { trustedSettingsOf } from '../record/settings.ts';
@@ -48,12 +49,26 @@ export async function assertApproved(
 ): Promise<ApprovedStack> {
   const { approve, trustStackChanges = false } = options;
   const stack = await withoutSecrets(given, options);
+  assertNoProviderInFolder(stack);
   await approve?.(stack);
   approveLinks(stack, trustStackChanges || approve !== undefined);
   if (trustStackChanges && isUntrusted(stack.sandbox.id)) pinStack(stack);
   const objection = approve ? undefined : unapprovedError(stack);
   if (objection) throw objection;
   return stack as ApprovedStack;
+}
+
+/** Compose runs a provider on the host. Approving the stack wouldn't cover later edits to that program. */
+function assertNoProviderInFolder({ sandbox, model }: Stack): void {
+  if (!isUntrusted(sandbox.id)) return;
+  for (const [name, { provider }] of Object.entries(model.services)) {
+    const program = isObject(provider) && typeof provider.type === 'string' ? provider.type : '';
+    if (!program.includes('/') || !isInside(sandbox.path, realPath(resolvePath(sandbox.path, program))))
+      continue;
+    const message = `Sandbox ${sandbox.name} is untrusted, and the provider of ${name} would run its ${program} on this machine`;
+    const hint = `Review its files, and then: ktrdr sandbox trust --sandbox ${sandbox.name}`;
+    throw new KtrdrError('hook-untrusted', message, { hint });
+  }
 }
 
 /** The stack as an untrusted sandbox may have it. Call it under the sandbox's lock. */

@@ -89,6 +89,8 @@ test('the stack may change in harmless ways, and reaches no further without appr
   expect((await a.ktrdrOk(['sandbox', 'up', '--trust-stack-changes', '--json'], { env })).json).toMatchObject(
     { trusted: false },
   );
+  a.write(compose({}, { cloud: { provider: { type: './tool' } } }));
+  expect((await a.ktrdr(['sandbox', 'compose', '--', 'down'])).stderr).toContain('would run its ./tool');
   a.write(compose({ hostname: '${GREETING}', cap_add: ['NET_ADMIN'] }));
   expect((await errorOf(a, ['sandbox', 'up'], env))?.message).toMatch(
     /approved:\n {2}\+ services.web.cap_add: \["NET_ADMIN"\]$/,
