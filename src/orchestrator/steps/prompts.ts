@@ -94,7 +94,8 @@ Reach it at localhost, on the ports in these variables of your environment:
 ${settings.join('\n')}
 You have no Docker. \`stack status\`, \`stack logs SERVICE\` and \`stack restart SERVICE\` act on the services.
 After a failed attempt, services may be stopped: restart those that you need.
-Images are rebuilt and Compose files applied after you finish. A change to the stack's definition needs a person's approval.`;
+Images are rebuilt and Compose files applied after you finish. A change that reaches outside the stack, such as a host mount or a privilege, needs a person's approval.
+Keys for outside services are placeholders, so calls to those fail. Leave them as they are.`;
 }
 
 function verification({ checks }: Run): string {

@@ -9,8 +9,8 @@ import { dropNewBranch } from '../../git/worktrees.ts';
 import { createSandbox } from '../../sandbox/create.ts';
 import { destroy } from '../../sandbox/destroy.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
-import { allRecords } from '../../sandbox/record/store.ts';
-import { hasUntrustedCommits } from '../../sandbox/trust/commits.ts';
+import { allRecords, readRecord } from '../../sandbox/record/store.ts';
+import { isUntrustedSource } from '../../sandbox/trust/state.ts';
 import { chownForCheckout } from '../../sandbox/worktree/foreign-files.ts';
 import { isInside, listFolder, realPath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
@@ -22,7 +22,7 @@ const PACKAGE_FOLDERS = ['node_modules', '.venv', 'venv'];
 export async function createScratch(run: Run, { signal }: Operation): Promise<Sandbox> {
   await removeScratch(run);
   const name = scratchName(run);
-  const hostHooks = !(await hasUntrustedCommits(run.sandbox, run.base));
+  const hostHooks = !(await isUntrustedSource(readRecord(run.sandbox.id) ?? run.sandbox, run.base));
   return createSandbox({
     name,
     cwd: run.sandbox.path,

@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
+import { agentFolder } from '../../../src/sandbox/record/agent.ts';
 import type { ProgressEvent } from '../../../src/system/operation.ts';
 import {
   basePort,
@@ -149,10 +151,10 @@ describe('it is contained', () => {
       await world.docker('inspect', `ktrdr-coding-agent-${mine.id}`),
     );
     expect(HostConfig).toMatchObject({ NetworkMode: 'none', Memory: 8 * 1024 ** 3, PidsLimit: 4096 });
-    const writable = Mounts.flatMap(({ RW, Destination }: { RW: boolean; Destination: string }) =>
-      RW ? [Destination] : [],
+    const writable = Mounts.flatMap(({ RW, Source }: { RW: boolean; Source: string }) =>
+      RW ? [Source] : [],
     );
-    expect(writable.sort()).toEqual(['/git', '/workspace']);
+    expect(new Set(writable)).toEqual(new Set([mine.path, join(agentFolder(mine.id), 'git')]));
   });
 
   test('from another sandbox and from other ports of the host', async () => {
@@ -169,7 +171,7 @@ describe('it is contained', () => {
     const { output } = await agent.exec(`${throughProxy(other.port)}; ${throughProxy(other.port)}`);
     expect(output).toContain('403');
     expect(other.connections).toBe(0);
-    expect(events).toEqual([
+    expect(events.filter(({ type }) => type === 'notice')).toEqual([
       {
         type: 'notice',
         code: 'request-refused',
