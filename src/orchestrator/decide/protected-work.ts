@@ -19,6 +19,7 @@ export interface Work {
 const TEST_NAME = /(^|\/)test_[^/]+\.py$|[._-](test|spec|cy)\.\w+$|[a-z\d](Tests?|Spec)\.\w+$/;
 const TEST_FOLDER =
   /(^|\/)(tests?|specs?|__tests__|e2e)\/.*\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|php|exs|sh|bats|sql|feature)$/;
+const NO_OP = /^\s*((true|:|exit 0|echo\b.*|#.*)\s*)?$/;
 const TEST_CASE =
   /^\s*((it|test)(\.(each|concurrent|only))?\s*[("'`]|(async )?def test_|func Test|(public )?function test|@Test\b|#\[(\w+::)?test\b|\[(Fact|Test|Theory)\]|Scenario:)/gm;
 
@@ -26,12 +27,14 @@ const TEST_CASE =
 export async function needsApproval(work: Work): Promise<string[]> {
   const findings = [
     ...(await deletedTests(work)).map((file) => [file, `deletes tests in ${file}`]),
-    ...(await changedScripts(work)),
     ...work.protected.map((file) => [file, `changes ${file}, which is protected`]),
     ...work.changed.filter((file) => file === SETTINGS_FILE).map((file) => [file, `changes ${file}`]),
     ...work.removedServices.map((name) => [name, `removes the service ${name}, which the gate checked`]),
   ];
-  return findings.flatMap(([subject = '', line = '']) => (mentions(work.assignment, subject) ? [] : line));
+  const unasked = findings.flatMap(([subject = '', line = '']) =>
+    mentions(work.assignment, subject) ? [] : line,
+  );
+  return [...unasked, ...(await changedScripts(work))];
 }
 
 /** Whether the text has the file's path, or its name with no other folder before it. */
@@ -70,17 +73,24 @@ async function deletedTests({ changed, before, after }: Work): Promise<string[]>
   return gone;
 }
 
-async function changedScripts({ checks, changed, before, after }: Work): Promise<string[][]> {
+async function changedScripts({ assignment, checks, changed, before, after }: Work): Promise<string[]> {
   const findings = new Map<string, string>();
   for (const check of checks) {
     const [old, current] = await Promise.all([scriptsOf(check, before), scriptsOf(check, after)]);
     for (const [key, { file, text }] of old) {
       // Adding to a test is ordinary work, also where a check names it.
       if (TEST_NAME.test(file) || !changed.includes(file) || current.get(key)?.text === text) continue;
-      findings.set(file, `changes what the check "${firstLine(check)}" runs, in ${file}`);
+      // A task names package.json to add a dependency, which is no reason for a check to stop checking.
+      const isEmptied = runsNothing(current.get(key)?.text ?? text) && !runsNothing(text);
+      if (isEmptied || !mentions(assignment, file))
+        findings.set(file, `changes what the check "${firstLine(check)}" runs, in ${file}`);
     }
   }
-  return [...findings];
+  return [...findings.values()];
+}
+
+function runsNothing(script: string): boolean {
+  return script.split(/[\n;]|&&/).every((command) => NO_OP.test(command));
 }
 
 function isTest(path: string): boolean {

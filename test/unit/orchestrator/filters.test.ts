@@ -34,7 +34,7 @@ test("an agent's commits are stored through the trusted filters, once, and throu
     await filterCommits(gitDir, base, tip, String),
   ]).toEqual([tip, tip]);
 
-  await seedFilteredFiles(gitDir, `${tip}^`, join(world.path, 'seed'));
+  await seedFilteredFiles(gitDir, `${tip}^`, join(world.path, 'seed'), []);
   expect([world.read('seed/filtered/old [1].secret'), world.read('seed/filtered/né.secret')]).toEqual([
     'old',
     'new',

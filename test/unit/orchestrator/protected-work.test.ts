@@ -35,14 +35,14 @@ function findings(check: string, edits: Tree, assignment = ''): Promise<string[]
 }
 
 test.each<[string, Tree]>([
-  ['npm test', { 'package.json': scripts({ test: 'true' }) }],
-  ['CI=1 pnpm run test', { 'package.json': scripts({ unit: 'true' }) }],
+  ['npm test', { 'package.json': scripts({ test: 'ls' }) }],
+  ['CI=1 pnpm run test', { 'package.json': scripts({ unit: 'ls' }) }],
   ['yarn test', { 'package.json': scripts({ pretest: 'rm *.test.js' }) }],
-  ['cd web && npm test', { 'web/package.json': scripts({ unit: 'true' }) }],
+  ['cd web && npm test', { 'web/package.json': scripts({ unit: 'ls' }) }],
   ['npm --prefix web test', { 'web/package.json': undefined }],
   ['make check', { Makefile: PROJECT.Makefile?.replace('ruff check', 'true') }],
-  ['make', { 'ci/run.sh': 'true' }],
-  ['bash -e ci/run.sh', { 'ci/run.sh': 'true' }],
+  ['make', { 'ci/run.sh': 'ls' }],
+  ['bash -e ci/run.sh', { 'ci/run.sh': 'ls' }],
   ['true', { 'a.test.js': "test('one', f);\ntest.skip('two', f);" }],
   ['true', { 'tests/test_b.py': undefined, 'c.test.js': "test('other', f);" }],
   ['true', { 'ktrdr.yaml': 'checks: []' }],
@@ -65,6 +65,11 @@ test.each<[string, Tree]>([
   ['true', { 'tests/data.json': undefined }],
 ])('with the check `%s`, %j is ordinary work', async (check, edits) => {
   expect(await findings(check, edits)).toEqual([]);
+});
+
+test('a script that no longer runs anything needs approval, whatever the task names', async () => {
+  const edits = { 'package.json': scripts({ test: 'echo ok && exit 0' }) };
+  expect(await findings('npm test', edits, 'Add pg to package.json.')).toHaveLength(1);
 });
 
 test('scripts that call each other are followed to an end', async () => {
