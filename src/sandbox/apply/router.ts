@@ -37,12 +37,14 @@ export async function removeOutdatedNetworks(stack: Stack, operation: Operation)
 /** Starts the router, if the stack has one, and returns once it serves. A service may need the proxy at once. */
 export async function startRouter(sandbox: Sandbox, operation: Operation): Promise<void> {
   const engine = engineOf(sandbox);
-  const found = await findRouter(sandbox, operation);
-  if (!found || found.state === 'running') return;
-  await startContainer(engine, found.id, found.state === 'restarting' ? 'restart' : 'start');
-  const router = (await findRouter(sandbox, operation)) ?? found;
+  const router = await findRouter(sandbox, operation);
+  if (!router || router.state === 'running') return;
+  // The log of an earlier run says "ready" too.
+  let after: string | undefined;
+  for await (const { time } of readLog(engine, router, { tail: 1 })) after = time;
+  await startContainer(engine, router.id, router.state === 'restarting' ? 'restart' : 'start');
   const lines: string[] = [];
-  const request = { follow: true, after: router.startedAt, signal: operation.signal };
+  const request = { follow: true, after, signal: operation.signal };
   for await (const { text } of readLog(engine, router, request)) {
     if (parseEvent(text)?.type === 'ready') return;
     lines.push(text);

@@ -4,7 +4,12 @@ import { basename, dirname, join } from 'node:path';
 import { bestEffort, hasCode } from '../../system/errors.ts';
 import { isInside, uniqueSuffix } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
-import { privatePath, readPrivateMounts, savePrivateMounts } from '../record/private-mounts.ts';
+import {
+  leavesPrivateMounts,
+  privatePath,
+  readPrivateMounts,
+  savePrivateMounts,
+} from '../record/private-mounts.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 
 const SETTINGS_LIMITS = { entries: 200, bytes: 1024 * 1024 };
@@ -42,7 +47,7 @@ export function makePrivateMounts(
 
 function create(original: string, id: string, operation: Operation): void {
   const path = privatePath(id, original);
-  if (fs.lstatSync(path, { throwIfNoEntry: false })) return;
+  if (fs.lstatSync(path, { throwIfNoEntry: false }) || leavesPrivateMounts(id, original)) return;
   // What lies below may be open to every user, for a service's sake.
   const root = privatePath(id, '/');
   fs.mkdirSync(root, { recursive: true, mode: 0o700 });

@@ -157,6 +157,8 @@ function routerService(
     cap_drop: ['ALL'],
     security_opt: ['no-new-privileges'],
     healthcheck: { disable: true },
+    // We read its log, which the engine's default driver may not keep.
+    logging: { driver: 'json-file' },
     restart: 'unless-stopped',
     stop_signal: 'SIGKILL',
   };

@@ -4,7 +4,7 @@ import { isAbsolute, join, relative } from 'node:path';
 import type { ComposeMount, ComposeVolume } from '../../docker/model.ts';
 import { bestEffort } from '../../system/errors.ts';
 import { homePath, isInside, realPath } from '../../system/files.ts';
-import { privatePath } from '../record/private-mounts.ts';
+import { leavesPrivateMounts, privatePath } from '../record/private-mounts.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import type { Draft, OverlayInput } from './draft.ts';
 import { addToShare, entryForPath, isListed, type SharingInput, sharedPath } from './share.ts';
@@ -14,7 +14,7 @@ const ENDPOINTS =
   /^\/(dev|proc|sys|tmp\/\.X11-unix)(\/|$)|^(\/var)?\/run($|\/(dbus|udev|user|systemd|host-services)(\/|$))|\.sock$/;
 /** The system's own files, which services mount in order to read them. */
 const SYSTEM_FOLDERS =
-  /^\/(boot|(usr\/)?lib\/(modules|firmware)|usr\/(src|share)|etc\/(ssl|pki)|var\/lib\/docker)(\/|$)/;
+  /^\/(boot|(usr\/)?lib\/(modules|firmware)|usr\/(src|share\/(zoneinfo|fonts|ca-certificates))|etc\/(ssl|pki)|var\/lib\/docker)(\/|$)/;
 
 interface Placement {
   /**
@@ -42,6 +42,7 @@ export function isolateMounts(input: OverlayInput, draft: Draft): void {
     const message = `${entry} is outside the worktree, so the sandbox writes to its own: ${privatePath(input.sandbox.id, original)}`;
     draft.note('changed', 'mount-private', original, message, `To use the original, ${addToShare(entry)}.`);
   }
+  blockEscapingLinks(input, originals, draft);
   for (const section of ['secrets', 'configs'] as const) {
     for (const [key, { file }] of Object.entries(input.model[section] ?? {})) {
       const own = file && branchPath(file, key, input, draft);
@@ -169,6 +170,21 @@ export function holdsMainCheckout(folder: string, { path, mainPath }: Sandbox): 
 
 function checkoutsOf({ path, mainPath = path }: Sandbox): string[] {
   return isInside(mainPath, path) ? [mainPath] : [mainPath, path];
+}
+
+function blockEscapingLinks(input: SharingInput, originals: readonly string[], draft: Draft): void {
+  const { model, sandbox } = input;
+  const sources = [
+    ...Object.values(model.services).flatMap(({ volumes = [] }) =>
+      volumes.filter(isBind).map(({ source }) => source),
+    ),
+    ...Object.values(model.volumes ?? {}).flatMap((volume) => boundFolder(volume) ?? []),
+  ];
+  for (const path of new Set(sources.map(realPath))) {
+    if (!originals.some((outer) => isInside(outer, path)) || !leavesPrivateMounts(sandbox.id, path)) continue;
+    const message = `${privatePath(sandbox.id, path)} is mounted, and leads through a symlink out of the sandbox's private mounts`;
+    draft.note('blocked', 'private-mount-linked', path, message, 'Remove the link.');
+  }
 }
 
 function noteMount(name: string, { source, read_only }: BindMount, input: SharingInput, draft: Draft): void {

@@ -1,5 +1,6 @@
 // A sandbox's own copies of the files and folders outside it that its services mount writable.
 import { join } from 'node:path';
+import { isInside, realPath } from '../../system/files.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { statePath } from './sandbox.ts';
 
@@ -17,6 +18,11 @@ export interface PrivateMount {
 /** It mirrors the original's whole path, so that mounts which lie inside each other still do. */
 export function privatePath(id: string, original: string): string {
   return join(statePath(id, 'mounts'), original);
+}
+
+/** A service that mounts a private folder can replace what is in it with a symlink, which Docker would follow for another mount. */
+export function leavesPrivateMounts(id: string, original: string): boolean {
+  return !isInside(realPath(privatePath(id, '/')), realPath(privatePath(id, original)));
 }
 
 /** All that were ever made, as one that the Compose file no longer names may still hold data. */

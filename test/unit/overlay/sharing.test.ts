@@ -1,8 +1,10 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import type { ComposeModel, ComposeMount, ComposeService } from '../../../src/docker/model.ts';
 import { imagesToBuildFirst } from '../../../src/sandbox/overlay/images.ts';
 import { planSubnets } from '../../../src/sandbox/overlay/subnets.ts';
 import { homePath } from '../../../src/system/files.ts';
+import { testWorld } from '../../support/index.ts';
 import { sandboxOf } from '../ports/fixtures.ts';
 import { overlayOf } from './support.ts';
 
@@ -29,6 +31,7 @@ describe('mounts', () => {
     [bind('/code/shop'), [], bind('/code/shop--a')],
     [bind('/code/shop/.git'), [], bind('/code/shop/.git', true)],
     [bind('/lib/modules'), [], bind('/lib/modules', true)],
+    [bind('/usr/share/appdata/vpn'), [], bind(own('/usr/share/appdata/vpn'))],
     [bind('/code/models/large'), ['../models'], undefined],
     [bind('/code/shop--a/models'), ['./models'], bind('/code/shop/models')],
     [bind('/code/shop--a/models'), ['models'], undefined],
@@ -51,6 +54,18 @@ describe('mounts', () => {
       },
     });
     expect(services.web?.volumes).toEqual([bind(own('/srv/static/css'), true)]);
+  });
+
+  test('a symlink out of a private folder stops the stack', () => {
+    testWorld().enter();
+    const services = {
+      app: { volumes: [bind('/srv/static')] },
+      web: { volumes: [bind('/srv/static/css', true)] },
+    };
+    mkdirSync(own('/srv/static'), { recursive: true });
+    expect(overlayOf({ services }).said('blocked')).toEqual([]);
+    symlinkSync(homePath(), own('/srv/static/css'));
+    expect(overlayOf({ services }).said('blocked')).toEqual([expect.stringContaining('through a symlink')]);
   });
 
   test("a volume's folder or network share is the sandbox's own, unless it is shared or only read", () => {
