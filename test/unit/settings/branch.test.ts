@@ -18,7 +18,7 @@ const everyKey = (word: string) => ({
   ready: [{ service: word, exec: word }],
   hooks: { up: [{ run: word }] },
   checks: [word],
-  agent: { allow: [word] },
+  agent: { allow: [word], secrets: [word] },
 });
 
 test("a branch sets the listed keys, and every other one is the main checkout's", async () => {
