@@ -138,7 +138,7 @@ test('copied .env files follow the ports, once, and again when the sandbox moves
     'api/x': '',
   });
   const dotenv = (port: number) =>
-    `# localhost:${db}\r\nDB="postgres://u:secret@localhost:${port}/x"\r\nSELF=http://localhost:${api + port - db}\r\nOTHER=localhost:1\r\n`;
+    `# localhost:${db}\nDB="postgres://u:secret@localhost:${port}/x"\nSELF=http://localhost:${api + port - db}\nOTHER=localhost:1\n`;
   project.write({ 'api/.env': dotenv(db) });
 
   const { sandbox, notices } = await created(project, 'a');
