@@ -18,6 +18,7 @@ export {
 } from './orchestrator/run.ts';
 export { listRuns, runStatus } from './orchestrator/status.ts';
 export type { RunEvent } from './orchestrator/steps/context.ts';
+export type { AgentKindName } from './project/agent-kinds.ts';
 export type { HookPolicy } from './sandbox/apply/hooks.ts';
 export { composeIn } from './sandbox/compose.ts';
 export { type CreateOptions, createSandbox } from './sandbox/create.ts';

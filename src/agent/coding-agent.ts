@@ -11,7 +11,7 @@ import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
 import { restoreDotGit } from './container/dot-git.ts';
 import { runCommand } from './container/processes.ts';
-import { missingCredential } from './models/anthropic.ts';
+import { assertConfigured } from './kinds/kinds.ts';
 import { runPrompt } from './run-prompt.ts';
 import { type Parts, setUp } from './set-up.ts';
 import type {
@@ -36,7 +36,7 @@ export class CodingAgentContainer implements CodingAgent {
   #stopped: Promise<void> | undefined;
 
   private constructor(sandbox: Sandbox, parts: Parts, operation: Operation, release: () => void) {
-    this.adapter = parts.adapter.name;
+    this.adapter = parts.kind.id;
     this.variables = parts.variables;
     this.git = parts.git;
     this.#sandbox = sandbox;
@@ -66,7 +66,7 @@ export class CodingAgentContainer implements CodingAgent {
   }
 
   async run(prompt: string, options: AgentRunOptions = {}): Promise<AgentResult> {
-    if (this.adapter === 'claude-code' && !this.#parts.gateway.access.credential) throw missingCredential();
+    assertConfigured(this.#parts.kind, this.#parts.access);
     const mask = secretMask(this.#sandbox);
     const onEvent: AgentRunOptions['onEvent'] = (event) => options.onEvent?.(maskAll(event, mask));
     const run = () => runPrompt(this.#parts, prompt, { ...options, onEvent }, mask);
@@ -112,6 +112,7 @@ export class CodingAgentContainer implements CodingAgent {
     // Only a report, which must not keep the container from ending.
     await reportRefusedHosts(this.#sandbox, { onEvent: this.#operation.onEvent }).catch(() => {});
     await this.#parts.processes.close();
+    await this.#parts.gateway.drain();
     if (sandboxExists()) restoreDotGit(this.#sandbox);
   }
 }

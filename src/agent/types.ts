@@ -1,3 +1,4 @@
+import type { AgentKindName } from '../project/agent-kinds.ts';
 import type { Operation } from '../system/operation.ts';
 
 /**
@@ -5,8 +6,8 @@ import type { Operation } from '../system/operation.ts';
  * It runs one thing at a time, and no process outlives the call that started it.
  */
 export interface CodingAgent {
-  /** `command` stands for `agent.command`, which reports no cost and no structured output. */
-  readonly adapter: 'claude-code' | 'command';
+  /** The agent's folder in `kinds/`, such as `codex`. `command` stands for `agent.command`. */
+  readonly adapter: string;
   /** The variables that tell the agent how to reach its stack: `KTRDR_API_URL` and each port's. */
   readonly variables: Readonly<Record<string, string>>;
   readonly git: AgentGit;
@@ -18,9 +19,11 @@ export interface CodingAgent {
   stop(): Promise<void>;
 }
 
-/** `signal` cancels the start alone. `onEvent` also gets notices, such as a refused host, until `stop`. */
-export interface AgentStartOptions extends Operation {
-  /** Check at once that the agent can run: its program is in the image, and Claude Code has a credential. */
+/** `signal` cancels the start alone. `onEvent` also gets notices, such as a refused host, until `stop`. A budget holds until the first run. */
+export interface AgentStartOptions extends Operation, Pick<AgentRunOptions, 'budgetUsd' | 'tokenBudget'> {
+  /** Overrides `agent.kind` and `agent.command`. */
+  agent?: AgentKindName;
+  /** Check at once that the agent can run: its program is in the image, and it has a credential. */
   requireAgent?: boolean;
 }
 
@@ -76,8 +79,13 @@ export type AgentEvent =
 export interface AgentRunOptions extends Operation<AgentEvent> {
   model?: string;
   maxTurns?: number;
+  /** Calls are refused once this much is spent. It also holds for `exec`, until the next run. */
   budgetUsd?: number;
-  /** A JSON schema for the answer, which then comes as `structured`. */
+  /** The same in tokens: all that go in, cached or not, and all that come out. */
+  tokenBudget?: number;
+  /** Gets the total so far after each call to a model, so that a crash loses none of it. */
+  onSpending?: (spent: AgentSpending) => void;
+  /** A JSON schema for the answer, which then comes as `structured`. Not every agent supports it. */
   schema?: object;
   /** The limit for the whole run. None by default. */
   timeoutMs?: number;
@@ -94,26 +102,51 @@ export type AgentOutcome =
   | 'budget'
   | 'timeout'
   | 'silence'
+  /** These two may pass with time. An API that has answered and then can't be reached is `overloaded`. */
   | 'rate-limited'
   | 'overloaded'
+  /** These five last until a person acts. An `api-unreachable` address has never answered this container. */
   | 'credential-rejected'
+  | 'spending-cap'
+  | 'api-unreachable'
+  | 'certificate-error'
+  | 'price-unknown'
   /** `signal` was aborted. That is a result too, so that what was spent can be recorded. */
   | 'interrupted';
 
-export interface AgentResult {
+export interface AgentResult extends AgentSpending {
+  /** `success` means that the agent ended by itself, with no error. Whether it did the work is in `verdict`. */
   outcome: AgentOutcome;
   /** The agent's answer, or for any outcome but `success`, what went wrong. */
   text: string;
+  /** With an outcome that lasts until a person acts: what they can do. */
+  hint?: string;
+  /** What the agent last said with `stack verdict`. */
+  verdict?: AgentVerdict;
   /** The agent's answer to `schema`. The caller validates it. */
   structured?: unknown;
-  /** As the agent reports it. Absent where it reported none, as when it ignored our interrupt and was killed. */
-  costUsd?: number;
-  /** For a run that had to be killed, the count up to then. Absent for `agent.command`. */
-  tokens?: AgentTokens;
   turns?: number;
   durationMs: number;
   /** With `rate-limited` or `overloaded`: how long the API asked us to wait, if it said. */
   retryAfterMs?: number;
+}
+
+export interface AgentVerdict {
+  status: 'completed' | 'failed' | 'question';
+  /** The summary, the reason or the question. */
+  text: string;
+  /** For a question: the answers that the agent sees, and the one that it would choose. */
+  options?: string[];
+  recommendation?: string;
+}
+
+/** What the gateway counted, whichever process called. Absent if no model was called. */
+export interface AgentSpending {
+  /** Also absent if no model had a known price. */
+  costUsd?: number;
+  tokens?: AgentTokens;
+  /** Some response gave no count, or some model has no known price. */
+  estimated?: boolean;
 }
 
 export interface AgentTokens {

@@ -1,4 +1,5 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { AGENT_KINDS } from '../project/agent-kinds.ts';
 import { Terminal } from './terminal.ts';
 
 /** Receives the terminal, then the command's arguments, then its options. */
@@ -50,4 +51,8 @@ export function positiveNumber(text: string): number {
 
 export function positiveWholeNumber(text: string): number {
   return positiveNumber(String(wholeNumber(text)));
+}
+
+export function agentOption(description = 'the agent (default: as in ktrdr.yaml, or claude)'): Option {
+  return new Option('--agent <kind>', description).choices(AGENT_KINDS);
 }

@@ -1,7 +1,8 @@
 // Checks of what agents and plans need. None of them fails a user who only wants sandboxes.
-import { DEFAULT_IMAGE } from '../agent/container/image.ts';
-import { missingCredential, modelAccess } from '../agent/models/anthropic.ts';
+import { agentOfImage, defaultImage } from '../agent/container/image.ts';
+import { accessOf, assertConfigured, chooseKind } from '../agent/kinds/kinds.ts';
 import { imageId } from '../docker/images.ts';
+import { AGENT_KINDS } from '../project/agent-kinds.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../project/settings.ts';
 import type { Check, Outcome } from './check.ts';
 import type { Context } from './context.ts';
@@ -12,21 +13,25 @@ export const AGENT_CHECKS: Check[] = [
 ];
 
 async function checkCredential(context: Context): Promise<Outcome> {
-  const { command } = await agentSettings(context);
-  const { credential } = modelAccess(process.env);
-  if (credential) return `${credential.variable} is set`;
-  if (command) return 'none is set, and agent.command may need none';
-  throw missingCredential();
+  const kind = chooseKind(await agentSettings(context));
+  const access = accessOf(kind, process.env);
+  assertConfigured(kind, access);
+  const found = access
+    .filter(({ isConfigured }) => isConfigured)
+    .map(({ api, credential }) => `${credential?.variable ?? api.baseUrlVariable} is set`);
+  return found.join(', ') || 'none is set, and agent.command may need none';
 }
 
 async function checkImage(context: Context): Promise<Outcome> {
-  const { image = DEFAULT_IMAGE } = await agentSettings(context);
+  const settings = await agentSettings(context);
+  const image = settings.image ?? defaultImage(chooseKind(settings));
   const { engine } = await context.engine();
   if (await imageId(engine, image, context.operation)) return `${image} is here`;
-  return image === DEFAULT_IMAGE
+  const agent = agentOfImage(image);
+  return agent
     ? {
         detail: `${image} isn't built yet, which takes the first agent a few minutes`,
-        hint: 'To build it now: ktrdr agent build',
+        hint: `To build it now: ktrdr agent build${agent === AGENT_KINDS[0] ? '' : ` --agent ${agent}`}`,
       }
     : {
         detail: `${image} isn't here, so the first agent will try to pull it`,

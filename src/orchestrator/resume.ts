@@ -67,7 +67,7 @@ async function withLockedRun<T>(found: Run, work: (run: Run) => Promise<T>): Pro
   const release = lockRun(found.id);
   try {
     const run = withInbox(readRun(found.id) ?? found);
-    await closeKilledAttempts(run);
+    closeKilledAttempts(run);
     return await work(run);
   } finally {
     release();

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import * as z from 'zod';
 import { isSettable } from '../system/dotenv.ts';
+import { AGENT_KINDS } from './agent-kinds.ts';
 import { DEFAULT_SETTINGS, MAX_SLOTS, SETTINGS_FILE } from './settings.ts';
 
 const text = z.string().min(1);
@@ -51,6 +52,14 @@ const variables = z
       context.addIssue({ code: 'custom', path: [name], message: 'is not a variable that a sandbox may set' });
     }
   });
+
+const price = z.number().nonnegative();
+const tokenPrices = z.strictObject({
+  input: price,
+  output: price,
+  cacheRead: price.optional(),
+  cacheWrite: price.optional(),
+});
 
 /** The shape of `ktrdr.yaml`. `ktrdr.schema.json` is generated from it. */
 export const settingsSchema = z.strictObject({
@@ -112,10 +121,11 @@ export const settingsSchema = z.strictObject({
     .describe("Files that a task may change only with a person's approval. Trusted."),
   agent: z
     .strictObject({
+      kind: z.enum(AGENT_KINDS).optional().describe(`Which agent runs. Default: ${AGENT_KINDS[0]}.`),
       image: text
         .regex(/^\w\S*$/, 'must be an image name')
         .optional()
-        .describe('Default: ktrdr-coding-agent, built on first use.'),
+        .describe('Default: one with the chosen agent, built on first use.'),
       allow: z.array(text).default([]).describe('Hosts that the agent and its services may reach.'),
       registries: z
         .boolean()
@@ -129,8 +139,13 @@ export const settingsSchema = z.strictObject({
         .array(text)
         .min(1)
         .optional()
-        .describe('A program that takes the prompt on stdin. Default: Claude Code.'),
+        .describe('Another program as the agent. It takes the prompt on stdin.'),
+      prices: z
+        .record(text, tokenPrices)
+        .optional()
+        .describe('By model, in US dollars for a million tokens.'),
     })
+    .refine(({ kind, command }) => !kind || !command, 'may have kind or command, but not both')
     .default({ allow: [], secrets: [] })
     .describe('The coding agent container. Trusted.'),
 });

@@ -1,4 +1,5 @@
 import { readText } from '../system/files.ts';
+import type { AgentKindName } from './agent-kinds.ts';
 
 /** A shell command line: on the host in the sandbox's folder, or in one of its services. */
 export interface Hook {
@@ -41,7 +42,24 @@ export interface Settings {
   checks: string[];
   /** Patterns of files that a task may change only with a person's approval. */
   protect: string[];
-  agent: { image?: string; allow: string[]; registries?: boolean; secrets: string[]; command?: string[] };
+  agent: {
+    kind?: AgentKindName;
+    image?: string;
+    allow: string[];
+    registries?: boolean;
+    secrets: string[];
+    command?: string[];
+    /** By model. */
+    prices?: Record<string, TokenPrices>;
+  };
+}
+
+/** US dollars for a million tokens. Cached tokens cost as much as input unless they are given. */
+export interface TokenPrices {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
 }
 
 /** The only settings that a sandbox's own file sets. They describe its stack, which its Compose files do anyway. */

@@ -16,7 +16,7 @@ export type Fault = 'files' | 'environment' | 'user';
 
 export type ErrorCode = keyof typeof ERROR_CODES;
 
-const { general, failed, occupied, interrupted } = ExitCode;
+const { general, failed, occupied, needsPerson, interrupted } = ExitCode;
 
 /** Every error's code, with its exit status and its fault. Programs rely on the codes, so none is ever renamed. */
 export const ERROR_CODES = {
@@ -31,6 +31,7 @@ export const ERROR_CODES = {
   'agent-max-turns': [failed, 'environment'],
   'agent-mount-dropped': [general, 'environment'],
   'agent-overloaded': [failed, 'environment'],
+  'agent-question': [needsPerson, 'user'],
   'agent-rate-limited': [failed, 'environment'],
   'agent-running': [general, 'user'],
   'agent-silence': [failed, 'environment'],
@@ -39,6 +40,7 @@ export const ERROR_CODES = {
   'already-a-sandbox': [general, 'user'],
   'answer-invalid': [general, 'user'],
   'answer-stale': [general, 'user'],
+  'api-unreachable': [general, 'environment'],
   'bad-allow-entry': [general, 'user'],
   'bad-base-url': [general, 'user'],
   'bad-memory-limit': [general, 'user'],
@@ -46,6 +48,7 @@ export const ERROR_CODES = {
   'bad-request': [general, 'user'],
   'branch-changed': [general, 'user'],
   'branch-moved': [failed, 'user'],
+  'certificate-error': [general, 'environment'],
   'check-cannot-run': [general, 'user'],
   'compose-ambiguous': [general, 'files'],
   'compose-failed': [general, 'files'],
@@ -80,8 +83,8 @@ export const ERROR_CODES = {
   'name-invalid': [general, 'user'],
   'name-taken': [general, 'user'],
   'nested-repository': [failed, 'user'],
-  'no-active-service': [general, 'user'],
   'network-missing': [general, 'environment'],
+  'no-active-service': [general, 'user'],
   'no-answer': [general, 'environment'],
   'no-commit': [general, 'user'],
   'no-commits': [general, 'user'],
@@ -110,6 +113,7 @@ export const ERROR_CODES = {
   'pool-full': [general, 'user'],
   'port-held': [occupied, 'environment'],
   'port-unavailable': [general, 'environment'],
+  'price-unknown': [general, 'user'],
   'program-missing': [general, 'environment'],
   'repository-lost': [general, 'environment'],
   'resume-failed': [general, 'environment'],
@@ -133,6 +137,7 @@ export const ERROR_CODES = {
   'snapshot-exists': [general, 'user'],
   'snapshot-not-found': [general, 'user'],
   'source-not-found': [general, 'user'],
+  'spending-cap': [general, 'environment'],
   'stack-unapproved': [general, 'user'],
   'state-damaged': [general, 'environment'],
   'state-too-new': [general, 'environment'],

@@ -1,14 +1,24 @@
-# Fetches Claude Code's Linux program from npm, for claude-code.ts.
-# It is 326 MB, so it stays out of the ordinary install.
+# Fetches agents' Linux programs from npm, for agent-images.ts:  prepare.sh [FOLDER_IN_KINDS...]
+# Each is 100 to 400 MB, so they stay out of the ordinary install.
 set -euo pipefail
 
-version=$(sed -n "s/^export const CLAUDE_CODE_VERSION = '\(.*\)';/\1/p" test/support/claude-code.ts)
-folder=$TEST_CACHE/claude-code-$version
-[[ ! -d $folder ]] || exit 0
+arch=$(node -p process.arch)
+for kind in "${@:-claude-code}"; do
+  version=$(sed -n "s/^ *install: .*version: '\(.*\)'.*/\1/p" "src/agent/kinds/$kind/kind.ts")
+  folder=$TEST_CACHE/$kind-$version
+  [[ ! -d $folder ]] || continue
+  case $kind in
+    claude-code) package=@anthropic-ai/claude-code-linux-$arch@$version ;;
+    codex) package=@openai/codex@$version-linux-$arch ;;
+    gemini-cli) package=@google/gemini-cli@$version ;;
+    opencode) package=opencode-linux-$arch@$version ;;
+  esac
 
-echo "Fetching Claude Code $version for the tests"
-draft=$(mktemp -d "$folder.XXXXXX")
-trap 'rm -rf "$draft"' EXIT
-archive=$(cd "$draft" && npm pack --silent "@anthropic-ai/claude-code-linux-$(node -p process.arch)@$version")
-tar -C "$draft" -xzf "$draft/$archive" package/claude
-[[ -d $folder ]] || mv "$draft/package" "$folder"
+  echo "Fetching $package for the tests"
+  draft=$(mktemp -d "$folder.XXXXXX")
+  trap 'rm -rf "$draft"' EXIT
+  archive=$(cd "$draft" && npm pack --silent "$package")
+  tar -C "$draft" --exclude=voice -xzf "$draft/$archive"
+  [[ -d $folder ]] || mv "$draft/package" "$folder"
+  rm -rf "$draft"
+done

@@ -1,23 +1,38 @@
 import { portOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
+import { STAND_IN_KEY } from '../kinds/kind.ts';
+import type { ModelAccess } from '../models/access.ts';
 import { INSIDE } from './mounts.ts';
 
 /** The ports, inside the container, of what ktrdr itself serves to the agent. */
 export interface RelayPorts {
-  model: number;
   proxy: number;
   stack: number;
+  models: ModelPort[];
+}
+
+interface ModelPort {
+  access: ModelAccess;
+  port: number;
 }
 
 // Just above the range from which Linux picks a free port.
 const FIRST_RELAY_PORT = 61_000;
-const PLACEHOLDER = 'added-by-ktrdr';
-const FORWARDED_VARIABLES =
-  /^(ANTHROPIC_(\w+_)?MODEL|CLAUDE_CODE_(MAX_RETRIES|MAX_OUTPUT_TOKENS|SUBAGENT_MODEL))$/;
 
-export function chooseRelayPorts({ ports }: Pick<Sandbox, 'ports'>): RelayPorts {
+export function chooseRelayPorts(
+  { ports }: Pick<Sandbox, 'ports'>,
+  apis: readonly ModelAccess[],
+): RelayPorts {
   let first = FIRST_RELAY_PORT;
-  while (ports.some(({ published }) => published >= first && published < first + 3)) first++;
-  return { model: first, proxy: first + 1, stack: first + 2 };
+  while (ports.some(({ published }) => published >= first && published < first + 2 + apis.length)) first++;
+  return {
+    proxy: first,
+    stack: first + 1,
+    models: apis.map((access, index) => ({ access, port: first + 2 + index })),
+  };
+}
+
+export function baseUrlOf({ access, port }: ModelPort): string {
+  return `http://127.0.0.1:${port}${access.api.basePath}`;
 }
 
 /** How the agent reaches its stack. */
@@ -29,29 +44,25 @@ export function stackVariables(sandbox: Sandbox): Record<string, string> {
   };
 }
 
-/** The container's other variables. `credentialVariable` gets a placeholder, so Claude Code signs in the same way. */
-export function containerVariables(
-  ports: RelayPorts,
-  credentialVariable: string | undefined,
-  hostEnv: NodeJS.ProcessEnv,
-): Record<string, string> {
-  const forwarded = Object.entries(hostEnv).filter(([name]) => FORWARDED_VARIABLES.test(name));
+/** The container's other variables, whatever its agent. */
+export function containerVariables(ports: RelayPorts): Record<string, string> {
   return {
-    ...Object.fromEntries(forwarded.map(([name, value = '']) => [name, value])),
     ...proxyVariables(`http://127.0.0.1:${ports.proxy}`),
+    ...Object.fromEntries(ports.models.flatMap((model) => Object.entries(modelVariables(model)))),
     HOME: INSIDE.home,
     LANG: 'C.UTF-8',
     KTRDR_STACK_URL: `http://127.0.0.1:${ports.stack}`,
-    ANTHROPIC_BASE_URL: `http://127.0.0.1:${ports.model}`,
-    ...(credentialVariable && { [credentialVariable]: PLACEHOLDER }),
-    // Looking for updates and plugins would only be refused, with a notice each time.
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
-    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
+    // Looking for updates would only be refused, with a notice each time.
     NPM_CONFIG_UPDATE_NOTIFIER: 'false',
     PIP_DISABLE_PIP_VERSION_CHECK: '1',
-    // Without it Claude Code won't skip its permission prompts as root, which is who we are under rootless Docker.
-    IS_SANDBOX: '1',
   };
+}
+
+/** The stand-in goes in the variable that has the user's credential, so that the agent signs in the same way. */
+function modelVariables(model: ModelPort): Record<string, string> {
+  const { api, credential, isConfigured } = model.access;
+  const variable = credential?.variable ?? api.credentialVariables[0];
+  return { [api.baseUrlVariable]: baseUrlOf(model), ...(isConfigured && { [variable]: STAND_IN_KEY }) };
 }
 
 /** All of them are set, or the docker CLI would add the user's own proxies, passwords included. */

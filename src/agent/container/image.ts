@@ -1,29 +1,51 @@
 import type { Engine } from '../../docker/engine.ts';
 import { buildImage, imageId, pullImage } from '../../docker/images.ts';
+import { AGENT_KINDS, type AgentKindName } from '../../project/agent-kinds.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { type Operation, progress } from '../../system/operation.ts';
+import type { Kind } from '../kinds/kind.ts';
+import { chooseKind, DEFAULT_KIND, KINDS } from '../kinds/kinds.ts';
 import dockerfile from './Dockerfile?raw';
 
-export const DEFAULT_IMAGE = 'ktrdr-coding-agent';
+const DEFAULT_IMAGE = 'ktrdr-coding-agent';
 
 export interface AgentImageOptions extends Operation {
   engine?: Engine;
+  /** The agent to install. */
+  agent?: AgentKindName;
+  /** Another release of the default agent than the tested one. */
+  claudeCodeVersion?: string;
   /** Another name than the default image's, for `agent.image`. */
   tag?: string;
   /** A Debian or Ubuntu image with Node.js and npm. */
   base?: string;
   /** False fetches everything again. */
   cache?: boolean;
-  claudeCodeVersion?: string;
 }
 
-/** Builds the default image, and returns its name. */
+/** Each agent has an image of its own, as each is hundreds of megabytes. They share all other layers. */
+export function defaultImage(kind: Kind): string {
+  return kind === DEFAULT_KIND || !kind.install ? DEFAULT_IMAGE : `${DEFAULT_IMAGE}-${kind.program}`;
+}
+
+/** The agent whose default image has this name, if any. */
+export function agentOfImage(image: string): AgentKindName | undefined {
+  return AGENT_KINDS.find((name) => defaultImage(KINDS[name]) === image);
+}
+
+/** Builds an agent's default image, and returns its name. */
 export async function buildAgentImage(options: AgentImageOptions = {}): Promise<string> {
-  const { engine = {}, tag = DEFAULT_IMAGE, base, claudeCodeVersion, cache = true } = options;
+  const kind = chooseKind({}, options.agent);
+  const { engine = {}, tag = defaultImage(kind), base, claudeCodeVersion, cache = true } = options;
+  if (claudeCodeVersion && kind !== DEFAULT_KIND) {
+    const hint = `For another release of ${kind.title}, install it in an image of your own, and name that as agent.image.`;
+    throw new KtrdrError('usage', `--claude-code-version doesn't apply to ${kind.title}`, { hint });
+  }
   const args = {
     ...(base && { BASE_IMAGE: base }),
-    ...(claudeCodeVersion && { CLAUDE_CODE_VERSION: claudeCodeVersion }),
+    ...(kind.install && { PACKAGE: kind.install.name, VERSION: claudeCodeVersion ?? kind.install.version }),
+    PROGRAM: kind.program,
   };
   progress(options, `Building the image ${tag}, which can take a few minutes...`);
   await buildImage(engine, { tag, dockerfile, args, cache }, options).catch(
@@ -41,8 +63,9 @@ export async function ensureImage(engine: Engine, image: string, operation: Oper
   // Agents that start together need one build between them.
   await withLock('coding-agent-image', operation, async () => {
     if (await imageId(engine, image, operation)) return;
-    if (image === DEFAULT_IMAGE) {
-      await buildAgentImage({ ...operation, engine });
+    const agent = agentOfImage(image);
+    if (agent) {
+      await buildAgentImage({ signal: operation.signal, onEvent: operation.onEvent, engine, agent });
       return;
     }
     progress(operation, `Pulling the image ${image}...`);
@@ -55,7 +78,7 @@ export async function ensureImage(engine: Engine, image: string, operation: Oper
 
 export function missingPrograms(image: string, missing: readonly string[]): KtrdrError {
   return new KtrdrError('agent-image-unfit', `The image ${image} lacks ${missing.join(', ')}`, {
-    hint: "An agent's image needs sh, git, Node.js 18 or later, and claude or the program of agent.command, all on its PATH for any user.",
+    hint: "An agent's image needs sh, git, Node.js 18 or later, and the agent's program, all on its PATH for any user.",
   });
 }
 

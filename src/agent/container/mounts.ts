@@ -12,6 +12,7 @@ import { restoreDotGit } from './dot-git.ts';
 import prepareScript from './inside/prepare.sh?raw';
 import relay from './inside/relay.cjs?raw';
 import stack from './inside/stack.cjs?raw';
+import writeHome from './inside/write-home.cjs?raw';
 
 /** Paths inside the container. The scripts that run there spell them out too. */
 export const INSIDE = {
@@ -86,6 +87,7 @@ function writeKit(kit: string, uid: number, gid: number): void {
     relay,
     stack,
     'prepare.sh': prepareScript,
+    'write-home.cjs': writeHome,
     'git.sh': gitScript,
     'dot-git': `gitdir: ${INSIDE.privateGit}\n`,
     passwd: `${users.join('\n')}\n`,

@@ -69,7 +69,7 @@ export class Processes {
     return work().finally(() => (this.#busy = false));
   }
 
-  /** SIGINT comes first, because Claude Code answers it by reporting what it has spent. */
+  /** SIGINT comes first, so that a program can finish the file that it is writing. */
   async #interrupt(running: Promise<unknown>): Promise<void> {
     const ended = Promise.allSettled([running]).then(() => true);
     for (const signal of ['INT', 'KILL', 'KILL']) {

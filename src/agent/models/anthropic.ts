@@ -1,51 +1,84 @@
-import { type IncomingHttpHeaders } from 'node:http';
-import { KtrdrError } from '../../system/errors.ts';
+// Anthropic's Messages API.
+import * as z from 'zod';
+import { isObject } from '../../system/state-file.ts';
+import { count, type ModelApi, maybe, modelInBody } from './model-api.ts';
+import { fieldsOf, type Reach, reachOfUrl, typeOf } from './reach.ts';
 
-export interface Credential {
-  variable: (typeof VARIABLES)[number];
-  secret: string;
-}
+const OPAQUE = ['input', 'inputschema', 'inputexamples', 'schema', 'metadata'];
+/** Tools that the agent runs itself, or that only choose among those. A toolset's server is checked by its URL. */
+const HARMLESS_TOOLS = /^(custom|mcp_toolset|(bash|text_editor|computer|memory|tool_search_tool)_\w+)?$/;
+const SERVER_TOOLS = /^(web_search|web_fetch|code_execution)_\d/;
 
-/** Where the model API is, and how the user signs in to it. */
-export interface ModelAccess {
-  baseUrl: URL;
-  credential?: Credential;
-}
+const usage = z.object({
+  input_tokens: count,
+  output_tokens: count,
+  cache_read_input_tokens: count,
+  cache_creation_input_tokens: count,
+  cache_creation: maybe(z.object({ ephemeral_1h_input_tokens: count })),
+  server_tool_use: maybe(z.object({ web_search_requests: count })),
+});
 
-// In Claude Code's own order of preference.
-const VARIABLES = ['ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN'] as const;
+export const anthropic: ModelApi = {
+  id: 'anthropic',
+  baseUrlVariable: 'ANTHROPIC_BASE_URL',
+  defaultBaseUrl: 'https://api.anthropic.com',
+  basePath: '',
+  credentialVariables: ['ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_API_KEY', 'CLAUDE_CODE_OAUTH_TOKEN'],
+  credentialHeaders: ({ variable, secret }): Record<string, string> =>
+    variable === 'ANTHROPIC_API_KEY' ? { 'x-api-key': secret } : { authorization: `Bearer ${secret}` },
+  userHeaders({ ANTHROPIC_CUSTOM_HEADERS = '' }) {
+    const headers = ANTHROPIC_CUSTOM_HEADERS.matchAll(/^([^:\n]+):(.*)$/gm);
+    return Object.fromEntries(
+      [...headers].map(([, name = '', value = '']) => [name.trim().toLowerCase(), value.trim()]),
+    );
+  },
+  passedHeaders: /^(anthropic-.*|x-app|x-claude-.*)$/,
 
-export const CREDENTIAL_HINT =
-  "Export a valid ANTHROPIC_API_KEY, or CLAUDE_CODE_OAUTH_TOKEN from 'claude setup-token'. It stays outside the container.";
+  paidRoutes: /^POST \/v1\/messages$/,
+  freeRoutes: /^(POST \/v1\/messages\/count_tokens|GET \/v1\/models(\/\w[\w.-]*)?)$/,
+  modelOf: modelInBody,
+  reaches: (body) => [...fieldsOf(body, OPAQUE)].flatMap(([name, value]) => reachOf(name, value)),
 
-export function modelAccess(env: NodeJS.ProcessEnv): ModelAccess {
-  const baseUrl = URL.parse(env.ANTHROPIC_BASE_URL || 'https://api.anthropic.com');
-  if (!baseUrl || !['http:', 'https:'].includes(baseUrl.protocol)) {
-    const hint = 'Give it a URL such as https://gateway.example.com, or unset it.';
-    throw new KtrdrError('bad-base-url', 'ANTHROPIC_BASE_URL is not an http or https URL', { hint });
-  }
-  const credentials = VARIABLES.map((variable) => ({ variable, secret: env[variable]?.trim() ?? '' }));
-  const credential = credentials.find(({ secret }) => secret);
-  if (credential && !/^[ -~]+$/.test(credential.secret)) {
-    const message = `${credential.variable} contains a line break or another character that no credential has`;
-    throw new KtrdrError('credential-rejected', message, { hint: CREDENTIAL_HINT });
-  }
-  return { baseUrl, credential };
-}
+  usageIn({ message, usage: reported }) {
+    const used = usage.safeParse(isObject(message) ? message.usage : reported).data;
+    return (
+      used && {
+        input: used.input_tokens,
+        // The first event of a stream has a count of 1 or so, and only the last has the real one.
+        output: message ? undefined : used.output_tokens,
+        cacheRead: used.cache_read_input_tokens,
+        cacheWrite: used.cache_creation_input_tokens,
+        cacheWriteHour: used.cache_creation?.ephemeral_1h_input_tokens,
+        webSearches: used.server_tool_use?.web_search_requests,
+      }
+    );
+  },
+  spendingCap:
+    /enforced_spend_limit_reached|billing_error|reached your specified (workspace )?API usage limits|credit balance is too low/i,
+  /** A subscription's limit reports the time at which it resets. */
+  retryAfterMs(headers, _error, now) {
+    const isExhausted = headers['anthropic-ratelimit-unified-status'] === 'rejected';
+    return isExhausted ? Number(headers['anthropic-ratelimit-unified-reset']) * 1000 - now : undefined;
+  },
+};
 
-export function missingCredential(): KtrdrError {
-  const message =
-    'Claude Code has no credential: neither ANTHROPIC_API_KEY nor CLAUDE_CODE_OAUTH_TOKEN is set';
-  return new KtrdrError('credential-missing', message, { hint: CREDENTIAL_HINT });
-}
+function reachOf(name: string, value: unknown): Reach[] {
+  const [type, fields] = [typeOf(value), isObject(value) ? value : {}];
+  if (name === 'fileid' || name === 'container') return [{ what: 'a file stored with the provider' }];
+  if (name === 'mcpservers') return reachOfUrl('an MCP server', fields.url);
+  if (name === 'source' && type === 'url') return reachOfUrl('a URL source', fields.url);
+  if (!SERVER_TOOLS.test(type) && (name !== 'tools' || HARMLESS_TOOLS.test(type))) return [];
 
-export function credentialHeader({ variable, secret }: Credential): Record<string, string> {
-  return variable === 'ANTHROPIC_API_KEY' ? { 'x-api-key': secret } : { authorization: `Bearer ${secret}` };
-}
-
-/** An API key's rate limit reports the seconds to wait. A subscription's reports the time at which it resets. */
-export function parseRetryAfter(headers: IncomingHttpHeaders, now: number): number | undefined {
-  const exhausted = headers['anthropic-ratelimit-unified-status'] === 'rejected';
-  const untilReset = exhausted ? Number(headers['anthropic-ratelimit-unified-reset']) * 1000 - now : 0;
-  return [Number(headers['retry-after']) * 1000, untilReset].find((wait) => wait > 0);
+  const what = `the tool ${type}`;
+  const domains: unknown[] = Array.isArray(fields.allowed_domains) ? fields.allowed_domains : [];
+  if (!type.startsWith('web_fetch_') || domains.length === 0) return [{ what }];
+  // The provider takes each of them to include its subdomains.
+  return domains
+    .flatMap((domain) => reachOfUrl(what, `https://${String(domain)}/`))
+    .flatMap((reach) => {
+      const { destination } = reach;
+      return destination
+        ? [reach, { what, destination: { ...destination, host: `*.${destination.host}` } }]
+        : reach;
+    });
 }

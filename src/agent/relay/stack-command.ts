@@ -7,21 +7,26 @@ import { restartServices } from '../../sandbox/apply/start.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { approveRestart } from '../../sandbox/trust/approval.ts';
 import { messageOf } from '../../system/errors.ts';
+import type { AgentVerdict } from '../types.ts';
+import { parseVerdict, VERDICT_USAGE } from './verdict.ts';
 
 const MAX_LOG_LINES = 2000;
 const USAGE = `Usage:
   stack status                      each service's state and ports
   stack logs [SERVICE...] [-n N]    the last N lines (default 100)
-  stack restart SERVICE...          restart its container; Compose files are not read again`;
+  stack restart SERVICE...          restart its container; Compose files are not read again
+${VERDICT_USAGE}`;
+/** The arguments come in the URL, and a verdict can be long. */
+const MAX_URL_BYTES = 1024 * 1024;
 
-export function stackServer(sandbox: Sandbox): Server {
+export function stackServer(sandbox: Sandbox, onVerdict: (verdict: AgentVerdict) => void): Server {
   // One at a time, so that the agent can't fill the host with docker processes.
   let queue = Promise.resolve();
-  return createServer((request, response) => {
+  return createServer({ maxHeaderSize: MAX_URL_BYTES }, (request, response) => {
     const args = URL.parse(request.url ?? '', 'http://stack')?.searchParams.getAll('arg') ?? [];
     queue = queue.then(async () => {
       try {
-        const lines = await stackCommand(sandbox, args);
+        const lines = await stackCommand(sandbox, args, onVerdict);
         response.end(lines.map((line) => `${line}\n`).join(''));
       } catch (error) {
         response.writeHead(400).end(`${messageOf(error)}\n`);
@@ -30,7 +35,15 @@ export function stackServer(sandbox: Sandbox): Server {
   });
 }
 
-async function stackCommand(sandbox: Sandbox, args: string[]): Promise<string[]> {
+async function stackCommand(
+  sandbox: Sandbox,
+  args: string[],
+  onVerdict: (verdict: AgentVerdict) => void,
+): Promise<string[]> {
+  if (args[0] === 'verdict') {
+    onVerdict(parseVerdict(args.slice(1)));
+    return ['Your verdict is recorded. End your turn now.'];
+  }
   const options = { tail: { type: 'string', short: 'n' }, help: { type: 'boolean', short: 'h' } } as const;
   const { values, positionals } = parseArgs({ args, options, strict: false });
   const [verb = 'status', ...services] = positionals;

@@ -1,10 +1,13 @@
 import { text } from 'node:stream/consumers';
 import { CodingAgentContainer } from '../../agent/coding-agent.ts';
 import { type AgentImageOptions, buildAgentImage } from '../../agent/container/image.ts';
-import { CREDENTIAL_HINT } from '../../agent/models/anthropic.ts';
+import { chooseKind } from '../../agent/kinds/kinds.ts';
+import { lastingError } from '../../agent/outcome.ts';
 import type { AgentEvent, AgentOutcome, AgentResult, AgentStartOptions } from '../../agent/types.ts';
 import { listServiceContainers } from '../../docker/containers.ts';
+import type { AgentKindName } from '../../project/agent-kinds.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
+import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { explain, hasCode, KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation, type ProgressEvent } from '../../system/operation.ts';
 import { attach, hasTerminal } from '../attach.ts';
@@ -12,27 +15,31 @@ import { printable } from '../format.ts';
 import { currentSandbox } from '../sandbox/current.ts';
 import type { Terminal } from '../terminal.ts';
 
-interface Options {
+interface Choice {
+  agent?: AgentKindName;
+}
+
+interface Options extends Choice {
   model?: string;
   maxTurns?: number;
   budget?: number;
+  tokenBudget?: number;
   timeout?: number;
   idleTimeout?: number;
 }
 
 const RECENT_CHARS = 16_000;
 
-const NEXT_STEPS: Record<Exclude<AgentOutcome, 'success'>, string> = {
+const NEXT_STEPS = {
   error: "Its changes so far are in the sandbox's folder. Fix what it reports, then repeat the command.",
   'max-turns': 'Raise --max-turns, or give it a smaller task.',
-  budget: 'Raise --budget, or give it a smaller task.',
+  budget: 'Raise --budget or --token-budget, or give it a smaller task.',
   timeout: 'Raise --timeout, or give it a smaller task.',
   silence: 'Raise --idle-timeout if it was waiting for a slow command.',
   'rate-limited': 'Wait for the limit to reset, then repeat the command.',
   overloaded: 'Repeat the command in a few minutes.',
-  'credential-rejected': CREDENTIAL_HINT,
   interrupted: "Its changes so far are in the sandbox's folder.",
-};
+} satisfies Partial<Record<AgentOutcome, string>>;
 
 export async function runCommand(terminal: Terminal, argument: string, options: Options): Promise<void> {
   const prompt = argument === '-' ? await text(process.stdin) : argument;
@@ -42,41 +49,59 @@ export async function runCommand(terminal: Terminal, argument: string, options: 
     });
   }
   let recentText = '';
-  const { result, commit } = await withAgent(terminal, { requireAgent: true }, async (agent, sandbox) => {
-    if (agent.adapter === 'command') warnAboutIgnoredFlags(options, terminal.operation);
-    await warnIfDown(sandbox, terminal.operation);
-    return agent.run(prompt, {
-      model: options.model,
-      maxTurns: options.maxTurns,
-      budgetUsd: options.budget,
-      timeoutMs: options.timeout && options.timeout * 1000,
-      idleTimeoutMs: options.idleTimeout && options.idleTimeout * 1000,
-      signal: terminal.operation.signal,
-      onEvent(event) {
-        if (event.type === 'agent-text') recentText = `${recentText}\n${event.text}`.slice(-RECENT_CHARS);
-        show(terminal, event);
-      },
-    });
-  });
+  const { result, commit } = await withAgent(
+    terminal,
+    { agent: options.agent, requireAgent: true },
+    async (agent, sandbox) => {
+      if (agent.adapter === 'command' && options.model) {
+        const message = '--model has no effect on agent.command';
+        notice(terminal.operation, { code: 'flag-ignored', subject: '--model', message });
+      }
+      await warnIfDown(sandbox, terminal.operation);
+      return agent.run(prompt, {
+        model: options.model,
+        maxTurns: options.maxTurns,
+        budgetUsd: options.budget,
+        tokenBudget: options.tokenBudget,
+        timeoutMs: options.timeout && options.timeout * 1000,
+        idleTimeoutMs: options.idleTimeout && options.idleTimeout * 1000,
+        signal: terminal.operation.signal,
+        onEvent(event) {
+          if (event.type === 'agent-text') recentText = `${recentText}\n${event.text}`.slice(-RECENT_CHARS);
+          show(terminal, event);
+        },
+      });
+    },
+  );
   terminal.log(usageLine(result), 'dim');
-  const { outcome } = result;
-  if (outcome !== 'success') {
-    const hasOwnCode = outcome === 'credential-rejected' || outcome === 'interrupted';
-    const code = hasOwnCode ? outcome : (`agent-${outcome}` as const);
-    throw new KtrdrError(code, result.text || 'The agent failed', { hint: NEXT_STEPS[outcome] });
-  }
+  const error = errorOf(result);
+  if (error) throw error;
   const onScreen = process.stdout.isTTY && process.stderr.isTTY && recentText.trimEnd().endsWith(result.text);
   terminal.result({ ...result, commit: commit ?? null }, () =>
     result.text && !onScreen ? [printable(result.text)] : [],
   );
 }
 
-function warnAboutIgnoredFlags({ model, maxTurns, budget }: Options, operation: Operation): void {
-  const flags = { '--model': model, '--max-turns': maxTurns, '--budget': budget };
-  for (const [flag, value] of Object.entries(flags)) {
-    const message = `${flag} has no effect on agent.command`;
-    if (value !== undefined) notice(operation, { code: 'flag-ignored', subject: flag, message });
+function errorOf(result: AgentResult): KtrdrError | undefined {
+  const { outcome, text, verdict } = result;
+  if (verdict?.status === 'question' && (outcome === 'success' || outcome === 'error')) {
+    const message = [
+      `The agent asks: ${verdict.text}`,
+      ...(verdict.options ?? []).map((option) => `- ${option}`),
+    ];
+    const hint =
+      "Its changes so far are in the sandbox's folder. Repeat the command, with your answer in the prompt.";
+    return new KtrdrError('agent-question', message.join('\n'), { hint });
   }
+  if (verdict?.status === 'failed' && outcome === 'success')
+    return new KtrdrError('agent-error', verdict.text, { hint: NEXT_STEPS.error });
+  if (!hasNextStep(outcome)) return lastingError(result);
+  const code = outcome === 'interrupted' ? outcome : (`agent-${outcome}` as const);
+  return new KtrdrError(code, text || 'The agent failed', { hint: NEXT_STEPS[outcome] });
+}
+
+function hasNextStep(outcome: AgentOutcome): outcome is keyof typeof NEXT_STEPS {
+  return outcome in NEXT_STEPS;
 }
 
 async function warnIfDown(sandbox: Sandbox, operation: Operation): Promise<void> {
@@ -93,23 +118,23 @@ function show(terminal: Terminal, event: ProgressEvent | AgentEvent): void {
   else terminal.show(event);
 }
 
-function usageLine({ durationMs, costUsd, tokens }: AgentResult): string {
+function usageLine({ durationMs, costUsd, tokens, estimated }: AgentResult): string {
   const read = tokens && tokens.input + tokens.cacheRead + tokens.cacheWrite;
   const parts = [
     `${(durationMs / 1000).toFixed(1)} s`,
-    costUsd !== undefined && `$${costUsd.toFixed(costUsd < 1 ? 4 : 2)}`,
+    costUsd !== undefined && `${estimated ? 'about ' : ''}$${costUsd.toFixed(costUsd < 1 ? 4 : 2)}`,
     tokens && `${read} tokens in, ${tokens.output} out`,
   ];
   return parts.filter(Boolean).join(' · ');
 }
 
-export async function execCommand(terminal: Terminal, command: string[]): Promise<void> {
+export async function execCommand(terminal: Terminal, command: string[], options: Choice): Promise<void> {
   const tty = hasTerminal();
   // While a program has the terminal, a notice would garble its screen.
   let postponed: ProgressEvent[] | undefined;
   const onEvent = (event: ProgressEvent) => (postponed ? postponed.push(event) : terminal.show(event));
 
-  await withAgent(terminal, { onEvent }, async (agent) => {
+  await withAgent(terminal, { agent: options.agent, onEvent }, async (agent) => {
     if (tty) postponed = [];
     try {
       // Through a shell, so that a missing program exits 127 on every engine.
@@ -123,11 +148,18 @@ export async function execCommand(terminal: Terminal, command: string[]): Promis
 
 const BASH_OR_SH = 'if command -v bash >/dev/null; then exec bash; else exec sh; fi';
 
-export async function shellCommand(terminal: Terminal): Promise<void> {
+export async function shellCommand(terminal: Terminal, options: Choice): Promise<void> {
   if (terminal.interactive) {
-    terminal.log("Try 'claude' or 'stack status'. Commits reach the sandbox's branch when you exit.", 'dim');
+    const { program } = chooseKind(
+      (await trustedSettingsOf(await currentSandbox(terminal))).agent,
+      options.agent,
+    );
+    terminal.log(
+      `Try '${program}' or 'stack status'. Commits reach the sandbox's branch when you exit.`,
+      'dim',
+    );
   }
-  await execCommand(terminal, ['sh', '-c', BASH_OR_SH]);
+  await execCommand(terminal, ['sh', '-c', BASH_OR_SH], options);
 }
 
 export async function buildCommand(terminal: Terminal, options: AgentImageOptions): Promise<void> {

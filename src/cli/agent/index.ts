@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { define, defineOnSandbox, positiveNumber, positiveWholeNumber } from '../define.ts';
+import { agentOption, define, defineOnSandbox, positiveNumber, positiveWholeNumber } from '../define.ts';
 
 export function addAgentVerbs(agent: Command): void {
   defineOnSandbox(agent, 'run <prompt>', {
@@ -10,9 +10,11 @@ export function addAgentVerbs(agent: Command): void {
     ],
     load: async () => (await import('./commands.ts')).runCommand,
   })
-    .option('--model <name>', "the model (default: Claude Code's own)")
+    .addOption(agentOption())
+    .option('--model <name>', "the model (default: the agent's own)")
     .option('--max-turns <n>', 'stop after this many turns', positiveWholeNumber)
     .option('--budget <usd>', 'stop after spending this much', positiveNumber)
+    .option('--token-budget <n>', 'stop after using this many tokens', positiveWholeNumber)
     .option('--timeout <seconds>', 'stop after this long', positiveNumber)
     .option(
       '--idle-timeout <seconds>',
@@ -21,24 +23,27 @@ export function addAgentVerbs(agent: Command): void {
     );
 
   defineOnSandbox(agent, 'shell', {
-    description: "Open a shell in the agent's container, where 'claude' is ready to use",
-    examples: ['ktrdr agent shell'],
+    description: "Open a shell in the agent's container, where the agent is ready to use",
+    examples: ['ktrdr agent shell', 'ktrdr agent shell --agent codex'],
     json: false,
     load: async () => (await import('./commands.ts')).shellCommand,
-  });
+  }).addOption(agentOption());
 
   defineOnSandbox(agent, 'exec <command...>', {
     description: "Run a command in the agent's container",
-    examples: ['ktrdr agent exec -- npm test', 'ktrdr agent exec -- claude --dangerously-skip-permissions'],
+    examples: ['ktrdr agent exec -- npm test', 'ktrdr agent exec --agent codex -- codex'],
     json: false,
     load: async () => (await import('./commands.ts')).execCommand,
-  }).passThroughOptions();
+  })
+    .addOption(agentOption())
+    .passThroughOptions();
 
   define(agent, 'build', {
-    description: 'Build the default image, ktrdr-coding-agent',
+    description: "Build an agent's default image",
     examples: ['ktrdr agent build --no-cache', 'ktrdr agent build --base node:24-bookworm'],
     load: async () => (await import('./commands.ts')).buildCommand,
   })
+    .addOption(agentOption('the agent to install (default: claude)'))
     .option('--base <image>', 'start from this Debian or Ubuntu image with Node.js')
     .option('--tag <name>', 'give it another name, to use as agent.image')
     .option('--claude-code-version <version>', 'install this release (default: the tested one)')

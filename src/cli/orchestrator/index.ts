@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { define, defineOnSandbox, positiveNumber, positiveWholeNumber } from '../define.ts';
+import { agentOption, define, defineOnSandbox, positiveNumber, positiveWholeNumber } from '../define.ts';
 
 export function addOrchestratorVerbs(group: Command): void {
   define(group, 'plan <plan>', {
@@ -51,7 +51,13 @@ export function addOrchestratorVerbs(group: Command): void {
 function withRunOptions(command: Command): Command {
   return command
     .option('--budget <usd>', 'stop and ask once a run has cost this much', positiveNumber)
-    .option('--model <name>', 'the model that Claude Code uses')
+    .option(
+      '--token-budget <count>',
+      'the same in tokens, for a model with no known price',
+      positiveWholeNumber,
+    )
+    .addOption(agentOption())
+    .option('--model <name>', "the model (default: the agent's own)")
     .option('--max-turns <count>', 'the most turns for one attempt', positiveWholeNumber)
     .option('--task-timeout <seconds>', 'the limit for one attempt or check (default: 3600)', positiveNumber)
     .option('--idle-timeout <seconds>', 'how long an agent may be silent (default: 900)', positiveNumber)

@@ -69,9 +69,9 @@ export async function resumeCommand(terminal: Terminal, id: string | undefined, 
 
 /** Three flags differ from their options, whose names have a unit. */
 function runOptions({ budget, taskTimeout, idleTimeout, ...flags }: Flags): RunOptions {
-  const { model, maxTurns, trustStackChanges, checkpointData } = flags;
+  const { agent, model, maxTurns, tokenBudget, trustStackChanges, checkpointData } = flags;
   const limits = { budgetUsd: budget, taskTimeoutSeconds: taskTimeout, idleTimeoutSeconds: idleTimeout };
-  return { ...limits, model, maxTurns, trustStackChanges, checkpointData };
+  return { ...limits, agent, model, maxTurns, tokenBudget, trustStackChanges, checkpointData };
 }
 
 /** Puts a run's questions to the person at the terminal, if there is one, and then shows how it ended. */

@@ -42,6 +42,7 @@ function paintStatus(status: keyof typeof COLOURS): string {
 }
 
 export function runLines(run: RunSummary): string[] {
+  const tokens = run.tokenBudget === null ? '' : `, ${run.tokens} of ${run.tokenBudget} tokens`;
   const budget = run.budgetUsd === null ? '' : ` of ${dollars(run.budgetUsd)}`;
   const cost = `${run.costEstimated ? 'about ' : ''}${dollars(run.costUsd)}`;
   const fields = [
@@ -50,7 +51,7 @@ export function runLines(run: RunSummary): string[] {
     ['Error', run.error && firstLine(run.error)],
     ['Branch', run.branch],
     ['Sandbox', `${run.sandbox} (${run.path})`],
-    ['Cost', `${cost}${budget}, in ${duration(run.durationMs)}`],
+    ['Cost', `${cost}${budget}${tokens}, in ${duration(run.durationMs)}`],
     ['Checks', run.checks.join('; ') || 'none in ktrdr.yaml, so only the gate verifies a task'],
     ['Report', isFinished(run) || run.escalation ? run.report : null],
   ];

@@ -12,7 +12,7 @@ interface Props {
 const BOX_LABELS: Record<Escalation['kind'], string | undefined> = {
   question: 'Or answer in your own words',
   failure: 'Or retry with advice for the agent',
-  budget: 'Or another budget, in dollars',
+  budget: 'Or another budget',
   'stack-change': undefined,
   'protected-work': undefined,
   'lost-commit': undefined,

@@ -83,7 +83,7 @@ function RunCard({ run, refresh }: { run: RunView; refresh: () => Promise<void> 
           </p>
         </div>
         <div class="buttons">
-          <span class="cost" title={run.costEstimated ? 'Cost, partly estimated from tokens' : 'Cost'}>
+          <span class="cost" title={run.costEstimated ? 'Cost, partly estimated' : 'Cost'}>
             {run.costEstimated && '≈'}
             {dollars(run.costUsd)}
             {run.budgetUsd !== null && <small> of {dollars(run.budgetUsd)}</small>}

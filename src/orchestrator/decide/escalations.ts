@@ -1,7 +1,7 @@
 // The questions that a run asks a person, and what each answer does to the run.
 
 import { KtrdrError } from '../../system/errors.ts';
-import { totalCost } from '../record/cost.ts';
+import { spentLimit, tokensUsed, totalCost } from '../record/cost.ts';
 import { dollars, shortCommit } from '../record/format.ts';
 import type { AgentQuestion, Attempt, Escalation, Failure, Run, Task } from '../record/run.ts';
 import { addWarning, clearProgress, nameOf } from '../record/run.ts';
@@ -51,19 +51,33 @@ export function aboutFailure(task: Task, failure: Failure, reason: string): Ask 
 }
 
 export function aboutBudget(run: Run, task: Task): Ask {
-  const [spent, budget] = [totalCost(run), run.options.budgetUsd ?? 0];
+  const { limit, spent, unit, format, digits } = budgetInQuestion(run);
+  const budget = run.options[limit] ?? 0;
   // No dollar sign, which a shell would expand.
-  const raised = (spent + Math.max(budget, 0.01)).toFixed(2);
+  const raised = (spent + Math.max(budget, 0.01)).toFixed(digits);
   return {
     kind: 'budget',
     taskId: task.id,
-    question: `The run has spent ${dollars(spent)} of its budget of ${dollars(budget)}. ${nameOf(task)} is not done.`,
+    question: `The run has spent ${format(spent)} of its budget of ${format(budget)}. ${nameOf(task)} is not done.`,
     options: [
-      { answer: raised, description: 'Raise the budget to this many dollars, or give another amount.' },
+      { answer: raised, description: `Raise the budget to this many ${unit}, or give another amount.` },
       STOP,
     ],
     recommendation: `${raised}, if the commits so far are worth their cost.`,
   };
+}
+
+function budgetInQuestion(run: Run) {
+  const limit = spentLimit(run) ?? 'budgetUsd';
+  return limit === 'budgetUsd'
+    ? { limit, spent: totalCost(run), unit: 'dollars', format: dollars, digits: 2 }
+    : {
+        limit,
+        spent: tokensUsed(run),
+        unit: 'tokens',
+        format: (count: number) => `${count} tokens`,
+        digits: 0,
+      };
 }
 
 export function aboutStackChange(task: Task, changes: string[]): Ask {
@@ -182,12 +196,13 @@ function handleFailure(task: Task, attempt: Attempt, answer: string, escalation:
 }
 
 function raiseBudget(run: Run, answer: string, escalation: Escalation): void {
-  const [amount, spent] = [Number(answer.replace(/^\$/, '')), totalCost(run)];
+  const { limit, spent, format } = budgetInQuestion(run);
+  const amount = Number(answer.replace(/^\$/, ''));
   if (!Number.isFinite(amount) || amount <= spent) {
-    const message = `The new budget must be an amount above the ${dollars(spent)} already spent`;
+    const message = `The new budget must be an amount above the ${format(spent)} already spent`;
     throw invalidAnswer(message, escalation);
   }
-  run.options.budgetUsd = amount;
+  run.options[limit] = amount;
 }
 
 function reviewStack(run: Run, task: Task, answer: string, escalation: Escalation): void {

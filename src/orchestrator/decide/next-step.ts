@@ -1,4 +1,4 @@
-import { budgetLeft } from '../record/cost.ts';
+import { spentLimit } from '../record/cost.ts';
 import { type Attempt, countsAsAttempt, isDone, type Run, type Task } from '../record/run.ts';
 import { type Ask, aboutBudget, aboutFailure, aboutQuestion } from './escalations.ts';
 
@@ -31,7 +31,7 @@ export function nextStep(run: Run, task: Task, nowMs: number): Step {
   if (reason && last?.failure) return { do: 'escalate', ask: aboutFailure(task, last.failure, reason) };
   const role = task.kind === 'task' ? 'task' : testOrFix(task);
   if (role === 'proof') return { do: 'prove' };
-  if ((budgetLeft(run) ?? Infinity) <= 0) return { do: 'escalate', ask: aboutBudget(run, task) };
+  if (spentLimit(run)) return { do: 'escalate', ask: aboutBudget(run, task) };
 
   const ms = last?.retryAt ? Date.parse(last.retryAt) - nowMs : 0;
   if (ms > 0) return { do: 'wait', ms };

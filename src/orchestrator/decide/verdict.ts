@@ -1,5 +1,4 @@
-import * as z from 'zod';
-import type { AgentResult, CodingAgent } from '../../agent/types.ts';
+import type { AgentResult, AgentVerdict, CodingAgent } from '../../agent/types.ts';
 import { firstLine, truncate } from '../record/format.ts';
 import type { Attempt, Failure } from '../record/run.ts';
 
@@ -7,31 +6,21 @@ const SUMMARY_CHARS = 2000;
 const FIRST_WAIT_MS = 5000;
 const LONGEST_WAIT_MS = 10 * 60_000;
 
-const Verdict = z.object({
-  status: z.enum(['completed', 'failed', 'question']),
-  summary: z.string().describe('What you did and how you checked it, or what went wrong. A few sentences.'),
-  question: z.string().optional().describe('With the status "question": what a person must decide.'),
-  options: z.array(z.string()).optional().describe('With the status "question": the answers that you see.'),
-  recommendation: z
-    .string()
-    .optional()
-    .describe('With the status "question": the answer you would choose, and why.'),
-});
-
-export const VERDICT_SCHEMA = z.toJSONSchema(Verdict, { target: 'draft-7' });
-
 type AttemptResult = Pick<Attempt, 'outcome' | 'summary' | 'failure' | 'question'>;
 
 /** What an agent's result means for its attempt. Anything unclear is a failure. */
 export function judge(result: AgentResult, adapter: CodingAgent['adapter']): AttemptResult {
   const text = truncate(result.text.trim(), SUMMARY_CHARS);
+  const { verdict } = result;
   switch (result.outcome) {
     case 'success':
+      if (verdict) return readVerdict(verdict);
+      // The usual agents exit 0 when their model gives up. Only `agent.command` may claim success that way.
       return adapter === 'command'
         ? { outcome: 'claimed', summary: text }
-        : readVerdict(result.structured, text);
+        : failed('agent', 'The agent gave no clear verdict', text);
     case 'error':
-      // A program's exit status is the only verdict that it has.
+      if (verdict && verdict.status !== 'completed') return readVerdict(verdict);
       return adapter === 'command'
         ? failed('reported', 'The agent exited with an error', text)
         : failed('agent', 'The agent ended with an error', text);
@@ -46,24 +35,20 @@ export function judge(result: AgentResult, adapter: CodingAgent['adapter']): Att
       return { outcome: 'throttled' };
     case 'budget':
     case 'credential-rejected':
+    case 'spending-cap':
+    case 'api-unreachable':
+    case 'certificate-error':
+    case 'price-unknown':
     case 'interrupted':
       return { outcome: 'cut-short' };
   }
 }
 
-function readVerdict(structured: unknown, text: string): AttemptResult {
-  const verdict = Verdict.safeParse(structured).data;
-  if (!verdict) return failed('agent', 'The agent gave no clear verdict', text);
-  const summary = truncate(verdict.summary.trim(), SUMMARY_CHARS);
-  if (verdict.status === 'completed') return { outcome: 'claimed', summary };
-  if (verdict.status === 'failed')
-    return failed('reported', `The agent reported: ${firstLine(summary)}`, summary);
-
-  const asked = truncate(verdict.question?.trim() || summary, SUMMARY_CHARS);
-  if (!asked) return failed('agent', 'The agent gave no clear verdict', text);
-  const options = (verdict.options ?? []).map((option) => option.trim()).filter(Boolean);
-  const question = { text: asked, options, recommendation: verdict.recommendation || undefined };
-  return { outcome: 'asked', summary, question };
+function readVerdict({ status, text, options = [], recommendation }: AgentVerdict): AttemptResult {
+  const summary = truncate(text, SUMMARY_CHARS);
+  if (status === 'completed') return { outcome: 'claimed', summary };
+  if (status === 'failed') return failed('reported', `The agent reported: ${firstLine(summary)}`, summary);
+  return { outcome: 'asked', summary, question: { text: summary, options, recommendation } };
 }
 
 function failed(kind: Failure['kind'], headline: string, output: string): AttemptResult {

@@ -1,8 +1,8 @@
 import { KtrdrError } from '../../system/errors.ts';
 import type { RunOptions } from './run.ts';
 
-const LIMITS = ['budgetUsd', 'maxTurns', 'taskTimeoutSeconds', 'idleTimeoutSeconds'] as const;
-const NAMES = [...LIMITS, 'model', 'trustStackChanges', 'checkpointData'] as const;
+const LIMITS = ['budgetUsd', 'tokenBudget', 'maxTurns', 'taskTimeoutSeconds', 'idleTimeoutSeconds'] as const;
+const NAMES = [...LIMITS, 'agent', 'model', 'trustStackChanges', 'checkpointData'] as const;
 
 /** Overrides `earlier` with the options that `given` sets. Other keys of `given` are dropped. */
 export function withOptions(earlier: RunOptions, given: RunOptions): RunOptions {

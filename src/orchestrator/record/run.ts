@@ -1,5 +1,6 @@
 import type { CheckResult } from '../../agent/checks.ts';
 import type { AgentTokens } from '../../agent/types.ts';
+import type { AgentKindName } from '../../project/agent-kinds.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import type { StackFingerprint } from '../../sandbox/trust/fingerprint.ts';
 
@@ -40,6 +41,10 @@ export type RunStatus = 'running' | 'waiting' | 'interrupted' | 'completed' | 'f
 export interface RunOptions {
   /** The most that all attempts together may cost, in US dollars. */
   budgetUsd?: number;
+  /** The same in tokens: all that go in, cached or not, and all that come out. */
+  tokenBudget?: number;
+  /** Overrides `agent.kind` and `agent.command`. */
+  agent?: AgentKindName;
   model?: string;
   maxTurns?: number;
   /** The limit for one attempt, and for one check. */
@@ -95,7 +100,7 @@ export interface Attempt {
   /** The agent's time and the verification's. */
   durationMs: number;
   costUsd: number;
-  /** The agent reported no cost, so it was estimated from the tokens. */
+  /** Some response gave no count, or some model has no known price. */
   estimated?: boolean;
   tokens?: AgentTokens;
   summary?: string;

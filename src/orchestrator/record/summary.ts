@@ -1,4 +1,4 @@
-import { costOf } from './cost.ts';
+import { costOf, tokensUsed } from './cost.ts';
 import { describeCheck } from './format.ts';
 import type { Attempt, Escalation, Run, RunStatus, Task } from './run.ts';
 import { allAttempts, countsAsAttempt, escalationOf, PROOF, SCENARIO, statusOf } from './run.ts';
@@ -24,9 +24,12 @@ export interface RunSummary {
   error: string | null;
   escalation: Escalation | null;
   costUsd: number;
-  /** Whether some of the cost was estimated from tokens, because an agent reported none. */
+  /** Whether some of the cost is estimated or missing, because a response gave no count or a model has no known price. */
   costEstimated: boolean;
   budgetUsd: number | null;
+  /** All that went in, cached or not, and all that came out. */
+  tokens: number;
+  tokenBudget: number | null;
   durationMs: number;
   checks: string[];
   tasks: TaskSummary[];
@@ -84,6 +87,8 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     costUsd: costOf(attempts),
     costEstimated: attempts.some((attempt) => attempt.estimated),
     budgetUsd: run.options.budgetUsd ?? null,
+    tokens: tokensUsed(run),
+    tokenBudget: run.options.tokenBudget ?? null,
     durationMs: durationOf(attempts),
     checks: run.checks,
     tasks: tasks.filter((task) => task.id !== SCENARIO && task.id !== PROOF),

@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
-import { spentIn } from '../../agent/kinds/claude-code/adapter.ts';
+import { lastingError } from '../../agent/outcome.ts';
+import type { AgentSpending } from '../../agent/types.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
-import { KtrdrError } from '../../system/errors.ts';
 import { unlessMissing, writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';
-import { judge, throttleDelayMs, VERDICT_SCHEMA } from '../decide/verdict.ts';
-import { budgetLeft, spending } from '../record/cost.ts';
+import { judge, throttleDelayMs } from '../decide/verdict.ts';
+import { budgetLeft } from '../record/cost.ts';
 import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../record/run.ts';
 import { attemptPath, saveRun } from '../record/store.ts';
 import { beginStep, type Context, timeLimits } from './context.ts';
@@ -38,12 +38,16 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
       ...timeLimits(run),
       model: run.options.model,
       maxTurns: run.options.maxTurns,
-      budgetUsd: budgetLeft(run),
-      schema: VERDICT_SCHEMA,
+      ...budgetLeft(run),
+      onSpending(spent) {
+        recordSpending(attempt, spent);
+        saveRun(run);
+      },
       transcriptPath: attemptPath(run, task, 'log'),
     }),
   );
-  Object.assign(attempt, judge(result, agent.adapter), spending(run, result));
+  Object.assign(attempt, judge(result, agent.adapter));
+  recordSpending(attempt, result);
   attempt.durationMs = result.durationMs;
   if (attempt.outcome === 'throttled') {
     const delayMs = throttleDelayMs(task.attempts, result.retryAfterMs);
@@ -51,14 +55,16 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   }
   saveRun(run);
 
-  if (result.outcome === 'credential-rejected') {
-    const hint = 'Set a valid ANTHROPIC_API_KEY or CLAUDE_CODE_OAUTH_TOKEN.';
-    throw new KtrdrError('credential-rejected', result.text, { hint });
-  }
+  const error = lastingError(result);
+  if (error) throw error;
   if (attempt.failure) {
     progress(operation, `✗ ${nameOf(task)}: ${attempt.failure.headline}`);
     attempt.tree = await agent.git.tree();
   }
+}
+
+function recordSpending(attempt: Attempt, { costUsd = 0, tokens, estimated }: AgentSpending): void {
+  Object.assign(attempt, { costUsd, tokens, estimated });
 }
 
 function describe(run: Run, task: Task, role: Attempt['role']): string {
@@ -68,8 +74,8 @@ function describe(run: Run, task: Task, role: Attempt['role']): string {
   return `${nameOf(task)} (${position}): ${task.title}${count > 1 ? `, attempt ${count}` : ''}`;
 }
 
-/** Closes an attempt that a crash left running. Its cost is read from its transcript. Needs the run's lock. */
-export async function closeKilledAttempts(run: Run): Promise<void> {
+/** Closes an attempt that a crash left running. Its cost was saved after each call. Needs the run's lock. */
+export function closeKilledAttempts(run: Run): void {
   for (const task of run.tasks) {
     const attempt = task.attempts.at(-1);
     if (attempt?.outcome !== 'running') continue;
@@ -77,7 +83,6 @@ export async function closeKilledAttempts(run: Run): Promise<void> {
     const transcript = attemptPath(run, task, 'log');
     const lastOutputMs = unlessMissing(() => statSync(transcript).mtimeMs) ?? 0;
     Object.assign(attempt, {
-      ...spending(run, { outcome: 'interrupted', ...(await spentIn(transcript)) }),
       outcome: 'cut-short',
       durationMs: Math.max(0, Math.round(lastOutputMs - Date.parse(attempt.startedAt))),
     } satisfies Partial<Attempt>);

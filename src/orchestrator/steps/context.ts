@@ -6,6 +6,7 @@ import type { UpOptions } from '../../sandbox/up.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
+import { budgetLeft } from '../record/cost.ts';
 import type { Run, Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import type { RunSummary } from '../record/summary.ts';
@@ -49,6 +50,11 @@ export function beginStep(context: Pick<Context, 'run' | 'operation'>, task: Tas
 export function assignmentOf({ plan }: Pick<Context, 'plan'>, task: Task): string {
   const { title = '', body = '' } = plan.tasks.find(({ id }) => id === task.id) ?? {};
   return `${title}\n${body}`;
+}
+
+/** Checks run the agent's code, which can call the model. So the budget holds from a container's start. */
+export function agentOptions(run: Run): AgentStartOptions {
+  return { agent: run.options.agent, ...budgetLeft(run) };
 }
 
 export function timeLimits({ options }: Run): { timeoutMs: number; idleTimeoutMs: number } {

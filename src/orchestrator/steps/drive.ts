@@ -14,7 +14,7 @@ import { appendEvent } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
 import { makeAttempt } from './attempt.ts';
 import { recordBaseline } from './baseline.ts';
-import { beginStep, type Context, type RunEvent, type Runtime } from './context.ts';
+import { agentOptions, beginStep, type Context, type RunEvent, type Runtime } from './context.ts';
 import { keepStartingData } from './data.ts';
 import { findLostCommits, proveBranch } from './proof.ts';
 import { discardWork, undoTestersEdits } from './rollback.ts';
@@ -56,7 +56,11 @@ export async function drive(request: DriveRequest, caller: Operation<RunEvent>):
     operation.onEvent?.({ type: 'run-started', run: summarize(run, true) });
     if (first) {
       await assertHooksCanRun(sandbox);
-      const agent = await runtime.startAgent(sandbox, { ...operation, requireAgent: true });
+      const agent = await runtime.startAgent(sandbox, {
+        ...operation,
+        ...agentOptions(run),
+        requireAgent: true,
+      });
       const context: Context = { run, plan, runtime, operation, sandbox, agent };
       try {
         // Commits that an earlier agent left waiting are not part of this run.

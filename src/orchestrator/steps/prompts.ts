@@ -143,13 +143,14 @@ function lastAttempt({ attempts, start }: Task): string {
     .join('\n\n');
 }
 
-const VERDICT = `No one is watching, so work to the end, then give your verdict as structured output:
-- "completed" when you have seen it work. Your summary goes to later agents and into the commit message.
-- "failed" when it doesn't, with what you tried and what stands in the way.
-- "question" only for a decision that is a person's to make, with the options and your recommendation. The run stops until they answer.`;
+const VERDICT = `No one is watching, so work to the end, then give your verdict with one of these shell commands. Without one, your work counts as failed.
+- \`stack verdict completed 'SUMMARY'\` when you have seen it work. The summary, a few sentences on what you did and how you checked it, goes to later agents and into the commit message.
+- \`stack verdict failed 'REASON'\` when it doesn't, with what you tried and what stands in the way.
+- \`stack verdict question 'QUESTION' --option 'ANSWER' --option 'ANSWER' --recommend 'ANSWER'\` only for a decision that is a person's to make. The run stops until they answer.`;
 
 const VERDICT_BY_EXIT_STATUS = `No one is watching, so work to the end. Exit with status 0 only if you have seen it work.
-End your output with a few sentences on what you did, or on what stands in the way.`;
+End your output with a few sentences on what you did, or on what stands in the way.
+For a decision that is a person's to make, run \`stack verdict question 'QUESTION'\` and exit.`;
 
 function tagged(tag: string, text: string): string {
   return `<${tag}>\n${text.trim()}\n</${tag}>`;

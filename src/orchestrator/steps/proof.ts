@@ -7,7 +7,7 @@ import { shortCommit } from '../record/format.ts';
 import { allAttempts, nameOf, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { checkOutInScratch, copyPackages, createScratch, removeScratch } from '../workspace/scratch.ts';
-import { beginStep, type Context } from './context.ts';
+import { agentOptions, beginStep, type Context } from './context.ts';
 import { followBranch, type Verdict, verifyTree } from './verify.ts';
 
 /** Verifies the branch in a new sandbox, and records that as an attempt that no agent made. */
@@ -45,7 +45,7 @@ async function verifyInScratch(own: Context, task: Task, commit: string, tree: s
   const { run, runtime, operation } = own;
   const sandbox = await createScratch(run, operation);
   // Starting the agent's container makes the sandbox untrusted, so that comes before the checkout.
-  const agent = await runtime.startAgent(sandbox, { signal: operation.signal });
+  const agent = await runtime.startAgent(sandbox, { signal: operation.signal, ...agentOptions(run) });
   const context: Context = { ...own, sandbox, agent, applied: undefined };
   try {
     await checkOutInScratch(run, sandbox, commit);

@@ -9,7 +9,7 @@ import { type Ask, aboutStackChange } from '../decide/escalations.ts';
 import { outageDelayMs, outageIn } from '../decide/outage.ts';
 import { duration, firstLine } from '../record/format.ts';
 import { allAttempts, nameOf, type Task } from '../record/run.ts';
-import { beginStep, type Context } from './context.ts';
+import { agentOptions, beginStep, type Context } from './context.ts';
 import { stopStaleServices } from './services.ts';
 
 const OUTPUT_LINES = 100;
@@ -132,7 +132,10 @@ async function applyFiles(context: Context, task: Task, tree: string, operation:
   if (JSON.stringify(context.sandbox.ports) === JSON.stringify(sandbox.ports)) return;
   // Ports are forwarded into the agent's container when it starts, so new ports need a new container.
   await context.agent.stop();
-  context.agent = await runtime.startAgent(context.sandbox, context.operation);
+  context.agent = await runtime.startAgent(context.sandbox, {
+    ...context.operation,
+    ...agentOptions(context.run),
+  });
 }
 
 /** Thrown from inside `up` or a restore, to stop a task until a person has reviewed the change to its stack. */

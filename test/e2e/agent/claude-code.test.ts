@@ -1,9 +1,10 @@
 // The real Claude Code, against a scripted API.
+import { createServer } from 'node:https';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import { findSandbox } from '../../../src/sandbox/find.ts';
-import { claudeCodeImage } from '../../support/claude-code.ts';
-import { httpText, type SandboxFolder, sharedWorld } from '../../support/index.ts';
+import { agentImage } from '../../support/agent-images.ts';
+import { httpText, type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
 import {
   bash,
   DUMMY_API_KEY,
@@ -11,15 +12,18 @@ import {
   startMessagesApi,
   structured,
   USAGE,
+  verdict,
 } from '../../support/messages-api.ts';
+import { listen, selfSigned } from '../../support/servers.ts';
 
 const world = sharedWorld();
 const api = await startMessagesApi();
+let project: Project;
 let shop: SandboxFolder;
 
 beforeAll(async () => {
-  const project = await world.shop({
-    'ktrdr.yaml': { shell: 'api', agent: { image: await claudeCodeImage(world) } },
+  project = await world.shop({
+    'ktrdr.yaml': { shell: 'api', agent: { image: await agentImage(world) } },
   });
   shop = await project.createSandbox('feature', '--up');
 });
@@ -69,6 +73,54 @@ describe('ktrdr agent run', () => {
       authorization: `Bearer ${DUMMY_API_KEY}`,
       'anthropic-beta': expect.stringContaining('oauth'),
     });
+  });
+
+  test('a subagent in the background finishes its work, and a failure or a question sets the exit status', async () => {
+    const delegate = { description: 'Help', prompt: 'SUBTASK', run_in_background: true };
+    const lead = inTurn(
+      { tool: 'Agent', input: delegate },
+      { text: 'Waiting.' },
+      verdict('question', 'Is it enough?'),
+    );
+    const helper = inTurn(bash('sleep 5; echo late >late.txt'));
+    api.script = (request) => (request.prompt.includes('SUBTASK') ? helper : lead)(request);
+    const asked = await shop.ktrdr(['agent', 'run', 'Delegate'], { env: api.env });
+    expect([asked.status, shop.read('late.txt')], asked.stderr).toEqual([4, 'late\n']);
+
+    api.script = inTurn(verdict('failed', '- No luck'));
+    const failed = await shop.ktrdr(['agent', 'run', 'Try', '--json'], { env: api.env });
+    expect([failed.status, failed.json]).toMatchObject([2, { error: { message: '- No luck' } }]);
+  });
+
+  test("WebFetch reaches an allowed host with the user's certificates, and there is no WebSearch", async ({
+    skip,
+    onTestFinished,
+  }) => {
+    skip(process.platform !== 'linux', 'only Linux has 127.0.0.2');
+    const { path, ...identity } = await selfSigned(world, 'docs.invalid');
+    const host = `127.0.0.2:${await listen(
+      createServer(identity, (_, response) => response.end('The manual')),
+      '127.0.0.2',
+    )}`;
+    const settings = project.read('ktrdr.yaml');
+    onTestFinished(() => project.write({ 'ktrdr.yaml': settings }));
+    project.write({
+      'ktrdr.yaml': { shell: 'api', agent: { image: await agentImage(world), allow: [host] } },
+    });
+
+    const lead = inTurn(
+      { tool: 'WebFetch', input: { url: `https://${host}/`, prompt: 'Quote it' } },
+      bash(`curl -sS https://${host}/`),
+    );
+    api.script = (request) =>
+      request.prompt.includes('Read the docs') ? lead(request) : { text: request.prompt };
+    const { stderr } = await shop.ktrdrOk(['agent', 'run', 'Read the docs'], {
+      env: { ...api.env, SSL_CERT_FILE: path },
+    });
+    const last = api.requests.at(-1);
+    expect(last?.toolResults).toEqual([expect.stringContaining('The manual'), 'The manual']);
+    expect(JSON.stringify(last?.body.messages)).not.toContain('WebSearch');
+    expect(stderr).not.toContain('was refused');
   });
 
   test('a missing credential is reported, and a rejected one is not tried for long', async () => {

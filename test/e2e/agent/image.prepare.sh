@@ -5,7 +5,7 @@ is_root_on_debian || exit 0
 
 dockerfile=src/agent/container/Dockerfile
 packages=$(sed -n '/--no-install-recommends/,/&&/{/&&/d;s/\\$//p}' "$dockerfile")
-claude_code=@anthropic-ai/claude-code@$(sed -n 's/^ARG CLAUDE_CODE_VERSION=//p' "$dockerfile")
+claude_code=@anthropic-ai/claude-code@$(sed -n "s/^ *install: .*version: '\(.*\)'.*/\1/p" src/agent/kinds/claude-code/kind.ts)
 
 mirror=$TEST_CACHE/agent-image
 [[ $(cat "$mirror/contents" 2>/dev/null) != "$packages $claude_code" ]] || exit 0

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { CLAUDE_CODE_VERSION } from '../../support/claude-code.ts';
+import { KINDS } from '../../../src/agent/kinds/kinds.ts';
 import { BUSYBOX, idleService, NODE, sharedWorld, TEST_CACHE } from '../../support/index.ts';
 import { bash, inTurn, startMessagesApi } from '../../support/messages-api.ts';
 
@@ -30,7 +30,7 @@ test('the default image builds with apt and npm, and Claude Code works in it', {
   );
   const { json } = await sandbox.ktrdrOk(['agent', 'run', 'Try the tools', '--json'], { env: api.env });
 
-  expect(api.requests.at(-1)?.toolResults[0]?.trim()).toBe(`${CLAUDE_CODE_VERSION} (Claude Code)`);
+  expect(api.requests.at(-1)?.toolResults[0]?.trim()).toBe(`${KINDS.claude.install?.version} (Claude Code)`);
   expect(json).toMatchObject({ outcome: 'success', text: 'Done.' });
   expect(await sandbox.git('show', '--name-only', '--format=%s')).toBe('Add a file\n\nnew.txt');
 });

@@ -109,11 +109,11 @@ describe('the CLI', () => {
       'run',
       'sleep 600',
       '--timeout=1',
-      '--budget=5',
+      '--model=any',
       '--json',
     ]);
     expect([status, json]).toMatchObject([2, { error: { code: 'agent-timeout' } }]);
-    expect(stderr).toContain('--budget has no effect on agent.command');
+    expect(stderr).toContain('--model has no effect on agent.command');
     expect(stderr).toContain("The stack isn't running");
     expect(await agentContainers(world, sandbox.id)).toBe('');
   });
@@ -151,7 +151,7 @@ test('a damaged line, a 100 MB stream and a hang after the result are survived i
 echo '{"type":"assis'
 head -c 50000000 /dev/zero | tr '\\0' x; echo
 yes "{\\"type\\":\\"user\\",\\"text\\":\\"$(head -c 10000 /dev/zero | tr '\\0' y)\\"}" | head -n 5000
-echo '{"type":"result","subtype":"success","is_error":false,"result":"Made it","total_cost_usd":1.5}'
+echo '{"type":"result","subtype":"success","is_error":false,"result":"Made it"}'
 exec sleep 600
 `;
   const image = `flood-${world.tag}`;
@@ -167,5 +167,5 @@ exec sleep 600
     NODE_OPTIONS: '--max-old-space-size=48',
   };
   const { json } = await sandbox.ktrdrOk(['agent', 'run', 'Flood', '--json'], { env });
-  expect(json).toMatchObject({ outcome: 'success', text: 'Made it', costUsd: 1.5 });
+  expect(json).toMatchObject({ outcome: 'success', text: 'Made it' });
 });

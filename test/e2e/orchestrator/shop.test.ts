@@ -2,41 +2,44 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import type { RunSummary } from '../../../src/orchestrator/record/summary.ts';
-import { claudeCodeImage } from '../../support/claude-code.ts';
+import { agentImage } from '../../support/agent-images.ts';
 import { eventually, testWorld } from '../../support/index.ts';
 import {
   type ApiRequest,
   bash,
+  inTurn,
   type Reply,
   startMessagesApi,
-  structured,
+  verdict,
 } from '../../support/messages-api.ts';
 import { quote } from '../../support/process.ts';
 
-const QUESTION = {
-  status: 'question',
-  summary: '',
-  question: 'Which way do I round?',
-  options: ['Down', 'To the nearest cent'],
-};
+const QUESTION = verdict(
+  'question',
+  'Which way do I round?',
+  '--option=Down',
+  '--option=To the nearest cent',
+);
 
 function work({ prompt, turn, toolResults }: ApiRequest): Reply {
   const ours = prompt.slice(prompt.search(/Carry out Task|Run the E2E/));
   if (turn === 0) return bash(`printf %s ${quote(ours)} | node plans/scripted-agent.js`);
   const summary = toolResults.join('\n');
-  return structured({ status: summary.startsWith('[scripted agent]') ? 'completed' : 'failed', summary });
+  return turn === 1
+    ? verdict(summary.startsWith('[scripted agent]') ? 'completed' : 'failed', summary)
+    : { text: 'Done.' };
 }
 
 test('three tasks become commits, through a question, a false claim, a kill, a bad key and a rate limit', async () => {
   const world = testWorld();
-  const api = await startMessagesApi(() => structured(QUESTION));
+  const api = await startMessagesApi(inTurn(QUESTION));
   onTestFinished(() => api.close());
   const env = { ...api.env, CLAUDE_CODE_MAX_RETRIES: '0' };
   const shop = await world.shop({
     'ktrdr.yaml': {
       shell: 'api',
       checks: ['npm test'],
-      agent: { image: await claudeCodeImage(world) },
+      agent: { image: await agentImage(world) },
       hooks: { notify: 'cat > "$HOME/event.json"; pwd > "$HOME/notified-in"' },
     },
   });
@@ -77,6 +80,7 @@ test('three tasks become commits, through a question, a false claim, a kill, a b
   await running.kill('SIGKILL');
   const killed = await status();
   expect(killed).toMatchObject({ status: 'interrupted' });
+  expect(killed.tasks[2]?.costUsd).toBeGreaterThan(0);
   expect(prompts('1')[1]).toContain('The person in charge says: To the nearest cent');
   expect(prompts('2')[1]).toMatch(
     /The check "npm test" exited with status 1[^]*a quote has the discount[^]*GET \/quote\S* 400/,
@@ -87,12 +91,11 @@ test('three tasks become commits, through a question, a false claim, a kill, a b
     env: { ...env, ANTHROPIC_API_KEY: 'sk-ant-wrong' },
   });
   expect(rejected.json).toMatchObject({ error: { code: 'credential-rejected' } });
-  expect((await status()).costUsd).toBeGreaterThan(killed.costUsd);
 
-  api.script = () => {
-    api.script = work;
-    return { status: 429, headers: { 'retry-after': '1' } };
-  };
+  // One more than the gateway's own retries.
+  let limited = 4;
+  api.script = (request) =>
+    limited-- > 0 ? { status: 429, headers: { 'retry-after': '0.2' } } : work(request);
   const finished = await shop.ktrdrOk(['orchestrator', 'resume', '--json'], { env });
   const run = finished.json as RunSummary;
   expect(finished.stderr).toContain("the model's API is busy");

@@ -4,7 +4,6 @@ import { aboutStackChange, withAnswer } from '../../../src/orchestrator/decide/e
 import { nextStep } from '../../../src/orchestrator/decide/next-step.ts';
 import { describeEdits, tasksForPlan } from '../../../src/orchestrator/decide/plan-edits.ts';
 import { judge, throttleDelayMs } from '../../../src/orchestrator/decide/verdict.ts';
-import { estimateCost } from '../../../src/orchestrator/record/cost.ts';
 import type { Attempt, Run } from '../../../src/orchestrator/record/run.ts';
 import { attempt, currentTask, failed, PLAN, planOf, runWith, waitingOn } from './fixtures.ts';
 
@@ -60,12 +59,14 @@ describe('a task', () => {
     expect(next({ ...runWith([attempt('claimed')]), options: { budgetUsd: 0.1 } }).do).toBe('verify');
   });
 
-  test('an attempt with no reported cost is priced as the others were', () => {
-    const tokens = { input: 1000, output: 100, cacheRead: 0, cacheWrite: 0 };
-    expect(estimateCost(runWith([attempt('passed', { tokens })]), { ...tokens, input: 2500 })).toBeCloseTo(
-      0.5,
-    );
-    expect(estimateCost(runWith([]), tokens)).toBeGreaterThan(0);
+  test('a token budget counts cached tokens too, and is asked for in tokens', () => {
+    const tokens = { input: 1000, output: 100, cacheRead: 10, cacheWrite: 1 };
+    const under = (tokenBudget: number) =>
+      next({ ...runWith([attempt('cut-short', { tokens })]), options: { tokenBudget } });
+    expect(under(1112).do).toBe('attempt');
+    expect(under(1111)).toMatchObject({
+      ask: { question: expect.stringContaining('1111 tokens'), options: [{ answer: '2222' }, {}] },
+    });
   });
 });
 
@@ -144,18 +145,9 @@ describe('verdicts', () => {
     durationMs: 1,
     ...fields,
   });
-  const completed = { status: 'completed', summary: 'Done' };
+  const completed = { status: 'completed', text: 'Done' } as const;
 
-  test.each([
-    undefined,
-    'completed',
-    {},
-    { status: 'done', summary: '' },
-    { status: 'completed' },
-    { status: 'question', summary: '' },
-  ])('%j is never completed', (structured) =>
-    expect(judge(result({ structured }), 'claude-code').outcome).toBe('failed'),
-  );
+  test('no verdict is never completed', () => expect(judge(result({}), 'codex').outcome).toBe('failed'));
 
   test.each([
     ['success', 'claimed'],
@@ -165,11 +157,16 @@ describe('verdicts', () => {
     ['silence', 'failed'],
     ['overloaded', 'throttled'],
     ['budget', 'cut-short'],
+    ['spending-cap', 'cut-short'],
   ] as const)('a claim that ends in %s is %s', (outcome, expected) =>
-    expect(judge(result({ outcome, structured: completed }), 'claude-code').outcome).toBe(expected),
+    expect(judge(result({ outcome, verdict: completed }), 'claude-code').outcome).toBe(expected),
   );
 
-  test("a program's exit status is its verdict", () => {
+  test("a program's exit status is its verdict, unless it reports a failure or asks", () => {
+    expect(judge(result({ verdict: { status: 'failed', text: 'No' } }), 'command').outcome).toBe('failed');
+    expect(
+      judge(result({ outcome: 'error', verdict: { status: 'question', text: 'Why?' } }), 'command').outcome,
+    ).toBe('asked');
     expect(judge(result({}), 'command').outcome).toBe('claimed');
     expect(judge(result({ outcome: 'error' }), 'command').failure?.kind).toBe('reported');
   });

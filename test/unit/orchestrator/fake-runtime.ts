@@ -56,8 +56,8 @@ export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []
           if (turn === undefined) throw new Error(`The test has no turn for this prompt:\n${prompt}`);
           const { sh = 'true', ...result } = typeof turn === 'string' ? { sh: turn } : turn;
           await folder.sh(sh);
-          const structured = { status: 'completed', summary: 'Done' };
-          return { outcome: 'success', text: '', structured, costUsd: 1, durationMs: 1, ...result };
+          const verdict = { status: 'completed', text: 'Done' } as const;
+          return { outcome: 'success', text: '', verdict, costUsd: 1, durationMs: 1, ...result };
         },
         async exec(command, { signal } = {}) {
           signal?.throwIfAborted();

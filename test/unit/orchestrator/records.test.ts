@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { lockRun, runPath, saveRun } from '../../../src/orchestrator/record/store.ts';
+import { lockRun, saveRun } from '../../../src/orchestrator/record/store.ts';
 import { answerRun, resumeRun } from '../../../src/orchestrator/resume.ts';
 import { listRuns, runStatus } from '../../../src/orchestrator/status.ts';
 import { testWorld } from '../../support/index.ts';
@@ -18,27 +18,13 @@ test('a run is running only while a process holds it', async () => {
   expect(await answerRun(run.id, 'stop')).toMatchObject({ status: 'failed' });
 });
 
-test('what a killed attempt spent is read from its transcript, once', async () => {
-  const world = testWorld().enter();
-  const tokens = { input: 1000, output: 0, cacheRead: 0, cacheWrite: 0 };
-  const run = runWith([attempt('passed', { tokens })], [attempt('running', { costUsd: 0 })]);
-  const turn = (id: string) =>
-    JSON.stringify({ type: 'assistant', message: { id, content: [], usage: { input_tokens: 2000 } } });
-  const afterKill = (...lines: string[]) => {
-    saveRun(run);
-    world.at(runPath(run.id)).write({ 'transcripts/2-attempt-1.log': lines.join('\n') });
-    return answerRun(run.id, 'stop');
-  };
-
-  expect(await afterKill(turn('a'), turn('a'), turn('b'), '{"type":"assi')).toMatchObject({
+test('what a killed attempt spent is kept, and it uses up no attempt', async () => {
+  testWorld().enter();
+  const run = runWith([attempt('passed')], [attempt('running', { costUsd: 1 })]);
+  saveRun(run);
+  expect(await answerRun(run.id, 'stop')).toMatchObject({
     costUsd: 1.25,
-    costEstimated: true,
     tasks: [{}, { attempts: 0, costUsd: 1 }],
-  });
-  expect(await resumeRun({ run: run.id })).toMatchObject({ costUsd: 1.25 });
-  expect(await afterKill(turn('a'), '{"type":"result","total_cost_usd":3}')).toMatchObject({
-    costUsd: 3.25,
-    costEstimated: false,
   });
 });
 

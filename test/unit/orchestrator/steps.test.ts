@@ -5,9 +5,9 @@ import { answerRun } from '../../../src/orchestrator/resume.ts';
 import { runStatus } from '../../../src/orchestrator/status.ts';
 import { fakeRun, interruptAt, ONE_TASK, type Turn, TWO_TASKS } from './fake-runtime.ts';
 
-const fails = (sh: string): Turn => ({ sh, structured: { status: 'failed', summary: 'No luck' } });
+const fails = (sh: string): Turn => ({ sh, verdict: { status: 'failed', text: 'No luck' } });
 const asks: Turn = {
-  structured: { status: 'question', summary: '', question: 'Which tea?', options: ['Green', 'Black'] },
+  verdict: { status: 'question', text: 'Which tea?', options: ['Green', 'Black'] },
 };
 const CHANGE_STACK = `echo '{"web":{"image":"web:2","privileged":true}}' > stack.json`;
 
@@ -31,7 +31,7 @@ describe('verification', () => {
     ['changed nothing', 'true', /changed no file/],
     ['fails the gate', 'touch crash', /did not pass the gate[^]*web exited[^]*the log of web/],
     ['fails a check', 'touch other', /exited with status 1[^]*one is missing/],
-    ['comes with no verdict', { sh: 'touch one', structured: undefined }, /no clear verdict/],
+    ['comes with no verdict', { sh: 'touch one', verdict: undefined }, /no clear verdict/],
   ])('work that %s is not committed, and the next agent is told why', async (_, claim, reason) => {
     const checks = ['test -e one || { echo one is missing; exit 1; }'];
     const fake = await fakeRun(ONE_TASK, [claim, 'rm -f crash other; touch one'], checks);

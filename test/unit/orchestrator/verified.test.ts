@@ -8,7 +8,7 @@ import { fakeRun, interruptAt, ONE_TASK, type Turn, TWO_TASKS } from './fake-run
 
 type Fake = Awaited<ReturnType<typeof fakeRun>>;
 
-const asks = (sh: string): Turn => ({ sh, structured: { status: 'question', summary: 'Which tea?' } });
+const asks = (sh: string): Turn => ({ sh, verdict: { status: 'question', text: 'Which tea?' } });
 const committed = (fake: Fake) => fake.folder.git('log', '--format=', '--name-only', 'main..');
 
 describe('the commit is what was checked', () => {

@@ -1,18 +1,14 @@
-# Prepares the agent's home, and prints a line for each thing that is wrong:  prepare.sh PROGRAM...
+# Prepares the agent's home, and prints a line for each thing that is wrong:  prepare.sh PROGRAM... <HOME_FILES
 for program in "$@"; do
   command -v "$program" >/dev/null || echo "missing $program"
 done
 
 mkdir -p "$HOME"
 printf '[safe]\ndirectory = *\n' >"$HOME/.gitconfig"
-# Skips Claude Code's first-run questions, as this home is new every time.
-cat >"$HOME/.claude.json" <<EOF
-{
-  "hasCompletedOnboarding": true,
-  "projects": { "/workspace": { "hasTrustDialogAccepted": true } },
-  "customApiKeyResponses": { "approved": ["$ANTHROPIC_API_KEY"] }
-}
-EOF
+node /ktrdr/write-home.cjs || exit
+if [ -f "$HOME/.ca-certificates.pem" ]; then
+  cat /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt >>"$HOME/.ca-certificates.pem" 2>/dev/null
+fi
 
 # Some Docker Desktop releases drop a mount that lies inside another, so .git may not lead to the private folder.
 if [ ! -w /workspace ] || ! touch /git/ktrdr-probe; then

@@ -1,0 +1,1 @@
+bash test/support/prepare.sh codex gemini-cli opencode
