@@ -104,6 +104,7 @@ export const ERROR_CODES = {
   'not-text': [general, 'files'],
   'nothing-to-share': [general, 'user'],
   outage: [general, 'environment'],
+  'pause-unsupported': [general, 'environment'],
   'permission-denied': [general, 'environment'],
   'plan-done': [general, 'user'],
   'plan-missing': [general, 'user'],

@@ -1,7 +1,7 @@
 import type { Reporter } from 'vitest/node';
 
 /**
- * Names each test that skipped itself, with its reason, and ends the output with "N passed, N failed".
+ * Names each test that can't apply here, with its reason, and ends the output with "N passed, N failed".
  * An error outside any test counts as a failure.
  */
 export const summaryLine: Reporter = {
@@ -10,8 +10,8 @@ export const summaryLine: Reporter = {
       modules.flatMap((module) => [...module.children.allTests(state)]);
     for (const test of tests('skipped')) {
       const result = test.result();
-      if (result.state === 'skipped' && result.note)
-        console.log(`Skipped "${test.fullName}": ${result.note}`);
+      const reason = (result.state === 'skipped' && result.note) || test.meta().skipReason;
+      if (reason) console.log(`Skipped "${test.fullName}": ${reason}`);
     }
     const suites = modules.flatMap((module) => [module, ...module.children.allSuites()]);
     const failed =

@@ -1,0 +1,23 @@
+// Options for a test or a `describe` that can't apply to every engine: `test('...', NEEDS_CGROUPS, async () => ...)`.
+import { inject, type TestOptions } from 'vitest';
+
+declare module 'vitest' {
+  interface ProvidedContext {
+    engine: { isPodman: boolean; isRootless: boolean; hasCgroups: boolean };
+  }
+  interface TaskMeta {
+    skipReason?: string;
+  }
+}
+
+export const ENGINE = inject('engine');
+
+export const NEEDS_CGROUPS = skipIf(
+  !ENGINE.hasCgroups,
+  "A rootless engine without cgroup v2 and systemd can't pause or limit a container",
+);
+
+/** The reason is printed at the end of the run. */
+export function skipIf(condition: boolean, skipReason: string): TestOptions {
+  return condition ? { skip: true, meta: { skipReason } } : {};
+}
