@@ -1,7 +1,9 @@
 // One sandbox goes through its life, so these tests run in order.
+
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { beforeAll, expect, test } from 'vitest';
+import { NEEDS_CGROUPS } from '../../support/engine.ts';
 import {
   BUSYBOX,
   basePort,
@@ -72,7 +74,7 @@ test('up revives a half-dead stack', async () => {
   expect(await httpText(sandbox.url('web'))).toBe('hello');
 });
 
-test('up revives a paused container and a removed one', async () => {
+test('up revives a paused container and a removed one', NEEDS_CGROUPS, async () => {
   await world.docker('pause', await sandbox.container('store'));
   await world.docker('rm', '--force', await sandbox.container('web'));
   await up();

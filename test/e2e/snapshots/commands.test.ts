@@ -1,10 +1,11 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { findSandbox } from '../../../src/sandbox/find.ts';
 import { deleteSnapshot, listSnapshots, saveSnapshot } from '../../../src/sandbox/snapshots/index.ts';
+import { NEEDS_CGROUPS } from '../../support/engine.ts';
 import { type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
 import { inService, readyService, snapshotVolumes } from './support.ts';
 
-describe('snapshots of one stack, in turn', () => {
+describe('snapshots of one stack, in turn', NEEDS_CGROUPS, () => {
   const world = sharedWorld();
   const compose = {
     services: {

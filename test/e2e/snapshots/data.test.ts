@@ -2,10 +2,11 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import type { Destroyed } from '../../../src/sandbox/destroy.ts';
 import { findSandbox } from '../../../src/sandbox/find.ts';
 import { emptyDataFolders } from '../../../src/sandbox/snapshots/empty-folders.ts';
+import { NEEDS_CGROUPS } from '../../support/engine.ts';
 import { BUSYBOX, type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
 import { inService, readyService } from './support.ts';
 
-describe('a stack with data in folders and anonymous volumes, beside installed packages', () => {
+describe('data in folders and anonymous volumes, beside installed packages', NEEDS_CGROUPS, () => {
   const world = sharedWorld();
   const volumes = [
     '/app/node_modules',

@@ -3,6 +3,7 @@ import COPY from '../../../src/docker/copy/copy.sh?raw';
 import { type CopyRequest, copyVolumes } from '../../../src/docker/copy/copy.ts';
 import { finishCopy } from '../../../src/docker/copy/guard.ts';
 import { findTools, type Tools } from '../../../src/docker/copy/tools.ts';
+import { NEEDS_CGROUPS } from '../../support/engine.ts';
 import { BUSYBOX, NODE, sharedWorld } from '../../support/index.ts';
 
 const FILL = `
@@ -23,7 +24,7 @@ const DESCRIBE = `
 { find . -type f -printf '%p %U:%G %m %n %s %TF\\n'; find . ! -type f -printf '%p %y %U:%G %m %l\\n'
   find . -type f -exec md5sum {} +; } | sort; du -sk .`;
 
-describe('a copy between volumes', () => {
+describe('a copy between volumes', NEEDS_CGROUPS, () => {
   const world = sharedWorld();
   const from = `${world.tag}-source`;
   const inVolume = (volume: string, script: string) =>

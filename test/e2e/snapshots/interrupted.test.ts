@@ -1,13 +1,14 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { NEEDS_CGROUPS } from '../../support/engine.ts';
 import { eventually, type Project, type SandboxFolder, sharedWorld } from '../../support/index.ts';
 import { COPYING, inService, readyService, snapshotVolumes, stallAfter, wrapDocker } from './support.ts';
 
 const FLUSHING = 'exec * -ec *sync -f*';
 const COMMITTING = 'exec *mkdir */committed';
 
-describe('a copy that is interrupted', () => {
+describe('a copy that is interrupted', NEEDS_CGROUPS, () => {
   const world = sharedWorld();
   const restore = ['sandbox', 'snapshot', 'restore', 'good', '--force'];
   let project: Project;

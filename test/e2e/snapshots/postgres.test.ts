@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
+import { NEEDS_CGROUPS } from '../../support/engine.ts';
 import { eventually, POSTGRES, type SandboxFolder, testWorld } from '../../support/index.ts';
 import { inService } from './support.ts';
 
 const WRITE = `while :; do echo "insert into log (body) select md5(random()::text) from generate_series(1, 20);"; done |
   psql -q -U postgres`;
 
-test('a fork of PostgreSQL under a stream of writes is whole, and then goes its own way', async () => {
+test('a fork of PostgreSQL under writes is whole, and then goes its own way', NEEDS_CGROUPS, async () => {
   const world = testWorld();
   const db = {
     image: POSTGRES,

@@ -4,10 +4,11 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { findSandbox } from '../../../src/sandbox/find.ts';
 import { prepareStack } from '../../../src/sandbox/stack/stack.ts';
 import { markUntrusted } from '../../../src/sandbox/trust/state.ts';
+import { NEEDS_CGROUPS } from '../../support/engine.ts';
 import { BUSYBOX, type SandboxFolder, sharedWorld } from '../../support/index.ts';
 import { inService, readyService } from './support.ts';
 
-describe('a running stack with a snapshot', () => {
+describe('a running stack with a snapshot', NEEDS_CGROUPS, () => {
   const world = sharedWorld();
   const compose = (db = {}) => ({
     'compose.yaml': {
