@@ -1,7 +1,8 @@
 // Loaded into the CLI with --require. It counts steps, and signals the CLI right after the one that INTERRUPT names.
-// A step is the start of a program, a rename (every file is written by one), or a deletion.
+// A step is the start of a program, a request to the engine, a rename (every file is written by one), or a deletion.
 const childProcess = require('node:child_process');
 const fs = require('node:fs');
+const http = require('node:http');
 const { syncBuiltinESMExports } = require('node:module');
 
 const { at, signal, matching, log } = JSON.parse(process.env.INTERRUPT);
@@ -29,4 +30,9 @@ function observe(owner, name, describe) {
 observe(childProcess, 'spawn', (program, args) => `run ${program} ${args.join(' ')}`);
 observe(fs, 'renameSync', (_, to) => `${to.includes('/locks/') ? 'lock' : 'write'} ${to}`);
 observe(fs, 'rmSync', (path) => `${path.includes('/locks/') ? 'unlock' : 'delete'} ${path}`);
+const { request } = http;
+http.request = (...args) => {
+  const outgoing = request(...args);
+  return outgoing.once('finish', () => step(`request ${outgoing.method} ${outgoing.path}`));
+};
 syncBuiltinESMExports();

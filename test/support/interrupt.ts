@@ -9,7 +9,7 @@ export interface Interruption {
   at: number;
   /** SIGKILL hits only ktrdr, as `kill -9` does. SIGINT reaches its children too, as Ctrl-C does. */
   signal: 'SIGKILL' | 'SIGINT';
-  /** Matched against each step's description: `run PROGRAM ARGS`, `write PATH` and `delete PATH`. */
+  /** Matched against each step's description: `run PROGRAM ARGS`, `request METHOD PATH`, `write PATH` and `delete PATH`. */
   matching: RegExp;
 }
 

@@ -25,10 +25,9 @@ async function firstConflict(sandbox: Sandbox, operation: Operation): Promise<st
     if (!services.some(({ name }) => name === service)) continue;
     // Docker binds what it publishes, so only a port that is bound, or on another machine, can be in conflict.
     if (!remoteHost && (await isPortFree(published, protocol, address))) continue;
-    containers ??= await listContainers(
-      engineOf(sandbox),
-      { status: ['running', 'paused', 'restarting'] },
-      operation,
+    // Podman has no state "restarting", and refuses a filter that names it.
+    containers ??= (await listContainers(engineOf(sandbox), {}, operation)).filter(({ state }) =>
+      ['running', 'paused', 'restarting'].includes(state),
     );
     const holder = containers.find(({ publishedPorts }) =>
       publishedPorts.some((one) => one.port === published && one.protocol === protocol),

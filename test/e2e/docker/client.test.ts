@@ -11,6 +11,7 @@ import { type Engine, resolveEndpoint } from '../../../src/docker/engine.ts';
 import { execIn } from '../../../src/docker/exec.ts';
 import { lastLogLines } from '../../../src/docker/logs.ts';
 import { listResources, removeResources } from '../../../src/docker/resources.ts';
+import { ENGINE } from '../../support/engine.ts';
 import { BUSYBOX, eventually, sharedWorld } from '../../support/index.ts';
 
 const world = sharedWorld();
@@ -78,14 +79,16 @@ test('an exec that ignores its input loses no output, and one that runs out of t
   expect((await execIn({}, container, ['sleep', '99'], { timeoutMs: 200 })).status).toBe(137);
 });
 
-test.each([[[]], [['--tty']]])('a long log line comes whole, with the flags %j', async (flags) => {
-  const name = await runContainer(`long${flags.length}`, 'printf "%040000d\\nend" 0', ...flags);
+test.for([false, true])('a long log line comes whole, with tty %s', async (tty, { skip }) => {
+  skip(ENGINE.isPodman && tty, "Podman doesn't mark where it splits a terminal's lines");
+  const name = await runContainer(`long-${tty}`, 'printf "%040000d\\nend" 0', `--tty=${tty}`);
   await world.docker('wait', name);
   await eventually(async () => expect(await lastLogLines({}, name, 9)).toEqual(['0'.repeat(40_000), 'end']));
 });
 
 test('an untagged image is listed and removed, and removing it again is no error', async () => {
-  const id = await world.docker('commit', `--change=LABEL test=${world.tag}`, container);
+  const name = await world.docker('commit', `--change=LABEL test=${world.tag}`, container);
+  const id = await world.docker('image', 'inspect', '--format={{.Id}}', name);
   expect(await listResources({}, 'image', { test: world.tag })).toEqual([id]);
   await removeResources({}, 'image', [id, id]);
   expect(await listResources({}, 'image', { test: world.tag })).toEqual([]);

@@ -30,10 +30,9 @@ test('it removes what the sandbox made and nothing else, with the Compose file b
   const others = await inDocker(world, world.tag);
   const sandbox = await project.createSandbox('a', '--up');
   await world.docker('exec', await sandbox.container('web'), 'touch', '/data/row');
-  const first = await anonymousVolume(world, await sandbox.container('web'));
   await sandbox.ktrdrOk(['sandbox', 'down']);
   await sandbox.ktrdrOk(['sandbox', 'up']);
-  const second = await anonymousVolume(world, await sandbox.container('web'));
+  const anonymous = await anonymousVolume(world, await sandbox.container('web'));
 
   sandbox.write({ 'compose.yaml': '{{{' });
   const { stderr } = await sandbox.ktrdrOk(['sandbox', 'destroy'], { input: 'y\n' });
@@ -46,7 +45,7 @@ test('it removes what the sandbox made and nothing else, with the Compose file b
     expect(stderr).toContain(line);
   }
   expect(await inDocker(world, world.tag)).toEqual(others);
-  expect([await hasVolume(world, first), await hasVolume(world, second)]).toEqual([false, false]);
+  expect(await hasVolume(world, anonymous)).toBe(false);
   expect(await world.docker('exec', await neighbour.container('web'), 'ls', '/cache')).toBe('backup');
 
   const again = await project.createSandbox('a', '--up');

@@ -62,8 +62,8 @@ test.each(['SIGKILL', 'SIGINT'] as const)(
     const world = testWorld();
     const project = await world.project({ 'compose.yaml': smallStack(), 'index.html': 'served' });
     const steps = {
-      up: /^write .*sandbox\.json|^run docker (compose .* up|start|container start) /,
-      destroy: /^run docker \w+ rm /,
+      up: /^write .*sandbox\.json|^run docker compose .* up |^request POST .*\/containers\/.*\/start/,
+      destroy: /^request DELETE /,
     };
     let at = 1;
     for (; ; at++) {
