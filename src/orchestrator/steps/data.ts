@@ -1,4 +1,5 @@
 // A run keeps two snapshots: the data that it started with, and the data that the current task started with.
+import { down } from '../../sandbox/down.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { deleteSnapshot, listSnapshots, type SnapshotName } from '../../sandbox/snapshots/index.ts';
 import { hasCode } from '../../system/errors.ts';
@@ -6,6 +7,7 @@ import { notice } from '../../system/operation.ts';
 import { nameOf, type Run, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { beginStep, type Context } from './context.ts';
+import { startStack } from './stack.ts';
 
 /** Settles the data that a new run starts with, before its stack first starts. Safe to repeat. */
 export async function keepStartingData(context: Context, task: Task): Promise<void> {
@@ -32,11 +34,25 @@ export async function saveCheckpoint(context: Context, task: Task): Promise<void
   const { run } = context;
   if (run.options.checkpointData === false || task.checkpoint !== undefined) return;
   beginStep(context, task, `${nameOf(task)}: saving the data`);
+  const wasStarted = context.applied !== undefined;
   task.checkpoint = await save(context, { name: 'checkpoint', group: run.id });
+  if (wasStarted && !context.applied) await startStack(context, task);
+}
+
+/** Where the engine can't pause the stack, it is taken down for the copy, and left so. */
+async function save(context: Context, snapshot: SnapshotName): Promise<string | null> {
+  try {
+    return await saveData(context, snapshot);
+  } catch (error) {
+    if (!hasCode(error, 'pause-unsupported')) throw error;
+    context.applied = undefined;
+    await down(context.sandbox, { signal: context.operation.signal });
+    return saveData(context, snapshot);
+  }
 }
 
 /** Returns the snapshot's name, or null if there is no data. Only a run's own snapshots are replaced. */
-async function save(
+async function saveData(
   { sandbox, runtime, operation }: Context,
   snapshot: SnapshotName,
 ): Promise<string | null> {

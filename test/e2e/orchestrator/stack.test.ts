@@ -108,8 +108,8 @@ test('a change that a run was given up over is applied by nothing, until a perso
     tasks: [{ attempts: 0 }],
   });
   await orchestrate(sandbox, 2, 'resume', '--answer', 'stop');
-  await sandbox.ktrdrOk(['sandbox', 'snapshot', 'save', 'before']);
   await sandbox.ktrdrOk(['sandbox', 'down']);
+  await sandbox.ktrdrOk(['sandbox', 'snapshot', 'save', 'before']);
   for (const command of [['up'], ['snapshot', 'restore', 'before', '--force']]) {
     expect((await sandbox.ktrdr(['sandbox', ...command, '--json'])).json).toMatchObject({
       error: { code: 'stack-unapproved' },
