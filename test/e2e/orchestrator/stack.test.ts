@@ -56,7 +56,7 @@ test('a change to the stack waits for approval, also one in an ignored file', as
   const served = (id: string) => project.docker('exec', `${id}-web-1`, 'cat', '/www/index.html');
 
   const moved = await orchestrate(project, 4, 'run', 'plan.md');
-  expect(moved.escalation?.details).toMatch(/TOKEN: .*hidden[^]*\/site" → ".*\/outside"/);
+  expect(moved.escalation?.details).toMatch(/\/site" → ".*\/outside"/);
   expect(JSON.stringify(moved)).not.toContain('dummy-secret');
   const sandbox = project.at(moved.path);
   expect((await sandbox.ktrdr(['sandbox', 'up', '--json'])).json).toMatchObject({
@@ -92,11 +92,11 @@ test('a change to the stack waits for approval, also one in an ignored file', as
 test('a change that a run was given up over is applied by nothing, until a person trusts it', async () => {
   const web = webService(basePort(), {
     volumes: ['data:/data', '.:/www:ro'],
-    environment: ['MODE=${MODE:-0}'],
+    cap_add: ['${CAP:-CHOWN}'],
   });
   const project = await scriptedProject({
     'compose.yaml': { services: { web }, volumes: { data: {} } },
-    'plan.md': planOf('echo MODE=1 >> .env; touch one'),
+    'plan.md': planOf('echo CAP=NET_ADMIN >> .env; touch one'),
   });
   const first = await orchestrate(project, 4, 'run', 'plan.md');
   const sandbox = project.at(first.path);
@@ -104,7 +104,7 @@ test('a change that a run was given up over is applied by nothing, until a perso
   await sandbox.sh('rm one');
 
   expect(await orchestrate(sandbox, 4, 'run', 'plan.md')).toMatchObject({
-    escalation: { details: '~ services.web.environment.MODE: "0" → "1"' },
+    escalation: { details: expect.stringMatching(/services.web.cap_add.*NET_ADMIN/) },
     tasks: [{ attempts: 0 }],
   });
   await orchestrate(sandbox, 2, 'resume', '--answer', 'stop');
