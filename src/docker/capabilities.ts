@@ -22,8 +22,8 @@ export async function canMount(engine: Engine, path: string, { signal }: Operati
   }
 }
 
-/** Pausing needs the cgroup freezer, which a rootless engine gets only from systemd under cgroup v2. */
-export async function canPause(engine: Engine, { signal }: Operation): Promise<boolean> {
+/** Pausing, limiting and measuring a container need cgroups, which a rootless engine gets only from systemd under cgroup v2. */
+export async function hasCgroups(engine: Engine, { signal }: Operation): Promise<boolean> {
   type Info = { CgroupDriver?: string; CgroupVersion?: string; SecurityOptions?: string[] | null };
   const info = await api<Info>(engine, 'GET /info', { signal });
   const isRootless = info?.SecurityOptions?.includes('name=rootless');

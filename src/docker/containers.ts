@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operation } from '../system/operation.ts';
 import { type ApiOptions, api, CONFLICT, filtered, NOT_FOUND } from './api.ts';
+import { hasCgroups } from './capabilities.ts';
 import type { Engine } from './engine.ts';
 import { type ContainerDetails, type ContainerState, type Health, inspectContainers } from './inspect.ts';
 import {
@@ -164,6 +165,8 @@ export async function memoryByContainer(engine: Engine, { signal }: Operation): 
   type Stats = { memory_stats?: { usage?: number; stats?: Record<string, number> } };
   const options = { query: { stream: false, 'one-shot': true }, allow: [NOT_FOUND, CONFLICT], signal };
   const memory = new Map<string, number>();
+  // A container without a cgroup of its own is reported with the whole machine's usage.
+  if (!(await hasCgroups(engine, { signal }))) return memory;
   const measure = async ({ id, name }: ServiceContainer) => {
     const { usage = 0, stats } =
       (await api<Stats>(engine, `GET /containers/${id}/stats`, options))?.memory_stats ?? {};

@@ -1,5 +1,5 @@
 // Checks of git, Docker and ktrdr's own folder.
-import { canMount, canPause } from '../docker/capabilities.ts';
+import { canMount, hasCgroups } from '../docker/capabilities.ts';
 import { composeVersion, resolveModel } from '../docker/compose.ts';
 import { gitVersion } from '../git/git.ts';
 import { hasFolder } from '../sandbox/record/sandbox.ts';
@@ -53,9 +53,10 @@ async function checkStorageMount(context: Context): Promise<Outcome> {
 
 async function checkPause(context: Context): Promise<Outcome> {
   const { engine } = await context.engine();
-  if (await canPause(engine, context.operation)) return 'Docker can pause containers, as snapshots need';
+  if (await hasCgroups(engine, context.operation)) return 'Docker can pause containers, as snapshots need';
   return {
-    detail: "Docker can't pause containers, so the data of a running stack can't be saved or copied",
+    detail:
+      "Docker can't pause or limit containers: a running stack's data can't be copied, and an agent's memory has no limit",
     hint: "A rootless engine needs cgroup v2 and systemd for that. Until then, run 'ktrdr sandbox down' before a snapshot or a fork.",
   };
 }

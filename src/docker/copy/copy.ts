@@ -2,7 +2,7 @@ import { KtrdrError, messageOf } from '../../system/errors.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import { type Operation, progress } from '../../system/operation.ts';
 import { byteSize } from '../../system/text.ts';
-import { canPause } from '../capabilities.ts';
+import { hasCgroups } from '../capabilities.ts';
 import { dockerFailure } from '../engine.ts';
 import { execIn } from '../exec.ts';
 import type { ContainerDetails } from '../inspect.ts';
@@ -67,7 +67,7 @@ async function pauseAndCopy(
     ...volumes.filter(isHostFolder),
   ];
   checkMounts?.(mounts);
-  if (plan.pause.length > 0 && !(await canPause(engine, operation))) {
+  if (plan.pause.length > 0 && !(await hasCgroups(engine, operation))) {
     const message = `This engine can't pause ${namesOf(withIds(...plan.pause)).join(', ')}, so nothing was copied`;
     const hint =
       'Stop the stack, then repeat the command. To pause, a rootless engine needs cgroup v2 and systemd.';

@@ -1,7 +1,9 @@
 // One browser, one dashboard and two sandboxes. Each test continues from where the last one ended.
+
 import { readFileSync } from 'node:fs';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { ENGINE } from '../../support/engine.ts';
 import {
   basePort,
   eventually,
@@ -61,8 +63,9 @@ afterAll(() => browser?.close());
 
 test('a sandbox shows its branch as text, its services, their health, memory and links', async () => {
   await shows(card('one'), MARKUP);
-  await shows(card('one'), /idle\s+healthy\s+[\d.]+ MiB/);
-  await shows(card('one'), new RegExp(`web\\s+running\\s+[\\d.]+ MiB[^]*localhost:${one.port('web')}`));
+  const memory = ENGINE.hasCgroups ? '[\\d.]+ MiB\\s+' : '';
+  await shows(card('one'), new RegExp(`idle\\s+healthy\\s+${memory}web`));
+  await shows(card('one'), new RegExp(`web\\s+running\\s+${memory}web[^]*localhost:${one.port('web')}`));
   expect(await card('one').getByRole('link').first().getAttribute('href')).toBe(`http://${hostOf(one)}/`);
   await shows(card('two'), 'stopped');
 });

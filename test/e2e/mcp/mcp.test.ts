@@ -1,6 +1,7 @@
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { NEEDS_CGROUPS } from '../../support/engine.ts';
 import { basePort, httpText, idleService, sharedWorld, webService } from '../../support/index.ts';
 import { CLI } from '../../support/paths.ts';
 
@@ -45,7 +46,7 @@ test('the tools that can lose data are marked', async () => {
   expect(tools).toHaveLength(10);
 });
 
-test('a client takes a sandbox through its whole life', async () => {
+test('a client takes a sandbox through its whole life', NEEDS_CGROUPS, async () => {
   expect(await succeeds('create', { name: 'a' })).toMatchObject({ name: 'a', status: 'stopped' });
 
   const progress = [];
