@@ -18,6 +18,8 @@ const everyKey = (word: string) => ({
   ready: [{ service: word, exec: word }],
   hooks: { up: [{ run: word }] },
   checks: [word],
+  protect: [word],
+  rewrite: [word],
   agent: { allow: [word], secrets: [word] },
 });
 
