@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import { agentFolder } from '../../../src/sandbox/record/agent.ts';
 import type { ProgressEvent } from '../../../src/system/operation.ts';
+import { NEEDS_CGROUPS } from '../../support/engine.ts';
 import {
   basePort,
   eventually,
@@ -141,7 +142,7 @@ describe('it can use its stack', () => {
 });
 
 describe('it is contained', () => {
-  test('with no privileges, no network, no Docker, and limits', async () => {
+  test('with no privileges, no network, and no Docker', async () => {
     const status = await inside(agent, 'cat /proc/self/status');
     expect(status).toMatch(/CapPrm:\s+0+\nCapEff:\s+0+\nCapBnd:\s+0+\n/);
     expect(status).toMatch(/NoNewPrivs:\s+1/);
@@ -150,11 +151,16 @@ describe('it is contained', () => {
     const [{ HostConfig, Mounts }] = JSON.parse(
       await world.docker('inspect', `ktrdr-coding-agent-${mine.id}`),
     );
-    expect(HostConfig).toMatchObject({ NetworkMode: 'none', Memory: 8 * 1024 ** 3, PidsLimit: 4096 });
+    expect(HostConfig.NetworkMode).toBe('none');
     const writable = Mounts.flatMap(({ RW, Source }: { RW: boolean; Source: string }) =>
       RW ? [Source] : [],
     );
     expect(new Set(writable)).toEqual(new Set([mine.path, join(agentFolder(mine.id), 'git')]));
+  });
+
+  test('with limits on memory and processes', NEEDS_CGROUPS, async () => {
+    const [{ HostConfig }] = JSON.parse(await world.docker('inspect', `ktrdr-coding-agent-${mine.id}`));
+    expect(HostConfig).toMatchObject({ Memory: 8 * 1024 ** 3, PidsLimit: 4096 });
   });
 
   test('from another sandbox and from other ports of the host', async () => {
