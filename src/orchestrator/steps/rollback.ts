@@ -1,5 +1,6 @@
 import { changedFiles } from '../../git/changes.ts';
 import { dropRescuedWork } from '../../git/checkout.ts';
+import { readHead, treeOf } from '../../git/fast-forward.ts';
 import { rescueWork } from '../../git/work.ts';
 import { chownForCheckout } from '../../sandbox/worktree/foreign-files.ts';
 import { progress, step } from '../../system/operation.ts';
@@ -28,7 +29,9 @@ export async function discardWork(context: Context, task: Task): Promise<void> {
 /** Discards what the scenario's tester changed. Its pass then says nothing about the code, and doesn't count. */
 export async function undoTestersEdits(context: Context, task: Task, tested: string): Promise<void> {
   const { run, sandbox, agent, operation } = context;
-  const edits = await changedFiles(sandbox, tested, await agent.git.tree());
+  const files = await agent.git.tree();
+  const source = files === tested ? tested : await treeToRestore(context, task, tested);
+  const edits = await changedFiles(sandbox, source, files);
   const attempt = task.attempts.at(-1);
   if (edits.length > 0) {
     if (attempt?.outcome === 'claimed') {
@@ -42,12 +45,18 @@ export async function undoTestersEdits(context: Context, task: Task, tested: str
       progress(operation, `✗ ${nameOf(task)}: ${headline}`);
     }
     beginStep(context, task, `${nameOf(task)}: discarding the tester's edits`);
-    await resetFiles(context, task, tested);
+    await resetFiles(context, task, source);
     // A service may have loaded the edits.
     context.applied = undefined;
   }
   task.tested = undefined;
   saveRun(run);
+}
+
+/** If a person has committed meanwhile, going back to the tested files would make the next commit revert theirs. */
+async function treeToRestore({ sandbox }: Context, task: Task, tested: string): Promise<string> {
+  const { commit } = await readHead(sandbox.gitDir);
+  return commit === task.start?.commit ? tested : treeOf(sandbox.gitDir, commit);
 }
 
 /** Rescues whatever is uncommitted, and puts the files of `source` in its place. The plan stays. */
