@@ -1,6 +1,7 @@
 import { listServiceContainers, stopContainers } from '../docker/containers.ts';
 import { isHostFolder } from '../docker/mounts.ts';
 import { removeResources } from '../docker/resources.ts';
+import { hasCode } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { down } from './down.ts';
 import { engineOf, type Sandbox } from './record/sandbox.ts';
@@ -52,5 +53,8 @@ export async function resetData(sandbox: Sandbox, options: ResetOptions): Promis
         operation,
       );
     },
+  }).catch((error: unknown) => {
+    // The stack may have renamed or dropped every volume of the snapshot, and then starts empty.
+    if (!hasCode(error, 'no-data')) throw error;
   });
 }
