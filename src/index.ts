@@ -1,9 +1,12 @@
 // The public API. docs/library.md describes it.
 
+export type { CheckResult } from './agent/checks.ts';
 export { CodingAgentContainer } from './agent/coding-agent.ts';
 export { type AgentImageOptions, buildAgentImage } from './agent/container/image.ts';
 export type * from './agent/types.ts';
+export { type VerifyOptions, type VerifyReport, verify } from './agent/verify.ts';
 export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from './doctor/doctor.ts';
+export type { Proposal } from './doctor/proposals/infer.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
 export type { Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';

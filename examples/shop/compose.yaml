@@ -11,8 +11,8 @@ services:
     environment:
       DATABASE_URL: postgres://shop:shop@db/shop
     depends_on:
-      db:
-        condition: service_healthy
+      migrate:
+        condition: service_completed_successfully
     healthcheck:
       test: [CMD, node, -e, "fetch('http://127.0.0.1:3000/health').then((r) => process.exit(r.ok ? 0 : 1))"]
       interval: 10s
@@ -23,6 +23,18 @@ services:
     command: node watch.js src/worker.js
     init: true
     restart: unless-stopped
+    working_dir: /app
+    volumes:
+      - .:/app
+    environment:
+      DATABASE_URL: postgres://shop:shop@db/shop
+    depends_on:
+      migrate:
+        condition: service_completed_successfully
+
+  migrate:
+    image: node:22-bookworm-slim
+    command: node db/migrate.js
     working_dir: /app
     volumes:
       - .:/app
@@ -43,7 +55,6 @@ services:
       POSTGRES_HOST_AUTH_METHOD: password
     volumes:
       - data:/var/lib/postgresql/data
-      - ./db:/docker-entrypoint-initdb.d:ro
     healthcheck:
       test: pg_isready -U shop
       interval: 10s

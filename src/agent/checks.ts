@@ -1,8 +1,11 @@
+import type { Check } from '../project/settings.ts';
+import { hasCode, messageOf } from '../system/errors.ts';
 import type { CodingAgent } from './types.ts';
 
 export interface CheckResult {
+  /** As `checkName` puts it. */
   check: string;
-  /** `flaky` failed and then passed. `cannot-run` is a program that is missing or not executable. */
+  /** `flaky` failed and then passed. `cannot-run` is a program that is missing or not executable, or a service that isn't running. */
   outcome: 'passed' | 'flaky' | 'failed' | 'timed-out' | 'cannot-run';
   status: number;
   output: string;
@@ -26,15 +29,15 @@ const OUTCOMES: Record<number, CheckResult['outcome']> = {
   127: 'cannot-run',
 };
 
-/** Runs the checks in order, in the agent's container. One that fails is run once more. It needs no run. */
+/** Runs the checks in order, each in its service or else in the agent's container. One that fails is run once more. It needs no run. */
 export async function runChecks(
   container: Container,
-  checks: readonly string[],
+  checks: readonly Check[],
   options: CheckOptions = {},
 ): Promise<CheckResult[]> {
   const results: CheckResult[] = [];
   for (const check of checks) {
-    options.onCheck?.(check);
+    options.onCheck?.(checkName(check));
     let result = await runOnce(container, check, options);
     if (result.outcome === 'failed' && (await runOnce(container, check, options)).outcome === 'passed')
       result = { ...result, outcome: 'flaky' };
@@ -44,10 +47,22 @@ export async function runChecks(
   return results;
 }
 
-async function runOnce(container: Container, check: string, options: CheckOptions): Promise<CheckResult> {
+async function runOnce(container: Container, given: Check, options: CheckOptions): Promise<CheckResult> {
   const { signal, timeoutMs } = options;
-  const { status, output, timedOut } = await container.exec(check, { signal, timeoutMs });
-  return { check, outcome: timedOut ? 'timed-out' : (OUTCOMES[status] ?? 'failed'), status, output };
+  const { run, service } = typeof given === 'string' ? { run: given, service: undefined } : given;
+  const check = checkName(given);
+  try {
+    const { status, output, timedOut } = await container.exec(run, { service, signal, timeoutMs });
+    return { check, outcome: timedOut ? 'timed-out' : (OUTCOMES[status] ?? 'failed'), status, output };
+  } catch (error) {
+    if (!hasCode(error, 'unknown-service', 'service-not-running')) throw error;
+    return { check, outcome: 'cannot-run', status: 127, output: messageOf(error) };
+  }
+}
+
+/** A check as records, reports and prompts show it. */
+export function checkName(check: Check): string {
+  return typeof check === 'string' ? check : `${check.run} (in service ${check.service})`;
 }
 
 export function hasFailed({ outcome }: CheckResult): boolean {

@@ -1,26 +1,39 @@
+import { join } from 'node:path';
 import { distrustSandbox } from '../sandbox/distrust.ts';
-import { connectAddress, engineOf, type Sandbox } from '../sandbox/record/sandbox.ts';
+import { engineOf, type Sandbox } from '../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/record/settings.ts';
+import { readRecord } from '../sandbox/record/store.ts';
+import { isUntrusted } from '../sandbox/record/trust.ts';
+import { secretMask } from '../sandbox/trust/secrets/mask.ts';
 import { allowsAnyHost, parseAllowList } from '../system/egress/allow.ts';
 import { allowProxy } from '../system/egress/allow-proxy.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { lines } from '../system/text.ts';
-import { baseUrlOf, chooseRelayPorts, containerVariables, stackVariables } from './container/environment.ts';
+import {
+  baseUrlOf,
+  chooseRelayPorts,
+  containerVariables,
+  projectVariables,
+  stackVariables,
+} from './container/environment.ts';
 import { homeFiles, trustingHost } from './container/home.ts';
 import { defaultImage, ensureImage, missingPrograms } from './container/image.ts';
 import { launch } from './container/launch.ts';
-import { INSIDE } from './container/mounts.ts';
+import { agentPath, INSIDE, updateHosts } from './container/mounts.ts';
+import { copyOwnFiles } from './container/own-files.ts';
 import type { Processes } from './container/processes.ts';
 import { PrivateGit } from './git/private-git.ts';
 import { briefing } from './kinds/briefing.ts';
 import type { Kind, Place } from './kinds/kind.ts';
 import { accessOf, assertConfigured, chooseKind } from './kinds/kinds.ts';
 import type { ModelAccess } from './models/access.ts';
+import { LOCALHOST } from './relay/addresses.ts';
 import { Meter } from './relay/meter.ts';
 import { ModelGateway } from './relay/model-gateway.ts';
-import { toAddress, toServer } from './relay/router.ts';
+import { toServer } from './relay/router.ts';
 import { stackServer } from './relay/stack-command.ts';
+import { StackRoutes } from './relay/stack-routes.ts';
 import type { AgentStartOptions, AgentVerdict } from './types.ts';
 
 const MAX_WARNINGS = 100;
@@ -36,6 +49,8 @@ export interface Parts {
   gateway: ModelGateway;
   processes: Processes;
   git: PrivateGit;
+  image: string;
+  stackRoutes: StackRoutes;
 }
 
 /** Starts the container, connects it to all that it may reach, and checks it from inside. */
@@ -46,7 +61,7 @@ export async function setUp(given: Sandbox, options: AgentStartOptions): Promise
   const access = accessOf(kind, hostEnv);
   const allow = parseAllowList(settings.allow);
   if (options.requireAgent) assertConfigured(kind, access);
-  const sandbox = await distrustSandbox(given, options);
+  const sandbox = options.keepTrust && !isUntrusted(given.id) ? given : await distrustSandbox(given, options);
 
   const warn = warnOnce(options);
   const gateway = new ModelGateway({
@@ -59,14 +74,6 @@ export async function setUp(given: Sandbox, options: AgentStartOptions): Promise
   gateway.meter = new Meter(options);
   const inbox: Parts['inbox'] = {};
   const own = chooseRelayPorts(sandbox, access);
-  const tcpPorts = sandbox.ports.filter(({ protocol }) => protocol === 'tcp');
-  const routes = new Map([
-    ...tcpPorts.map((port) => [port.published, toAddress(connectAddress(port), port.published)] as const),
-    ...own.models.map((model) => [model.port, toServer(gateway.serverFor(model.access))] as const),
-    [own.proxy, toServer(allowProxy(allow, warn, hostEnv))],
-    [own.stack, toServer(stackServer(sandbox, (verdict) => (inbox.verdict = verdict)))],
-  ]);
-
   const variables = stackVariables(sandbox);
   const configured = own.models.filter((model) => model.access.isConfigured);
   const place: Place = {
@@ -77,17 +84,50 @@ export async function setUp(given: Sandbox, options: AgentStartOptions): Promise
   };
   const forKind = kind.configure(place);
   const forHosts = allow.length > 0 ? trustingHost(hostEnv) : {};
-  const env = { ...variables, ...containerVariables(own), ...forKind.env, ...forHosts.env };
+  const env = { ...containerVariables(own), ...forKind.env, ...forHosts.env };
 
   const image = settings.image ?? defaultImage(kind);
   await ensureImage(engineOf(sandbox), image, options);
-  const processes = await launch(sandbox, { image, env, routes }, options);
+  copyOwnFiles(settings.home ?? [], join(agentPath(sandbox, 'kit'), 'home'), secretMask(sandbox), options);
+  const { processes, relay } = await launch(sandbox, { image, env }, options);
+
+  const stack = stackServer(sandbox, {
+    onVerdict: (verdict) => (inbox.verdict = verdict),
+    whilePaused: (work) => processes.whilePaused(work).finally(followStack),
+  });
+  const ownRoutes = [
+    ...own.models.map((model) => [model.port, gateway.serverFor(model.access)] as const),
+    [own.proxy, allowProxy(allow, warn, hostEnv)] as const,
+    [own.stack, stack] as const,
+  ].map(([port, server]) => [`${LOCALHOST}:${port}`, toServer(server)] as const);
+  const stackRoutes = new StackRoutes(image);
+  // Makes the container's addresses, host names and variables those of the stack as it is now.
+  const followStack = async () => {
+    const current = readRecord(sandbox.id);
+    if (!current) return;
+    const { routes, hosts } = await stackRoutes.find(current);
+    updateHosts(current, hosts);
+    processes.setVariables(projectVariables(current, [...hosts.keys()], settings.env));
+    await relay.route(new Map([...routes, ...ownRoutes]));
+  };
+  processes.prepare = followStack;
   try {
     const programs = options.requireAgent ? ['git', kind.program] : ['git'];
     await prepareContainer(processes, image, programs, homeFiles(forKind, forHosts));
     const git = await PrivateGit.open(sandbox, processes, options);
     options.signal?.throwIfAborted();
-    return { kind, place, access, inbox, variables, gateway, processes, git };
+    return {
+      kind,
+      place,
+      access,
+      inbox,
+      variables,
+      gateway,
+      processes,
+      git,
+      image,
+      stackRoutes,
+    };
   } catch (error) {
     await processes.close();
     throw error;

@@ -15,6 +15,8 @@ export interface CodingAgent {
   run(prompt: string, options?: AgentRunOptions): Promise<AgentResult>;
   /** Runs a shell command line, or a program with its arguments, in `/workspace`. An abort throws. */
   exec(command: string | readonly string[], options?: AgentExecOptions): Promise<AgentExecResult>;
+  /** Runs `agent.setup`, unless it has passed since the package files last changed. Throws `setup-failed`. */
+  install(options?: Operation & Pick<AgentExecOptions, 'timeoutMs'>): Promise<void>;
   /** Collects the agent's commits and removes the container. The branch stays where it is. Safe to repeat. */
   stop(): Promise<void>;
 }
@@ -25,6 +27,8 @@ export interface AgentStartOptions extends Operation, Pick<AgentRunOptions, 'bud
   agent?: AgentKindName;
   /** Check at once that the agent can run: its program is in the image, and it has a credential. */
   requireAgent?: boolean;
+  /** Leaves a trusted sandbox trusted, with its real secrets. Only for the user's own commands: `run` then throws. */
+  keepTrust?: boolean;
 }
 
 /**
@@ -57,6 +61,8 @@ export interface FilesSnapshot {
 }
 
 export interface AgentExecOptions {
+  /** Runs it in this service instead, in the service's working folder. */
+  service?: string;
   signal?: AbortSignal;
   timeoutMs?: number;
   input?: string;

@@ -1,4 +1,5 @@
 import { type DoctorCheck, type DoctorReport, doctor } from '../doctor/doctor.ts';
+import { withProposals } from '../doctor/proposals/propose.ts';
 import { ExitCode } from '../system/error-codes.ts';
 import { paint, printable } from './format.ts';
 import type { Terminal } from './terminal.ts';
@@ -10,9 +11,9 @@ const SECTIONS = {
   blocked: "Stops 'up'",
 };
 
-export async function doctorCommand(terminal: Terminal): Promise<void> {
-  const report = await doctor(terminal.operation);
-  terminal.result(report, () => render(report));
+export async function doctorCommand(terminal: Terminal, { write }: { write?: boolean }): Promise<void> {
+  const report = await doctor({ ...terminal.operation, write });
+  terminal.result(report, () => [...render(report), ...renderProposals(report)]);
   if (!report.ok) process.exitCode = ExitCode.general;
 }
 
@@ -30,6 +31,21 @@ function render({ checks, isolation }: DoctorReport): string[] {
     return lines.length > 0 ? ['', paint('bold', `${title}:`), ...lines] : [];
   });
   return [...results, ...sections];
+}
+
+function renderProposals({ proposals, written }: DoctorReport): string[] {
+  if (proposals.length === 0) return written ? ['', `There is nothing to add to ${printable(written)}.`] : [];
+  const sources = [...new Set(proposals.flatMap((proposal) => proposal.sources))].join(', ');
+  const title = written ? `Added to ${written}` : 'Proposed for ktrdr.yaml';
+  const yaml = printable(withProposals('', proposals)).trimEnd().split('\n');
+  return [
+    '',
+    paint('bold', printable(`${title}, from ${sources}:`)),
+    ...yaml.map((line) => `  ${line}`),
+    written
+      ? 'Review and commit it. To try it in a sandbox: ktrdr verify'
+      : 'To save it: ktrdr doctor --write',
+  ];
 }
 
 function markOf({ ok, warning }: DoctorCheck): string {

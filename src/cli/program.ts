@@ -2,7 +2,7 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
 import { addAgentVerbs } from './agent/index.ts';
-import { define, examples, positiveNumber, wholeNumber } from './define.ts';
+import { define, defineOnSandbox, examples, positiveNumber, wholeNumber } from './define.ts';
 import { addOrchestratorVerbs } from './orchestrator/index.ts';
 import { addSandboxVerbs } from './sandbox/index.ts';
 
@@ -47,10 +47,15 @@ export function buildProgram(firstWord = ''): Command {
     if (wants(name)) addVerbs(group);
   }
   define(program, 'doctor', {
-    description: 'Check the set-up, and show what sandboxes of this project get of their own',
-    examples: ['ktrdr doctor'],
+    description: 'Check the set-up, show what sandboxes get of their own, and propose settings',
+    examples: ['ktrdr doctor', 'ktrdr doctor --write'],
     load: async () => (await import('./doctor.ts')).doctorCommand,
-  });
+  }).option('--write', "save the proposed settings in the main checkout's ktrdr.yaml");
+  defineOnSandbox(program, 'verify', {
+    description: 'Run the gate and the checks on a sandbox as it is',
+    examples: ['ktrdr verify', 'ktrdr verify --sandbox my-feature --json'],
+    load: async () => (await import('./verify.ts')).verifyCommand,
+  }).option('--timeout <seconds>', 'stop a check after this long', positiveNumber);
   define(program, 'dashboard', {
     description: 'Serve one local page with every sandbox and run',
     examples: ['ktrdr dashboard', 'ktrdr dashboard --port 8080'],

@@ -28,6 +28,8 @@ export interface ContainerDetails {
   mounts: Mount[];
   /** The names of its networks. */
   networks?: string[];
+  /** The names by which other containers find it. */
+  aliases?: string[];
   tty?: boolean;
   /** A failed `up` may leave one of `createPredecessor`'s. */
   isPlaceholder?: boolean;
@@ -51,7 +53,7 @@ interface RawContainer {
     Shell?: string[];
   };
   Mounts: RawMount[];
-  NetworkSettings?: { Networks?: Record<string, unknown> | null };
+  NetworkSettings?: { Networks?: Record<string, { Aliases?: string[] | null }> | null };
 }
 
 /** Containers that are gone are left out. */
@@ -100,6 +102,7 @@ function parseContainer({
     exposedPorts: [...new Set(Object.keys(Config.ExposedPorts ?? {}).flatMap(tcpPortsIn))],
     mounts: Mounts.map(parseMount),
     networks: Object.keys(NetworkSettings?.Networks ?? {}),
+    aliases: Object.values(NetworkSettings?.Networks ?? {}).flatMap(({ Aliases }) => Aliases ?? []),
     tty: Config.Tty,
     isPlaceholder: Config.Labels?.[PLACEHOLDER] !== undefined,
   };

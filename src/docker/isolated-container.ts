@@ -2,6 +2,7 @@
 
 import type { Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
+import { api } from './api.ts';
 import { listContainers, removeContainer } from './containers.ts';
 import { dockerCommand, type Engine } from './engine.ts';
 import { SANDBOX } from './labels.ts';
@@ -25,6 +26,8 @@ export interface ExecTarget {
   container: string;
   user: string;
   folder: string;
+  /** Besides the container's own. None may be secret. */
+  env?: Record<string, string>;
 }
 
 export function isolatedRunCommand(engine: Engine, container: IsolatedContainer): Command {
@@ -38,7 +41,6 @@ export function isolatedRunCommand(engine: Engine, container: IsolatedContainer)
     // Its stdout carries traffic, which a log driver would write to disk.
     '--log-driver=none',
     '--network=none',
-    '--add-host=host.docker.internal:127.0.0.1',
     '--cap-drop=ALL',
     '--security-opt=no-new-privileges',
     `--memory=${container.memory}`,
@@ -60,8 +62,42 @@ export function isolatedRunCommand(engine: Engine, container: IsolatedContainer)
 
 export function execAsCommand(target: ExecTarget, argv: readonly string[], tty = false): Command {
   const terminal = tty ? ['--tty', '--env=TERM=xterm-256color'] : [];
-  const place = [`--user=${target.user}`, `--workdir=${target.folder}`, target.container];
+  const env = Object.entries(target.env ?? {}).map(([name, value]) => `--env=${name}=${value}`);
+  const place = [...env, `--user=${target.user}`, `--workdir=${target.folder}`, target.container];
   return dockerCommand(target.engine, ['exec', '--interactive', ...terminal, ...place, ...argv]);
+}
+
+/** Runs a Node.js program in a running container, on our stdin and stdout. */
+export function nodeInContainer(engine: Engine, container: string, program: string): Command {
+  return dockerCommand(engine, ['exec', '--interactive', container, 'node', '--eval', program]);
+}
+
+/** The same in a new container on a network, with no privileges and no mounts. */
+export function nodeOnNetwork(
+  engine: Engine,
+  { image, network, sandboxId }: Pick<IsolatedContainer, 'image' | 'sandboxId'> & { network: string },
+  program: string,
+): Command {
+  const confined = [
+    '--cap-drop=ALL',
+    '--security-opt=no-new-privileges',
+    '--read-only',
+    '--user=65534:65534',
+  ];
+  const flags = [
+    '--interactive',
+    '--rm',
+    '--pull=never',
+    '--no-healthcheck',
+    '--log-driver=none',
+    ...confined,
+  ];
+  const place = [`--network=${network}`, `--label=${SANDBOX}=${sandboxId}`];
+  return dockerCommand(engine, ['run', ...flags, ...place, '--entrypoint=node', image, '--eval', program]);
+}
+
+export async function setPaused({ engine, container }: ExecTarget, paused: boolean): Promise<void> {
+  await api(engine, `POST /containers/${container}/${paused ? 'pause' : 'unpause'}`);
 }
 
 /** Removes the container if it carries the sandbox's label, and waits until its name is free. */

@@ -24,6 +24,7 @@ export interface ComposeService {
   pull_policy?: string;
   command?: string[] | null;
   entrypoint?: string[] | null;
+  working_dir?: string;
   container_name?: string;
   hostname?: string;
   labels?: Record<string, string>;

@@ -7,10 +7,14 @@ import type { Check } from './check.ts';
 import { type Context, contextFor } from './context.ts';
 import { MACHINE_CHECKS } from './machine.ts';
 import { PROJECT_CHECKS } from './project.ts';
+import type { Proposal } from './proposals/infer.ts';
+import { proposeSettings, saveProposals } from './proposals/propose.ts';
 
 export interface DoctorOptions extends Operation {
   /** Any folder of the project. Default: the current one. */
   cwd?: string;
+  /** Saves the proposals in the main checkout's `ktrdr.yaml`, before the checks. */
+  write?: boolean;
 }
 
 export interface DoctorCheck {
@@ -27,6 +31,10 @@ export interface DoctorReport {
   checks: DoctorCheck[];
   /** What is isolated and what is shared, for the sandbox at `cwd` or else for the project's next one. */
   isolation: Finding[];
+  /** Settings that `ktrdr.yaml` lacks, from the project's own files. */
+  proposals: Proposal[];
+  /** With `write`: the file that now has them. */
+  written?: string;
 }
 
 const CHECKS = [...MACHINE_CHECKS, ...PROJECT_CHECKS, ...AGENT_CHECKS];
@@ -34,6 +42,12 @@ const CHECKS = [...MACHINE_CHECKS, ...PROJECT_CHECKS, ...AGENT_CHECKS];
 /** Checks what a first `up` or run needs. A failed check is part of the report, and is not thrown. */
 export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport> {
   const context = contextFor(workingFolder(options.cwd), options);
+  const proposals = await proposeSettings(context).catch((error: unknown) => {
+    // A check reports the cause, such as an invalid file.
+    if (options.write) throw error;
+    return [];
+  });
+  const written = options.write ? await saveProposals(context, proposals) : undefined;
   const checks: DoctorCheck[] = [];
   for (const check of CHECKS) {
     const result = await runCheck(check, context);
@@ -41,7 +55,7 @@ export async function doctor(options: DoctorOptions = {}): Promise<DoctorReport>
     if (result && !checks.some(({ detail }) => detail === result.detail)) checks.push(result);
   }
   const stack = await context.stack().catch(() => undefined);
-  return { ok: checks.every(({ ok }) => ok), checks, isolation: stack?.findings ?? [] };
+  return { ok: checks.every(({ ok }) => ok), checks, isolation: stack?.findings ?? [], proposals, written };
 }
 
 async function runCheck({ name, run, optional }: Check, context: Context): Promise<DoctorCheck | undefined> {

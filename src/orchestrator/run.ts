@@ -1,4 +1,5 @@
 import { basename, extname } from 'node:path';
+import { checkName } from '../agent/checks.ts';
 import { findSandbox } from '../sandbox/find.ts';
 import { type Sandbox, sandboxHolding } from '../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/record/settings.ts';
@@ -66,7 +67,8 @@ export async function runLoadedPlan(
     step(operation, `Run ${id}: on ${run.branch}, in sandbox ${sandbox.name}`);
     if (run.checks.length === 0) {
       const message = 'Only the gate will verify each task';
-      const hint = "List your tests under 'checks' in the main checkout's ktrdr.yaml.";
+      const hint =
+        "List your tests under 'checks' in the main checkout's ktrdr.yaml. 'ktrdr doctor --write' adds those that it finds.";
       notice(operation, { code: 'no-checks', subject: 'checks', message, hint });
     }
     return await drive({ run, plan, runtime, sandbox, isNew: true }, operation);
@@ -90,7 +92,7 @@ async function newRun(
     sandbox: { id, name, project, path, commonDir, createdAt },
     branch: workspace.branch,
     base: workspace.base,
-    checks: (await trustedSettingsOf(workspace.sandbox)).checks,
+    checks: (await trustedSettingsOf(workspace.sandbox)).checks.map(checkName),
     tasks: tasksForPlan(plan),
     newData: workspace.isReused ? 'of-another-plan' : 'own',
   };

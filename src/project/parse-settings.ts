@@ -52,8 +52,8 @@ export function parseSettings(text: string, file: string): Settings {
 
 /** A variable is text as typed, so `1.10` and `007` keep their zeros. `slots` is a number, quoted or not. */
 function retypeScalars(document: Document): void {
-  const env = document.get('env');
-  for (const { value } of isMap(env) ? env.items : []) {
+  const maps = [document.get('env'), document.getIn(['agent', 'env'])];
+  for (const { value } of maps.flatMap((env) => (isMap(env) ? env.items : []))) {
     if (isScalar(value) && typeof value.value === 'number') value.value = value.source;
   }
   const slots = document.get('slots');

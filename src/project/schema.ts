@@ -42,16 +42,29 @@ const readyCheck = z
     'needs either http or exec, or listens: false',
   );
 
-const variables = z
-  .record(
-    z.string(),
-    z.union([z.string(), z.number(), z.boolean()], { error: 'must be text' }).transform(String),
-  )
-  .superRefine((env, context) => {
-    for (const name of Object.keys(env).filter((key) => !isSettable(key))) {
-      context.addIssue({ code: 'custom', path: [name], message: 'is not a variable that a sandbox may set' });
-    }
-  });
+const variableValue = z
+  .union([z.string(), z.number(), z.boolean()], { error: 'must be text' })
+  .transform(String);
+
+const variables = z.record(z.string(), variableValue).superRefine((env, context) => {
+  for (const name of Object.keys(env).filter((key) => !isSettable(key))) {
+    context.addIssue({ code: 'custom', path: [name], message: 'is not a variable that a sandbox may set' });
+  }
+});
+
+const agentVariables = z.record(z.string(), variableValue).superRefine((env, context) => {
+  for (const name of Object.keys(env).filter((key) => !/^(?!HOME$|KTRDR_STACK_URL$)[A-Za-z_]\w*$/.test(key)))
+    context.addIssue({
+      code: 'custom',
+      path: [name],
+      message: 'is not a variable that the agent may be given',
+    });
+});
+
+const homePath = text.refine(
+  (path) => /^~\/[^/]/.test(path) && !/\/\.\.?(\/|$)/.test(path),
+  'must be a path in your home folder, such as ~/.claude/skills',
+);
 
 const price = z.number().nonnegative();
 const tokenPrices = z.strictObject({
@@ -114,7 +127,14 @@ export const settingsSchema = z.strictObject({
     })
     .default({})
     .describe('Commands to run after create and up, before destroy, and when a run stops. Trusted.'),
-  checks: z.array(text).default([]).describe('What the orchestrator runs after each task. Trusted.'),
+  checks: z
+    .array(
+      z.union([text, z.strictObject({ service: text, run: text })], {
+        error: 'must be a command or { service, run }',
+      }),
+    )
+    .default([])
+    .describe("What verifies a task: commands for the agent's container, or for a service. Trusted."),
   protect: z
     .array(insidePath)
     .default([])
@@ -140,6 +160,24 @@ export const settingsSchema = z.strictObject({
         .min(1)
         .optional()
         .describe('Another program as the agent. It takes the prompt on stdin.'),
+      setup: text
+        .optional()
+        .describe("Installs the project's packages in the agent's container, such as npm ci."),
+      env: agentVariables
+        .optional()
+        .describe(
+          "More variables for the agent's container. Values may use the sandbox's ports, as ${NAME}.",
+        ),
+      services: z
+        .array(text)
+        .optional()
+        .describe(
+          "Where 'stack exec' may run. Default: the services that mount or are built from the folder.",
+        ),
+      home: z
+        .array(homePath)
+        .optional()
+        .describe("Your instructions and skills, to copy into the agent's home. Credentials are left out."),
       prices: z
         .record(text, tokenPrices)
         .optional()

@@ -7,6 +7,9 @@ export interface Hook {
   service?: string;
 }
 
+/** A shell command line for the agent's container, or for a service. */
+export type Check = string | Required<Hook>;
+
 export type HookName = 'create' | 'up' | 'destroy' | 'notify';
 
 export interface ReadyCheck {
@@ -39,7 +42,7 @@ export interface Settings {
   shell?: string;
   ready: ReadyCheck[];
   hooks: Partial<Record<HookName, Hook[]>>;
-  checks: string[];
+  checks: Check[];
   /** Patterns of files that a task may change only with a person's approval. */
   protect: string[];
   agent: {
@@ -49,6 +52,13 @@ export interface Settings {
     registries?: boolean;
     secrets: string[];
     command?: string[];
+    /** A shell command line that installs the project's packages in the agent's container. */
+    setup?: string;
+    env?: Record<string, string>;
+    /** Where `stack exec` may run. */
+    services?: string[];
+    /** Files and folders to copy from the user's home folder, each starting with `~/`. */
+    home?: string[];
     /** By model. */
     prices?: Record<string, TokenPrices>;
   };

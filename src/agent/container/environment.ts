@@ -1,4 +1,5 @@
 import { portOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
+import { expand } from '../../sandbox/stack/variables.ts';
 import { STAND_IN_KEY } from '../kinds/kind.ts';
 import type { ModelAccess } from '../models/access.ts';
 import { INSIDE } from './mounts.ts';
@@ -17,13 +18,15 @@ interface ModelPort {
 
 // Just above the range from which Linux picks a free port.
 const FIRST_RELAY_PORT = 61_000;
+const DIRECT_HOSTS = 'localhost,127.0.0.1,::1,host.docker.internal';
 
 export function chooseRelayPorts(
   { ports }: Pick<Sandbox, 'ports'>,
   apis: readonly ModelAccess[],
 ): RelayPorts {
   let first = FIRST_RELAY_PORT;
-  while (ports.some(({ published }) => published >= first && published < first + 2 + apis.length)) first++;
+  const taken = ports.flatMap(({ published, original = published }) => [published, original]);
+  while (taken.some((port) => port >= first && port < first + 2 + apis.length)) first++;
   return {
     proxy: first,
     stack: first + 1,
@@ -42,6 +45,18 @@ export function stackVariables(sandbox: Sandbox): Record<string, string> {
     ...Object.fromEntries(sandbox.ports.map(({ variable, published }) => [variable, String(published)])),
     ...(main && { KTRDR_API_URL: `http://host.docker.internal:${main.published}` }),
   };
+}
+
+/** The variables that follow the stack, and then `agent.env`. `hosts` are the services' names, which need no proxy. */
+export function projectVariables(
+  sandbox: Sandbox,
+  hosts: readonly string[],
+  configured: Record<string, string> = {},
+): Record<string, string> {
+  const own = stackVariables(sandbox);
+  const direct = [DIRECT_HOSTS, ...hosts].join(',');
+  const added = Object.entries(configured).map(([name, value]) => [name, expand(value, own)]);
+  return { ...own, no_proxy: direct, NO_PROXY: direct, ...Object.fromEntries(added) };
 }
 
 /** The container's other variables, whatever its agent. */
@@ -67,8 +82,7 @@ function modelVariables(model: ModelPort): Record<string, string> {
 
 /** All of them are set, or the docker CLI would add the user's own proxies, passwords included. */
 function proxyVariables(url: string): Record<string, string> {
-  const direct = 'localhost,127.0.0.1,::1,host.docker.internal';
-  const values = { http_proxy: url, https_proxy: url, ftp_proxy: '', all_proxy: '', no_proxy: direct };
+  const values = { http_proxy: url, https_proxy: url, ftp_proxy: '', all_proxy: '', no_proxy: DIRECT_HOSTS };
   const upperCase = Object.entries(values).map(([name, value]) => [name.toUpperCase(), value]);
   return { ...values, ...Object.fromEntries(upperCase) };
 }

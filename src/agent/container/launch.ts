@@ -11,7 +11,7 @@ import { KtrdrError } from '../../system/errors.ts';
 import { homePath } from '../../system/files.ts';
 import { type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
 import { exitStatus, start } from '../../system/process.ts';
-import { type Route, serveRelay } from '../relay/router.ts';
+import { type Relay, serveRelay } from '../relay/router.ts';
 import { guardDotGit } from './dot-git.ts';
 import { missingPrograms } from './image.ts';
 import { INSIDE, prepareMounts } from './mounts.ts';
@@ -26,15 +26,14 @@ const CLOSE_TIMEOUT_MS = 10_000;
 export interface LaunchOptions {
   image: string;
   env: Record<string, string>;
-  routes: ReadonlyMap<number, Route>;
 }
 
-/** Starts the container, and waits until its relay listens. */
+/** Starts the container, and waits for its relay. */
 export async function launch(
   sandbox: Sandbox,
-  { image, env, routes }: LaunchOptions,
+  { image, env }: LaunchOptions,
   operation: Operation,
-): Promise<Processes> {
+): Promise<{ processes: Processes; relay: Relay }> {
   const engine = engineOf(sandbox);
   const container: IsolatedContainer = {
     name: `ktrdr-coding-agent-${sandbox.id}`,
@@ -43,20 +42,22 @@ export async function launch(
     program: `${INSIDE.kit}/relay`,
     user: RELAY_USER,
     mounts: prepareMounts(sandbox),
-    env: { ...env, KTRDR_RELAY_PORTS: [...routes.keys()].join(',') },
+    env,
     memory: memoryLimit(process.env.KTRDR_AGENT_MEMORY || DEFAULT_MEMORY),
     processes: MAX_PROCESSES,
   };
   // The container of a ktrdr that was just killed may still exist.
   await removeIsolated(engine, container, operation);
-  const { ready, close: closeRelay } = runRelay(engine, container, routes);
+  const { ready, close: closeRelay } = runRelay(engine, container);
   const cancel = () => void close();
   const endGuard = guardDotGit(sandbox, cancel, withoutRepeatedNotices(operation));
   const close = () => closeRelay().finally(endGuard);
   operation.signal?.addEventListener('abort', cancel);
   try {
-    const user = agentUser(await ready, sandbox.path);
-    return new Processes({ engine, container: container.name, user, folder: INSIDE.workspace }, close);
+    const relay = await ready;
+    const user = agentUser(relay.workspaceOwner, sandbox.path);
+    const target = { engine, container: container.name, user, folder: INSIDE.workspace };
+    return { processes: new Processes(target, close), relay };
   } catch (error) {
     await close();
     operation.signal?.throwIfAborted();
@@ -96,7 +97,7 @@ function startFailure(image: string, status: number, stderr: string): KtrdrError
   );
 }
 
-function runRelay(engine: Engine, container: IsolatedContainer, routes: LaunchOptions['routes']) {
+function runRelay(engine: Engine, container: IsolatedContainer) {
   const child = start(isolatedRunCommand(engine, container), 'pipe');
   let stderr = '';
   child.stderr?.on('data', (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-4096)));
@@ -114,5 +115,5 @@ function runRelay(engine: Engine, container: IsolatedContainer, routes: LaunchOp
     // If the engine doesn't answer, the next start or `destroy` removes it.
     if (status !== 0) await removeIsolated(engine, container).catch(() => {});
   };
-  return { ready: Promise.race([serveRelay(wire, routes), failed]), close };
+  return { ready: Promise.race([serveRelay(wire), failed]), close };
 }

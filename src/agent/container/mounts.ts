@@ -1,5 +1,5 @@
 // The host's files that are mounted into the container.
-import { chmodSync, chownSync, mkdirSync, statSync } from 'node:fs';
+import { chmodSync, chownSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { BindMount } from '../../docker/mounts.ts';
 import gitScript from '../../git/private-folder.sh?raw';
@@ -8,9 +8,11 @@ import { agentFolder } from '../../sandbox/record/agent.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { homePath, isInside, readText, realPath, writeIfChanged } from '../../system/files.ts';
+import { hostsFile } from '../relay/addresses.ts';
 import { restoreDotGit } from './dot-git.ts';
 import prepareScript from './inside/prepare.sh?raw';
 import relay from './inside/relay.cjs?raw';
+import setupScript from './inside/setup.sh?raw';
 import stack from './inside/stack.cjs?raw';
 import writeHome from './inside/write-home.cjs?raw';
 
@@ -58,7 +60,14 @@ export function prepareMounts(sandbox: Sandbox): BindMount[] {
     { source: kit, target: INSIDE.kit },
     { source: join(kit, 'stack'), target: '/usr/local/bin/stack' },
     { source: join(kit, 'passwd'), target: '/etc/passwd' },
+    { source: join(kit, 'hosts'), target: '/etc/hosts' },
   ];
+}
+
+/** Writes in place, as the container would go on seeing a file that was replaced. */
+export function updateHosts(sandbox: Sandbox, hosts: Map<string, string>): void {
+  const file = join(agentPath(sandbox, 'kit'), 'hosts');
+  if (readText(file) !== hostsFile(hosts)) writeFileSync(file, hostsFile(hosts));
 }
 
 /**
@@ -87,6 +96,8 @@ function writeKit(kit: string, uid: number, gid: number): void {
     relay,
     stack,
     'prepare.sh': prepareScript,
+    'setup.sh': setupScript,
+    hosts: hostsFile(new Map()),
     'write-home.cjs': writeHome,
     'git.sh': gitScript,
     'dot-git': `gitdir: ${INSIDE.privateGit}\n`,

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ExecTarget, execAsCommand } from '../../docker/isolated-container.ts';
+import { type ExecTarget, execAsCommand, setPaused } from '../../docker/isolated-container.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Command, type RunOptions, type RunResult, run, timerMs } from '../../system/process.ts';
 import type { AgentExecOptions, AgentExecResult } from '../types.ts';
@@ -17,11 +17,37 @@ export class Processes {
   readonly #target: ExecTarget;
   /** Ends the container, and all that runs in it. */
   readonly close: () => Promise<void>;
+  /** Runs before each of the agent's commands. */
+  prepare: () => Promise<void> = async () => {};
   #busy = false;
+  #pause: { cancel: AbortController; ended: Promise<unknown> } | undefined;
 
   constructor(target: ExecTarget, close: () => Promise<void>) {
     this.#target = target;
-    this.close = close;
+    this.close = async () => {
+      await this.#cancelPause();
+      await close();
+    };
+  }
+
+  /** For the commands that start from now on. */
+  setVariables(env: Record<string, string>): void {
+    this.#target.env = env;
+  }
+
+  /** Pauses the container during `work`. An interrupt or `close` aborts that, since a paused process can't end. */
+  whilePaused<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const cancel = new AbortController();
+    const done = setPaused(this.#target, true).then(() =>
+      work(cancel.signal).finally(() => setPaused(this.#target, false)),
+    );
+    this.#pause = { cancel, ended: Promise.allSettled([done]) };
+    return done;
+  }
+
+  async #cancelPause(): Promise<void> {
+    this.#pause?.cancel.abort();
+    await this.#pause?.ended;
   }
 
   /** Runs one of our own short scripts, alongside whatever else is running. */
@@ -66,13 +92,16 @@ export class Processes {
       throw new KtrdrError('agent-busy', 'The coding agent container runs one command at a time', { hint });
     }
     this.#busy = true;
-    return work().finally(() => (this.#busy = false));
+    return this.prepare()
+      .then(work)
+      .finally(() => (this.#busy = false));
   }
 
   /** SIGINT comes first, so that a program can finish the file that it is writing. */
   async #interrupt(running: Promise<unknown>): Promise<void> {
     const ended = Promise.allSettled([running]).then(() => true);
     for (const signal of ['INT', 'KILL', 'KILL']) {
+      await this.#cancelPause();
       await this.#signalAll(signal);
       if (await Promise.race([ended, sleep(INTERRUPT_GRACE_MS, false, { ref: false })])) return;
     }
@@ -94,7 +123,8 @@ export class Processes {
     return result?.status === 0;
   }
 
-  #exec(argv: readonly string[], options?: RunOptions): Promise<RunResult> {
+  async #exec(argv: readonly string[], options?: RunOptions): Promise<RunResult> {
+    await this.#pause?.ended;
     return run({ ...execAsCommand(this.#target, argv), detached: true }, options);
   }
 }
@@ -104,17 +134,29 @@ const OUTPUT_CHARS = 64 * 1024;
 export async function runCommand(
   processes: Processes,
   command: string | readonly string[],
-  { signal, timeoutMs = Infinity, input, onLine }: AgentExecOptions,
+  options: AgentExecOptions,
 ): Promise<AgentExecResult> {
+  const { signal, input, onLine } = options;
   signal?.throwIfAborted();
   // Docker carries stdout and stderr separately, which would lose their order.
   const script = typeof command === 'string' ? [`exec 2>&1\n${command}`] : ['"$@" 2>&1', 'sh', ...command];
-  const timeout = AbortSignal.timeout(Math.ceil(timerMs(timeoutMs)));
-  const stop = AbortSignal.any(signal ? [signal, timeout] : [timeout]);
+  const { stop, timeout } = stopSignals(options);
   const streams = { input, onLine: (line: string) => onLine?.(line) };
   const { status, stdout, stderr } = await processes.supervise(['sh', '-c', ...script], stop, streams);
   signal?.throwIfAborted();
-  const timedOut = timeout.aborted;
+  return execResult(status, stdout + stderr, timeout.aborted);
+}
+
+/** `stop` follows both the caller's signal and the time limit. */
+export function stopSignals({
+  signal,
+  timeoutMs = Infinity,
+}: Pick<AgentExecOptions, 'signal' | 'timeoutMs'>): Record<'stop' | 'timeout', AbortSignal> {
+  const timeout = AbortSignal.timeout(Math.ceil(timerMs(timeoutMs)));
+  return { timeout, stop: AbortSignal.any(signal ? [signal, timeout] : [timeout]) };
+}
+
+export function execResult(status: number, output: string, timedOut: boolean): AgentExecResult {
   // A program may exit 0 when it is interrupted. 124 is the status that `timeout` uses.
-  return { status: timedOut ? 124 : status, output: (stdout + stderr).slice(-OUTPUT_CHARS), timedOut };
+  return { status: timedOut ? 124 : status, output: output.slice(-OUTPUT_CHARS), timedOut };
 }

@@ -1,5 +1,5 @@
-// The host's end of the relay. Each stream names the port that the agent connected to, and reaches
-// only what is listed for that port here. Nothing that the container sends is trusted.
+// The host's end of the relay. Each stream names the address that the agent connected to, and reaches
+// only what is listed for that address here. Nothing that the container sends is trusted.
 import type { Server } from 'node:http';
 import { createServer } from 'node:http2';
 import { connect } from 'node:net';
@@ -9,22 +9,46 @@ export type Route = (connection: Duplex) => void;
 
 const MAX_CONNECTIONS = 1000;
 
-/** Serves the relay until `wire` closes. Returns the workspace's owner, as `uid:gid`, once the relay listens. */
-export function serveRelay(wire: Duplex, routes: ReadonlyMap<number, Route>): Promise<string> {
+export interface Relay {
+  /** As `uid:gid`. */
+  workspaceOwner: string;
+  /** Replaces the routes, which are by `ip:port`, and returns once the relay listens on them. Await each call. */
+  route(routes: ReadonlyMap<string, Route>): Promise<void>;
+}
+
+/** Serves the relay until `wire` closes. Returns once the relay has started. */
+export function serveRelay(wire: Duplex): Promise<Relay> {
   const server = createServer({ maxSessionMemory: 256, settings: { maxConcurrentStreams: MAX_CONNECTIONS } });
   const open = new Map<number | undefined, Duplex>();
-  return new Promise((ready) => {
+  const listening = new Set<string>();
+  let routes: ReadonlyMap<string, Route> = new Map();
+  let onListening = () => {};
+
+  const route = (orders: Duplex, next: typeof routes) =>
+    new Promise<void>((resolve) => {
+      routes = next;
+      const added = [...next.keys()].filter((address) => !listening.has(address));
+      if (added.length === 0 || orders.destroyed) return resolve();
+      for (const address of added) listening.add(address);
+      onListening = resolve;
+      orders.write(`${added.join(' ')}\n`);
+    });
+
+  return new Promise((started) => {
     server.on('stream', (stream, headers) => {
       const { id } = stream;
+      const path = headers[':path']?.slice(1) ?? '';
       stream.on('error', () => {}).on('close', () => open.delete(id));
       if (stream.destroyed) return;
-      const route = routes.get(Number(headers[':path']?.slice(1)));
-      stream.respond({}, { endStream: !route });
+      stream.respond({}, { endStream: !routes.has(path) && path !== 'addresses' });
       open.set(id, stream);
-      route?.(stream);
-      if (headers[':path'] === '/ready') ready(String(headers['workspace-owner']));
-      if (headers[':path'] === '/hang-up')
-        open.get(Number(headers['stream-id']))?.destroy(new Error('Hung up'));
+      routes.get(path)?.(stream);
+      if (path === 'addresses') {
+        stream.on('close', () => onListening());
+        started({ workspaceOwner: String(headers['workspace-owner']), route: (next) => route(stream, next) });
+      }
+      if (path === 'listening') onListening();
+      if (path === 'hang-up') open.get(Number(headers['stream-id']))?.destroy(new Error('Hung up'));
     });
     server.emit('connection', wire);
   });

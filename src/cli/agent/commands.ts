@@ -8,7 +8,7 @@ import { listServiceContainers } from '../../docker/containers.ts';
 import type { AgentKindName } from '../../project/agent-kinds.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
-import { explain, hasCode, KtrdrError } from '../../system/errors.ts';
+import { explain, hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { notice, type Operation, type ProgressEvent } from '../../system/operation.ts';
 import { attach, hasTerminal } from '../attach.ts';
 import { printable } from '../format.ts';
@@ -58,6 +58,7 @@ export async function runCommand(terminal: Terminal, argument: string, options: 
         notice(terminal.operation, { code: 'flag-ignored', subject: '--model', message });
       }
       await warnIfDown(sandbox, terminal.operation);
+      await agent.install(terminal.operation);
       return agent.run(prompt, {
         model: options.model,
         maxTurns: options.maxTurns,
@@ -135,6 +136,12 @@ export async function execCommand(terminal: Terminal, command: string[], options
   const onEvent = (event: ProgressEvent) => (postponed ? postponed.push(event) : terminal.show(event));
 
   await withAgent(terminal, { agent: options.agent, onEvent }, async (agent) => {
+    // A shell is where a failing setup gets fixed.
+    await agent.install(terminal.operation).catch((error: unknown) => {
+      if (!hasCode(error, 'setup-failed')) throw error;
+      const message = messageOf(error).split('\n', 1).join();
+      notice(terminal.operation, { code: 'setup-failed', subject: 'agent.setup', message });
+    });
     if (tty) postponed = [];
     try {
       // Through a shell, so that a missing program exits 127 on every engine.

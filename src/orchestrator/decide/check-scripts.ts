@@ -21,7 +21,11 @@ const RULE_FILES: Record<string, string[]> = {
 };
 
 /** The scripts that `check` runs, directly or through each other, by a key that is the same in any version. */
-export async function scriptsOf(check: string, read: ReadFile): Promise<Map<string, Script>> {
+export async function scriptsOf(
+  check: string,
+  read: ReadFile,
+  workingFolder = '.',
+): Promise<Map<string, Script>> {
   const found = new Map<string, Script>();
   const add = (file: string, part: string, text: string) =>
     !found.has(`${file} ${part}`) && Boolean(found.set(`${file} ${part}`, { file, text }));
@@ -77,6 +81,6 @@ export async function scriptsOf(check: string, read: ReadFile): Promise<Map<stri
     }
   }
 
-  await followShell(check, '.');
+  await followShell(check, workingFolder);
   return found;
 }

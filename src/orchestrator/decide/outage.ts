@@ -22,7 +22,11 @@ const OUTAGE = new RegExp(
 /** The line that shows that a registry or Docker failed, and not the files. */
 export function outageIn({ code, message }: { code: string; message: string }): string | undefined {
   // After its first line, a failed gate has the services' logs, which may say anything.
-  const evidence = { 'compose-failed': message, 'gate-failed': message.split('\n', 1).join() }[code];
+  const evidence = {
+    'compose-failed': message,
+    'setup-failed': message,
+    'gate-failed': message.split('\n', 1).join(),
+  }[code];
   const line = evidence?.split('\n').find((candidate) => OUTAGE.test(candidate));
   return line && firstLine(line);
 }

@@ -1,5 +1,6 @@
 // Work that could pass by lowering the bar. It waits for a person, unless the task asked for it.
 import { posix } from 'node:path';
+import type { Check } from '../../project/settings.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
 import { firstLine } from '../record/format.ts';
 import { type ReadFile, scriptsOf } from './check-scripts.ts';
@@ -7,7 +8,7 @@ import { type ReadFile, scriptsOf } from './check-scripts.ts';
 export interface Work {
   /** The task's own title and text. */
   assignment: string;
-  checks: readonly string[];
+  checks: readonly Check[];
   changed: readonly string[];
   /** Those of `changed` that `protect:` lists. */
   protected: readonly string[];
@@ -75,8 +76,19 @@ async function deletedTests({ changed, before, after }: Work): Promise<string[]>
 
 async function changedScripts({ assignment, checks, changed, before, after }: Work): Promise<string[]> {
   const findings = new Map<string, string>();
-  for (const check of checks) {
-    const [old, current] = await Promise.all([scriptsOf(check, before), scriptsOf(check, after)]);
+  // A service may have any folder of the repository as its working folder.
+  const withScripts = changed.filter((file) => /\/(package\.json|[Mm]akefile|[Jj]ustfile)$/.test(file));
+  const folders = new Set(['.', ...withScripts.map((file) => posix.dirname(file))]);
+  const commands = checks.flatMap((check) =>
+    typeof check === 'string'
+      ? [[check, '.'] as const]
+      : [...folders].map((folder) => [check.run, folder] as const),
+  );
+  for (const [check, folder] of commands) {
+    const [old, current] = await Promise.all([
+      scriptsOf(check, before, folder),
+      scriptsOf(check, after, folder),
+    ]);
     for (const [key, { file, text }] of old) {
       // Adding to a test is ordinary work, also where a check names it.
       if (TEST_NAME.test(file) || !changed.includes(file) || current.get(key)?.text === text) continue;

@@ -1,14 +1,13 @@
 import { statSync } from 'node:fs';
 import { lastingError } from '../../agent/outcome.ts';
 import type { AgentSpending } from '../../agent/types.ts';
-import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { unlessMissing, writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';
 import { judge, throttleDelayMs } from '../decide/verdict.ts';
 import { budgetLeft } from '../record/cost.ts';
 import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../record/run.ts';
 import { attemptPath, saveRun } from '../record/store.ts';
-import { beginStep, type Context, timeLimits } from './context.ts';
+import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
 import { saveCheckpoint } from './data.ts';
 import { guardingPlan, undoPlanEdits } from './plan-guard.ts';
 import { promptFor } from './prompts.ts';
@@ -16,7 +15,7 @@ import { promptFor } from './prompts.ts';
 /** Runs a fresh agent on a task, and records its verdict and its cost. */
 export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
   const { run, plan, agent, operation } = context;
-  run.checks = (await trustedSettingsOf(context.sandbox)).checks;
+  await readChecks(context);
   const prompt = promptFor({ plan, run, task, role, agent });
   if (!task.start) {
     await saveCheckpoint(context, task);

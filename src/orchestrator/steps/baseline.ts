@@ -1,20 +1,18 @@
 import { type CheckResult, runChecks } from '../../agent/checks.ts';
-import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
 import { mentions } from '../decide/protected-work.ts';
 import { describeCheck, firstLine, truncate } from '../record/format.ts';
 import type { Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
-import { beginStep, type Context, timeLimits } from './context.ts';
+import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
 
 const OUTPUT_CHARS = 3000;
 
 /** Runs the checks before the first agent, so that no agent is blamed for what was broken already. */
 export async function recordBaseline(context: Context, task: Task): Promise<void> {
   const { run, agent, operation } = context;
-  run.checks = (await trustedSettingsOf(context.sandbox)).checks;
-  const results = await runChecks(agent, run.checks, {
+  const results = await runChecks(agent, await readChecks(context), {
     signal: operation.signal,
     timeoutMs: timeLimits(run).timeoutMs,
     keepGoing: true,
@@ -40,8 +38,8 @@ function isPlanned({ plan }: Context, { check }: CheckResult): boolean {
 }
 
 function cannotRun({ check, output }: CheckResult): KtrdrError {
-  const message = `The check "${firstLine(check)}" can't run in the agent's container\n${output}`.trim();
+  const message = `The check "${firstLine(check)}" can't run\n${output}`.trim();
   return new KtrdrError('check-cannot-run', message, {
-    hint: "Install what it needs in the sandbox or in 'agent.image', or correct 'checks' in the main checkout's ktrdr.yaml. Try it with 'ktrdr agent exec'.",
+    hint: "Install what it needs with 'agent.setup' or in 'agent.image', or correct 'checks', in the main checkout's ktrdr.yaml. Try it with 'ktrdr verify'.",
   });
 }

@@ -1,5 +1,8 @@
+import { checkName } from '../../agent/checks.ts';
 import type { AgentEvent, AgentStartOptions, CodingAgent } from '../../agent/types.ts';
+import type { Check } from '../../project/settings.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { ResetOptions } from '../../sandbox/reset-data.ts';
 import type { SaveOptions } from '../../sandbox/snapshots/index.ts';
 import type { UpOptions } from '../../sandbox/up.ts';
@@ -44,6 +47,13 @@ export function beginStep(context: Pick<Context, 'run' | 'operation'>, task: Tas
   task.step = step;
   saveRun(context.run);
   progress(context.operation, step);
+}
+
+/** Reads `checks:` again, as a person may edit it during a run, and notes their names in the run. */
+export async function readChecks({ run, sandbox }: Pick<Context, 'run' | 'sandbox'>): Promise<Check[]> {
+  const { checks } = await trustedSettingsOf(sandbox);
+  run.checks = checks.map(checkName);
+  return checks;
 }
 
 /** The task's own title and text. A fix has none. */

@@ -12,7 +12,7 @@ import { readText, unlessUnreadable } from '../../system/files.ts';
 import { byteSize } from '../../system/text.ts';
 import { needsApproval } from '../decide/protected-work.ts';
 import type { Failure, Task } from '../record/run.ts';
-import { assignmentOf, type Context } from './context.ts';
+import { assignmentOf, type Context, readChecks } from './context.ts';
 
 const LARGEST_FILE_BYTES = 10_000_000;
 const LISTED_FILES = 20;
@@ -98,7 +98,7 @@ async function ignoredEnvFiles({ sandbox }: Context): Promise<{ file: string; as
 
 /** What in `tree` needs a person's approval, and doesn't have it yet. */
 export async function unapprovedWork(context: Context, task: Task, tree: string): Promise<string[]> {
-  const { run, sandbox, agent } = context;
+  const { sandbox, agent } = context;
   const { base } = agent.git;
   const { protect: globs } = await trustedSettingsOf(sandbox);
   const pathsOf = async (options = {}) =>
@@ -108,7 +108,7 @@ export async function unapprovedWork(context: Context, task: Task, tree: string)
   const after = readerOf(context, tree);
   const findings = await needsApproval({
     assignment: assignmentOf(context, task),
-    checks: run.checks,
+    checks: await readChecks(context),
     changed,
     protected: globs.length > 0 ? await pathsOf({ globs }) : [],
     removedServices:

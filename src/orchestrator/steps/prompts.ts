@@ -90,11 +90,11 @@ function earlierTasks(run: Run): string {
 function stack({ variables }: PromptInput['agent']): string {
   const settings = Object.entries(variables).map(([name, value]) => `  ${name}=${value}`);
   return `The repository is in /workspace. Its Docker Compose stack is running, for you alone, and services that mount the code see your edits.
-Reach it at localhost, on the ports in these variables of your environment:
+The project's own addresses lead to it, both localhost:PORT and SERVICE:PORT. So do the ports in these variables of your environment:
 ${settings.join('\n')}
-You have no Docker. \`stack status\`, \`stack logs SERVICE\` and \`stack restart SERVICE\` act on the services.
+You have no Docker. \`stack status\`, \`stack logs SERVICE\`, \`stack restart SERVICE\` and \`stack exec SERVICE -- COMMAND\` act on the services.
 After a failed attempt, services may be stopped: restart those that you need.
-Images are rebuilt and Compose files applied after you finish. A change that reaches outside the stack, such as a host mount or a privilege, needs a person's approval.
+Images are rebuilt and Compose files applied after you finish, or now with \`stack rebuild\`. A change that reaches outside the stack, such as a host mount or a privilege, needs a person's approval.
 Keys for outside services are placeholders, so calls to those fail. Leave them as they are.`;
 }
 

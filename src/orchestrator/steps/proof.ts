@@ -1,6 +1,7 @@
 // The last step. A task is verified in the folder that its agent worked in, which can hold more than its commit does:
 // ignored files, edits inside submodules, and what earlier containers left.
 import { isAncestor, readHead, treeOf } from '../../git/fast-forward.ts';
+import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { progress, step } from '../../system/operation.ts';
 import { type Ask, aboutLostCommits } from '../decide/escalations.ts';
 import { shortCommit } from '../record/format.ts';
@@ -50,7 +51,8 @@ async function verifyInScratch(own: Context, task: Task, commit: string, tree: s
   try {
     await checkOutInScratch(run, sandbox, commit);
     await agent.git.sync();
-    const packages = run.checks.length > 0 ? await copyPackages(own.sandbox, sandbox) : [];
+    const { setup } = (await trustedSettingsOf(sandbox)).agent;
+    const packages = run.checks.length > 0 && !setup ? await copyPackages(own.sandbox, sandbox) : [];
     const verdict = await verifyTree(context, task, tree, run.startingData ?? undefined);
     return verdict.failure ? verdict : { verification: { ...verdict.verification, packages } };
   } finally {

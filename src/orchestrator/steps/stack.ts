@@ -9,7 +9,7 @@ import { type Ask, aboutStackChange } from '../decide/escalations.ts';
 import { outageDelayMs, outageIn } from '../decide/outage.ts';
 import { duration, firstLine } from '../record/format.ts';
 import { allAttempts, nameOf, type Task } from '../record/run.ts';
-import { agentOptions, beginStep, type Context } from './context.ts';
+import { agentOptions, beginStep, type Context, timeLimits } from './context.ts';
 import { stopStaleServices } from './services.ts';
 
 const OUTPUT_LINES = 100;
@@ -62,7 +62,8 @@ export async function refreshStack(
       return undefined;
     } catch (error) {
       if (!(error instanceof KtrdrError && error.fault === 'files')) throw error;
-      const output = [error.message, '', ...printed].join('\n').trim();
+      // The message of a failed setup has its output already.
+      const output = [error.message, '', ...(error.code === 'setup-failed' ? [] : printed)].join('\n').trim();
       const outage = outageIn({ code: error.code, message: output });
       if (!outage) return { code: error.code, output };
       await waitOut(context, task, outage, outages);
@@ -118,6 +119,8 @@ async function applyFiles(context: Context, task: Task, tree: string, operation:
   const { sandbox, runtime, applied } = context;
   await assertHooksCanRun(sandbox);
   context.applied = {};
+  // A service that mounts the folder may need the packages too.
+  await context.agent.install({ ...operation, timeoutMs: timeLimits(context.run).timeoutMs });
   context.sandbox = await runtime.up(sandbox, {
     ...operation,
     jobs: context.run.jobs,
@@ -130,12 +133,13 @@ async function applyFiles(context: Context, task: Task, tree: string, operation:
   });
   context.applied = { tree };
   if (JSON.stringify(context.sandbox.ports) === JSON.stringify(sandbox.ports)) return;
-  // Ports are forwarded into the agent's container when it starts, so new ports need a new container.
+  // The agent is told its ports when its container starts, so new ports need a new container.
   await context.agent.stop();
   context.agent = await runtime.startAgent(context.sandbox, {
     ...context.operation,
     ...agentOptions(context.run),
   });
+  await context.agent.install({ ...operation, timeoutMs: timeLimits(context.run).timeoutMs });
 }
 
 /** Thrown from inside `up` or a restore, to stop a task until a person has reviewed the change to its stack. */

@@ -1,7 +1,6 @@
 import { hasFailed, runChecks } from '../../agent/checks.ts';
 import { changedFiles } from '../../git/changes.ts';
 import { readHead } from '../../git/fast-forward.ts';
-import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { hasCode } from '../../system/errors.ts';
 import { progress, step } from '../../system/operation.ts';
@@ -18,7 +17,7 @@ import {
 } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { requireBranch } from '../workspace/branch.ts';
-import { beginStep, type Context, timeLimits } from './context.ts';
+import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
 import { refuseUnfitFiles, unapprovedWork } from './inspect.ts';
 import { refreshStack } from './stack.ts';
 
@@ -120,13 +119,15 @@ export async function verifyTree(
     const logs = mask(await runtime.recentLogs(context));
     return { failure: { kind, headline, output: truncate(mask(output), OUTPUT_CHARS), logs } };
   };
-  run.checks = (await trustedSettingsOf(context.sandbox)).checks;
+  const checks = await readChecks(context);
   beginStep(context, task, `${nameOf(task)}: verifying the stack`);
   const error = await refreshStack(context, task, tree, data);
   if (error?.code === 'gate-failed') return failed('stack', 'The stack did not pass the gate', error.output);
+  if (error?.code === 'setup-failed')
+    return failed('check', "The project's packages could not be installed", error.output);
   if (error) return failed('stack', 'The stack could not be started', error.output);
 
-  const results = await runChecks(context.agent, run.checks, {
+  const results = await runChecks(context.agent, checks, {
     signal: operation.signal,
     timeoutMs: timeLimits(run).timeoutMs,
     onCheck: (check) => beginStep(context, task, `${nameOf(task)}: checking ${firstLine(check)}`),

@@ -39,7 +39,7 @@ export async function checkOutInScratch(run: Run, scratch: Sandbox, commit: stri
   await switchBranch(scratch, branchOf(run), commit, { force: true });
 }
 
-/** Copies the installed packages that the checks need and no checkout has. Returns their folders. */
+/** For a project without `agent.setup`: copies the installed packages that the checks need. Returns their folders. */
 export async function copyPackages(from: Sandbox, to: Sandbox): Promise<string[]> {
   const ignored = (await ignoredFiles(from)).flatMap((entry) =>
     entry.endsWith('/') ? entry.slice(0, -1) : [],

@@ -38,7 +38,7 @@ function pick(variables: Variables, names: readonly string[]): Variables {
 }
 
 /** Only the sandbox's own variables are filled in. The shell's may be secrets, and any other `$` is text. */
-function expand(value: string, variables: Variables): string {
+export function expand(value: string, variables: Variables): string {
   return value.replace(
     /\$\{(\w+)\}/g,
     (reference, name: string) => (Object.hasOwn(variables, name) && variables[name]) || reference,

@@ -3,7 +3,9 @@ import { accessSync, constants, lstatSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { chownFiles } from '../../docker/chown.ts';
 import { visibleFiles } from '../../git/checkout.ts';
-import { hasCode, KtrdrError } from '../../system/errors.ts';
+import { ignoredFiles } from '../../git/repository.ts';
+import { holdsDependencies } from '../../project/dependencies.ts';
+import { bestEffort, hasCode, KtrdrError } from '../../system/errors.ts';
 import { ancestors, unlessMissing } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { shellWord } from '../../system/text.ts';
@@ -35,6 +37,24 @@ export async function chownForCheckout(sandbox: Sandbox, operation: Operation): 
   const folders = new Set([...new Set(files.map(dirname))].flatMap(ancestors));
   await chownDenied(sandbox, [...folders], R_OK | W_OK | X_OK, operation);
   await chownDenied(sandbox, files, R_OK, operation);
+}
+
+/** Lets an installer replace the installed packages. Returns whether any of their folders was another user's. */
+export async function chownPackages(sandbox: Sandbox, operation: Operation): Promise<boolean> {
+  if (!process.getuid?.()) return false;
+  const foldersFrom = (folder: string): string[] => {
+    const entries = bestEffort(() => readdirSync(join(sandbox.path, folder), { withFileTypes: true })) ?? [];
+    return [
+      folder,
+      ...entries.flatMap((entry) => (entry.isDirectory() ? foldersFrom(join(folder, entry.name)) : [])),
+    ];
+  };
+  const roots = (await ignoredFiles(sandbox)).filter(
+    (path) => path.endsWith('/') && holdsDependencies(path, []),
+  );
+  const blocked = denied(sandbox, roots.flatMap(foldersFrom), R_OK | W_OK | X_OK);
+  if (blocked.length > 0) await chown(sandbox, blocked, operation);
+  return blocked.length > 0;
 }
 
 /** Lets the user rescue and delete the whole folder. Call it once the containers are gone. */

@@ -115,3 +115,21 @@ test("in a sandbox, doctor and up name the keys that its branch can't set", asyn
   sandbox.write({ 'ktrdr.yaml': 'shel: web\n' });
   expect((await doctor(sandbox)).failed).toEqual(['branch configuration']);
 });
+
+test('proposes what ktrdr.yaml lacks, and --write adds that alone', async () => {
+  const mine = '# Ours\r\nagent:\r\n  allow: [] # nothing\r\n';
+  const project = await testWorld().project({
+    'docker/compose.dev.yml': FILES['compose.yaml'],
+    'docker/compose.prod.yml': FILES['compose.yaml'],
+    'package.json': JSON.stringify({ scripts: { test: 'jest' }, dependencies: {} }),
+    'package-lock.json': '{}',
+    'ktrdr.yaml': mine,
+  });
+  expect((await project.ktrdr(['doctor'])).stdout).toMatch(/Proposed for ktrdr.yaml[^]*setup: npm ci/);
+  expect(project.read('ktrdr.yaml')).toBe(mine);
+
+  expect((await project.ktrdrOk(['doctor', '--write'])).stdout).toContain('all of it can be isolated');
+  const added = '  setup: npm ci\ncompose:\n  - docker/compose.dev.yml\nchecks:\n  - npm test\n';
+  expect(project.read('ktrdr.yaml')).toBe(mine + added.replaceAll('\n', '\r\n'));
+  expect((await project.ktrdrOk(['doctor', '--json'])).json).toMatchObject({ proposals: [] });
+});

@@ -6,6 +6,7 @@ import { loadPlan } from '../../../src/orchestrator/plan/load.ts';
 import { type ResumeOptions, resumeOn } from '../../../src/orchestrator/resume.ts';
 import { type RunPlanOptions, runLoadedPlan } from '../../../src/orchestrator/run.ts';
 import type { RunEvent, Runtime } from '../../../src/orchestrator/steps/context.ts';
+import type { Check } from '../../../src/project/settings.ts';
 import { createSandbox } from '../../../src/sandbox/create.ts';
 import type { Sandbox } from '../../../src/sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../../src/sandbox/record/settings.ts';
@@ -22,7 +23,7 @@ export type Turn = string | ({ sh?: string } & Partial<AgentResult>);
 export const ONE_TASK = '# Tea\n## Task 1: One\n';
 export const TWO_TASKS = `${ONE_TASK}## Task 2: Two\n`;
 
-export async function fakeRun(plan: string, turns: Turn[], checks: string[] = [], files: Files = {}) {
+export async function fakeRun(plan: string, turns: Turn[], checks: Check[] = [], files: Files = {}) {
   const world = testWorld().enter();
   const project = await world.project({
     'plan.md': plan,
@@ -63,6 +64,11 @@ export async function fakeRun(plan: string, turns: Turn[], checks: string[] = []
           signal?.throwIfAborted();
           const { status, stdout } = await folder.sh(String(command));
           return { status: status ?? 1, output: stdout, timedOut: false };
+        },
+        async install() {
+          const { setup } = (await trustedSettingsOf(current)).agent;
+          const { status, stdout } = await folder.sh(setup ?? 'true');
+          if (status !== 0) throw new KtrdrError('setup-failed', stdout, { hint: 'Fix it.' });
         },
         async stop() {},
       };

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { scriptsOf } from '../../../src/orchestrator/decide/check-scripts.ts';
 import { outageIn } from '../../../src/orchestrator/decide/outage.ts';
 import { needsApproval } from '../../../src/orchestrator/decide/protected-work.ts';
+import type { Check } from '../../../src/project/settings.ts';
 
 type Tree = Record<string, string | undefined>;
 
@@ -22,7 +23,7 @@ const PROJECT: Tree = {
   'tests/data.json': '{}',
 };
 
-function findings(check: string, edits: Tree, assignment = ''): Promise<string[]> {
+function findings(check: Check, edits: Tree, assignment = ''): Promise<string[]> {
   return needsApproval({
     assignment,
     checks: [check],
@@ -33,6 +34,14 @@ function findings(check: string, edits: Tree, assignment = ''): Promise<string[]
     after: async (path) => ({ ...PROJECT, ...edits })[path],
   });
 }
+
+test("a service's check may run the script of any folder", async () => {
+  const edits = { 'web/package.json': scripts({ unit: 'ls' }) };
+  expect(await findings({ service: 'web', run: 'npm test' }, edits)).toEqual([
+    expect.stringContaining('web/package.json'),
+  ]);
+  expect(await findings('npm test', edits)).toEqual([]);
+});
 
 test.each<[string, Tree]>([
   ['npm test', { 'package.json': scripts({ test: 'ls' }) }],

@@ -30,6 +30,20 @@ describe('the commit is what was checked', () => {
     expect(await fake.folder.git('show', 'HEAD:one')).toBe('good');
   });
 
+  test('a failed agent.setup goes back to the agent, and the proof has only what the setup installs', async () => {
+    const setup =
+      'mkdir -p node_modules; for name in $(cat deps); do test $name != typo || exit 1; touch node_modules/$name; done';
+    const turns = ['echo typo > deps', 'echo tea > deps; touch node_modules/by-hand'];
+    const checks = ['ls node_modules | xargs >> ~/seen'];
+    const files = { 'ktrdr.yaml': { checks, agent: { setup } }, '.gitignore': 'node_modules\n', deps: '' };
+    const fake = await fakeRun(ONE_TASK, turns, checks, files);
+    expect(await fake.start()).toMatchObject({
+      status: 'completed',
+      tasks: [{ failures: ["The project's packages could not be installed"] }],
+    });
+    expect(fake.world.read('home/seen')).toBe('\nby-hand tea\ntea\n');
+  });
+
   test("each verification starts from its task's data, and the proof from the run's", async () => {
     const check = 'cat ~/data >> ~/seen; echo >> ~/seen; printf + >> ~/data';
     const fake = await fakeRun(TWO_TASKS, ['touch one; echo junk >> ~/data', 'touch two'], [check]);

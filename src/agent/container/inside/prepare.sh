@@ -4,7 +4,8 @@ for program in "$@"; do
 done
 
 mkdir -p "$HOME"
-printf '[safe]\ndirectory = *\n' >"$HOME/.gitconfig"
+[ ! -d /ktrdr/home ] || cp -R /ktrdr/home/. "$HOME"
+printf '\n[safe]\ndirectory = *\n' >>"$HOME/.gitconfig"
 node /ktrdr/write-home.cjs || exit
 if [ -f "$HOME/.ca-certificates.pem" ]; then
   cat /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt >>"$HOME/.ca-certificates.pem" 2>/dev/null

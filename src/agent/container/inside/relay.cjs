@@ -5,6 +5,7 @@ const events = require('node:events');
 const { statSync } = require('node:fs');
 const http2 = require('node:http2');
 const net = require('node:net');
+const { createInterface } = require('node:readline');
 const { Duplex } = require('node:stream');
 
 const wire = Duplex.from({ readable: process.stdin, writable: process.stdout });
@@ -12,8 +13,8 @@ const session = http2.connect('http://ktrdr', { createConnection: () => wire, ma
 process.stdin.on('end', () => process.exit());
 session.on('close', () => process.exit());
 
-function carry(socket, port) {
-  const stream = session.request({ ':method': 'POST', ':path': `/${port}` });
+function carry(socket, address) {
+  const stream = session.request({ ':method': 'POST', ':path': `/${address}` });
   socket.pipe(stream).pipe(socket);
   socket.on('error', () => {
     // A server drops a client that resets many streams, so we ask the other end to do that.
@@ -23,21 +24,27 @@ function carry(socket, port) {
   stream.on('error', () => socket.destroy()).on('close', () => socket.destroySoon());
 }
 
-async function listen(port, host) {
-  const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (socket) => carry(socket, port));
-  await events.once(server.listen(port, host), 'listening');
+async function listen(address, host) {
+  const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (socket) => carry(socket, address));
   // Running out of file handles must cost one connection, not the container.
   server.on('error', () => {});
+  // A port may be the agent's own by now, or too low for this engine, and the container may have no IPv6.
+  await events.once(server.listen(Number(address.split(':')[1]), host), 'listening').catch(() => {});
 }
 
+// Each line has more addresses to listen on, as `ip:port`.
 async function main() {
-  for (const port of process.env.KTRDR_RELAY_PORTS.split(',').map(Number)) {
-    await listen(port, '127.0.0.1');
-    // `localhost` may mean either, and the container may have no IPv6.
-    await listen(port, '::1').catch(() => {});
-  }
   const { uid, gid } = statSync('/workspace');
-  session.request({ ':path': '/ready', 'workspace-owner': `${uid}:${gid}` }).resume();
+  const orders = session.request({ ':path': '/addresses', 'workspace-owner': `${uid}:${gid}` });
+  for await (const line of createInterface({ input: orders })) {
+    for (const address of line.split(' ')) {
+      const [host] = address.split(':');
+      await listen(address, host);
+      // `localhost` may mean either.
+      if (host === '127.0.0.1') await listen(address, '::1');
+    }
+    session.request({ ':path': '/listening' }).resume();
+  }
 }
 
 void main();

@@ -1,11 +1,15 @@
 #!/usr/bin/env node
 // The `stack` command. ktrdr does the work, outside the container.
-const url = `${process.env.KTRDR_STACK_URL}/?${new URLSearchParams(process.argv.slice(2).map((word) => ['arg', word]))}`;
+const args = process.argv.slice(2);
+const url = `${process.env.KTRDR_STACK_URL}/?${new URLSearchParams(args.map((word) => ['arg', word]))}`;
+const hasInput = args[0] === 'exec' && !process.stdin.isTTY;
 
-require('node:http')
-  .request(url, { method: 'POST' }, (response) => {
-    const failed = response.statusCode !== 200;
-    process.exitCode = failed ? 1 : 0;
-    response.pipe(failed ? process.stderr : process.stdout).on('error', () => {});
-  })
-  .end();
+const request = require('node:http').request(url, { method: 'POST' }, (response) => {
+  const output = response.statusCode === 200 ? process.stdout : process.stderr;
+  response.pipe(output).on('error', () => process.exit(1));
+  // The status comes last, as the output is shown while the command runs.
+  response.on('end', () => output.write('', () => process.exit(Number(response.trailers.status ?? 1))));
+});
+request.flushHeaders();
+if (hasInput) process.stdin.pipe(request);
+else request.end();
