@@ -22,9 +22,10 @@ export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): Compos
   const reference = (text: string) => text.replace(/(?<=^container:)[^:]+/, container);
 
   const inService = (service: ComposeService): ComposeService => {
-    const { container_name, network_mode, pid, ipc, volumes_from, external_links } = service;
+    const { image, container_name, network_mode, pid, ipc, volumes_from, external_links } = service;
     return {
       ...service,
+      ...(image && { image: original(image, 'image', image) }),
       ...(container_name && { container_name: container(container_name) }),
       ...(network_mode && { network_mode: reference(network_mode) }),
       ...(pid && { pid: reference(pid) }),
@@ -66,6 +67,6 @@ export function historiesOf(sandbox: Sandbox): Record<'visible' | 'ignored', His
   };
 }
 
-function mapValues<T>(table: Record<string, T>, map: (value: T, key: string) => T): Record<string, T> {
+export function mapValues<T>(table: Record<string, T>, map: (value: T, key: string) => T): Record<string, T> {
   return Object.fromEntries(Object.entries(table).map(([key, value]) => [key, map(value, key)]));
 }

@@ -3,6 +3,7 @@ import { basename, dirname, relative } from 'node:path';
 import type { ComposeModel, ComposeService } from '../../docker/model.ts';
 import { isInside } from '../../system/files.ts';
 import { findPairs, isAnyHost, isLocalHost } from '../overlay/addresses.ts';
+import { imageOf } from '../overlay/images.ts';
 import { portsInside } from '../overlay/localhost.ts';
 import { ENV_FILE, isOwnName, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
 import { dotenvBlock, dotenvPaths, withoutBlock } from './env-file.ts';
@@ -39,6 +40,10 @@ export function rulesFor(input: RulesInput): Rules {
   );
   const block = words && dotenvBlock(sandbox, needed);
   const isBuilt = Object.values(model.services).some(({ build }) => build);
+  const retagged = Object.entries(model.services).flatMap(([service, { image }]) => {
+    const own = imageOf(service, { model, sandbox });
+    return image && own && own !== image ? [{ service, image, own }] : [];
+  });
   const rules: Rules = {
     id: sandbox.id,
     slot: sandbox.slot,
@@ -56,6 +61,8 @@ export function rulesFor(input: RulesInput): Rules {
     projects: [],
     folderIsId: basename(sandbox.path) === sandbox.id,
     names: { containers: {}, volumes: {}, networks: {} },
+    images: Object.fromEntries(retagged.map(({ image, own }) => [image, own])),
+    builtServices: retagged.map(({ service }) => service),
     keptKeys: [],
     sharedKeys: [],
     dockerignore: isBuilt ? [ENV_FILE, ...(dotenvText.trim() === '' ? ['.env'] : [])] : [],

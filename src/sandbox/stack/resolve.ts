@@ -1,4 +1,4 @@
-import { type ComposeProject, readRawModel, resolveModel } from '../../docker/compose.ts';
+import { type ComposeProject, type RawModel, readRawModel, resolveModel } from '../../docker/compose.ts';
 import type { ComposeModel } from '../../docker/model.ts';
 import { findComposeFiles } from '../../project/compose-files.ts';
 import type { Settings } from '../../project/settings.ts';
@@ -8,6 +8,7 @@ import type { Operation } from '../../system/operation.ts';
 import { envFilesFromShell, readComposeSettings } from '../files/compose-settings.ts';
 import { dotenvPaths, readUsersEnvFiles } from '../files/env-file.ts';
 import { withOriginalNames } from '../files/original-names.ts';
+import { originalPortsIn, withOriginalPorts, withOriginalRawPorts } from '../files/original-ports.ts';
 import { type PortRequest, portRequests } from '../ports/requests.ts';
 import { callersEnvironment, composeProjectOf } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -68,12 +69,16 @@ export async function resolveCompose(sandbox: Sandbox, { signal }: Operation): P
     services: {},
   });
   const reading = inAllProfiles(readRawModel, sandbox).catch(asText);
+  let rawServices: RawModel['services'] | undefined;
 
   const resolve = async (current: Sandbox): Promise<ResolvedCompose> => {
     const [resolved, raw] = await Promise.all([inAllProfiles(resolveModel, current), reading]);
-    const model = withOriginalNames(resolved, current);
+    const originalPort = originalPortsIn(resolved, current);
+    const model = withOriginalPorts(withOriginalNames(resolved, current), originalPort);
+    // The raw model is read once, and the files may have been rewritten since.
+    rawServices ??= withOriginalRawPorts(raw.services, originalPort);
     const words = new Set([raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g));
-    const requests = portRequests(model, raw.services, sandbox.path);
+    const requests = portRequests(model, rawServices, sandbox.path);
     const passed = Object.values(model.services).flatMap(({ environment = {} }) => Object.keys(environment));
     const usedNames = new Set(
       [...words, ...Object.keys(dotenv), ...passed].filter((name) => !(name in current.variables)),

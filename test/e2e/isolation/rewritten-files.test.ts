@@ -122,6 +122,46 @@ test('edits, stashes, merges, rebases, a new slot and a rescue all carry the ori
   expect(project.read('.git/config')).not.toContain('includeIf');
 });
 
+test("Compose without the overlay has the sandbox's ports and image tags, through a rename and a merge", async () => {
+  const port = basePort();
+  const services = {
+    db: idleService({ ports: [`${port}:5432`] }),
+    web: { build: '.', image: `app-${world.tag}` },
+  };
+  const project = await world.project(
+    { 'compose.yaml': { services }, Dockerfile: `FROM ${BUSYBOX}\n` },
+    'ports',
+  );
+  const { sandbox, id } = await created(project, 'a');
+  const claimed = async (...options: string[]) => {
+    const model = JSON.parse(
+      await sandbox.docker('compose', ...options, 'config', '--format=json'),
+    ) as ComposeModel;
+    return Object.values(model.services).map(({ image, ports }) => ports?.[0]?.published ?? image);
+  };
+  const afterRefresh = async () => {
+    await sandbox.ktrdrOk(['sandbox', 'compose', '--', 'config', '-q']);
+    const plain = await claimed('-f', 'compose.yaml');
+    expect(plain).toEqual(await claimed());
+    return plain;
+  };
+  expect(await claimed('-f', 'compose.yaml')).toEqual([`${port + 1}`, `${id}_web`]);
+
+  sandbox.write({ 'compose.yaml': sandbox.read('compose.yaml').replace(/\bdb\b/, 'pg') });
+  expect(await afterRefresh()).toEqual([`${port + 1}`, `${id}_web`]);
+  await sandbox.git('checkout', 'compose.yaml');
+
+  // The project starts to use the number that the sandbox has for `db`.
+  project.write({
+    'compose.yaml': { services: { ...services, test: idleService({ ports: [`${port + 1}:5432`] }) } },
+  });
+  await project.commit('Add a test database');
+  await sandbox.git('merge', 'main');
+  const [db, added] = await afterRefresh();
+  expect([db, added === db]).toEqual([`${port + 1}`, false]);
+  expect(await sandbox.git('status', '--porcelain')).toBe('');
+});
+
 test("another filter and the user's own attributes stay, and a sandbox without the filter gets it", async () => {
   const port = basePort();
   const url = `URL=localhost:${port}\n`;

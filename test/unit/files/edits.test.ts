@@ -26,7 +26,7 @@ describe('env files', () => {
 
 describe('Compose files', () => {
   test.each([
-    ['compose.yaml', 'services: { web: { image: a, ports: ["80:80"] } }\nvolumes: { data: {} }\n'],
+    ['compose.yaml', 'services: { web: { image: a, ports: ["81:80"] } }\nvolumes: { data: {} }\n'],
     [
       'compose.yaml',
       'name: "<${NAME:-x}|shop--a>" # ours\nservices:\n  db:\n    container_name: <db|shop--a_db>\n',
@@ -54,6 +54,37 @@ describe('Compose files', () => {
     ['config/services.yaml', 'services:\n  _defaults:\n    autowire: true\n'],
     ['.gitlab-ci.yml', 'services:\n  - postgres\ntest:\n  script: a\n'],
   ])('%s: %s', expectEdits);
+
+  test.each([
+    '["<80|8081>:80", 127.0.0.1:<5432|5433>:5432/tcp, "[::1]:<3000|3001>:${PORT:-3000}"]',
+    '[5432, "127.0.0.1::5432", "81:80", "3000-3005:3000-3005", "${DB_PORT}:5432"]',
+    '["${WEB:-<80|8081>}:80", "<${PORT}|3001>:3000"]',
+    '!override [{ target: 80, published: <80|8081> }, { target: 5432, published: "${DB_PORT-<5432|5433>}" }]',
+  ])('host ports: %s', (ports) => expectEdits('compose.yaml', `services:\n  web:\n    ports: ${ports}\n`));
+
+  test.each([
+    ['compose.yaml', 'services:\n  web: { image: "<app:dev|shop--a_web>" }\n  db: { image: postgres }\n'],
+    [
+      'compose.yaml',
+      'services:\n  worker:\n    image: <app|shop--a_app>:${TAG}\n  db:\n    image: pg:${V}\n',
+    ],
+    [
+      'compose.prod.yaml',
+      'x-app:\n  build: .\n  image: <app|shop--a_app>:1\nservices:\n  b:\n    image: <app|shop--a_app>:1\n',
+    ],
+    ['compose.prod.yaml', 'services:\n  web:\n    image: registry.example/app:${TAG}\n'],
+  ])('built images in %s: %s', expectEdits);
+
+  test("an edited file gets main's port back, unless it has that one too", () => {
+    const service = (name: string, port: number) => `  ${name}:\n    ports:\n      - "${port}:5432"\n`;
+    const { smudge, clean } = filterOf();
+    smudge('compose.yaml', `services:\n${service('db', 5432)}`);
+    expect(clean('compose.yaml', `services:\n${service('pg', 5433)}`)).toBe(
+      `services:\n${service('pg', 5432)}`,
+    );
+    const copied = `services:\n${service('db', 5432)}${service('test', 5433)}`;
+    expect(clean('compose.yaml', copied)).toBe(copied);
+  });
 
   test('both sides of a merge conflict', () => {
     const text = (prefix: string) =>

@@ -18,6 +18,8 @@ export const RULES: Rules = {
     volumes: { pgdata: 'shop--a_data', cache: 'cache' },
     networks: { back: 'shop--a_back' },
   },
+  images: { 'app:dev': 'shop--a_web' },
+  builtServices: ['web', 'worker'],
   keptKeys: ['volumes.kept', 'volumes.models'],
   sharedKeys: ['volumes.models'],
   dockerignore: ['.env.sandbox'],

@@ -1,5 +1,5 @@
-// The names in a Compose file that two checkouts would share: the project's, and fixed ones of containers,
-// volumes and networks. They become the names that the overlay gives, so Compose finds the same with or without it.
+// What two checkouts would share of a Compose file: the project's name, fixed names of containers, volumes and networks,
+// built images and host ports. They become what the overlay gives, so Compose finds the same with or without it.
 import { posix } from 'node:path';
 import { isMap, isScalar, isSeq, type Pair, parseAllDocuments, type Scalar, visit, type YAMLMap } from 'yaml';
 import {
@@ -8,6 +8,7 @@ import {
   isOwn,
   leadingName,
   lookUp,
+  portSubject,
   projectFor,
   type Rules,
   replacement,
@@ -45,6 +46,8 @@ export function composeEdits(path: string, text: string, rules: Rules): Edit[] |
       ...containerEdits(root, file),
       ...resourceEdits(root, 'volumes', file),
       ...resourceEdits(root, 'networks', file),
+      ...imageEdits(root, file),
+      ...childrenOf(root, 'services').flatMap((service) => portEdits(service, file)),
     ]),
   ];
 }
@@ -122,6 +125,55 @@ function resourceEdits(root: YAMLMap, kind: 'volumes' | 'networks', file: Compos
       return names.flatMap((name) => renamed(name, text, rules, ownFor(String(name.value)), subject));
     const own = ownFor(key) ?? `${rules.id}_${key}`;
     return String(external) === 'true' && own !== key ? added(definition, text, own, subject) : [];
+  });
+}
+
+/** A build under main's tag would be what main runs at its next `up`. */
+function imageEdits(root: YAMLMap, { path, text, rules }: ComposeFile): Edit[] {
+  const images: Scalar[] = [];
+  const built = new Set<unknown>();
+  // An anchor under `x-app` may hold the image and its build for several services.
+  const definitions = root.items.flatMap((pair) =>
+    keyOf(pair) === 'services' && isMap(pair.value) ? pair.value.items : pair,
+  );
+  for (const pair of definitions) {
+    if (!isMap(pair.value)) continue;
+    const isBuiltByStack = rules.stack.includes(path) && rules.builtServices.includes(keyOf(pair));
+    for (const image of valuesOf(pair.value, 'image')) {
+      images.push(image);
+      // The rules know the stack's images only as Compose resolves them.
+      if (pair.value.has('build') || (isBuiltByStack && String(image.value).includes('$')))
+        built.add(image.value);
+    }
+  }
+  return images.flatMap((image) => {
+    const own = lookUp(rules.images, String(image.value));
+    return own || built.has(image.value) ? renamed(image, text, rules, own, 'image') : [];
+  });
+}
+
+/** A number, a variable, or a variable with a number as its default. */
+const PORT = String.raw`(\d+|\$\w+|\$\{\w+(?::?-\d+|:?\?[^{}]*)?\})`;
+const LONG_HOST_PORT = new RegExp(`^${PORT}$`);
+/** In `[address:]host:target`, where the target may have colons inside `${...}`. */
+const SHORT_HOST_PORT = new RegExp(String.raw`(?<=^|:)${PORT}:(?:[^:{}]|\{[^{}]*\})+$`);
+
+/** On main's port, the sandbox's service would get the requests of main's clients whenever main's own is down. */
+function portEdits(service: Pair, { text, rules }: ComposeFile): Edit[] {
+  const lists = isMap(service.value) ? service.value.items.filter((pair) => keyOf(pair) === 'ports') : [];
+  const entries = lists.flatMap(({ value }) => (isSeq(value) ? value.items : []));
+  return entries.flatMap((entry) => {
+    const [value] = isMap(entry) ? valuesOf(entry, 'published') : [entry].filter(isText);
+    if (!value) return [];
+    const [start, written] = sourceOf(value, text);
+    const { index, 1: host = '' } = (isMap(entry) ? LONG_HOST_PORT : SHORT_HOST_PORT).exec(written) ?? {};
+    if (index === undefined) return [];
+    // `.env` has main's number in such a variable.
+    const kept = lookUp(rules.keptVariables, /^\$\{?(\w+)/.exec(host)?.[1] ?? '');
+    const was = kept ? host : (/(?<=^|^\$\{\w+:?-)\d+/.exec(host)?.[0] ?? '');
+    const own = kept ?? rules.ports[Number(was)];
+    if (!own) return [];
+    return replacement(start + index + host.lastIndexOf(was), was, String(own), portSubject(keyOf(service)));
   });
 }
 

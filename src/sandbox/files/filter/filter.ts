@@ -2,7 +2,7 @@
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { findEdits } from './edits.ts';
 import type { History } from './history.ts';
-import { applyEdits, type Edit, type Rules } from './rules.ts';
+import { applyEdits, type Edit, portSubject, type Rules } from './rules.ts';
 import { mentionsSandbox, undoEdits, type Version } from './undo.ts';
 
 /** A larger file is data, and is never rewritten. */
@@ -56,7 +56,23 @@ export function clean(path: string, content: Buffer, { rules, history, indexed }
   const own = [...recorded.slice(0, 1), ...staged, ...recorded.slice(1)];
   // A new file may be a copy of one that we wrote, or that file under a new name.
   const versions = own.length > 0 ? own : others.filter((other) => sharesEditedLine(text, other));
-  return encode(unedited(versions)?.original ?? undoEdits(text, versions, others, rules));
+  const same = unedited(versions);
+  return encode(
+    same?.original ?? undoEdits(text, withoutRevertedPorts(versions, path, text, rules), others, rules),
+  );
+}
+
+/** Where a service has main's port again, as in a file copied from there, the sandbox's number on another service is meant. */
+function withoutRevertedPorts(versions: Version[], path: string, text: string, rules: Rules): Version[] {
+  const movesPort = ({ subject }: Edit) => subject?.startsWith(portSubject(''));
+  if (!versions.some(({ edits }) => edits.some(movesPort))) return versions;
+  const due = findEdits(path, text, rules).filter(movesPort);
+  const isReverted = ({ subject, was }: Edit) =>
+    due.some((edit) => edit.subject === subject && edit.was === was);
+  return versions.map(({ original, edits }) => ({
+    original,
+    edits: edits.filter((edit) => !isReverted(edit)),
+  }));
 }
 
 function sharesEditedLine(text: string, { original, edits }: Version): boolean {

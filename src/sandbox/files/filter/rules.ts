@@ -21,6 +21,10 @@ export interface Rules {
   folderIsId: boolean;
   /** The sandbox's names by main's. A name that stays maps to itself. */
   names: Record<NameKind, Record<string, string>>;
+  /** The sandbox's tags for the images that the stack builds, by main's. */
+  images: Record<string, string>;
+  /** The services that run one of those. */
+  builtServices: string[];
   /** Keys of the stack's volumes and networks whose names stay, as `volumes.cache`. */
   keptKeys: string[];
   /** Those of them that `share` lists. */
@@ -42,8 +46,13 @@ export interface Edit {
   value?: string;
   /** Main's value in its place. Absent when the setting itself was inserted. */
   was?: string;
-  /** What has the name, as `volumes.data` or `container_name`. */
+  /** What has the name, as `volumes.data`, `ports.db` or `container_name`. */
   subject?: string;
+}
+
+/** The subject of an edit to a host port of this service. */
+export function portSubject(service: string): string {
+  return `ports.${service}`;
 }
 
 export type FileKind = 'env' | 'yaml' | 'script' | 'dockerignore';
