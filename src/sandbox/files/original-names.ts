@@ -1,8 +1,9 @@
 // Compose reads the rewritten files, but the overlay, `share` and the approval of a stack go by the project's own names.
-import type { ComposeModel, ComposeService, ComposeVolume } from '../../docker/model.ts';
+import type { ComposeModel, ComposeMount, ComposeService, ComposeVolume } from '../../docker/model.ts';
 import { filterPath } from '../../git/filter.ts';
 import { type Sandbox, statePath } from '../record/sandbox.ts';
 import { type History, historyIn } from './filter/history.ts';
+import { MOUNT_SUBJECT } from './filter/rules.ts';
 
 /** The model as it would be from the original files. */
 export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): ComposeModel {
@@ -20,12 +21,19 @@ export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): Compos
   };
   const container = (name: string) => original(name, 'container_name', name);
   const reference = (text: string) => text.replace(/(?<=^container:)[^:]+/, container);
+  const inMount = (mount: ComposeMount): ComposeMount => {
+    const edit = edits.find(
+      ({ subject, value }) => subject?.startsWith(MOUNT_SUBJECT) && value === mount.source,
+    );
+    return edit ? { ...mount, source: edit.subject?.slice(MOUNT_SUBJECT.length) } : mount;
+  };
 
   const inService = (service: ComposeService): ComposeService => {
-    const { image, container_name, network_mode, pid, ipc, volumes_from, external_links } = service;
+    const { image, volumes, container_name, network_mode, pid, ipc, volumes_from, external_links } = service;
     return {
       ...service,
       ...(image && { image: original(image, 'image', image) }),
+      ...(volumes && { volumes: volumes.map(inMount) }),
       ...(container_name && { container_name: container(container_name) }),
       ...(network_mode && { network_mode: reference(network_mode) }),
       ...(pid && { pid: reference(pid) }),

@@ -1,10 +1,14 @@
 // Works out the filter's rules from the stack.
-import { basename, dirname, relative } from 'node:path';
+import { homedir } from 'node:os';
+import { basename, dirname, join, relative } from 'node:path';
 import type { ComposeModel, ComposeService } from '../../docker/model.ts';
 import { isInside } from '../../system/files.ts';
 import { findPairs, isAnyHost, isLocalHost } from '../overlay/addresses.ts';
 import { imageOf } from '../overlay/images.ts';
 import { portsInside } from '../overlay/localhost.ts';
+import { hostPathFor, privateOriginals } from '../overlay/mounts.ts';
+import type { SharingInput } from '../overlay/share.ts';
+import { privatePath } from '../record/private-mounts.ts';
 import { ENV_FILE, isOwnName, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
 import { dotenvBlock, dotenvPaths, withoutBlock } from './env-file.ts';
 import { composeEdits } from './filter/compose.ts';
@@ -63,6 +67,7 @@ export function rulesFor(input: RulesInput): Rules {
     names: { containers: {}, volumes: {}, networks: {} },
     images: Object.fromEntries(retagged.map(({ image, own }) => [image, own])),
     builtServices: retagged.map(({ service }) => service),
+    mounts: mountsOf({ sandbox, model, share: input.share }),
     keptKeys: [],
     sharedKeys: [],
     dockerignore: isBuilt ? [ENV_FILE, ...(dotenvText.trim() === '' ? ['.env'] : [])] : [],
@@ -81,6 +86,25 @@ function isInnerVariable(port: SandboxPort, dotenv: string, apps: Rules['apps'])
   const isSet = new RegExp(`^[ \\t]*(export\\s+)?${variable}\\s*=`, 'm').test(dotenv);
   const isApp = apps.some(({ ports }) => ports.includes(target));
   return isSet && isApp && (variable === 'PORT' || isAnyHost(host ?? ''));
+}
+
+function mountsOf(input: SharingInput): Rules['mounts'] {
+  const { sandbox, model } = input;
+  const originals = privateOriginals(input);
+  const mounts = Object.values(model.services)
+    .flatMap(boundPaths)
+    .map((source) => ({ source, own: hostPathFor(source, input, originals) }))
+    // The path must mean the same in YAML with any quotes, and in any encoding.
+    .filter(({ own }) => isInside(privatePath(sandbox.id, '/'), own) && /^[\w./@+ -]+$/.test(own));
+  return Object.fromEntries(
+    mounts.flatMap((mount) => {
+      const fromHome = isInside(homedir(), mount.source)
+        ? [join('~', relative(homedir(), mount.source))]
+        : [];
+      const spellings = [mount.source, relative(sandbox.path, mount.source), ...fromHome];
+      return spellings.map((spelling) => [spelling, mount]);
+    }),
+  );
 }
 
 function appsOf({ path, ports }: Sandbox, { services }: ComposeModel): Rules['apps'] {

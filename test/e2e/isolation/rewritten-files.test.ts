@@ -3,6 +3,7 @@ import { readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import type { ComposeModel } from '../../../src/docker/model.ts';
+import { privateMountsOf } from '../../../src/sandbox/record/private-mounts.ts';
 import { BUSYBOX, basePort, idleService, sharedWorld } from '../../support/index.ts';
 import { inside, scriptedProject, startAgent } from '../agent/support.ts';
 import { created, modelOf } from './support.ts';
@@ -122,10 +123,10 @@ test('edits, stashes, merges, rebases, a new slot and a rescue all carry the ori
   expect(project.read('.git/config')).not.toContain('includeIf');
 });
 
-test("Compose without the overlay has the sandbox's ports and image tags, through a rename and a merge", async () => {
+test("Compose without the overlay has the sandbox's ports, image tags and mounts, through a rename and a merge", async () => {
   const port = basePort();
   const services = {
-    db: idleService({ ports: [`${port}:5432`] }),
+    db: idleService({ ports: [`${port}:5432`], volumes: ['../pgdata:/data'] }),
     web: { build: '.', image: `app-${world.tag}` },
   };
   const project = await world.project(
@@ -137,6 +138,10 @@ test("Compose without the overlay has the sandbox's ports and image tags, throug
     const model = JSON.parse(
       await sandbox.docker('compose', ...options, 'config', '--format=json'),
     ) as ComposeModel;
+    const sources = Object.values(model.services).flatMap(({ volumes = [] }) =>
+      volumes.map(({ source }) => source),
+    );
+    expect(sources).toEqual([privateMountsOf(id)[0]?.path]);
     return Object.values(model.services).map(({ image, ports }) => ports?.[0]?.published ?? image);
   };
   const afterRefresh = async () => {

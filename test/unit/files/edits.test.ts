@@ -86,6 +86,19 @@ describe('Compose files', () => {
     expect(clean('compose.yaml', copied)).toBe(copied);
   });
 
+  test('outside mounts', () => {
+    const file = (volumes: string) => `services:\n  db:\n    volumes: [${volumes}]\n`;
+    const own = '/k/shop--a/h/pg';
+    expectEdits(
+      'compose.yaml',
+      file(`"<../pg/|${own}>:/a", "<\${HOME}/pg|${own}>:/b:ro", { source: <~/pg|${own}> }`),
+    );
+    expectEdits('compose.yaml', file('./pg:/a, pg:/b, ../pg2:/c, /pg'));
+    const { smudge, clean } = filterOf();
+    const edited = smudge('compose.yaml', file('~/pg:/a')).replace(':/a', ':/b:z');
+    expect(clean('compose.yaml', edited)).toBe(file('~/pg:/b:z'));
+  });
+
   test('both sides of a merge conflict', () => {
     const text = (prefix: string) =>
       `services:\n  db:\n<<<<<<< HEAD\n    container_name: ${prefix}a\n=======\n    container_name: ${prefix}b\n>>>>>>> main\n`;

@@ -20,6 +20,9 @@ export const RULES: Rules = {
   },
   images: { 'app:dev': 'shop--a_web' },
   builtServices: ['web', 'worker'],
+  mounts: Object.fromEntries(
+    ['../pg', '~/pg'].map((key) => [key, { source: '/h/pg', own: '/k/shop--a/h/pg' }]),
+  ),
   keptKeys: ['volumes.kept', 'volumes.models'],
   sharedKeys: ['volumes.models'],
   dockerignore: ['.env.sandbox'],

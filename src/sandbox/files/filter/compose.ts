@@ -1,5 +1,5 @@
 // What two checkouts would share of a Compose file: the project's name, fixed names of containers, volumes and networks,
-// built images and host ports. They become what the overlay gives, so Compose finds the same with or without it.
+// built images, host ports and outside mounts. They become what the overlay gives, so Compose finds the same with or without it.
 import { posix } from 'node:path';
 import { isMap, isScalar, isSeq, type Pair, parseAllDocuments, type Scalar, visit, type YAMLMap } from 'yaml';
 import {
@@ -8,6 +8,7 @@ import {
   isOwn,
   leadingName,
   lookUp,
+  MOUNT_SUBJECT,
   portSubject,
   projectFor,
   type Rules,
@@ -47,7 +48,10 @@ export function composeEdits(path: string, text: string, rules: Rules): Edit[] |
       ...resourceEdits(root, 'volumes', file),
       ...resourceEdits(root, 'networks', file),
       ...imageEdits(root, file),
-      ...childrenOf(root, 'services').flatMap((service) => portEdits(service, file)),
+      ...childrenOf(root, 'services').flatMap((service) => [
+        ...portEdits(service, file),
+        ...mountEdits(service, file),
+      ]),
     ]),
   ];
 }
@@ -160,20 +164,33 @@ const SHORT_HOST_PORT = new RegExp(String.raw`(?<=^|:)${PORT}:(?:[^:{}]|\{[^{}]*
 
 /** On main's port, the sandbox's service would get the requests of main's clients whenever main's own is down. */
 function portEdits(service: Pair, { text, rules }: ComposeFile): Edit[] {
-  const lists = isMap(service.value) ? service.value.items.filter((pair) => keyOf(pair) === 'ports') : [];
-  const entries = lists.flatMap(({ value }) => (isSeq(value) ? value.items : []));
-  return entries.flatMap((entry) => {
+  return entriesOf(service, 'ports').flatMap((entry) => {
     const [value] = isMap(entry) ? valuesOf(entry, 'published') : [entry].filter(isText);
     if (!value) return [];
     const [start, written] = sourceOf(value, text);
-    const { index, 1: host = '' } = (isMap(entry) ? LONG_HOST_PORT : SHORT_HOST_PORT).exec(written) ?? {};
-    if (index === undefined) return [];
+    const match = (isMap(entry) ? LONG_HOST_PORT : SHORT_HOST_PORT).exec(written);
+    if (!match) return [];
+    const { index, 1: host = '' } = match;
     // `.env` has main's number in such a variable.
     const kept = lookUp(rules.keptVariables, /^\$\{?(\w+)/.exec(host)?.[1] ?? '');
     const was = kept ? host : (/(?<=^|^\$\{\w+:?-)\d+/.exec(host)?.[0] ?? '');
     const own = kept ?? rules.ports[Number(was)];
     if (!own) return [];
     return replacement(start + index + host.lastIndexOf(was), was, String(own), portSubject(keyOf(service)));
+  });
+}
+
+/** Two databases on one folder would corrupt it. */
+function mountEdits(service: Pair, { path, text, rules }: ComposeFile): Edit[] {
+  const folder = posix.dirname(rules.stack.includes(path) ? (rules.stack[0] ?? path) : path);
+  return entriesOf(service, 'volumes').flatMap((entry) => {
+    const [value] = isMap(entry) ? valuesOf(entry, 'source') : [entry].filter(isText);
+    if (!value) return [];
+    const [start, written] = sourceOf(value, text);
+    const was = isMap(entry) ? written : written.slice(0, Math.max(0, written.indexOf(':')));
+    const spelling = was.startsWith('.') ? posix.join(folder, was) : was.replace(/^\$(HOME|\{HOME\})/, '~');
+    const mount = lookUp(rules.mounts, spelling.replace(/\/$/, ''));
+    return mount ? replacement(start, was, mount.own, `${MOUNT_SUBJECT}${mount.source}`) : [];
   });
 }
 
@@ -230,6 +247,11 @@ function isText(node: unknown): node is Scalar {
 /** A file with a merge conflict can have a key twice. */
 function valuesOf(map: YAMLMap, key: string): Scalar[] {
   return map.items.flatMap((pair) => (keyOf(pair) === key && isText(pair.value) ? pair.value : []));
+}
+
+function entriesOf({ value: service }: Pair, key: string): unknown[] {
+  const lists = isMap(service) ? service.items.filter((pair) => keyOf(pair) === key) : [];
+  return lists.flatMap(({ value }) => (isSeq(value) ? value.items : []));
 }
 
 function childrenOf(map: YAMLMap, key: string): Pair[] {

@@ -25,6 +25,8 @@ export interface Rules {
   images: Record<string, string>;
   /** The services that run one of those. */
   builtServices: string[];
+  /** The private mounts, by each way to write their source: absolute, from `~`, and from the sandbox's folder. */
+  mounts: Record<string, { source: string; own: string }>;
   /** Keys of the stack's volumes and networks whose names stay, as `volumes.cache`. */
   keptKeys: string[];
   /** Those of them that `share` lists. */
@@ -42,7 +44,7 @@ export interface Edit {
   start: number;
   end: number;
   text: string;
-  /** The sandbox's port or name in `text`. */
+  /** The sandbox's port, name or path in `text`. */
   value?: string;
   /** Main's value in its place. Absent when the setting itself was inserted. */
   was?: string;
@@ -54,6 +56,9 @@ export interface Edit {
 export function portSubject(service: string): string {
   return `ports.${service}`;
 }
+
+/** With the source's absolute path after it, the subject of an edit to a mount. */
+export const MOUNT_SUBJECT = 'mounts.';
 
 export type FileKind = 'env' | 'yaml' | 'script' | 'dockerignore';
 

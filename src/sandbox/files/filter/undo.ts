@@ -115,7 +115,12 @@ function valuePattern(versions: Version[], { id, ports }: Rules): RegExp {
   const used = versions.flatMap(({ edits }) => edits.flatMap(({ value = '' }) => value));
   const numbers = new Set([...used.filter(isPort), ...Object.values(ports).map(String), '65536']);
   const port = String.raw`(?<=^|\D)(?:${[...numbers].join('|')})(?!\d)`;
-  return new RegExp(String.raw`(?<![a-z\d])${id}(?:_[\w.-]*)?(?![a-z\d])|${port}`, 'g');
+  const paths = used
+    .filter((value) => value.startsWith('/'))
+    .sort((a, b) => b.length - a.length)
+    .map((path) => path.replace(/[.+]/g, '\\$&'));
+  const name = String.raw`(?<![a-z\d])${id}(?:_[\w.-]*)?(?![a-z\d])`;
+  return new RegExp([...paths, name, port].join('|'), 'g');
 }
 
 function findValues(line: string, values: RegExp, limit = Number.POSITIVE_INFINITY): Found[] {
