@@ -1,5 +1,5 @@
 // Tells a mounted folder that holds a service's data from one that holds code.
-import { existsSync, lstatSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, type Stats, statSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import { isIgnored, listFiles } from '../../git/repository.ts';
 import type { Worktree } from '../../git/worktrees.ts';
@@ -44,26 +44,34 @@ export function isDatabaseFile(path: string): boolean {
 const SETTINGS_FILE =
   /\.(pem|crt|cer|key|pub|pfx|p12|csr|srl|conf|cnf|cfg|ini|toml|ya?ml|json|xml|properties|env|sql|sh)$|^\.(env|git|keep|htpasswd)/;
 const DATA_NAME =
-  /(^|[/._-])(\w*data|db|database|uploads?|media|storage|state|logs?|cache|te?mp|backups?|var\/lib)($|[/._-])/i;
-const MAX_SETTINGS_FILES = 100;
-const MAX_SETTINGS_BYTES = 1024 * 1024;
+  /data|(^|[^a-z])(db|uploads?|media|storage|state|logs?|cache|te?mp|backups?|dumps?|var\/lib|volumes?$)([^a-z]|$)/i;
+const MAX_SETTINGS_ENTRIES = 200;
+export const MAX_SETTINGS_BYTES = 1024 * 1024;
 
 /**
- * Whether the ignored `paths` of a writable mount are certificates and configuration, which people often mount without
- * `:ro`. `names` are the mount's two sides. It reads no further than the first file that looks like data.
+ * Whether the `paths` of a writable mount are certificates and configuration, which people often mount without
+ * `:ro`. `names` are what the mount is called. It reads no further than the first file that looks like data.
  */
-export function holdsOnlySettings(paths: readonly string[], names: readonly string[]): boolean {
+export function holdsOnlySettings(
+  paths: readonly string[],
+  names: readonly string[],
+  isSetting = isSettingsFile,
+): boolean {
   let seen = 0;
-  const isSetting = (path: string): boolean => {
-    if (++seen > MAX_SETTINGS_FILES) return false;
+  const fits = (path: string): boolean => {
+    if (++seen > MAX_SETTINGS_ENTRIES) return false;
     const stats = lstatSync(path);
-    if (stats.isDirectory()) return readdirSync(path).every((name) => isSetting(join(path, name)));
-    return SETTINGS_FILE.test(basename(path)) && stats.size <= MAX_SETTINGS_BYTES;
+    if (!stats.isDirectory()) return isSetting(path, stats);
+    return readdirSync(path).every((name) => fits(join(path, name)));
   };
   try {
-    return !names.some((name) => DATA_NAME.test(name)) && paths.every(isSetting);
+    return !names.some((name) => DATA_NAME.test(name)) && paths.every(fits);
   } catch (error) {
     if (hasCode(error, 'EACCES', 'ENOENT')) return false;
     throw error;
   }
+}
+
+function isSettingsFile(path: string, { size }: Stats): boolean {
+  return SETTINGS_FILE.test(basename(path)) && size <= MAX_SETTINGS_BYTES;
 }

@@ -11,10 +11,7 @@ import {
   savePrivateMounts,
 } from '../record/private-mounts.ts';
 import type { Sandbox } from '../record/sandbox.ts';
-
-const SETTINGS_LIMITS = { entries: 200, bytes: 1024 * 1024 };
-const DATA_NAME =
-  /data|(^|[^a-z])(db|uploads?|storage|media|logs?|cache|backups?|dumps?|te?mp|volumes?)([^a-z]|$)/i;
+import { holdsOnlySettings, MAX_SETTINGS_BYTES } from './data-folders.ts';
 
 /** A file or a small folder of settings starts as a copy, and any other folder empty. What exists stays as it is. */
 export function makePrivateMounts(
@@ -61,7 +58,7 @@ function create(original: string, id: string, operation: Operation): void {
   // Renamed when complete, so that an interrupted copy is made again.
   const draft = join(root, `.draft-${uniqueSuffix()}`);
   if (stats.isDirectory()) {
-    if (holdsSettings(original)) copyTree(original, draft);
+    if (isWorthCopying(original)) copyTree(original, draft);
     else fs.mkdirSync(draft);
   } else if (isReadable(original)) fs.copyFileSync(original, draft, fs.constants.COPYFILE_FICLONE);
   else {
@@ -73,16 +70,13 @@ function create(original: string, id: string, operation: Operation): void {
   copyAccess(stats, path);
 }
 
-function holdsSettings(folder: string): boolean {
-  const left = { ...SETTINGS_LIMITS };
-  const fits = (path: string): boolean => {
-    const stats = fs.lstatSync(path);
-    left.entries--;
-    if (stats.isFile()) left.bytes -= stats.size;
-    if (left.entries < 0 || left.bytes < 0 || !(stats.isSymbolicLink() || isReadable(path))) return false;
-    return !stats.isDirectory() || fs.readdirSync(path).every((name) => fits(join(path, name)));
-  };
-  return !DATA_NAME.test(basename(folder)) && (bestEffort(() => fits(folder)) ?? false);
+/** A tool's own folder, such as `~/.aws`, has files of any name, so their total size decides. */
+function isWorthCopying(folder: string): boolean {
+  let bytes = 0;
+  return holdsOnlySettings([folder], [basename(folder)], (path, stats) => {
+    bytes += stats.size;
+    return bytes <= MAX_SETTINGS_BYTES && (stats.isSymbolicLink() || isReadable(path));
+  });
 }
 
 /** Leaves out sockets and the like, such as those of an agent in `~/.ssh`. */
