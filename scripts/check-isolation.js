@@ -86,11 +86,9 @@ function check(name) {
 function createSandbox(main, name) {
   const { stdout, stderr } = run(main, process.execPath, CLI, 'sandbox', 'create', name, '--json');
   const { path } = JSON.parse(stdout);
-  const model = run(path, process.execPath, CLI, 'sandbox', 'compose', '--', ...CONFIG).stdout;
-  // The warning about plain `docker compose` names volumes that the overlay must still replace.
-  const notices = stderr
-    .split('\n')
-    .filter((line) => line.startsWith('Notice:') && !line.includes("'docker compose'"));
+  // Unlike `sandbox compose`, a plain call also shows a stack that `up` refuses. It finds the overlay through `.env`.
+  const model = run(path, 'docker', 'compose', ...CONFIG).stdout;
+  const notices = stderr.split('\n').filter((line) => line.startsWith('Notice:'));
   return { path, claims: claimsOf(model), notices: notices.join('\n') };
 }
 
@@ -116,7 +114,7 @@ function claimsOf(json) {
       : []),
     ...mounts
       .filter(({ type, read_only }) => type === 'bind' && !read_only)
-      .map(({ source }) => `mount ${source}`),
+      .map(({ source }) => `mount ${source.endsWith('/docker.sock') ? 'Docker socket' : source}`),
   ];
   const claims = [
     `project ${project}`,
