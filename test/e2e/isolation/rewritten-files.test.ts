@@ -197,7 +197,7 @@ test("another filter and the user's own attributes stay, and a sandbox without t
   // As an earlier release left it, with a link that a hook made.
   rmSync(join(await sandbox.git('rev-parse', '--absolute-git-dir'), 'ktrdr'), { recursive: true });
   await sandbox.git('checkout', 'HEAD', '--', '.');
-  await sandbox.sh('rm .env.test conf/app.ini && git checkout .');
+  await sandbox.sh('rm .env.test compose.yaml conf/app.ini && git checkout .');
   project.write({ '.env.local': url });
   symlinkSync(join(project.path, '.env.local'), join(sandbox.path, '.env.local'));
   expect(sandbox.read('conf/app.ini')).toContain(`:${port}`);
