@@ -1,11 +1,11 @@
 import { findSandbox } from '../sandbox/find.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
-import { hasCode, KtrdrError } from '../system/errors.ts';
+import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { isInside, realPath } from '../system/files.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { withAnswer } from './decide/escalations.ts';
 import { nextStep } from './decide/next-step.ts';
-import { describeEdits, tasksForPlan } from './decide/plan-edits.ts';
+import { describeEdits, tasksForPlan, withEarlierIds } from './decide/plan-edits.ts';
 import { assertFitsPrompt, loadPlan } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
 import { findRun, type RunSelector, sandboxOf } from './record/find.ts';
@@ -18,6 +18,7 @@ import type { RunEvent, Runtime } from './steps/context.ts';
 import { DOCKER_RUNTIME, drive } from './steps/drive.ts';
 import { postAnswer, withInbox } from './steps/inbox.ts';
 import { recordStop } from './steps/stop.ts';
+import { undoUncommittedTick } from './steps/tick.ts';
 import { requireBranch } from './workspace/branch.ts';
 
 export interface AnswerOptions extends Operation {
@@ -68,6 +69,7 @@ async function withLockedRun<T>(found: Run, work: (run: Run) => Promise<T>): Pro
   try {
     const run = withInbox(readRun(found.id) ?? found);
     closeKilledAttempts(run);
+    for (const task of run.tasks) undoUncommittedTick(run, task);
     return await work(run);
   } finally {
     release();
@@ -121,7 +123,7 @@ async function usableSandbox(run: Run, operation: Operation): Promise<Sandbox> {
 /** Reads the plan again, and fits the run's tasks to it. */
 function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan {
   const saved = readSavedPlan(run.id);
-  const plan = withoutAgentsTick(planOnDisk(saved, options) ?? saved, run);
+  const plan = withoutAgentsTick(withEarlierIds(planOnDisk(saved, options) ?? saved, saved), run);
   assertFitsPrompt(plan, saved);
   const edits = describeEdits(saved, plan, run.tasks);
   if (edits.length > 0) {
@@ -141,11 +143,20 @@ function withoutAgentsTick(plan: LoadedPlan, run: Run): LoadedPlan {
   return { ...plan, tasks };
 }
 
-function planOnDisk({ path }: LoadedPlan, options: Operation & { cwd?: string }): LoadedPlan | undefined {
+function planOnDisk(
+  { path, format }: LoadedPlan,
+  options: Operation & { cwd?: string },
+): LoadedPlan | undefined {
   try {
     // An agent may have replaced the plan with a symlink to another file.
     if (realPath(path) === path) return loadPlan(path, options);
   } catch (error) {
+    // The release that began this run accepted plans that are refused today.
+    if (!format && hasCode(error, 'plan-unclear-task', 'plan-dependency')) {
+      const message = `The run continues with its own copy of the plan, because of ${messageOf(error)}`;
+      notice(options, { code: 'plan-warning', subject: path, message });
+      return undefined;
+    }
     if (!hasCode(error, 'plan-missing')) throw error;
   }
   const message = `The plan is no longer at ${path}, so the run continues with its own copy`;

@@ -49,7 +49,9 @@ export async function runLoadedPlan(
   assertFitsPrompt(plan);
   if (tasksForPlan(plan).every(({ kind }) => kind === 'proof')) {
     const hint = 'Remove the tick or the strike-through from the tasks that should run.';
-    throw new KtrdrError('plan-done', `Every task in ${plan.path} is marked as done`, { hint });
+    throw new KtrdrError('plan-done', `Nothing to do: every task in ${plan.path} is marked as done`, {
+      hint,
+    });
   }
   const caller = await findCaller(workingFolder(options.cwd), given);
   const id = newRunId(basename(plan.path, extname(plan.path)));

@@ -1,3 +1,4 @@
+import { inDependencyOrder } from '../../orchestrator/plan/dependencies.ts';
 import { loadPlan } from '../../orchestrator/plan/load.ts';
 import { plural } from '../../system/text.ts';
 import { paint, printable } from '../format.ts';
@@ -5,10 +6,14 @@ import type { Terminal } from '../terminal.ts';
 
 export async function planCommand(terminal: Terminal, file: string): Promise<void> {
   const { title, goal, branch, tasks, e2e, documents } = loadPlan(file, terminal.operation);
-  const listed = (done: boolean) =>
-    tasks.filter((task) => task.done === done).map(({ id, title }) => ({ id, title }));
+  const ordered = inDependencyOrder(tasks);
+  const open = ordered
+    .filter(({ done }) => !done)
+    .map(({ id, title, dependsOn, items }) => ({ id, title, dependsOn, items }));
+  const done = ordered.filter((task) => task.done).map(({ id, title }) => ({ id, title }));
+  const positions = new Map(open.map(({ id }, index) => [id, index]));
   const paths = documents.map(({ path }) => path);
-  const value = { title, goal, branch, tasks: listed(false), done: listed(true), e2e, documents: paths };
+  const value = { title, goal, branch, tasks: open, done, e2e, documents: paths };
   const width = tasks.reduce((widest, { id }) => Math.max(widest, id.length), 0);
 
   terminal.result(value, () => [
@@ -17,11 +22,18 @@ export async function planCommand(terminal: Terminal, file: string): Promise<voi
     `  Branch: ${branch ?? 'none given, so one is named after the file'}`,
     ...paths.map((path) => `  Design: ${printable(path)}`),
     '',
-    ...tasks.map((task) => {
+    ...ordered.map((task) => {
       const line = `  ${task.id.padEnd(width)}  ${printable(task.title)}`;
-      return task.done ? paint('dim', `${line} (done)`) : line;
+      if (task.done) return paint('dim', `${line} (done)`);
+      const previous = open[(positions.get(task.id) ?? 0) - 1];
+      const needs = task.dependsOn.filter((id) => positions.has(id)).join(', ');
+      return needs === (previous?.id ?? '')
+        ? line
+        : `${line} ${paint('dim', `(depends on ${needs || 'none'})`)}`;
     }),
     '',
-    `${plural(value.tasks.length, 'task')} would run, ${e2e === null ? 'and there is no' : 'then the'} E2E scenario.`,
+    open.length === 0 && e2e === null
+      ? 'Nothing to do: every task is marked as done.'
+      : `${plural(open.length, 'task')} would run, ${e2e === null ? 'and there is no' : 'then the'} E2E scenario.`,
   ]);
 }

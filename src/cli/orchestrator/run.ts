@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { firstLine } from '../../orchestrator/record/format.ts';
 import type { RunOptions } from '../../orchestrator/record/run.ts';
 import type { RunSummary } from '../../orchestrator/record/summary.ts';
@@ -26,7 +27,13 @@ export async function runCommand(terminal: Terminal, plans: string[], flags: Fla
   const [plan, ...others] = plans;
   if (plan !== undefined && others.length === 0) {
     const options = { sandbox: terminal.sandboxName, ...runOptions(flags), ...followOne(terminal) };
-    return promptUntilDone(terminal, await runPlan(plan, options));
+    return runPlan(plan, options).then(
+      (run) => promptUntilDone(terminal, run),
+      (error: unknown) => {
+        if (!hasCode(error, 'plan-done')) throw error;
+        terminal.result(nothingToDo(plan), () => [printable(messageOf(error))]);
+      },
+    );
   }
   if (terminal.sandboxName !== undefined) {
     throw new KtrdrError('usage', 'A sandbox takes one run at a time', {
@@ -47,14 +54,24 @@ export async function runCommand(terminal: Terminal, plans: string[], flags: Fla
   });
   terminal.result(outcomes.map(asJson), () => outcomes.flatMap(asLines));
   const codes = outcomes.map((outcome) =>
-    'run' in outcome ? exitCodeOf(outcome.run) : outcome.error.exitCode,
+    'run' in outcome
+      ? exitCodeOf(outcome.run)
+      : outcome.error.code === 'plan-done'
+        ? 0
+        : outcome.error.exitCode,
   );
   process.exitCode = WORST_FIRST.map((name) => ExitCode[name]).find((code) => codes.includes(code)) ?? 0;
 }
 
 function asJson(outcome: PlanOutcome): object {
   if ('run' in outcome) return outcome.run;
+  if (outcome.error.code === 'plan-done') return nothingToDo(outcome.plan);
   return { plan: outcome.plan, error: problemOf(outcome.error) };
+}
+
+/** A finished plan starts no run, and is no failure. */
+function nothingToDo(plan: string): object {
+  return { id: null, status: 'completed', plan: resolve(plan), tasks: [] };
 }
 
 function asLines(outcome: PlanOutcome): string[] {

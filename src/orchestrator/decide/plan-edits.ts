@@ -1,5 +1,6 @@
+import { inDependencyOrder } from '../plan/dependencies.ts';
 import type { LoadedPlan, Plan } from '../plan/plan.ts';
-import { inSequence, nameOf, PROOF, SCENARIO, type Task } from '../record/run.ts';
+import { nameOf, PROOF, SCENARIO, type Task } from '../record/run.ts';
 
 const ORDER: Task['kind'][] = ['task', 'scenario', 'proof'];
 
@@ -8,7 +9,9 @@ const ORDER: Task['kind'][] = ['task', 'scenario', 'proof'];
  * one added above it never inherits its uncommitted files.
  */
 export function tasksForPlan(plan: Plan, earlier: Task[] = []): Task[] {
-  const wanted = new Map(plan.tasks.filter((task) => !task.done).map((task) => [task.id, task.title]));
+  const wanted = new Map(
+    inDependencyOrder(plan.tasks).flatMap(({ id, title, done }) => (done ? [] : [[id, title] as const])),
+  );
   if (plan.e2e !== null) wanted.set(SCENARIO, 'E2E scenario');
   wanted.set(PROOF, nameOf({ id: PROOF }));
 
@@ -30,7 +33,42 @@ export function tasksForPlan(plan: Plan, earlier: Task[] = []): Task[] {
     return { ...fresh, ...escalated.find((task) => task.id === id), title, sandbox: undefined };
   });
   const rank = ({ kind }: Task) => ORDER.indexOf(kind);
-  return inSequence([...begun, ...pending].sort((a, b) => rank(a) - rank(b)));
+  const tasks = [...begun, ...pending].sort((a, b) => rank(a) - rank(b));
+
+  // Only tasks that are ahead count: the others are done already, or were added after this one began.
+  const needs = new Map(plan.tasks.map(({ id, dependsOn }) => [id, dependsOn]));
+  const ahead = new Set<string>();
+  return tasks.map((task) => {
+    const dependsOn =
+      task.kind === 'task' ? (needs.get(task.id) ?? []).filter((id) => ahead.has(id)) : [...ahead];
+    ahead.add(task.id);
+    return { ...task, dependsOn };
+  });
+}
+
+/** An item added to a list moves the numbers of those below it, so a run recognises its tasks there by their titles. */
+export function withEarlierIds(plan: LoadedPlan, earlier: Plan): LoadedPlan {
+  if (plan.format !== 'list' || earlier.format !== 'list') return plan;
+  const ids = new Map<string, string>();
+  const unmatched = [...earlier.tasks];
+  for (const { id, title } of plan.tasks) {
+    const at = unmatched.findIndex((task) => task.title === title);
+    for (const match of at === -1 ? [] : unmatched.splice(at, 1)) ids.set(id, match.id);
+  }
+  const taken = new Set(ids.values());
+  for (const { id } of plan.tasks.filter((task) => !ids.has(task.id))) {
+    let free = id;
+    for (let count = 1; taken.has(free); count++) free = `${id}-${count}`;
+    taken.add(free);
+    ids.set(id, free);
+  }
+  const renamed = (id: string) => ids.get(id) ?? id;
+  const tasks = plan.tasks.map((task) => ({
+    ...task,
+    id: renamed(task.id),
+    dependsOn: task.dependsOn.map(renamed),
+  }));
+  return { ...plan, tasks };
 }
 
 /** What differs between two versions of a plan, and what that means for a run with these tasks. */
@@ -48,9 +86,9 @@ export function describeEdits(before: LoadedPlan, after: LoadedPlan, tasks: Task
   });
   const context = (plan: LoadedPlan) => JSON.stringify([plan.background, plan.documents]);
   if (context(before) !== context(after)) edits.push('its introduction or design documents changed');
-  if (edits.length === 0 && JSON.stringify(before.tasks) !== JSON.stringify(after.tasks)) {
-    edits.push('its tasks were ticked or put in another order');
-  }
+  const order = (texts: Map<string, string>) =>
+    [...texts.keys()].filter((id) => statuses.get(id) !== 'completed').join();
+  if (edits.length === 0 && order(old) !== order(current)) edits.push('its tasks were put in another order');
   return edits;
 }
 

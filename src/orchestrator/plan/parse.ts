@@ -1,61 +1,60 @@
 import { basename, extname } from 'node:path';
 import { KtrdrError } from '../../system/errors.ts';
-import { findLiteralLines } from './fences.ts';
-import { parseFrontMatter } from './front-matter.ts';
-import type { Plan } from './plan.ts';
-import { branchIn, fieldValue, type Line, splitSections, type TaskSection, textOf } from './sections.ts';
+import { withDependencies } from './dependencies.ts';
+import { readJson } from './json.ts';
+import { readMarkdown } from './markdown/read.ts';
+import { type Draft, type DraftTask, type Plan, type PlanTask, PROOF, SCENARIO } from './plan.ts';
 
-/** Parses a plan, in time linear in its size. `file` names it in errors, and is its title when it has none. */
-export function parsePlan(markdown: string, file: string): Plan {
-  const all = markdown.split('\n');
-  const frontMatter = parseFrontMatter(all);
-  const texts = all.slice(frontMatter.length);
-  const { literal, unclosed } = findLiteralLines(texts);
-  const numberOf = (index: number) => frontMatter.length + index + 1;
-  const lines = texts.map((text, at) => ({ text, number: numberOf(at), literal: literal[at] === true }));
-  const { title, tasks, scenario, background, nearMisses } = splitSections(lines);
+const MAX_TASKS = 2000;
 
-  const unclosedWarning =
-    unclosed === undefined
-      ? undefined
-      : `The code fence or comment on line ${numberOf(unclosed)} never ends, so no heading after it counts`;
-  if (tasks.length === 0) {
-    const message = `${file} has no tasks${unclosedWarning ? `\n${unclosedWarning}.` : ''}`;
-    const hint = 'Give each task a heading at level 2 to 4, such as "### Task 1: Add the orders table".';
-    throw new KtrdrError('plan-no-tasks', message, { hint });
+/** `file` names the plan in errors, and is its title when it has none. `tag` chooses among Task Master's lists. */
+export function parsePlan(text: string, file: string, tag?: string): Plan {
+  const draft = read(text, file, tag);
+  requireUsableIds(draft.tasks, file);
+  const tasks = withDependencies(draft.tasks, file).map((task) => ({ ...task, title: titleOf(task) }));
+  return { ...draft, title: draft.title || basename(file, extname(file)), tasks };
+}
+
+/** The plan's text with a task marked as finished, in the plan's own way. Unchanged if it has no such open task. */
+export function tickTask(
+  text: string,
+  file: string,
+  task: Pick<PlanTask, 'id' | 'title'>,
+  tag?: string,
+): string {
+  const { format, tasks } = read(text, file, tag);
+  const namesakes = tasks.filter((other) => titleOf(other) === task.title);
+  // A list's items are numbered by their position, which an edit may have changed.
+  const moved = format === 'list' && namesakes.length === 1 ? namesakes[0] : undefined;
+  const found = namesakes.find(({ id }) => id === task.id) ?? moved;
+  return found && !found.done ? found.tick() : text;
+}
+
+function read(text: string, file: string, tag: string | undefined): Draft {
+  return extname(file).toLowerCase() === '.json' ? readJson(text, file, tag) : readMarkdown(text, file);
+}
+
+function titleOf({ id, title }: Pick<PlanTask, 'id' | 'title'>): string {
+  return title.trim().replaceAll('\n', ' ') || `Task ${id}`;
+}
+
+function requireUsableIds(tasks: DraftTask[], file: string): void {
+  if (tasks.length === 0) throw new KtrdrError('plan-no-tasks', `${file} has no tasks`, { hint: 'Add one.' });
+  if (tasks.length > MAX_TASKS) {
+    const message = `${file} has ${tasks.length} tasks, and the limit is ${MAX_TASKS}`;
+    throw new KtrdrError('plan-too-large', message, { hint: 'Split it into several plans.' });
   }
-  requireUniqueIds(tasks, file);
-  const warnings = [frontMatter.warning, unclosedWarning, ...nearMisses.map(nearMissWarning)];
-  return {
-    title: title || basename(file, extname(file)),
-    goal: fieldValue(background, 'goal') ?? null,
-    branch: branchIn(fieldValue(background, 'branch') ?? '') ?? null,
-    background: textOf(background),
-    tasks: tasks.map((task) => ({
-      id: task.id,
-      title: task.title || `Task ${task.id}`,
-      body: textOf(task.lines),
-      done: task.done,
-    })),
-    e2e: textOf(scenario) || null,
-    documentNames: frontMatter.documentNames,
-    warnings: warnings.filter((warning) => warning !== undefined),
-  };
-}
-
-function nearMissWarning({ number }: Line): string {
-  return `The heading on line ${number} is not a task. A task heading is at level 2 to 4, such as "Task 3: Add the table"`;
-}
-
-function requireUniqueIds(tasks: TaskSection[], file: string): void {
-  const firstLines = new Map<string, number>();
-  for (const { id, line } of tasks) {
-    const first = firstLines.get(id);
-    if (first !== undefined) {
+  const seen = new Map<string, DraftTask>();
+  for (const task of tasks) {
+    const { id, line } = task;
+    if (id === SCENARIO || id === PROOF)
+      throw new KtrdrError('plan-invalid', `${file}: the id ${id} is reserved`, { hint: 'Choose another.' });
+    const first = seen.get(id);
+    if (first) {
       const hint = 'Give each task its own id: a run tracks its progress by id.';
-      const message = `${file} has task ${id} twice, on lines ${first} and ${line}`;
+      const message = `${file} has task ${id} twice${line ? `, on lines ${first.line} and ${line}` : ''}`;
       throw new KtrdrError('plan-repeated-id', message, { hint });
     }
-    firstLines.set(id, line);
+    seen.set(id, task);
   }
 }

@@ -3,6 +3,7 @@ import type { AgentTokens } from '../../agent/types.ts';
 import type { AgentKindName } from '../../project/agent-kinds.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import type { StackFingerprint } from '../../sandbox/trust/fingerprint.ts';
+import { PROOF, SCENARIO } from '../plan/plan.ts';
 
 /** The stored state of a run. It is saved after every step, and the next step follows from it alone. */
 export interface Run {
@@ -57,9 +58,7 @@ export interface RunOptions {
   checkpointData?: boolean;
 }
 
-/** The ids of the E2E scenario and of the proof from scratch. No task of a plan can have them. */
-export const SCENARIO = 'E2E-scenario';
-export const PROOF = 'from-scratch';
+export { PROOF, SCENARIO };
 
 export interface Task {
   id: string;
@@ -194,6 +193,8 @@ export function escalationOf({ tasks }: Run): Escalation | undefined {
 
 export function clearProgress(task: Task): void {
   task.step = task.escalation = task.proposedStack = undefined;
+  // Whoever resumes a run may have another credential, so it tries at once.
+  for (const attempt of task.attempts) delete attempt.retryAt;
 }
 
 export function countsAsAttempt({ outcome }: Attempt): boolean {

@@ -5,6 +5,7 @@ import { lockHolder, tryLock } from '../../system/lock.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { slugify } from '../../system/text.ts';
+import { withDependencies } from '../plan/dependencies.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { type Attempt, inSequence, isDone, type Run, type RunStatus, SCENARIO, type Task } from './run.ts';
 
@@ -20,7 +21,7 @@ export function runPath(id: string, ...parts: string[]): string {
 export function attemptPath(
   run: Run,
   task: Task,
-  extension: 'prompt.md' | 'log' | 'guard.json' | 'undone',
+  extension: 'prompt.md' | 'log' | 'guard.json' | 'tick.json' | 'undone',
 ): string {
   return runPath(run.id, 'transcripts', `${task.id}-attempt-${task.attempts.length}.${extension}`);
 }
@@ -88,6 +89,15 @@ export function savePlan(id: string, plan: LoadedPlan): void {
 
 export function readSavedPlan(id: string): LoadedPlan {
   const plan = readState<LoadedPlan>(runPath(id, 'plan.json'), PLAN_VERSION);
+  // An earlier release stored no dependencies, and ran the tasks in order.
+  if (plan && !plan.format)
+    return {
+      ...plan,
+      tasks: withDependencies(
+        plan.tasks.map((task) => ({ ...task, items: [] })),
+        plan.path,
+      ),
+    };
   if (plan) return plan;
   throw new KtrdrError('state-damaged', `${runPath(id, 'plan.json')} is missing`, {
     hint: `Give the run up with 'ktrdr orchestrator resume ${id} --answer stop', and start another.`,

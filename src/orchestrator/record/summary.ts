@@ -59,7 +59,7 @@ export interface TaskSummary {
   failures: string[];
   /** The refs that hold discarded work. */
   rescued: string[];
-  /** The files that its commits change. */
+  /** The files that its commits change, apart from its tick in the plan. */
   files: string[];
   /** What a reviewer should know, such as a flaky check or an approval. */
   warnings: string[];

@@ -1,15 +1,12 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { CodingAgentContainer } from '../../agent/coding-agent.ts';
 import { resetData } from '../../sandbox/reset-data.ts';
 import { saveSnapshot } from '../../sandbox/snapshots/index.ts';
 import { up } from '../../sandbox/up.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import { type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
-import { timerMs } from '../../system/process.ts';
 import type { Ask } from '../decide/escalations.ts';
 import { nextStep, type Step, schedule } from '../decide/next-step.ts';
-import { duration } from '../record/format.ts';
-import { allAttempts, clearProgress, isDone, nameOf, type Run, type Task } from '../record/run.ts';
+import { allAttempts, clearProgress, isDone, type Run, type Task } from '../record/run.ts';
 import { appendEvent } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
 import { makeAttempt } from './attempt.ts';
@@ -22,6 +19,7 @@ import { completedJobs, recentLogs } from './services.ts';
 import { ApprovalNeeded, assertHooksCanRun, noteJobs, startStack } from './stack.ts';
 import { recordError, recordStop } from './stop.ts';
 import { verifyAndCommit } from './verify.ts';
+import { waitForApi } from './wait.ts';
 
 export const DOCKER_RUNTIME: Runtime = {
   startAgent: (sandbox, options) => CodingAgentContainer.start(sandbox, options),
@@ -123,8 +121,7 @@ async function takeStep(context: Context, task: Task, step: Step): Promise<Ask |
     case 'discard':
       return discardWork(context, task);
     case 'wait':
-      beginStep(context, task, `${nameOf(task)}: the model's API is busy; waiting ${duration(step.ms)}`);
-      return sleep(timerMs(step.ms), undefined, { signal: context.operation.signal });
+      return waitForApi(context, task, step.ms);
     case 'escalate':
       return step.ask;
   }

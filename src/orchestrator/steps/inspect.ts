@@ -97,12 +97,19 @@ async function ignoredEnvFiles({ sandbox }: Context): Promise<{ file: string; as
 }
 
 /** What in `tree` needs a person's approval, and doesn't have it yet. */
-export async function unapprovedWork(context: Context, task: Task, tree: string): Promise<string[]> {
+export async function unapprovedWork(
+  context: Context,
+  task: Task,
+  tree: string,
+  ticked?: string,
+): Promise<string[]> {
   const { sandbox, agent } = context;
   const { base } = agent.git;
   const { protect: globs } = await trustedSettingsOf(sandbox);
   const pathsOf = async (options = {}) =>
-    (await changedFiles(sandbox, base, tree, options)).map(({ path }) => path);
+    (await changedFiles(sandbox, base, tree, options))
+      .map(({ path }) => path)
+      .filter((path) => path !== ticked);
   const changed = await pathsOf();
   const before = readerOf(context, base);
   const after = readerOf(context, tree);

@@ -68,15 +68,20 @@ export function undoPlanEdits(run: Run, task: Task): void {
   rmSync(path);
 }
 
-/** A plan from another checkout has a copy at the same path in the sandbox. A task may ask to edit a document. */
+/** A task may ask to edit a document. */
 function guardedFiles(context: Context, task: Task): string[] {
   const { plan, sandbox } = context;
   const documents = plan.documents.filter(({ name }) => !mentions(assignmentOf(context, task), name));
-  const checkout = ancestors(plan.path).find((folder) => existsSync(join(folder, '.git')));
-  return planFilesIn(checkout ?? sandbox.path, { ...plan, documents });
+  return planFilesInSandbox(sandbox, { ...plan, documents });
 }
 
-function contentOf(folder: string, file: string): string | null {
+/** A plan from another checkout has a copy at the same path in the sandbox. */
+export function planFilesInSandbox(sandbox: Context['sandbox'], plan: Context['plan']): string[] {
+  const checkout = ancestors(plan.path).find((folder) => existsSync(join(folder, '.git')));
+  return planFilesIn(checkout ?? sandbox.path, plan);
+}
+
+export function contentOf(folder: string, file: string): string | null {
   const path = join(folder, file);
   if (!isRegularFile(path) || !isInside(folder, realPath(path))) return null;
   return unlessUnreadable(() => readBytes(path, LIMIT_MIB)) ?? null;

@@ -103,7 +103,7 @@ function verification({ checks }: Run): string {
   return `When you finish, the stack must start and become ready${commands ? `, and these must pass in /workspace:${commands}` : '.'}
 Work that passes is committed for you, with every file that git doesn't ignore. Stay on this branch.
 Data that you enter by hand is not kept, so put it in migrations or seeds. Commit no secrets, and no file over 10 MB.
-Leave the plan as it is. Deleting a test, or changing a script that a check runs, needs a person's approval.`;
+Leave the plan as it is: your task is ticked for you. Deleting a test, or changing a script that a check runs, needs a person's approval.`;
 }
 
 /** Once any work has passed, these checks have too. */

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
@@ -8,9 +7,10 @@ import { notice, type Operation } from '../../system/operation.ts';
 import { type Ask, aboutStackChange } from '../decide/escalations.ts';
 import { outageDelayMs, outageIn } from '../decide/outage.ts';
 import { duration, firstLine } from '../record/format.ts';
-import { allAttempts, nameOf, type Task } from '../record/run.ts';
+import { allAttempts, type Task } from '../record/run.ts';
 import { agentOptions, beginStep, type Context, timeLimits } from './context.ts';
 import { stopStaleServices } from './services.ts';
+import { wait } from './wait.ts';
 
 const OUTPUT_LINES = 100;
 
@@ -77,8 +77,7 @@ async function waitOut(context: Context, task: Task, outage: string, count: numb
     const hint = 'It cost no attempt. Check your network, the registry and Docker.';
     throw new KtrdrError('outage', `A registry or Docker keeps failing: ${outage}`, { hint });
   }
-  beginStep(context, task, `${nameOf(task)}: waiting ${duration(ms)} for a registry or Docker: ${outage}`);
-  await sleep(ms, undefined, { signal: context.operation.signal });
+  await wait(context, task, `waiting ${duration(ms)} for a registry or Docker: ${outage}`, ms);
 }
 
 /** Takes the data back to one of the run's snapshots, or with null, to none. The stack may be left stopped. */

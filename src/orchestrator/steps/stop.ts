@@ -1,4 +1,3 @@
-import { runHooks } from '../../sandbox/apply/hooks.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { maskAll, secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { ExitCode } from '../../system/error-codes.ts';
@@ -11,8 +10,7 @@ import { appendEvent, saveRun } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
 import { removeScratch } from '../workspace/scratch.ts';
 import { deleteCheckpoints } from './data.ts';
-
-const NOTIFY_TIMEOUT_MS = 60_000;
+import { notify } from './notify.ts';
 
 /** Saves a run that has ended or paused, writes its report and runs the `notify` hook. `sandbox` may be destroyed. */
 export async function recordStop(
@@ -34,13 +32,7 @@ export async function recordStop(
     await deleteCheckpoints(run, run.sandbox).catch(tolerate('The checkpoint was not deleted'));
     await removeScratch(run).catch(tolerate("The proof's sandbox was not removed"));
   }
-  if (sandbox && !operation.signal?.aborted) {
-    const input = `${JSON.stringify({ event: summary.status, run: summary })}\n`;
-    const signal = AbortSignal.timeout(NOTIFY_TIMEOUT_MS);
-    await runHooks(sandbox, 'notify', { onEvent: operation.onEvent, signal, input }).catch(
-      tolerate('No notification was sent'),
-    );
-  }
+  if (sandbox && !operation.signal?.aborted) await notify(sandbox, summary.status, summary, operation);
   return summary;
 }
 

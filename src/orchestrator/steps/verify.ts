@@ -5,6 +5,7 @@ import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { hasCode } from '../../system/errors.ts';
 import { progress, step } from '../../system/operation.ts';
 import { type Ask, aboutProtectedWork } from '../decide/escalations.ts';
+import { onlyVerifies } from '../decide/verify-only.ts';
 import { describeCheck, firstLine, listFiles, shortCommit, truncate } from '../record/format.ts';
 import {
   type Attempt,
@@ -20,6 +21,7 @@ import { requireBranch } from '../workspace/branch.ts';
 import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
 import { refuseUnfitFiles, unapprovedWork } from './inspect.ts';
 import { refreshStack } from './stack.ts';
+import { withTick } from './tick.ts';
 
 const OUTPUT_CHARS = 12_000;
 const MAX_ROUNDS = 3;
@@ -28,18 +30,28 @@ export type Verdict =
   { verification: Verification; failure?: undefined } | { failure: Failure; verification?: undefined };
 
 /** Verifies an agent's claim, and commits the tree that passed. Safe to repeat after a crash at any point. */
-export async function verifyAndCommit(context: Context, task: Task, attempt: Attempt): Promise<Ask | void> {
+export function verifyAndCommit(context: Context, task: Task, attempt: Attempt): Promise<Ask | void> {
+  return withTick(context, task, (ticked) => commitIfVerified(context, task, attempt, ticked));
+}
+
+/** `ticked` is the plan, whose tick is our change and not the agent's work. */
+async function commitIfVerified(
+  context: Context,
+  task: Task,
+  attempt: Attempt,
+  ticked?: string,
+): Promise<Ask | void> {
   const { run, operation } = context;
   const started = Date.now();
   await followBranch(context);
-  const { verification, failure } = await verifyUntilStable(context, task, attempt);
+  const { verification, failure } = await verifyUntilStable(context, task, attempt, ticked);
   attempt.durationMs += Date.now() - started;
   if (failure) {
     Object.assign(attempt, { outcome: 'failed', failure } satisfies Partial<Attempt>);
     saveRun(run);
     return progress(operation, `✗ ${nameOf(task)}: ${failure.headline}`);
   }
-  const unapproved = await unapprovedWork(context, task, verification.tree);
+  const unapproved = await unapprovedWork(context, task, verification.tree, ticked);
   if (unapproved.length > 0) return aboutProtectedWork(task, unapproved);
 
   const { git } = context.agent;
@@ -53,7 +65,7 @@ export async function verifyAndCommit(context: Context, task: Task, attempt: Att
   // This also finds the commit of a process that was killed before it could record it.
   const commit = git.base === task.start?.commit ? undefined : git.base;
   const changes = await changedFiles(context.sandbox, task.start?.commit ?? git.base, git.base);
-  const files = changes.map(({ path }) => path);
+  const files = changes.map(({ path }) => path).filter((path) => path !== ticked);
   Object.assign(attempt, { outcome: 'passed', verification, commit, files } satisfies Partial<Attempt>);
   attempt.failure = task.start = task.checkpoint = task.approved = undefined;
   if (attempt.role !== 'fix') task.status = 'completed';
@@ -69,11 +81,17 @@ export async function followBranch({ run, sandbox, agent }: Context): Promise<vo
 }
 
 /** A pass counts only if the files were the same before and after it. */
-async function verifyUntilStable(context: Context, task: Task, attempt: Attempt): Promise<Verdict> {
+async function verifyUntilStable(
+  context: Context,
+  task: Task,
+  attempt: Attempt,
+  ticked?: string,
+): Promise<Verdict> {
   let files = await context.agent.git.snapshot();
   for (let round = 1; ; round++) {
     attempt.tree = files.tree;
-    const failure = emptyClaim(task, attempt) ?? (await refuseUnfitFiles(context, files));
+    const failure =
+      (await emptyClaim(context, task, attempt, ticked)) ?? (await refuseUnfitFiles(context, files));
     if (failure) return { failure };
     const verdict = await verifyTree(context, task, files.tree, task.checkpoint);
     if (verdict.failure) return verdict;
@@ -97,8 +115,16 @@ async function verifyUntilStable(context: Context, task: Task, attempt: Attempt)
   }
 }
 
-function emptyClaim(task: Task, { role, tree, accepted, summary }: Attempt): Failure | undefined {
-  if (role === 'scenario' || accepted || tree !== task.start?.tree) return undefined;
+async function emptyClaim(
+  { sandbox }: Context,
+  task: Task,
+  { role, tree, accepted, summary }: Attempt,
+  ticked?: string,
+): Promise<Failure | undefined> {
+  if (role === 'scenario' || accepted || !task.start || !tree) return undefined;
+  if (role === 'task' && onlyVerifies(task.title)) return undefined;
+  const changes = await changedFiles(sandbox, task.start.tree, tree);
+  if (changes.some(({ path }) => path !== ticked)) return undefined;
   const headline = 'The agent said that it was done, but changed no file';
   return { kind: 'no-change', headline, output: summary };
 }

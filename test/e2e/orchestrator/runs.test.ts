@@ -24,7 +24,7 @@ test('plans with one file name run side by side, and a free sandbox is used agai
   expect(stderr).toContain('b/plan.md | ✓ Task 1');
   expect(await project.git('log', '--format=%s', a.branch)).toBe('Task 1: Step 1\nOwn commit\nStart');
   expect(await project.git('log', '--format=%s', b.branch)).toBe('Task 1: Step 1\nStart');
-  expect(await project.git('diff', '--name-only', 'main', b.branch)).toBe('b1');
+  expect(await project.git('diff', '--name-only', 'main', b.branch)).toBe('b/plan.md\nb1');
   expect(readFileSync(a.report, 'utf8')).toContain('Only the gate was verified');
 
   const c = await orchestrate(project, 4, 'run', 'c/plan.md', '--task-timeout', '1');
@@ -85,11 +85,11 @@ test('in a sandbox: uncommitted work, Ctrl-C, an edited plan, a prompt on the te
   const run = await orchestrate(sandbox, 0, 'status');
   expect(run).toMatchObject({
     sandbox: 'mine',
-    tasks: [{ attempts: 1 }, { attempts: 1 }, { status: 'completed', commit: null }],
+    tasks: [{ attempts: 1 }, { attempts: 1 }, { status: 'completed', files: [] }],
     e2e: { attempts: 3 },
   });
   expect(promptOf(run, '2', 2)).toContain('An earlier agent worked on this');
   expect(await sandbox.git('log', '--format=%s')).toBe(
-    'Fix the E2E scenario\nTask 2: Step 2\nTask 1: Step 1\nNotes\nStart',
+    'Fix the E2E scenario\nTask 3: Step 3\nTask 2: Step 2\nTask 1: Step 1\nNotes\nStart',
   );
 });

@@ -35,23 +35,40 @@ describe('task headings', () => {
     ['### Task 1: Add it - ✅ (PR #12)', '1', 'Add it', true],
     ['### Task 1: ~~Add it~~ REMOVED', '1', 'Add it REMOVED', true],
   ])('%s', (heading, id, title, done) => {
-    expect(parse(heading).tasks).toEqual([{ id, title, done, body: '' }]);
+    expect(parse(heading).tasks).toMatchObject([{ id, title, done, body: '' }]);
   });
 
   test.each([
-    '# Task 9: x',
-    '##### Task 9: x',
     '## Tasks',
     '## Task list',
-    '###Task 9',
+    '## Task Summary:',
     '    ### Task 9',
     '## Notes on task 9',
-  ])('%s is no task', (line) => expect(ids('## Task 1', line)).toEqual(['1']));
+    '**Task 9 of the last plan** did this',
+    '**Task 1.2:** a part of it',
+    '### Step 2: a part of it',
+    '## Phase 2',
+  ])('%s is no task', (line) => expect(ids('## Task 1', '', line)).toEqual(['1']));
 
-  test.each(['## Task One: x', '## 2. Task 2: x', '## Task: x', '##### Task 2: x'])(
-    '%s is pointed out, so that no work is lost in silence',
-    (line) =>
-      expect(parse('## Task 1', line).warnings).toEqual([expect.stringContaining('line 2 is not a task')]),
+  test.each([
+    '##Task 2: B',
+    '##\u00a0Task 2: B',
+    '# Task 2 - B',
+    '##### Task 2: B',
+    '## Task-2: B',
+    '## 2. Task: B',
+    '## 2. Task 2: B',
+    '## Task Two: B',
+    '## Task: B',
+    '## [WIP] Task 2: B',
+    '## Phase 2 - Task 2: B',
+    '## Step 2: B',
+    '**Task 2: B**',
+    'Task 2: B\n---',
+  ])('%j is refused, so that no work is lost in silence', (line) =>
+    expect(() => parse('# Plan', '## Task 1: A', '', line, 'Two.', '## Task 3: C')).toThrow(
+      'line 4 looks like a task',
+    ),
   );
 
   test('a level 1 heading after a task is no title', () => {
@@ -70,7 +87,9 @@ describe('task headings', () => {
       '## Checklist',
       'three',
     );
-    expect(plan.tasks).toEqual([{ id: '1', title: 'A', body: '- [x] one\n#### Notes\ntwo', done: false }]);
+    expect(plan.tasks).toMatchObject([
+      { id: '1', title: 'A', body: '- [x] one\n#### Notes\ntwo', done: true },
+    ]);
     expect(plan.background).toBe('## Checklist\nthree');
   });
 
@@ -96,8 +115,9 @@ describe('fences', () => {
     expect(ids('## Task 1', ...lines, '## Task 2')).toEqual(['1', '2']);
   });
 
-  test('one that never ends is a warning', () => {
-    expect(parse('## Task 1', '```', '## Task 2').warnings).toEqual([
+  test('one that never ends is a warning, or an error if it hides a task', () => {
+    expect(() => parse('## Task 1', '```', '## Task 2')).toThrow('line 3 is inside the code fence');
+    expect(parse('## Task 1', '```', '## Notes').warnings).toEqual([
       expect.stringContaining('line 2 never ends'),
     ]);
   });
@@ -167,11 +187,11 @@ describe('properties', () => {
   const block = fc.oneof(
     words,
     fc.constantFrom(
-      '- [x] Task 99: a box',
+      '- [ ] Task 99: a box',
       '```\n## Task 99: code\n```',
       '```md\n```sh\n# ls\n```\n### Task 99: nested\n```',
       '~~~\n## E2E Test\n~~~',
-      '##### Task 99: too deep',
+      '##### Notes',
     ),
   );
   const task = fc.record({
@@ -195,7 +215,7 @@ describe('properties', () => {
   test('a written plan reads back as its tasks, in order', () => {
     fc.assert(
       fc.property(plans, ({ tasks, markdown }) => {
-        expect(parse(markdown).tasks).toEqual(tasks);
+        expect(parse(markdown).tasks).toMatchObject(tasks);
       }),
       seeded,
     );
@@ -219,7 +239,20 @@ describe('properties', () => {
   test('any text gives a plan with distinct ids, or an error of ours', () => {
     const piece = fc.oneof(
       fc.string(),
-      fc.constantFrom('\n', '\n## Task ', '1', '\n```', '\n---\n', 'a: ', '**Branch:**', '~~', '<!--'),
+      fc.constantFrom(
+        '\n',
+        '\n## Task ',
+        '1',
+        '\n```',
+        '\n---\n',
+        'a: ',
+        '**Branch:**',
+        '~~',
+        '<!--',
+        '\n- [ ] ',
+        '\n## Phase ',
+        '\n**Depends on:** ',
+      ),
     );
     fc.assert(
       fc.property(fc.array(piece, { maxLength: 40, size: 'max' }), (pieces) => {
@@ -249,6 +282,9 @@ describe('properties', () => {
     '\n**Goal:**',
     '\n## E2E Test',
     '\n<!--',
+    '\n- [ ] a',
+    '- ',
+    '\n**Step 1:',
   ])('half a megabyte of %j', (unit) => {
     const many = unit.repeat(500_000 / unit.length);
     expect(ids('## Task 0', `## Task 1${many}!`, '# Title', `**Branch:** a${many}!`, many)[0]).toBe('0');
@@ -278,13 +314,21 @@ describe('ktrdr orchestrator plan', () => {
     expect(json).toMatchObject({
       title: 'Shop',
       branch: null,
-      tasks: [{ id: '2', title: 'New' }],
+      tasks: [{ id: '2', title: 'New', dependsOn: [], items: [] }],
       done: [{ id: '1', title: 'Old' }],
       e2e: null,
       documents: [join(project.path, 'plans/D.md'), join(project.path, 'docs/A.md')],
     });
     expect(stderr).toContain('gone.md is left out');
     expect(stderr).toContain('out.md is left out: it is outside the repository');
+  });
+
+  test('a finished plan is nothing to do, alone or among others', async () => {
+    const project = await testWorld().project({ 'a.md': '- [x] Old', 'b.md': '## ✅ Task 1' });
+    const { stdout } = await project.ktrdrOk(['orchestrator', 'run', 'a.md']);
+    expect(stdout).toContain('Nothing to do');
+    const { json } = await project.ktrdrOk(['orchestrator', 'run', 'a.md', 'b.md', '--json']);
+    expect(json).toMatchObject([0, 1].map(() => ({ id: null, status: 'completed', tasks: [] })));
   });
 
   test('a missing file is an error with a next step', async () => {

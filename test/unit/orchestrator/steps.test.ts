@@ -37,7 +37,7 @@ describe('verification', () => {
     const fake = await fakeRun(ONE_TASK, [claim, 'rm -f crash other; touch one'], checks);
     expect(await fake.start()).toMatchObject({ status: 'completed', tasks: [{ attempts: 2 }] });
     expect(fake.prompts[1]).toMatch(reason);
-    expect(await fake.folder.git('log', '--format=', '--name-only', 'main..')).toBe('one');
+    expect(await fake.folder.git('log', '--format=', '--name-only', 'main..')).toBe('one\nplan.md');
   });
 
   test('a commit that a person makes during verification is kept, and verified with the work', async () => {
@@ -49,7 +49,7 @@ describe('verification', () => {
     );
     await fake.start();
     expect(await fake.commits()).toEqual(['Mine', 'Task 1: One']);
-    expect(await fake.folder.git('diff', '--name-only', 'main', 'HEAD')).toBe('mine\none');
+    expect(await fake.folder.git('diff', '--name-only', 'main', 'HEAD')).toBe('mine\none\nplan.md');
     expect(fake.world.read('home/checked')).toBe('run\nrun\nrun\n');
   });
 
@@ -122,7 +122,7 @@ describe('escalations', () => {
     await expect(fake.resume({ answer, ...interruptAt('restoring the data') })).rejects.toThrow();
     const { tasks } = await fake.resume();
     expect(tasks).toMatchObject([{ status, rescued: [expect.any(String)] }, { status: 'completed' }]);
-    expect(await fake.folder.git('diff', '--name-only', 'main', 'HEAD')).toBe(files);
+    expect(await fake.folder.git('diff', '--name-only', 'main', 'HEAD', ':!plan.md')).toBe(files);
     expect(await fake.folder.git('diff', '--name-only', 'main', `${tasks[0]?.rescued[0]}`)).toBe('junk');
     expect(fake.world.read('home/data')).toBe('');
   });

@@ -99,7 +99,9 @@ describe("an agent can't move the goal", () => {
     await fake.folder.sh("echo '## Task 3: Three' >> plan.md");
     await fake.resume({ answer: 'Green' });
     expect(await fake.commits()).toEqual(['Task 1: One', 'Task 2: Two', 'Task 3: Three']);
-    expect(await fake.folder.git('show', 'HEAD:plan.md')).toBe(`${TWO_TASKS}## Task 3: Three`);
+    expect(await fake.folder.git('show', 'HEAD:plan.md')).toBe(
+      `${TWO_TASKS}## Task 3: Three`.replaceAll('## ', '## ✅ '),
+    );
   });
 
   test("the tester's edits are discarded, and so is its pass", async () => {
@@ -151,7 +153,7 @@ describe("an agent can't move the goal", () => {
       vi.stubEnv('PAYMENT_API_KEY', secret);
       onTestFinished(() => void vi.unstubAllEnvs());
       expect((await fake.start()).tasks[0]?.failures).toEqual([`The work can't be committed: ${reason}`]);
-      expect(await committed(fake)).toBe('one');
+      expect(await committed(fake)).toBe('one\nplan.md');
     },
   );
 

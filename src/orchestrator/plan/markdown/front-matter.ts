@@ -1,5 +1,5 @@
 import { parseDocument } from 'yaml';
-import { isObject } from '../../system/state-file.ts';
+import { isObject } from '../../../system/state-file.ts';
 
 interface FrontMatter {
   /** How many lines it takes up. */
