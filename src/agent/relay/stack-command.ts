@@ -18,7 +18,7 @@ import type { AgentVerdict } from '../types.ts';
 import { parseVerdict, VERDICT_USAGE } from './verdict.ts';
 
 const MAX_LOG_LINES = 2000;
-const MAX_COMMANDS = 16;
+const MAX_EXECS = 16;
 const BUILD_LINES_SHOWN = 60;
 /** Output that the agent doesn't read is held in our memory. */
 const MAX_UNREAD_BYTES = 64 * 1024 * 1024;
@@ -54,14 +54,23 @@ export function stackServer(sandbox: Sandbox, client: StackClient): Server {
   };
   let running = 0;
 
+  /** Only its approval takes a turn, since the command may run for long. */
+  async function exec(service: string, argv: string[], streams: Streams): Promise<number> {
+    if (running === MAX_EXECS) throw new Error(`At most ${MAX_EXECS} commands may run in services at once.`);
+    running++;
+    try {
+      const stack = await inTurn(() => approvedStack(sandbox, { signal: streams.signal }));
+      assertMayExec(stack, service);
+      return (await runInService(stack.sandbox, service, argv, streams)).status;
+    } finally {
+      running--;
+    }
+  }
+
   async function run(args: string[], streams: Streams): Promise<number> {
-    if (running > MAX_COMMANDS) throw new Error(`At most ${MAX_COMMANDS} stack commands run at once.`);
     const [verb, service, ...rest] = args;
     const argv = rest[0] === '--' ? rest.slice(1) : rest;
-    if (verb === 'exec' && service && argv.length > 0) {
-      assertMayExec(await inTurn(() => approvedStack(sandbox, { signal: streams.signal })), service);
-      return (await runInService(readRecord(sandbox.id) ?? sandbox, service, argv, streams)).status;
-    }
+    if (verb === 'exec' && service && argv.length > 0) return exec(service, argv, streams);
     const lines = await inTurn(() => {
       streams.signal.throwIfAborted();
       return stackCommand(readRecord(sandbox.id) ?? sandbox, args, client);
@@ -78,7 +87,6 @@ export function stackServer(sandbox: Sandbox, client: StackClient): Server {
     response.setHeader('transfer-encoding', 'chunked');
     const onLine = (line: string) =>
       response.writableLength > MAX_UNREAD_BYTES ? response.destroy() : response.write(`${line}\n`);
-    running++;
     void run(args, { input: request.pipe(new PassThrough()), onLine, signal: hungUp.signal })
       .catch((error: unknown) => {
         if (!response.headersSent) response.writeHead(400);
@@ -86,7 +94,6 @@ export function stackServer(sandbox: Sandbox, client: StackClient): Server {
         return 1;
       })
       .then((status) => {
-        running--;
         response.addTrailers({ status: String(status) });
         response.end();
       });
