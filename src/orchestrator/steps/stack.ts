@@ -153,9 +153,12 @@ export function requireApproval(context: Context, task: Task, stack: Stack): voi
   const changes = unapprovedChanges(stack);
   if (changes.length === 0) return;
   // What is approved in the run's sandbox is approved in the proof's too.
-  const approvals = [run.approvedStack, pinOf(run.sandbox)];
+  const approvals = [
+    { approved: run.approvedStack, sandbox: stack.sandbox },
+    { approved: pinOf(run.sandbox), sandbox: run.sandbox },
+  ];
   const isAnswered = approvals.some(
-    (approved) => approved && unapprovedChanges(stack, approved).length === 0,
+    ({ approved, sandbox }) => approved && unapprovedChanges(stack, approved, sandbox).length === 0,
   );
   if (!isAnswered && !run.options.trustStackChanges) {
     task.proposedStack = currentFingerprint(stack);

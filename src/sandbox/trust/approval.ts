@@ -111,10 +111,17 @@ export function unapprovedError(stack: Stack): KtrdrError | undefined {
   });
 }
 
-/** One line for each change that reaches outside an untrusted sandbox, compared with the pin or with `approved`. */
-export function unapprovedChanges(stack: Stack, approved = pinOf(stack.sandbox)): string[] {
+/**
+ * One line for each change that reaches outside an untrusted sandbox, compared with the pin or with `approved`.
+ * `approvedIn` is the sandbox whose paths that has.
+ */
+export function unapprovedChanges(
+  stack: Stack,
+  approved = pinOf(stack.sandbox),
+  approvedIn: Pick<Sandbox, 'path'> = stack.sandbox,
+): string[] {
   if (!isUntrusted(stack.sandbox.id)) return [];
-  const current = currentFingerprint(stack);
+  const current = currentFingerprint(stack, (path) => movePath(stack.sandbox, approvedIn)(realPath(path)));
   const reaching = [
     ...reachingPaths(stack, mapHostPaths(stack.model, realPath)),
     ...shellVariables(stack, true).map((name) => ['shell', name]),

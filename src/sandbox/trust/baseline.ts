@@ -27,7 +27,7 @@ export async function mainStack(sandbox: Sandbox, operation: Operation): Promise
 }
 
 /** Maps a path of one checkout to the same place in another. */
-export function movePath(from: Sandbox, to: Sandbox): (path: string) => string {
+export function movePath(from: Sandbox, to: Pick<Sandbox, 'path'>): (path: string) => string {
   return (path) => (isInside(from.path, path) ? join(to.path, relative(from.path, path)) : path);
 }
 

@@ -39,7 +39,8 @@ export async function fakeRun(plan: string, turns: Turn[], checks: Check[] = [],
   const applied: object[] = [];
 
   const stackOf = async (current: Sandbox) => {
-    const model = { name: current.id, services: JSON.parse(world.at(current.path).read('stack.json')) };
+    const text = world.at(current.path).read('stack.json').replaceAll('$PWD', current.path);
+    const model = { name: current.id, services: JSON.parse(text) };
     return { sandbox: current, settings: await trustedSettingsOf(current), model } as Stack;
   };
 

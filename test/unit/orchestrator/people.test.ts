@@ -10,3 +10,10 @@ test("a commit made while the E2E scenario is interrupted stays, and the tester'
   expect(await fake.commits()).toEqual(['Task 1: One', 'Mine']);
   expect([fake.folder.read('one'), fake.folder.has('left-by-tester')]).toEqual(['person\n', false]);
 });
+
+test('an approved change to a service built from its folder is not asked about again in the proof', async () => {
+  const stack = JSON.stringify({ web: { cap_add: ['NET_RAW'], build: { context: '$PWD' } } });
+  const fake = await fakeRun(ONE_TASK, [`echo '${stack}' > stack.json`]);
+  expect((await fake.start()).escalation).toMatchObject({ kind: 'stack-change', taskId: '1' });
+  expect(await fake.resume({ answer: 'approve' })).toMatchObject({ status: 'completed' });
+});
