@@ -50,11 +50,14 @@ export function mentions(text: string, path: string): boolean {
 
 /** Test cases are counted over all the files, so moving or renaming some deletes none. */
 async function deletedTests({ changed, before, after }: Work): Promise<string[]> {
-  // A file in which we recognise no test case counts as one, unless it is empty.
-  const count = (text = '') => text.match(TEST_CASE)?.length ?? Number(text.trim() !== '');
   const losses = new Map<string, number>();
-  for (const file of changed.filter(isTest))
-    losses.set(file, count(await before(file)) - count(await after(file)));
+  for (const file of changed.filter(isTest)) {
+    const [old = '', current = ''] = await Promise.all([before(file), after(file)]);
+    // A file in which we never recognised a test case counts as one, unless it is empty.
+    const hadCases = old.match(TEST_CASE) !== null;
+    const count = (text: string) => text.match(TEST_CASE)?.length ?? Number(!hadCases && text.trim() !== '');
+    losses.set(file, count(old) - count(current));
+  }
   const net = [...losses.values()].reduce((sum, loss) => sum + loss, 0);
   const shrunk = [...losses].flatMap(([file, loss]) => (loss > 0 ? file : []));
   if (net > 0) return shrunk;

@@ -54,6 +54,7 @@ test.each<[string, Tree]>([
   ['bash -e ci/run.sh', { 'ci/run.sh': 'ls' }],
   ['true', { 'a.test.js': "test('one', f);\ntest.skip('two', f);" }],
   ['true', { 'tests/test_b.py': undefined, 'c.test.js': "test('other', f);" }],
+  ['true', { 'tests/test_b.py': '# def test_b(): pass' }],
   ['true', { 'ktrdr.yaml': 'checks: []' }],
 ])('with the check `%s`, %j needs approval, unless the task names the file', async (check, edits) => {
   const [file = ''] = Object.keys(edits);
