@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { type CheckResult, runChecks } from '../../agent/checks.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
@@ -30,9 +32,10 @@ export async function recordBaseline(context: Context, task: Task): Promise<void
 }
 
 /** A check may be a script that a task is to write. */
-function isPlanned({ plan }: Context, { check }: CheckResult): boolean {
+function isPlanned({ plan, sandbox }: Context, { check }: CheckResult): boolean {
   const paths = check.split(/\s+/).filter((word) => /\/|\.\w+$/.test(word));
-  return paths.some((path) =>
+  const missing = paths.filter((path) => !existsSync(join(sandbox.path, path)));
+  return missing.some((path) =>
     plan.tasks.some(({ title, body }) => mentions(`${title}\n${body}`, path.replace(/^\.\//, ''))),
   );
 }

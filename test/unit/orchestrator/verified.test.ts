@@ -179,6 +179,11 @@ describe('blame', () => {
     expect(await runStatus({ cwd: fake.project.path })).toMatchObject({ status: 'failed' });
   });
 
+  test('a missing program stops the run, also where a task names the file that it is given', async () => {
+    const fake = await fakeRun(`${ONE_TASK}Edit app.py.`, [], ['no-such-linter app.py'], { 'app.py': '' });
+    await expect(fake.start()).rejects.toMatchObject({ code: 'check-cannot-run' });
+  });
+
   test('a check that was red is told to the agent and the report, and a flaky one costs no attempt', async () => {
     const flaky = 'test ! -e ~/flake || { rm ~/flake; exit 1; }';
     const write = 'echo true > new.sh; chmod +x new.sh; touch ~/flake';
