@@ -13,7 +13,10 @@ export interface ComposeProject {
   files: readonly string[];
   envFiles?: readonly string[];
   profiles: readonly string[];
+  /** Where Compose runs. */
   folder?: string;
+  /** Compose's project directory. Default: the first file's. */
+  directory?: string;
   env: NodeJS.ProcessEnv;
 }
 
@@ -44,6 +47,7 @@ const DEFAULTS = { BUILDX_NO_DEFAULT_ATTESTATIONS: '1' };
 
 export function composeCommand(project: ComposeProject, args: readonly string[]): Command {
   const files = project.files.map((file) => `--file=${file}`);
+  if (project.directory) files.push(`--project-directory=${project.directory}`);
   const envFiles = (project.envFiles ?? []).map((file) => `--env-file=${file}`);
   const profiles = project.profiles.map((profile) => `--profile=${profile}`);
   return {
@@ -105,6 +109,15 @@ export async function resolveModel(project: ComposeProject, options?: RunOptions
   // Compose prints a file that it could read again, so each literal dollar sign comes doubled.
   const model = JSON.parse(json.replaceAll('$$', '$')) as ComposeModel;
   return { ...model, services: model.services ?? {} };
+}
+
+/** A Compose file that resolves to `model`, whatever the variables are. */
+export function formatModel(model: ComposeModel): string {
+  return JSON.stringify(
+    model,
+    (_, value: unknown) => (typeof value === 'string' ? value.split('$').join('$$') : value),
+    2,
+  );
 }
 
 export async function readRawModel(project: ComposeProject, options?: RunOptions): Promise<RawModel> {

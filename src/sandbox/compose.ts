@@ -2,6 +2,7 @@ import { composeCommand } from '../docker/compose.ts';
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
+import { approvedProject } from './apply/approved-project.ts';
 import { copyInheritedMounts } from './apply/inherited-mounts.ts';
 import { withEngineChosen } from './record/engine.ts';
 import { composeProjectOf } from './record/environment.ts';
@@ -20,12 +21,10 @@ const STARTS_NOTHING =
 export function composeIn(given: Sandbox, args: readonly string[], operation: Operation): Promise<Command> {
   return withSandboxData(given, operation, async (current) => {
     const prepared = await prepareStack(current, operation);
-    const starts = mayRunCode(args, prepared);
     const { signal, onEvent } = operation;
-    const stack = await (starts
-      ? assertApproved(prepared, { signal, onEvent })
-      : withoutSecrets(prepared, { signal }));
-    if (starts) {
+    const approved = mayRunCode(args, prepared) && (await assertApproved(prepared, { signal, onEvent }));
+    const stack = approved || (await withoutSecrets(prepared, { signal }));
+    if (approved) {
       assertIsolated(stack);
       assertImagesCurrent(stack);
     } else {
@@ -38,12 +37,15 @@ export function composeIn(given: Sandbox, args: readonly string[], operation: Op
     try {
       // The command may start containers, or remove them.
       sandbox = await recordAnonymousVolumes(await withEngineChosen(sandbox, operation), operation);
-      if (starts) await copyInheritedMounts({ ...stack, sandbox }, operation);
+      if (approved) await copyInheritedMounts({ ...stack, sandbox }, operation);
     } catch (error) {
       // `config` needs no engine, and Compose says so itself for the rest.
       if (!hasCode(error, 'docker-unreachable')) throw error;
     }
-    return composeCommand(composeProjectOf(sandbox), args);
+    return composeCommand(
+      approved ? approvedProject({ ...approved, sandbox }) : composeProjectOf(sandbox),
+      args,
+    );
   });
 }
 

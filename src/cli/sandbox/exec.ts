@@ -1,8 +1,10 @@
 import { constants } from 'node:os';
 import { execOnStreams, findShell, terminalCommand } from '../../sandbox/exec.ts';
 import { hostEnvironment } from '../../sandbox/record/environment.ts';
+import { isLockedByCaller } from '../../sandbox/record/lock.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { isUntrusted } from '../../sandbox/record/trust.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { isInside, workingFolder } from '../../system/files.ts';
 import { attach, hasTerminal } from '../attach.ts';
 import type { Terminal } from '../terminal.ts';
@@ -39,13 +41,22 @@ export async function shellCommand(terminal: Terminal, chosen: string | undefine
 export async function runCommand(terminal: Terminal, argv: [string, ...string[]]): Promise<void> {
   const [program, ...args] = argv;
   const sandbox = await currentSandbox(terminal);
-  if (isUntrusted(sandbox.id))
-    terminal.log(
-      `Notice: sandbox ${sandbox.name} is untrusted, and this command can run its unreviewed files`,
-      'yellow',
-    );
+  // A hook that calls this has had its yes.
+  if (isUntrusted(sandbox.id) && !isLockedByCaller(sandbox.id)) await confirmRun(terminal, sandbox, program);
   const cwd = isInside(sandbox.path, workingFolder()) ? workingFolder() : sandbox.path;
   await attach({ program, args, cwd, env: { ...hostEnvironment(sandbox), PWD: cwd } });
+}
+
+/** As with a host hook, only a person on a terminal can say yes. */
+async function confirmRun(terminal: Terminal, { name }: Sandbox, program: string): Promise<void> {
+  const message = `Sandbox ${name} is untrusted, and ${program} could run unreviewed files on this machine`;
+  if (terminal.interactive && /^y(es)?$/i.test((await terminal.ask(`${message}. Run it? [y/N]`)) ?? ''))
+    return;
+  const ways = [
+    `Review its files, and then: ktrdr sandbox trust --sandbox ${name}`,
+    `Or run it in a container: ktrdr agent exec --sandbox ${name} -- COMMAND`,
+  ];
+  throw new KtrdrError('hook-untrusted', message, { hint: ways.join('\n') });
 }
 
 export async function composeCommand(terminal: Terminal, args: string[]): Promise<void> {

@@ -6,7 +6,6 @@ import { overlaps, parseBlock } from '../../system/cidr.ts';
 import { forwardOutput, type Operation } from '../../system/operation.ts';
 import { sharedVolumesToCreate } from '../overlay/volumes.ts';
 import { withEngineChosen } from '../record/engine.ts';
-import { composeProjectOf } from '../record/environment.ts';
 import { knownMounts, rememberNamedMounts } from '../record/mounts.ts';
 import { engineOf } from '../record/sandbox.ts';
 import { isUntrusted, readTrust, saveTrust } from '../record/trust.ts';
@@ -15,6 +14,7 @@ import { reserveSubnets } from '../stack/plan.ts';
 import { recordAnonymousVolumes } from '../stack/resources.ts';
 import { assertIsolated, writeOverlay } from '../stack/stack.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
+import { approvedProject } from './approved-project.ts';
 import { buildBaseImages } from './base-images.ts';
 import { removeStaleDependencies, trackDependencies } from './dependencies.ts';
 import { copyInheritedMounts } from './inherited-mounts.ts';
@@ -83,7 +83,7 @@ async function upWithRetries(given: ApprovedStack, options: ApplyOptions): Promi
   const request = outdated ? { ...options, build: true, recreate: true } : options;
   for (let attempt = 1; ; attempt++) {
     try {
-      await composeUp(composeProjectOf(stack.sandbox), request, { signal, onLine: forwardOutput(options) });
+      await composeUp(approvedProject(stack), request, { signal, onLine: forwardOutput(options) });
       if (outdated) saveTrust(stack.sandbox.id, trust);
       return stack;
     } catch (error) {

@@ -2,10 +2,10 @@ import { compose } from '../../docker/compose.ts';
 import { imageId } from '../../docker/images.ts';
 import { forwardOutput, type Operation } from '../../system/operation.ts';
 import { imageOf, imagesToBuildFirst } from '../overlay/images.ts';
-import { composeProjectOf } from '../record/environment.ts';
 import { engineOf } from '../record/sandbox.ts';
 import { baseImagesOf } from '../stack/dockerfiles.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
+import { approvedProject } from './approved-project.ts';
 
 /** Compose builds all services at once, and none whose profile is off. So the images that others need go first. */
 export async function buildBaseImages(
@@ -17,6 +17,6 @@ export async function buildBaseImages(
     if (!options.build && (await imageId(engineOf(sandbox), imageOf(service, stack) ?? '', options)))
       continue;
     const output = { signal: options.signal, onLine: forwardOutput(options) };
-    await compose(composeProjectOf(sandbox), ['build', '--', service], output);
+    await compose(approvedProject(stack), ['build', '--', service], output);
   }
 }

@@ -54,8 +54,12 @@ export function readTrust(id: string): Trust {
 
 /** Call it under the sandbox's lock. */
 export function saveTrust(id: string, trust: Trust): void {
-  if (JSON.stringify(trust) !== JSON.stringify(readTrust(id)) || !existsSync(trustFile(id)))
+  if (JSON.stringify(trust) !== JSON.stringify(readTrust(id)) || !hasTrustRecord(id))
     writeState(trustFile(id), FORMAT_VERSION, trust);
+}
+
+export function hasTrustRecord(id: string): boolean {
+  return existsSync(trustFile(id));
 }
 
 function trustFile(id: string): string {

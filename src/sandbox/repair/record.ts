@@ -13,6 +13,7 @@ import { presetPortList } from '../ports/reserved.ts';
 import { type RegistryEntry, updateRegistry } from '../record/registry.ts';
 import { blankSandbox, type Sandbox } from '../record/sandbox.ts';
 import { readRecord, saveRecord } from '../record/store.ts';
+import { recoverTrust } from '../trust/marker.ts';
 import { claimedId, isNamedAfter, markAsCreated, readMarker } from '../worktree/ownership.ts';
 
 /** Reads the entry again under the lock: `destroy` may have removed it, and its record, a moment ago. */
@@ -42,6 +43,7 @@ export async function sandboxFromFolder(path: string, id: string, entry?: Regist
   const [project = PRESET_PROJECT, name = id] =
     /^(.+?)--(.+)$/.exec(isNamedAfter(path, id) ? basename(path) : id)?.slice(1) ?? [];
   const sandbox = blankSandbox({ id, name, project, path, origin, gitDir, commonDir, mainPath });
+  await recoverTrust(sandbox);
   return {
     ...sandbox,
     slot,

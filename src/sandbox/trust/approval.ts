@@ -19,6 +19,7 @@ import { mainStack, movePath } from './baseline.ts';
 import { fingerprintStack, type StackFingerprint, stackChanges } from './fingerprint.ts';
 import { mapHostPaths } from './host-paths.ts';
 import { approveLinks, unknownLinks } from './links.ts';
+import { writeMarker } from './marker.ts';
 import { outsideValues, shellVariables } from './origins.ts';
 import { reachingPaths } from './reach.ts';
 import { hideSecrets } from './secrets/hide.ts';
@@ -80,6 +81,7 @@ export async function withoutSecrets(stack: Stack, operation: Operation): Promis
 
 /** Brings what an untrusted sandbox may have up to date. Returns whether its stack must be resolved again. */
 export async function enforceTrust(stack: Stack, operation: Operation): Promise<boolean> {
+  writeMarker(stack.sandbox);
   await ensurePinned(stack.sandbox, operation);
   await trustMainsVariables(stack.sandbox);
   return hideSecrets(stack, operation);

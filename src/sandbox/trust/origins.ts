@@ -9,6 +9,7 @@ import type { Stack } from '../stack/stack.ts';
 const LONGEST_COMPOSE_WORD = 12;
 const ENV_FILE_LIST = /"env_file": *\[[^\]]*\]/g;
 const QUOTED_PATH = /"\/(?:\\.|[^"\\])*"/g;
+const VARIABLE_NAME = /(?<=\$\{?)[A-Za-z_]\w*|(?<=")[A-Za-z_]\w*(?=": null|",?$)/gm;
 
 /** The files in the sandbox's folder that Compose reads variables from. */
 export function envFilesOf({ sandbox, source = '' }: Stack): string[] {
@@ -26,7 +27,7 @@ export function envFilesOf({ sandbox, source = '' }: Stack): string[] {
 export function shellVariables(stack: Stack, inUse: boolean): string[] {
   const text = ownText(stack);
   const { env } = composeProjectOf(stack.sandbox);
-  if (!inUse) return [...new Set(text.match(/(?<=\$\{?)[A-Za-z_]\w*|(?<=")[A-Za-z_]\w*(?=": null|",?$)/gm))];
+  if (!inUse) return [...new Set([...(text.match(VARIABLE_NAME) ?? []), ...passedThrough(stack, env)])];
   const resolved = JSON.stringify(stack.model);
   return shellVariables(stack, false).filter((name) => {
     const value = env[name];
@@ -37,6 +38,21 @@ export function shellVariables(stack: Stack, inUse: boolean): string[] {
       resolved.includes(JSON.stringify(value).slice(1, -1))
     );
   });
+}
+
+/**
+ * The variables that have the shell's value, where no file of the sandbox's sets that. For `environment: [NAME]`,
+ * Compose 2.26 prints the value even before interpolation, so its text makes it look like a literal.
+ */
+function passedThrough(stack: Stack, env: NodeJS.ProcessEnv): string[] {
+  const same = Object.values(stack.model.services)
+    .flatMap(({ environment, build }) =>
+      [environment, build?.args].flatMap((variables) => Object.entries(variables ?? {})),
+    )
+    .filter(([name, value]) => value && value === env[name]);
+  if (same.length === 0) return [];
+  const written = textOf([...stack.sandbox.composeFiles, ...envFilesOf(stack)]);
+  return same.flatMap(([name, value]) => (written.includes(value ?? '') ? [] : name));
 }
 
 /** The settings that have text from outside the sandbox's folder, with that text. */
@@ -70,9 +86,11 @@ export function outsideWords(stack: Stack): (value: string) => string[] {
 }
 
 function ownText(stack: Stack): string {
-  return [stack.source, ...envFilesOf(stack).map((path) => unlessUnreadable(() => readBytes(path)))].join(
-    '\n',
-  );
+  return [stack.source, textOf(envFilesOf(stack))].join('\n');
+}
+
+function textOf(files: readonly string[]): string {
+  return files.map((path) => unlessUnreadable(() => readBytes(path))).join('\n');
 }
 
 function wordsIn(text: string): string[] {

@@ -11,6 +11,7 @@ import { prepareStack, type Stack } from '../stack/stack.ts';
 import { enforceTrust, pinTrustedStack, unpinStack } from './approval.ts';
 import { untrustedMainCheckout } from './baseline.ts';
 import { hasUntrustedCommits, markWorkUntrusted } from './commits.ts';
+import { removeMarker } from './marker.ts';
 import { restoreSecrets } from './secrets/restore.ts';
 import { readVault, saveVault } from './secrets/vault.ts';
 
@@ -68,6 +69,7 @@ export async function withholdSecrets(
 /** Puts the real secrets back. The next start rebuilds and recreates what had the placeholders. */
 export function markTrusted(sandbox: Sandbox, operation: Operation): void {
   restoreSecrets(sandbox, operation);
+  removeMarker(sandbox);
   saveTrust(sandbox.id, { trusted: true, outdated: true });
   unpinStack(sandbox);
 }

@@ -43,14 +43,18 @@ test("a host hook needs a yes on a terminal, also in a new sandbox with the agen
   expect((await a.ktrdrOk(['sandbox', 'up', '--no-hooks'])).stderr).toContain(
     "hook 'sh hook.sh' was skipped",
   );
+  const run = ['sandbox', 'run', '--', 'sh', 'hook.sh'];
+  expect((await a.ktrdr(run, { input: 'y\n' })).stderr).toContain('sh could run unreviewed files');
   expect(world.has('home/ran')).toBe(false);
   expect((await a.ktrdrOk(['sandbox', 'env'])).stdout).not.toContain('PYTHONPATH');
 
-  const asked = a.terminal(['sandbox', 'up']);
-  await asked.waitFor('Run them? [y/N]');
-  asked.type('y\n');
-  expect((await asked.result).status).toBe(0);
-  expect(world.read('home/ran')).toBe('ran\n');
+  for (const args of [['sandbox', 'up'], run]) {
+    const asked = a.terminal(args);
+    await asked.waitFor('? [y/N]');
+    asked.type('y\n');
+    expect((await asked.result).status).toBe(0);
+  }
+  expect(world.read('home/ran')).toBe('ran\nran\n');
 
   await project.ktrdrOk(['sandbox', 'destroy', 'a', '--force', '--no-hooks']);
   expect((await project.ktrdrOk([...create, '--no-hooks', '--json'])).json).toMatchObject({ trusted: false });

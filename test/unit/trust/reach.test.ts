@@ -54,7 +54,7 @@ beforeEach(() => {
 });
 
 test.each<[string, Change]>([
-  ['a literal variable', { api: { environment: { MODE: 'test' } } }],
+  ['a literal variable', { api: { environment: { SHOP_MODE: 'test' } } }],
   [
     'a command, an image and a build',
     { api: { image: 'api:2', command: ['serve'], build: { context: `${path}/api` } } },
@@ -105,6 +105,11 @@ test.each<[string, Change]>([
   ['secrets.key.environment', { top: { secrets: { key: { environment: 'TOKEN' } } } }],
   ['ktrdr.yaml.bind', { settings: { bind: '0.0.0.0' } }],
   ['shell.GREETING', { api: { hostname: 'hello' }, source: '"hostname": "${GREETING}"' }],
+  // As Compose 2.26 prints `environment: [GREETING]` before interpolation.
+  [
+    'shell.GREETING',
+    { api: { environment: { GREETING: 'hello' } }, source: '"environment": ["GREETING=hello"]' },
+  ],
   [
     'services.api.environment.A',
     { api: { environment: { A: 'elsewhere' } }, source: '"env_file": ["/home/.env"]' },

@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { callersEnvironment } from '../../record/environment.ts';
 import { readTrust } from '../../record/trust.ts';
 import type { Stack } from '../../stack/stack.ts';
-import { envFilesOf, outsideWords } from '../origins.ts';
+import { envFilesOf, outsideWords, shellVariables } from '../origins.ts';
 import { secretsIn } from './detect.ts';
 import { type FileKind, findSecretFiles, type SecretFile, valuesOf } from './files.ts';
 import { isLocalTlsKey } from './own.ts';
@@ -23,7 +23,7 @@ export interface Findings {
 export async function findSecrets(stack: Stack, vault: Vault): Promise<Findings> {
   const files = await findSecretFiles(stack.sandbox, filesReadBy(stack));
   const text = [stack.source, ...files.filter(({ kind }) => kind === 'env').map(({ bytes }) => bytes)].join();
-  const words = new Set(text.match(/\w+/g));
+  const words = new Set([...(text.match(/\w+/g) ?? []), ...shellVariables(stack, false)]);
   const shell = Object.entries(callersEnvironment()).flatMap(([name, value]): Findings['shell'] =>
     value && words.has(name) ? [[name, value]] : [],
   );
