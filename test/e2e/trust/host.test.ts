@@ -94,7 +94,10 @@ test('the stack may change in harmless ways, and reaches no further without appr
     { trusted: false },
   );
   a.write(compose({}, { cloud: { provider: { type: './tool' } } }));
-  expect((await a.ktrdr(['sandbox', 'compose', '--', 'down'])).stderr).toContain('would run its ./tool');
+  // The oldest Compose that we support has no providers, and refuses the key itself.
+  expect((await a.ktrdr(['sandbox', 'compose', '--', 'down'])).stderr).toMatch(
+    /would run its \.\/tool|provider is not allowed/,
+  );
   a.write(compose({ hostname: '${GREETING}', cap_add: ['NET_ADMIN'] }));
   expect((await errorOf(a, ['sandbox', 'up'], env))?.message).toMatch(
     /approved:\n {2}\+ services.web.cap_add: \["NET_ADMIN"\]$/,
