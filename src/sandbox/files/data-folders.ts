@@ -4,6 +4,7 @@ import { basename, join, relative } from 'node:path';
 import { isIgnored, listFiles } from '../../git/repository.ts';
 import type { Worktree } from '../../git/worktrees.ts';
 import { hasCode } from '../../system/errors.ts';
+import { isRegularFile } from '../../system/files.ts';
 
 /** Tracked only so that the folder exists. */
 export const PLACEHOLDERS = ['.gitignore', '.gitkeep', '.keep'];
@@ -22,8 +23,14 @@ export async function folderKind(checkout: Worktree, folder: string): Promise<Fo
   if (!tracked.every(isPlaceholder)) return 'code';
   // A name inside the folder also matches `data/*`, and needs no access to a folder that a database has closed.
   if (await isIgnored(checkout, join(path, 'any-name'))) return 'data';
-  if (!(await list('--others', '--exclude-standard')).every(isPlaceholder)) return 'untracked';
-  return tracked.length > 0 ? 'data' : 'code';
+  const others = (await list('--others', '--exclude-standard')).filter((file) => !isPlaceholder(file));
+  if (others.length === 0) return tracked.length > 0 ? 'data' : 'code';
+  // A copy loses no data by leaving out empty files, such as a service's markers.
+  return others.every((file) => isEmptyFile(join(checkout.path, file))) ? 'code' : 'untracked';
+}
+
+function isEmptyFile(path: string): boolean {
+  return isRegularFile(path) && statSync(path).size === 0;
 }
 
 /** False also where a folder above it is closed to the user. */
