@@ -36,7 +36,6 @@ interface RawSummary {
 
 type ListOptions = Pick<ApiOptions, 'signal' | 'timeoutMs'>;
 
-const RESTART_GRACE_SECONDS = 2;
 const REMOVAL_TRIES = 50;
 const REMOVAL_RETRY_MS = 200;
 
@@ -115,12 +114,6 @@ function parseSummary({ Id, Names, Labels, State, Status, Ports }: RawSummary): 
 
 export async function startContainer(engine: Engine, id: string, action: 'start' | 'restart'): Promise<void> {
   await api(engine, `POST /containers/${id}/${action}`);
-}
-
-/** Restarts containers in order, as they were created. Docker looks up the source of each bind mount again. */
-export async function restartContainers(engine: Engine, ids: readonly string[]): Promise<void> {
-  for (const id of ids)
-    await api(engine, `POST /containers/${id}/restart`, { query: { t: RESTART_GRACE_SECONDS } });
 }
 
 /** Asks the containers to stop, all at once, and kills those that haven't after `graceSeconds`, or their own grace period. */

@@ -47,7 +47,8 @@ export interface ComposeService {
   restart?: string;
   healthcheck?: { disable?: boolean; test?: string[] };
   scale?: number;
-  deploy?: { replicas?: number };
+  deploy?: { replicas?: number; restart_policy?: { condition?: string; max_attempts?: number } };
+  secrets?: { source: string }[];
   configs?: { source: string }[];
   pre_start?: ComposeHook[];
   post_start?: ComposeHook[];
@@ -157,6 +158,22 @@ export function isAwaited(
   condition: ComposeDependency['condition'],
 ): boolean {
   return Object.values(model.services).some(({ depends_on }) => depends_on?.[name]?.condition === condition);
+}
+
+export interface RestartPolicy {
+  onlyOnFailure: boolean;
+  maxRestarts: number;
+}
+
+/** Undefined for a service that is never restarted. As in Compose, `deploy.restart_policy` replaces `restart`. */
+export function restartPolicyOf(model: ComposeModel, name: string): RestartPolicy | undefined {
+  const { restart = 'no', deploy: { restart_policy: policy } = {} } = model.services[name] ?? {};
+  const [condition = 'no', limit] = policy ? [policy.condition, policy.max_attempts] : restart.split(':');
+  if (['no', 'none', ''].includes(condition)) return undefined;
+  return {
+    onlyOnFailure: condition === 'on-failure',
+    maxRestarts: Number(limit) || Number.POSITIVE_INFINITY,
+  };
 }
 
 /** A server that is stopped exits with 0 too. Ports, a health check or a restart policy show that it is one. */

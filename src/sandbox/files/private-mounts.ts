@@ -44,7 +44,7 @@ export function makePrivateMounts(
 
 function create(original: string, id: string, operation: Operation): void {
   const path = privatePath(id, original);
-  if (fs.lstatSync(path, { throwIfNoEntry: false }) || leavesPrivateMounts(id, original)) return;
+  if (fs.lstatSync(path, { throwIfNoEntry: false }) || leavesPrivateMounts(id, path)) return;
   // What lies below may be open to every user, for a service's sake.
   const root = privatePath(id, '/');
   fs.mkdirSync(root, { recursive: true, mode: 0o700 });

@@ -11,8 +11,10 @@ import type { Operation } from '../../system/operation.ts';
 import { lines } from '../../system/text.ts';
 import { refusedHosts, reportRefusedHosts, startRouter } from '../apply/router.ts';
 import { startService } from '../apply/start.ts';
+import { servicesRestartedByGate } from '../overlay/restarts.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import { isUntrusted } from '../record/trust.ts';
+import { sharingOf } from '../stack/stack.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import type { Check } from './checks.ts';
 import {
@@ -50,7 +52,9 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
 
   let pause = new AbortController();
   const pollNow = () => pause.abort();
-  const watches = containers.map((container) => new Watch(container, { ...options, stack, onPass: pollNow }));
+  const restartedByGate = servicesRestartedByGate(sharingOf(stack));
+  const context = { ...options, stack, restartedByGate, onPass: pollNow };
+  const watches = containers.map((container) => new Watch(container, context));
   const failures: Failure[] = [];
   const starts: Promise<void>[] = [];
   const show = progressReporter(watches, options);
@@ -58,10 +62,19 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
   const start = async (watch: Watch, command: StartCommand) => {
     watch.markStarting();
     try {
-      await startService(stack, watch.container.id, command);
+      await startService(stack, watch.container, command);
     } catch (error) {
       if (watch.earlyStart === 'started') watch.retryLater();
-      else failures.push({ watch, reason: `could not start: ${messageOf(error).split('\n')[0]}` });
+      else failures.push(startFailure(watch, error));
+    }
+    pollNow();
+  };
+
+  const restart = async (watch: Watch) => {
+    try {
+      await startService(stack, watch.container, 'start');
+    } catch (error) {
+      failures.push(startFailure(watch, error));
     }
     pollNow();
   };
@@ -78,6 +91,7 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
     if (blocked || verdict.state === 'failed')
       failures.push({ watch, reason: blocked || (verdict.detail ?? '') });
     else if (pendingCommand && mayStart) starts.push(start(watch, pendingCommand));
+    else if (watch.takeDueRestart()) starts.push(restart(watch));
     show(watch);
   };
 
@@ -107,6 +121,10 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
 /** Only servers start early, so one that has exited has failed, whatever its exit code. */
 function failedAfterEarlyStart({ earlyStart, verdict }: Watch): boolean {
   return earlyStart === 'started' && (verdict.state === 'failed' || verdict.state === 'completed');
+}
+
+function startFailure(watch: Watch, error: unknown): Failure {
+  return { watch, reason: `could not start: ${messageOf(error).split('\n')[0]}` };
 }
 
 /** A container that only waits for another isn't at fault. */

@@ -1,5 +1,5 @@
 import type { ContainerDetails } from '../../docker/inspect.ts';
-import { isAwaited, mayBeJob } from '../../docker/model.ts';
+import { isAwaited, mayBeJob, type RestartPolicy, restartPolicyOf } from '../../docker/model.ts';
 import type { Operation } from '../../system/operation.ts';
 import { engineOf } from '../record/sandbox.ts';
 import type { Stack } from '../stack/stack.ts';
@@ -14,6 +14,8 @@ export interface WatchContext extends Pick<Operation, 'onEvent'> {
   jobs?: readonly string[];
   /** Compose has started the containers already. */
   started: boolean;
+  /** The services that the gate restarts in Docker's place. */
+  restartedByGate: readonly string[];
   /** Called when a probe passes, so that the gate polls again at once. */
   onPass: () => void;
 }
@@ -24,12 +26,16 @@ interface ContainerRun {
   since: number;
   result: ProbeResult;
   probing: AbortController;
+  /** When the gate is to restart it, once it has ended. */
+  restartAt?: number;
 }
 
 export type StartCommand = 'start' | 'restart';
 
 /** How long we wait for Docker's own health probe, whose interval may be longer than the gate's time-out. */
 const DOCKER_PROBE_WAIT_MS = 60_000;
+/** The pause before a restart doubles, as Docker's does. */
+const RESTART_PAUSE_MS = { first: 100, longest: 5000 };
 
 /** Follows one container through the gate. */
 export class Watch {
@@ -43,6 +49,8 @@ export class Watch {
   isAheadOfCompose = false;
   readonly #context: WatchContext;
   readonly #target: ProbeTarget;
+  /** Set where the gate restarts the container in Docker's place. */
+  readonly #restartPolicy: RestartPolicy | undefined;
   /** The start time of the run before the one that we started. */
   #previousStart: string | undefined;
   #run: ContainerRun | undefined;
@@ -56,6 +64,8 @@ export class Watch {
     this.service = container.service;
     this.pendingCommand = context.started ? undefined : commandToStart(container);
     this.#context = context;
+    if (context.restartedByGate.includes(this.service))
+      this.#restartPolicy = restartPolicyOf(model, this.service);
     const holdsOthersBack = !context.started && isAwaited(model, this.service, 'service_healthy');
     this.#target = {
       engine: engineOf(sandbox),
@@ -67,6 +77,7 @@ export class Watch {
     };
     // The time that it has already been running counts as stable.
     if (this.#started) this.#beginRun(Math.min(Date.now(), Date.parse(container.startedAt)));
+    this.#scheduleRestart();
   }
 
   /** Takes the result of a poll. Undefined means that the container has been removed. */
@@ -76,9 +87,18 @@ export class Watch {
     const { state, startedAt } = this.container;
     const restarted = this.#run !== undefined && startedAt !== this.#run.startedAt;
     if (restarted) this.#restarts++;
-    if (restarted || state === 'restarting') this.#lastRestartAt = Date.now();
     if (startedAt !== this.#run?.startedAt) this.#beginRun(Date.now());
     if (state === 'exited' || state === 'restarting') this.stopProbing();
+    this.#scheduleRestart();
+    if (restarted || this.container.state === 'restarting') this.#lastRestartAt = Date.now();
+  }
+
+  /** True once for each run that has ended, when the gate is to start the next. */
+  takeDueRestart(): boolean {
+    const run = this.#run;
+    if (run?.restartAt === undefined || Date.now() < run.restartAt) return false;
+    run.restartAt = Number.POSITIVE_INFINITY;
+    return true;
   }
 
   markStarting(): void {
@@ -145,6 +165,17 @@ export class Watch {
   get #started(): boolean {
     const { startedAt, state } = this.container;
     return state === 'removing' || (!this.pendingCommand && startedAt !== this.#previousStart);
+  }
+
+  /** A container that the gate will restart counts as `restarting`, as it would if Docker had its policy. */
+  #scheduleRestart(): void {
+    const policy = this.#restartPolicy;
+    const { state, exitCode } = this.container;
+    if (!policy || !this.#run || state !== 'exited') return;
+    if ((policy.onlyOnFailure && exitCode === 0) || this.#restarts >= policy.maxRestarts) return;
+    const { first, longest } = RESTART_PAUSE_MS;
+    this.#run.restartAt ??= Date.now() + Math.min(first * 2 ** this.#restarts, longest);
+    this.container = { ...this.container, state: 'restarting' };
   }
 
   #beginRun(since: number): void {

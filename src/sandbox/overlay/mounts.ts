@@ -181,8 +181,9 @@ function blockEscapingLinks(input: SharingInput, originals: readonly string[], d
     ...Object.values(model.volumes ?? {}).flatMap((volume) => boundFolder(volume) ?? []),
   ];
   for (const path of new Set(sources.map(realPath))) {
-    if (!originals.some((outer) => isInside(outer, path)) || !leavesPrivateMounts(sandbox.id, path)) continue;
-    const message = `${privatePath(sandbox.id, path)} is mounted, and leads through a symlink out of the sandbox's private mounts`;
+    const own = privatePath(sandbox.id, path);
+    if (!originals.some((outer) => isInside(outer, path)) || !leavesPrivateMounts(sandbox.id, own)) continue;
+    const message = `${own} is mounted, and leads through a symlink out of the sandbox's private mounts`;
     draft.note('blocked', 'private-mount-linked', path, message, 'Remove the link.');
   }
 }

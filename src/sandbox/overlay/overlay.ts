@@ -7,6 +7,7 @@ import { isolateMounts } from './mounts.ts';
 import { isolateNetworks } from './networks.ts';
 import { isolatePorts } from './ports.ts';
 import { isolateProxyRoutes } from './proxy-routes.ts';
+import { disableUncheckedRestarts } from './restarts.ts';
 import { noteUnknownEntries } from './share.ts';
 import { rewriteValues } from './values.ts';
 import { isolateVolumes } from './volumes.ts';
@@ -23,6 +24,7 @@ const PARTS = [
   rewriteValues,
   noteUnknownEntries,
   withholdCredentials,
+  disableUncheckedRestarts,
   closeNetwork,
 ];
 

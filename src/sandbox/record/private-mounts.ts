@@ -21,8 +21,9 @@ export function privatePath(id: string, original: string): string {
 }
 
 /** A service that mounts a private folder can replace what is in it with a symlink, which Docker would follow for another mount. */
-export function leavesPrivateMounts(id: string, original: string): boolean {
-  return !isInside(realPath(privatePath(id, '/')), realPath(privatePath(id, original)));
+export function leavesPrivateMounts(id: string, path: string): boolean {
+  const root = privatePath(id, '/');
+  return isInside(root, path) && !isInside(realPath(root), realPath(path));
 }
 
 /** All that were ever made, as one that the Compose file no longer names may still hold data. */

@@ -18,7 +18,7 @@ import { withVariables } from '../stack/variables.ts';
 import { mainStack, movePath } from './baseline.ts';
 import { fingerprintStack, type StackFingerprint, stackChanges } from './fingerprint.ts';
 import { mapHostPaths } from './host-paths.ts';
-import { approveLinks, unknownLinks } from './links.ts';
+import { approveLinks, assertMountsStayInside } from './links.ts';
 import { writeMarker } from './marker.ts';
 import { outsideValues, shellVariables } from './origins.ts';
 import { reachingPaths } from './reach.ts';
@@ -97,10 +97,8 @@ async function trustMainsVariables(sandbox: Sandbox): Promise<void> {
 /** A restart reads no Compose file, but the engine resolves each mount's symlinks again. */
 export async function approveRestart(sandbox: Sandbox, ids: string[]): Promise<ApprovedContainers> {
   const sources = (await inspectContainers(engineOf(sandbox), ids)).flatMap(bindSources);
-  const [link] = Object.keys(unknownLinks(sandbox, sources));
-  if (!link) return { sandbox, ids } as ApprovedContainers;
-  const message = `Not restarted: the mount ${link} leads through a symlink out of the sandbox's folder`;
-  throw new KtrdrError('link-untrusted', message, { hint: 'Remove the link.' });
+  assertMountsStayInside(sandbox, sources);
+  return { sandbox, ids } as ApprovedContainers;
 }
 
 /** An error that lists the unapproved changes, if there are any. */

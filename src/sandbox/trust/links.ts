@@ -6,6 +6,7 @@ import { KtrdrError } from '../../system/errors.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { inSandbox } from '../overlay/mounts.ts';
+import { leavesPrivateMounts } from '../record/private-mounts.ts';
 import { type Sandbox, statePath } from '../record/sandbox.ts';
 import { isUntrusted } from '../record/trust.ts';
 import type { Stack } from '../stack/stack.ts';
@@ -31,6 +32,17 @@ export function approveLinks({ sandbox, model }: Pick<Stack, 'sandbox' | 'model'
     });
   }
   writeState(linksFile(sandbox), FORMAT_VERSION, { links: { ...knownLinks(sandbox), ...links } });
+}
+
+/** Throws if a container's mounts would follow an unapproved symlink out of the folder, or out of a private mount. */
+export function assertMountsStayInside(sandbox: Sandbox, sources: readonly string[]): void {
+  const [link] = [
+    ...Object.keys(unknownLinks(sandbox, sources)),
+    ...sources.filter((source) => leavesPrivateMounts(sandbox.id, source)),
+  ];
+  if (!link) return;
+  const message = `The source of the mount ${link} leads through a symlink out of the sandbox's folder`;
+  throw new KtrdrError('link-untrusted', message, { hint: 'Remove the link.' });
 }
 
 /** The paths in the sandbox's folder that lead out of it, or into the git folder, and aren't approved. */

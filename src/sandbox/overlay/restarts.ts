@@ -1,0 +1,83 @@
+// Docker resolves a mount's source again whenever it restarts a container, and nothing can check it first. So where
+// untrusted code could put a symlink in a source's place, Docker's restarts are off, and the gate does them.
+import { type ComposeModel, type ComposeMount, restartPolicyOf, serviceNamed } from '../../docker/model.ts';
+import { isInside, realPath } from '../../system/files.ts';
+import { type Draft, type OverlayInput, Override } from './draft.ts';
+import { boundFolder, hostPathFor, inSandbox, isolatedMounts, privateOriginals } from './mounts.ts';
+import type { SharingInput } from './share.ts';
+
+interface HostMount {
+  source: string;
+  writable: boolean;
+}
+
+export function disableUncheckedRestarts(input: OverlayInput, draft: Draft): void {
+  for (const name of servicesRestartedByGate(input)) {
+    draft.setInService(name, ['restart'], 'no');
+    if (input.model.services[name]?.deploy?.restart_policy)
+      draft.setInService(name, ['deploy', 'restart_policy'], new Override({ condition: 'none' }));
+    const message = `${name} is restarted only while 'up' waits, as untrusted code could replace one of its mounts with a symlink`;
+    draft.note('changed', 'restart-limited', name, message, "If it stops later, run 'ktrdr sandbox up'.");
+  }
+}
+
+/** The services whose restart policy Docker isn't given. */
+export function servicesRestartedByGate(input: SharingInput): string[] {
+  const { model, sandbox, closed } = input;
+  if (!closed) return [];
+  const originals = privateOriginals(input);
+  const services = Object.keys(model.services).map((name) => ({
+    name,
+    mounts: hostMountsOf(input, name, originals),
+  }));
+  const writable = services.flatMap(({ mounts }) => mounts.filter((mount) => mount.writable));
+  const folders = [...new Set([sandbox.path, ...writable.map(({ source }) => source)])];
+  const isBelowWritable = (path: string) =>
+    folders.some((folder) => folder !== path && isInside(folder, path));
+  const isReplaceable = ({ source }: HostMount) =>
+    isBelowWritable(source) || isBelowWritable(realPath(source));
+  return services
+    .filter(({ name, mounts }) => restartPolicyOf(model, name) && mounts.some(isReplaceable))
+    .map(({ name }) => name);
+}
+
+/** The paths of this machine that the engine resolves when it starts the service. */
+export function hostMountsOf(
+  input: SharingInput,
+  service: string,
+  originals = privateOriginals(input),
+): HostMount[] {
+  const { model, sandbox } = input;
+  const sourceOf = ({ type, source = '' }: ComposeMount) => {
+    if (type === 'bind') return source;
+    const volume = type === 'volume' ? model.volumes?.[source] : undefined;
+    const folder = volume && boundFolder(volume);
+    return folder && hostPathFor(folder, input, originals);
+  };
+  return withVolumeSources(model, service).flatMap((name) => {
+    const { volumes = [], secrets = [], configs = [] } = model.services[name] ?? {};
+    const files = [
+      ...secrets.flatMap(({ source }) => model.secrets?.[source]?.file ?? []),
+      ...configs.flatMap(({ source }) => model.configs?.[source]?.file ?? []),
+    ];
+    return [
+      ...isolatedMounts(volumes, input, originals).flatMap((mount) => {
+        const source = sourceOf(mount);
+        return source ? [{ source, writable: !mount.read_only }] : [];
+      }),
+      ...files.map((file) => ({ source: inSandbox(file, sandbox), writable: false })),
+    ];
+  });
+}
+
+/** The service, and those whose mounts it inherits through `volumes_from`. */
+function withVolumeSources(model: ComposeModel, service: string): string[] {
+  const names = new Set([service]);
+  for (const name of names) {
+    for (const reference of model.services[name]?.volumes_from ?? []) {
+      const [first = '', second = ''] = reference.split(':');
+      names.add((first === 'container' && serviceNamed(model, second)) || first);
+    }
+  }
+  return [...names];
+}
