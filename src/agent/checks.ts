@@ -17,6 +17,8 @@ export interface CheckOptions {
   timeoutMs?: number;
   /** Runs the remaining checks after one has failed. */
   keepGoing?: boolean;
+  /** Runs no check twice, for a caller that resets the data before it tries again. */
+  once?: boolean;
   /** Called before each check starts. */
   onCheck?: (check: string) => void;
 }
@@ -39,7 +41,8 @@ export async function runChecks(
   for (const check of checks) {
     options.onCheck?.(checkName(check));
     let result = await runOnce(container, check, options);
-    if (result.outcome === 'failed' && (await runOnce(container, check, options)).outcome === 'passed')
+    const mayBeFlaky = result.outcome === 'failed' && !options.once;
+    if (mayBeFlaky && (await runOnce(container, check, options)).outcome === 'passed')
       result = { ...result, outcome: 'flaky' };
     results.push(result);
     if (hasFailed(result) && !options.keepGoing) break;

@@ -9,7 +9,7 @@ import { allAttempts, nameOf, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { checkOutInScratch, copyPackages, createScratch, removeScratch } from '../workspace/scratch.ts';
 import { agentOptions, beginStep, type Context } from './context.ts';
-import { followBranch, type Verdict, verifyTree } from './verify.ts';
+import { followBranch, retryingChecks, type Verdict, verifyTree } from './verify.ts';
 
 /** Verifies the branch in a new sandbox, and records that as an attempt that no agent made. */
 export async function proveBranch(context: Context, task: Task): Promise<void> {
@@ -20,8 +20,8 @@ export async function proveBranch(context: Context, task: Task): Promise<void> {
   task.status = 'running';
   beginStep(context, task, `${nameOf(task)}: checking out ${shortCommit(commit)} in a new sandbox`);
   const tree = await treeOf(sandbox.gitDir, commit);
-  const { verification, failure } = await verifyInScratch(context, task, commit, tree).finally(() =>
-    removeScratch(run),
+  const { verification, failure } = await retryingChecks(context, task, () =>
+    verifyInScratch(context, task, commit, tree).finally(() => removeScratch(run)),
   );
   // With no attempt recorded, the proof is the next step again.
   if ((await readHead(sandbox.gitDir)).commit !== commit) return;

@@ -1,4 +1,4 @@
-import { hasFailed, runChecks } from '../../agent/checks.ts';
+import { type CheckResult, hasFailed, runChecks } from '../../agent/checks.ts';
 import { changedFiles } from '../../git/changes.ts';
 import { readHead } from '../../git/fast-forward.ts';
 import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
@@ -27,7 +27,8 @@ const OUTPUT_CHARS = 12_000;
 const MAX_ROUNDS = 3;
 
 export type Verdict =
-  { verification: Verification; failure?: undefined } | { failure: Failure; verification?: undefined };
+  | { verification: Verification; failure?: undefined }
+  | { failure: Failure; failedCheck?: CheckResult; verification?: undefined };
 
 /** Verifies an agent's claim, and commits the tree that passed. Safe to repeat after a crash at any point. */
 export function verifyAndCommit(context: Context, task: Task, attempt: Attempt): Promise<Ask | void> {
@@ -93,7 +94,9 @@ async function verifyUntilStable(
     const failure =
       (await emptyClaim(context, task, attempt, ticked)) ?? (await refuseUnfitFiles(context, files));
     if (failure) return { failure };
-    const verdict = await verifyTree(context, task, files.tree, task.checkpoint);
+    const verdict = await retryingChecks(context, task, () =>
+      verifyTree(context, task, files.tree, task.checkpoint),
+    );
     if (verdict.failure) return verdict;
     await followBranch(context);
     files = await context.agent.git.snapshot();
@@ -130,6 +133,29 @@ async function emptyClaim(
 }
 
 /**
+ * Gives each check that fails a second try. The whole verification is repeated, since a check that only passes on
+ * what its first run left behind is broken, not flaky.
+ */
+export async function retryingChecks(
+  context: Context,
+  task: Task,
+  verify: () => Promise<Verdict>,
+): Promise<Verdict> {
+  const failed: CheckResult[] = [];
+  for (;;) {
+    const verdict = await verify();
+    if (!verdict.failure) {
+      for (const result of failed) addWarning(task, describeCheck({ ...result, outcome: 'flaky' }));
+      return verdict;
+    }
+    const result = verdict.failedCheck;
+    if (result?.outcome !== 'failed' || failed.some(({ check }) => check === result.check)) return verdict;
+    failed.push(result);
+    progress(context.operation, `${nameOf(task)}: ${describeCheck(result)}; verifying once more`);
+  }
+}
+
+/**
  * Brings the context's stack up from its files, which `tree` holds, and runs the gate and the checks.
  * `data` is the run's snapshot to start from: null for no data, and undefined for the data as it is.
  */
@@ -156,12 +182,12 @@ export async function verifyTree(
   const results = await runChecks(context.agent, checks, {
     signal: operation.signal,
     timeoutMs: timeLimits(run).timeoutMs,
+    once: true,
     onCheck: (check) => beginStep(context, task, `${nameOf(task)}: checking ${firstLine(check)}`),
   });
-  for (const result of results) {
-    if (hasFailed(result)) return failed('check', describeCheck(result), result.output);
-    if (result.outcome === 'flaky') addWarning(task, describeCheck(result));
-  }
+  const failedCheck = results.find(hasFailed);
+  if (failedCheck)
+    return { ...(await failed('check', describeCheck(failedCheck), failedCheck.output)), failedCheck };
   const services = context.sandbox.services.map(({ name }) => name);
   return { verification: { tree, services, checks: run.checks } };
 }
