@@ -114,6 +114,8 @@ export interface Attempt {
   /** A person said to take the files as they are, even with no change. */
   accepted?: boolean;
   verification?: Verification;
+  /** Saved before its commit is made, to tell that commit from a person's after a crash. */
+  committing?: { base: string; tree: string };
   commit?: string;
   /** The files that its commits change. */
   files?: string[];

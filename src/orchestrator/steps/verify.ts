@@ -1,6 +1,7 @@
 import { type CheckResult, hasFailed, runChecks } from '../../agent/checks.ts';
 import { changedFiles } from '../../git/changes.ts';
-import { readHead } from '../../git/fast-forward.ts';
+import { readHead, treeOf } from '../../git/fast-forward.ts';
+import { commitsBetween } from '../../git/marked-commits.ts';
 import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { hasCode } from '../../system/errors.ts';
 import { progress, step } from '../../system/operation.ts';
@@ -56,23 +57,35 @@ async function commitIfVerified(
   if (unapproved.length > 0) return aboutProtectedWork(task, unapproved);
 
   const { git } = context.agent;
+  const base = await baseOfWork(context, attempt);
+  attempt.committing = { base, tree: verification.tree };
+  saveRun(run);
   try {
     await git.commit(commitMessage(run, task, attempt), verification.tree);
   } catch (error) {
     // A person has committed, and this tree may lack their change. The attempt stays claimed, to be verified again.
-    if (hasCode(error, 'branch-moved')) return;
-    throw error;
+    if (!hasCode(error, 'branch-moved')) throw error;
+    attempt.committing = undefined;
+    return;
   }
-  // This also finds the commit of a process that was killed before it could record it.
-  const commit = git.base === task.start?.commit ? undefined : git.base;
-  const changes = await changedFiles(context.sandbox, task.start?.commit ?? git.base, git.base);
+  const commit = git.base === base ? undefined : git.base;
+  const changes = await changedFiles(context.sandbox, base, git.base);
   const files = changes.map(({ path }) => path).filter((path) => path !== ticked);
   Object.assign(attempt, { outcome: 'passed', verification, commit, files } satisfies Partial<Attempt>);
-  attempt.failure = task.start = task.checkpoint = task.approved = undefined;
+  attempt.failure = attempt.committing = task.start = task.checkpoint = task.approved = undefined;
   if (attempt.role !== 'fix') task.status = 'completed';
   saveRun(run);
   const done = attempt.role === 'task' ? task.title : attempt.role === 'fix' ? 'fix verified' : 'passed';
   step(operation, `✓ ${nameOf(task)}: ${done}${commit ? ` (${shortCommit(commit)})` : ''}`);
+}
+
+/** The branch without the attempt's work, which a process that was killed may have committed already. */
+async function baseOfWork({ sandbox, agent }: Context, { committing }: Attempt): Promise<string> {
+  if (!committing) return agent.git.base;
+  for (const commit of await commitsBetween(sandbox.gitDir, committing.base, agent.git.base)) {
+    if ((await treeOf(sandbox.gitDir, commit)) === committing.tree) return committing.base;
+  }
+  return agent.git.base;
 }
 
 /** Makes the work build on the branch as it is, if a person has moved that. */
@@ -119,15 +132,20 @@ async function verifyUntilStable(
 }
 
 async function emptyClaim(
-  { sandbox }: Context,
+  context: Context,
   task: Task,
-  { role, tree, accepted, summary }: Attempt,
+  attempt: Attempt,
   ticked?: string,
 ): Promise<Failure | undefined> {
+  const { role, tree, accepted, summary } = attempt;
   if (role === 'scenario' || accepted || !task.start || !tree) return undefined;
   if (role === 'task' && onlyVerifies(task.title)) return undefined;
-  const changes = await changedFiles(sandbox, task.start.tree, tree);
-  if (changes.some(({ path }) => path !== ticked)) return undefined;
+  const changedSince = async (from: string) =>
+    (await changedFiles(context.sandbox, from, tree)).map(({ path }) => path);
+  // What a person has committed since the task began is not its work.
+  const uncommitted = new Set(await changedSince(await baseOfWork(context, attempt)));
+  if ((await changedSince(task.start.tree)).some((path) => path !== ticked && uncommitted.has(path)))
+    return undefined;
   const headline = 'The agent said that it was done, but changed no file';
   return { kind: 'no-change', headline, output: summary };
 }

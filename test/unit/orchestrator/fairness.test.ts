@@ -13,3 +13,27 @@ test('a check that always fails at first in a clean checkout fails the proof', a
   const fake = await fakeRun(ONE_TASK, ['touch one', 'touch fixed'], [check], { '.gitignore': 'built' });
   expect((await fake.start()).proof).toMatchObject({ status: 'completed', files: ['fixed'], warnings: [] });
 });
+
+test("a person's commit during a task is not that task's work", async () => {
+  const fake = await fakeRun(ONE_TASK, ['touch mine; git add mine; git commit -qm Mine', 'touch one']);
+  expect((await fake.start()).tasks[0]).toMatchObject({
+    failures: [expect.stringContaining('changed no file')],
+    files: ['one'],
+  });
+  expect(await fake.commits()).toEqual(['Mine', 'Task 1: One']);
+});
+
+test('a commit that was made just before a crash is still credited to its task', async () => {
+  const fake = await fakeRun(ONE_TASK, ['touch one']);
+  const startAgent = fake.runtime.startAgent.bind(fake.runtime);
+  fake.runtime.startAgent = async (...args) => {
+    fake.runtime.startAgent = startAgent;
+    const agent = await startAgent(...args);
+    const commit = agent.git.commit.bind(agent.git);
+    agent.git.commit = (...given) => commit(...given).then(() => Promise.reject(new Error('Crashed')));
+    return agent;
+  };
+  await expect(fake.start()).rejects.toThrow('Crashed');
+  const commit = await fake.folder.git('rev-parse', 'HEAD');
+  expect((await fake.resume()).tasks[0]).toMatchObject({ attempts: 1, commit, files: ['one'] });
+});

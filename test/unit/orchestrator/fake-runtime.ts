@@ -103,6 +103,7 @@ export async function fakeRun(plan: string, turns: Turn[], checks: Check[] = [],
     project,
     sandbox,
     folder,
+    runtime,
     prompts,
     applied,
     start: (options: RunPlanOptions = {}, planIn: Folder = project) =>
