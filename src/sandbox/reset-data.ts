@@ -7,6 +7,7 @@ import { down } from './down.ts';
 import { engineOf, type Sandbox } from './record/sandbox.ts';
 import { emptyDataFolders } from './snapshots/empty-folders.ts';
 import { findSandboxVolumes } from './snapshots/find-volumes.ts';
+import { reportLeftOut } from './snapshots/report.ts';
 import { restoreSnapshot } from './snapshots/restore.ts';
 import type { SnapshotName } from './snapshots/snapshot.ts';
 import { requireSnapshot } from './snapshots/store.ts';
@@ -56,5 +57,6 @@ export async function resetData(sandbox: Sandbox, options: ResetOptions): Promis
   }).catch((error: unknown) => {
     // The stack may have renamed or dropped every volume of the snapshot, and then starts empty.
     if (!hasCode(error, 'no-data')) throw error;
+    reportLeftOut(kept, operation);
   });
 }

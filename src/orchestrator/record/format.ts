@@ -41,3 +41,7 @@ export function describeCheck({ check, outcome, status }: CheckResult): string {
   if (outcome === 'flaky') return `${name} is flaky: it failed, and then passed on the same files`;
   return `${name} ${outcome === 'timed-out' ? 'ran out of time' : `exited with status ${status}`}`;
 }
+
+export function describeLeftOut(name: string): string {
+  return `The data in ${name} can't be copied, so no verification starts from it as it was`;
+}

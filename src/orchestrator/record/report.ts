@@ -63,11 +63,12 @@ function verification({ tasks }: Run): string[] {
   });
 }
 
-function proofResult({ tasks, startingData }: Run): string {
+function proofResult({ tasks, startingData, leftOut }: Run): string {
   const proof = tasks.find(({ kind, status }) => kind === 'proof' && status === 'completed');
   const { commit, packages = [] } = proof?.attempts.at(-1)?.verification ?? {};
   if (!commit) return 'The branch **has not passed** a proof from scratch.';
-  const data = startingData ? 'the data that the run started with' : 'no data';
+  const gaps = leftOut ? `, except ${leftOut.map(code).join(', ')}` : '';
+  const data = startingData ? `the data that the run started with${gaps}` : 'no data';
   const copied =
     packages.length > 0 ? ` The installed packages in ${packages.map(code).join(', ')} were copied in.` : '';
   return `The proof from scratch used a clean checkout of ${shortCommit(commit)}, images built from it, and ${data}.${copied}`;

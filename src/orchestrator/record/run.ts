@@ -29,6 +29,8 @@ export interface Run {
   newData?: 'own' | 'of-another-plan';
   /** The name of the snapshot with the data that the run started with, if there was any. */
   startingData?: string | null;
+  /** The data that a snapshot or a restore couldn't copy. */
+  leftOut?: string[];
   /** The checks that didn't simply pass before the first task. Unset until they have run. */
   baseline?: CheckResult[];
   /** The services that were jobs before the first task. The gate waits for them to end. */

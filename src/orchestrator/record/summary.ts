@@ -1,5 +1,5 @@
 import { costOf, tokensUsed } from './cost.ts';
-import { describeCheck } from './format.ts';
+import { describeCheck, describeLeftOut } from './format.ts';
 import type { Attempt, Escalation, Run, RunStatus, Task } from './run.ts';
 import { allAttempts, countsAsAttempt, escalationOf, PROOF, SCENARIO, statusOf } from './run.ts';
 import { runPath } from './store.ts';
@@ -36,7 +36,7 @@ export interface RunSummary {
   e2e: TaskSummary | null;
   /** The proof from scratch, with its fixes. */
   proof: TaskSummary | null;
-  /** The checks that failed or were flaky before the first task. */
+  /** The checks that failed or were flaky before the first task, and the data that couldn't be copied. */
   warnings: string[];
   /** The Markdown report. It is written whenever the run stops. */
   report: string;
@@ -94,7 +94,10 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     tasks: tasks.filter((task) => task.id !== SCENARIO && task.id !== PROOF),
     e2e: tasks.find((task) => task.id === SCENARIO) ?? null,
     proof: tasks.find((task) => task.id === PROOF) ?? null,
-    warnings: run.baseline?.map((result) => `${describeCheck(result)}, before the first task`) ?? [],
+    warnings: [
+      ...(run.baseline ?? []).map((result) => `${describeCheck(result)}, before the first task`),
+      ...(run.leftOut ?? []).map(describeLeftOut),
+    ],
     report: runPath(run.id, 'report.md'),
     transcripts: runPath(run.id, 'transcripts'),
   };

@@ -1,4 +1,5 @@
 // A run keeps two snapshots: the data that it started with, and the data that the current task started with.
+
 import { down } from '../../sandbox/down.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { deleteSnapshot, listSnapshots, type SnapshotName } from '../../sandbox/snapshots/index.ts';
@@ -7,6 +8,7 @@ import { notice } from '../../system/operation.ts';
 import { nameOf, type Run, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { beginStep, type Context } from './context.ts';
+import { notingLeftOut } from './left-out.ts';
 import { startStack } from './stack.ts';
 
 /** Settles the data that a new run starts with, before its stack first starts. Safe to repeat. */
@@ -52,13 +54,10 @@ async function save(context: Context, snapshot: SnapshotName): Promise<string | 
 }
 
 /** Returns the snapshot's name, or null if there is no data. Only a run's own snapshots are replaced. */
-async function saveData(
-  { sandbox, runtime, operation }: Context,
-  snapshot: SnapshotName,
-): Promise<string | null> {
+async function saveData(context: Context, snapshot: SnapshotName): Promise<string | null> {
   try {
     const replace = snapshot.group !== undefined;
-    await runtime.saveSnapshot(sandbox, { ...snapshot, replace, signal: operation.signal });
+    await context.runtime.saveSnapshot(context.sandbox, { ...snapshot, replace, ...notingLeftOut(context) });
   } catch (error) {
     if (hasCode(error, 'no-data')) return null;
     if (!hasCode(error, 'snapshot-exists')) throw error;

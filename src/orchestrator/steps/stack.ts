@@ -9,6 +9,7 @@ import { outageDelayMs, outageIn } from '../decide/outage.ts';
 import { duration, firstLine } from '../record/format.ts';
 import { allAttempts, type Task } from '../record/run.ts';
 import { agentOptions, beginStep, type Context, timeLimits } from './context.ts';
+import { notingLeftOut } from './left-out.ts';
 import { stopStaleServices } from './services.ts';
 import { wait } from './wait.ts';
 
@@ -86,7 +87,7 @@ export function restoreData(context: Context, task: Task, name: string | null): 
     snapshot: name === null ? undefined : { name, group: context.run.id },
     // The work may have changed the Compose files, or an ignored file such as `.env`.
     approve: async (stack) => requireApproval(context, task, stack),
-    signal: context.operation.signal,
+    ...notingLeftOut(context),
   });
 }
 

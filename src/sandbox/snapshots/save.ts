@@ -44,7 +44,10 @@ async function save(current: Sandbox, options: SaveOptions): Promise<Snapshot & 
     const layout = await findSandboxVolumes(sandbox, options);
     const commit = (await resolveCommit({ gitDir: sandbox.gitDir }, 'HEAD')) ?? null;
     reportNotCovered(layout, options);
-    if (layout.volumes.length === 0) throw noData(sandbox);
+    if (layout.volumes.length === 0) {
+      reportLeftOut(layout.uncopyable, options);
+      throw noData(sandbox);
+    }
     const tools = await findTools(engine, layout.images, options);
 
     // Neither the names nor the labels are a sandbox's, so `destroy` and `prune` skip them.

@@ -1,5 +1,7 @@
 // Only the work decides a verification: not what an earlier check left, nor what was broken already.
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { reportLeftOut } from '../../../src/sandbox/snapshots/report.ts';
 import { fakeRun, ONE_TASK } from './fake-runtime.ts';
 
 test('a check that only passes on the data that its first run left is not flaky', async () => {
@@ -36,4 +38,19 @@ test('a commit that was made just before a crash is still credited to its task',
   await expect(fake.start()).rejects.toThrow('Crashed');
   const commit = await fake.folder.git('rev-parse', 'HEAD');
   expect((await fake.resume()).tasks[0]).toMatchObject({ attempts: 1, commit, files: ['one'] });
+});
+
+test("data that can't be copied is told once, and the report doesn't claim it", async () => {
+  const fake = await fakeRun(ONE_TASK, ['touch one']);
+  const save = fake.runtime.saveSnapshot.bind(fake.runtime);
+  fake.runtime.saveSnapshot = (sandbox, options) => {
+    reportLeftOut([`${sandbox.path}/db/app.sqlite`], options);
+    return save(sandbox, options);
+  };
+  const notices: string[] = [];
+  const run = await fake.start({ onEvent: (event) => event.type === 'notice' && notices.push(event.code) });
+  expect(notices.filter((code) => /data|copy/.test(code))).toEqual(['data-not-reset']);
+  expect(readFileSync(run.report, 'utf8')).toMatch(
+    /started with, except `db\/app.sqlite`[^]*- The data in db\/app.sqlite can't be copied/,
+  );
 });
