@@ -1,3 +1,4 @@
+import { forEachAddedLine } from '../../git/changes.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
@@ -5,7 +6,7 @@ import { currentFingerprint, pinOf, pinStack, unapprovedChanges } from '../../sa
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { type Ask, aboutStackChange } from '../decide/escalations.ts';
-import { outageDelayMs, outageIn } from '../decide/outage.ts';
+import { outageDelayMs, outageIn, suspectHosts } from '../decide/outage.ts';
 import { duration, firstLine } from '../record/format.ts';
 import { allAttempts, type Task } from '../record/run.ts';
 import { agentOptions, beginStep, type Context, timeLimits } from './context.ts';
@@ -66,13 +67,25 @@ export async function refreshStack(
       // The message of a failed setup has its output already.
       const output = [error.message, '', ...(error.code === 'setup-failed' ? [] : printed)].join('\n').trim();
       const outage = outageIn({ code: error.code, message: output });
-      if (!outage) return { code: error.code, output };
+      if (!outage || (await addsOneOf(context, tree, suspectHosts(outage, outages))))
+        return { code: error.code, output };
       await waitOut(context, task, outage, outages);
     }
   }
 }
 
-async function waitOut(context: Context, task: Task, outage: string, count: number): Promise<void> {
+/** A host that the uncommitted work brought in is that work's to correct. */
+async function addsOneOf({ run, sandbox, agent }: Context, tree: string, hosts: string[]): Promise<boolean> {
+  if (hosts.length === 0 || allAttempts(run).length === 0) return false;
+  let found = false;
+  await forEachAddedLine(sandbox, agent.git.base, tree, (_, line) => {
+    found ||= hosts.some((host) => line.includes(host));
+  });
+  return found;
+}
+
+export async function waitOut(context: Context, task: Task, line: string, count: number): Promise<void> {
+  const outage = firstLine(line);
   const ms = outageDelayMs(count);
   if (ms === undefined) {
     const hint = 'It cost no attempt. Check your network, the registry and Docker.';

@@ -6,6 +6,7 @@ import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { hasCode } from '../../system/errors.ts';
 import { progress, step } from '../../system/operation.ts';
 import { type Ask, aboutProtectedWork } from '../decide/escalations.ts';
+import { outageDelayMs, outageInCheck } from '../decide/outage.ts';
 import { onlyVerifies } from '../decide/verify-only.ts';
 import { describeCheck, firstLine, listFiles, shortCommit, truncate } from '../record/format.ts';
 import {
@@ -21,7 +22,7 @@ import { saveRun } from '../record/store.ts';
 import { requireBranch } from '../workspace/branch.ts';
 import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
 import { refuseUnfitFiles, unapprovedWork } from './inspect.ts';
-import { refreshStack } from './stack.ts';
+import { refreshStack, waitOut } from './stack.ts';
 import { withTick } from './tick.ts';
 
 const OUTPUT_CHARS = 12_000;
@@ -160,6 +161,7 @@ export async function retryingChecks(
   verify: () => Promise<Verdict>,
 ): Promise<Verdict> {
   const failed: CheckResult[] = [];
+  let outages = 0;
   for (;;) {
     const verdict = await verify();
     if (!verdict.failure) {
@@ -167,6 +169,12 @@ export async function retryingChecks(
       return verdict;
     }
     const result = verdict.failedCheck;
+    const outage = result?.outcome === 'failed' && outageInCheck(verdict.failure.output ?? '');
+    // An outage that outlasts every wait may be the work's fault after all, and then only an agent can end it.
+    if (outage && outageDelayMs(++outages) !== undefined) {
+      await waitOut(context, task, outage, outages);
+      continue;
+    }
     if (result?.outcome !== 'failed' || failed.some(({ check }) => check === result.check)) return verdict;
     failed.push(result);
     progress(context.operation, `${nameOf(task)}: ${describeCheck(result)}; verifying once more`);

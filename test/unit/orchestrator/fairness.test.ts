@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { reportLeftOut } from '../../../src/sandbox/snapshots/report.ts';
-import { fakeRun, ONE_TASK } from './fake-runtime.ts';
+import { fakeRun, interruptAt, ONE_TASK } from './fake-runtime.ts';
 
 test('a check that only passes on the data that its first run left is not flaky', async () => {
   const check = 'test ! -e bad || grep -q seeded ~/data || { echo seeded > ~/data; exit 1; }';
@@ -53,4 +53,24 @@ test("data that can't be copied is told once, and the report doesn't claim it", 
   expect(readFileSync(run.report, 'utf8')).toMatch(
     /started with, except `db\/app.sqlite`[^]*- The data in db\/app.sqlite can't be copied/,
   );
+});
+
+test('a host that an agent mistyped goes back to it', async () => {
+  const build = 'echo "echo dial tcp: lookup ghrc.invalid: no such host; exit 1" > build.sh';
+  const fake = await fakeRun(ONE_TASK, [build, 'echo true > build.sh']);
+  expect(await fake.start()).toMatchObject({ status: 'completed', tasks: [{ attempts: 2 }] });
+  expect(fake.prompts[1]).toContain('ghrc.invalid: no such host');
+});
+
+test.each([
+  ['a build', 'true', 'dial tcp: lookup mirror.invalid: no such host'],
+  ['a check', 'sh check.sh', 'npm error code E503'],
+])("a registry's outage in %s costs no attempt", async (_, check, message) => {
+  const script = {
+    [check === 'true' ? 'build.sh' : 'check.sh']: `test ! -e ~/outage || { echo ${message}; exit 1; }`,
+  };
+  const fake = await fakeRun(ONE_TASK, ['touch one ~/outage'], [check], script);
+  await expect(fake.start(interruptAt('waiting 5s for a registry'))).rejects.toMatchObject({ exitCode: 130 });
+  await fake.folder.sh('rm ~/outage');
+  expect(await fake.resume()).toMatchObject({ status: 'completed', tasks: [{ attempts: 1 }] });
 });
