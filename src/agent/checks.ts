@@ -5,7 +5,7 @@ import type { CodingAgent } from './types.ts';
 export interface CheckResult {
   /** As `checkName` puts it. */
   check: string;
-  /** `flaky` failed and then passed. `cannot-run` is a program that is missing or not executable, or a service that isn't running. */
+  /** `flaky` failed and then passed. `cannot-run` is a program, script, target or module that is missing, a file that isn't executable, or a service that isn't running. */
   outcome: 'passed' | 'flaky' | 'failed' | 'timed-out' | 'cannot-run';
   status: number;
   output: string;
@@ -30,6 +30,24 @@ const OUTCOMES: Record<number, CheckResult['outcome']> = {
   126: 'cannot-run',
   127: 'cannot-run',
 };
+
+/** How npm, pnpm, Yarn, Bun, make and Python say that they had nothing to run. They exit as for a failed test. */
+const NOTHING_TO_RUN = [
+  /^(?:npm (?:error|ERR!)|\W*ERR_PNPM_NO_SCRIPT\W)\s*Missing script: "?([^"\s]+)/im,
+  /^(?:error Command|error: Script not found|Usage Error: Couldn't find a script named) "([^"]+)"(?: not found)?\.?$/m,
+  /^make\S*: \*\*\* No rule to make target [`']([^']+)'\. +Stop/m,
+  /^make\S*: \*\*\* \[.*\] Error 12[67]$/m,
+  /^\S*python[\d.]*: No module named (\S+)$/m,
+];
+/** A test may print the same words, but not as the last thing. */
+const LAST_LINES = 15;
+
+/** What a check's runner says is missing: its name, or '' if it gives none. */
+export function missingIn(output: string): string | undefined {
+  const end = output.trimEnd().split(/\r?\n/).slice(-LAST_LINES).join('\n');
+  const match = NOTHING_TO_RUN.map((pattern) => pattern.exec(end)).find(Boolean);
+  return match ? (match[1] ?? '') : undefined;
+}
 
 /** Runs the checks in order, each in its service or else in the agent's container. One that fails is run once more. It needs no run. */
 export async function runChecks(
@@ -56,7 +74,8 @@ async function runOnce(container: Container, given: Check, options: CheckOptions
   const check = checkName(given);
   try {
     const { status, output, timedOut } = await container.exec(run, { service, signal, timeoutMs });
-    return { check, outcome: timedOut ? 'timed-out' : (OUTCOMES[status] ?? 'failed'), status, output };
+    const outcome = OUTCOMES[status] ?? (missingIn(output) === undefined ? 'failed' : 'cannot-run');
+    return { check, outcome: timedOut ? 'timed-out' : outcome, status, output };
   } catch (error) {
     if (!hasCode(error, 'unknown-service', 'service-not-running')) throw error;
     return { check, outcome: 'cannot-run', status: 127, output: messageOf(error) };

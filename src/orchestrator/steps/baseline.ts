@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type CheckResult, runChecks } from '../../agent/checks.ts';
+import { type CheckResult, missingIn, runChecks } from '../../agent/checks.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
 import { mentions } from '../decide/protected-work.ts';
+import { asksToAdd } from '../decide/red-checks.ts';
 import { describeCheck, firstLine, truncate } from '../record/format.ts';
 import type { Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
@@ -32,7 +33,9 @@ export async function recordBaseline(context: Context, task: Task): Promise<void
 }
 
 /** A check may be a script that a task is to write. */
-function isPlanned({ plan, sandbox }: Context, { check }: CheckResult): boolean {
+function isPlanned({ plan, sandbox }: Context, { check, output }: CheckResult): boolean {
+  const name = missingIn(output);
+  if (name && plan.tasks.some(({ title, body }) => asksToAdd(`${title}\n${body}`, name))) return true;
   const paths = check.split(/\s+/).filter((word) => /\/|\.\w+$/.test(word));
   const missing = paths.filter((path) => !existsSync(join(sandbox.path, path)));
   return missing.some((path) =>

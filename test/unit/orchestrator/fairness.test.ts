@@ -1,6 +1,8 @@
 // Only the work decides a verification: not what an earlier check left, nor what was broken already.
+
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { missingIn } from '../../../src/agent/checks.ts';
 import { reportLeftOut } from '../../../src/sandbox/snapshots/report.ts';
 import { fakeRun, interruptAt, ONE_TASK } from './fake-runtime.ts';
 
@@ -73,4 +75,23 @@ test.each([
   await expect(fake.start(interruptAt('waiting 5s for a registry'))).rejects.toMatchObject({ exitCode: 130 });
   await fake.folder.sh('rm ~/outage');
   expect(await fake.resume()).toMatchObject({ status: 'completed', tasks: [{ attempts: 1 }] });
+});
+
+test.each([
+  ['npm error Missing script: "lint"\nnpm error\nnpm error To see a list of scripts, run:', 'lint'],
+  ['error Command "lint" not found.', 'lint'],
+  ["make: *** No rule to make target 'lint'.  Stop.", 'lint'],
+  ['make: ruff: No such file or directory\nmake: *** [Makefile:2: lint] Error 127\n', ''],
+  ['/usr/bin/python3: No module named pytest\n', 'pytest'],
+  ['make: *** [Makefile:2: lint] Error 1', undefined],
+  ["ModuleNotFoundError: No module named 'orders'", undefined],
+])('in %j, what is missing is %j', (output, name) => {
+  expect(missingIn(output)).toBe(name);
+});
+
+const LINT = `test -e linter || { echo 'npm error Missing script: "lint"'; exit 1; }`;
+
+test('a missing package script stops the run before any agent', async () => {
+  const fake = await fakeRun(`${ONE_TASK}Then run lint.`, [], [LINT]);
+  await expect(fake.start()).rejects.toMatchObject({ code: 'check-cannot-run' });
 });
