@@ -59,7 +59,7 @@ function verification({ tasks }: Run): string[] {
     const gate = `For ${names.join(', ')}, the stack was brought up from that code and passed the gate`;
     return list
       ? `${gate}, and these checks passed:\n\n${list}`
-      : `${gate}. **Only the gate was verified:** \`ktrdr.yaml\` had no \`checks:\`, so no tests were run.`;
+      : `${gate}. **Only the gate was verified:** no \`checks:\` of \`ktrdr.yaml\` applied, so no tests were run.`;
   });
 }
 

@@ -4,7 +4,7 @@ import { type CheckResult, missingIn, runChecks } from '../../agent/checks.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
 import { mentions } from '../decide/protected-work.ts';
-import { asksToAdd } from '../decide/red-checks.ts';
+import { asksToAdd, pathsIn } from '../decide/red-checks.ts';
 import { describeCheck, firstLine, truncate } from '../record/format.ts';
 import type { Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
@@ -36,11 +36,8 @@ export async function recordBaseline(context: Context, task: Task): Promise<void
 function isPlanned({ plan, sandbox }: Context, { check, output }: CheckResult): boolean {
   const name = missingIn(output);
   if (name && plan.tasks.some(({ title, body }) => asksToAdd(`${title}\n${body}`, name))) return true;
-  const paths = check.split(/\s+/).filter((word) => /\/|\.\w+$/.test(word));
-  const missing = paths.filter((path) => !existsSync(join(sandbox.path, path)));
-  return missing.some((path) =>
-    plan.tasks.some(({ title, body }) => mentions(`${title}\n${body}`, path.replace(/^\.\//, ''))),
-  );
+  const missing = pathsIn(check).filter((path) => !existsSync(join(sandbox.path, path)));
+  return missing.some((path) => plan.tasks.some(({ title, body }) => mentions(`${title}\n${body}`, path)));
 }
 
 function cannotRun({ check, output }: CheckResult): KtrdrError {

@@ -2,6 +2,7 @@
 
 import { hasFailed } from '../../agent/checks.ts';
 import type { CodingAgent } from '../../agent/types.ts';
+import { deferredChecks } from '../decide/red-checks.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { describeCheck } from '../record/format.ts';
 import {
@@ -28,14 +29,15 @@ interface PromptInput {
 
 export function promptFor(input: PromptInput): string {
   const { plan, run, task, agent } = input;
+  const deferred = deferredChecks(plan, run, task);
   const parts = [
     assignment(input),
     tagged('plan', [`# ${plan.title}`, plan.background].join('\n\n')),
     ...plan.documents.map(({ name, text }) => tagged('design-document', `(${name})\n\n${text}`)),
     earlierTasks(run),
     stack(agent),
-    verification(run),
-    ...alreadyFailing(run),
+    verification(run.checks.filter((check) => !deferred.has(check))),
+    ...alreadyFailing(run, deferred),
     ...answers(task),
     lastAttempt(task),
     agent.adapter === 'command' ? VERDICT_BY_EXIT_STATUS : VERDICT,
@@ -98,7 +100,7 @@ Images are rebuilt and Compose files applied after you finish, or now with \`sta
 Keys for outside services are placeholders, so calls to those fail. Leave them as they are.`;
 }
 
-function verification({ checks }: Run): string {
+function verification(checks: string[]): string {
   const commands = checks.map((check) => `\n  ${check}`).join('');
   return `When you finish, the stack must start and become ready${commands ? `, and these must pass in /workspace:${commands}` : '.'}
 Work that passes is committed for you, with every file that git doesn't ignore. Stay on this branch.
@@ -106,11 +108,15 @@ Data that you enter by hand is not kept, so put it in migrations or seeds. Commi
 Leave the plan as it is: your task is ticked for you. Deleting a test, or changing a script that a check runs, needs a person's approval.`;
 }
 
-/** Once any work has passed, these checks have too. */
-function alreadyFailing(run: Run): string[] {
-  if (allAttempts(run).some(({ outcome }) => outcome === 'passed')) return [];
-  return (run.baseline ?? []).filter(hasFailed).map((result) => {
-    const fact = `${describeCheck(result)} before any task began. It must still pass when you finish.`;
+function alreadyFailing(run: Run, deferred: Map<string, Task>): string[] {
+  const passed = allAttempts(run).flatMap((attempt) => attempt.verification?.checks ?? []);
+  const failing = run.baseline?.filter(
+    (result) => hasFailed(result) && run.checks.includes(result.check) && !passed.includes(result.check),
+  );
+  return (failing ?? []).map((result) => {
+    const fixer = deferred.get(result.check);
+    const duty = fixer ? `Leave it to ${nameOf(fixer)}.` : 'It must still pass when you finish.';
+    const fact = `${describeCheck(result)} before any task began. ${duty}`;
     return tagged('already-failing', `${fact}\n\n${result.output}`);
   });
 }

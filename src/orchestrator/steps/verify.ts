@@ -1,4 +1,4 @@
-import { type CheckResult, hasFailed, runChecks } from '../../agent/checks.ts';
+import { type CheckResult, checkName, hasFailed, runChecks } from '../../agent/checks.ts';
 import { changedFiles } from '../../git/changes.ts';
 import { readHead, treeOf } from '../../git/fast-forward.ts';
 import { commitsBetween } from '../../git/marked-commits.ts';
@@ -7,6 +7,7 @@ import { hasCode } from '../../system/errors.ts';
 import { progress, step } from '../../system/operation.ts';
 import { type Ask, aboutProtectedWork } from '../decide/escalations.ts';
 import { outageDelayMs, outageInCheck } from '../decide/outage.ts';
+import { deferredChecks } from '../decide/red-checks.ts';
 import { onlyVerifies } from '../decide/verify-only.ts';
 import { describeCheck, firstLine, listFiles, shortCommit, truncate } from '../record/format.ts';
 import {
@@ -197,7 +198,10 @@ export async function verifyTree(
     const logs = mask(await runtime.recentLogs(context));
     return { failure: { kind, headline, output: truncate(mask(output), OUTPUT_CHARS), logs } };
   };
-  const checks = await readChecks(context);
+  const deferred = deferredChecks(context.plan, run, task);
+  const checks = (await readChecks(context)).filter((check) => !deferred.has(checkName(check)));
+  for (const [check, fixer] of deferred)
+    addWarning(task, `The check "${firstLine(check)}" was not run, since ${nameOf(fixer)} is to fix it`);
   beginStep(context, task, `${nameOf(task)}: verifying the stack`);
   const error = await refreshStack(context, task, tree, data);
   if (error?.code === 'gate-failed') return failed('stack', 'The stack did not pass the gate', error.output);
@@ -215,7 +219,7 @@ export async function verifyTree(
   if (failedCheck)
     return { ...(await failed('check', describeCheck(failedCheck), failedCheck.output)), failedCheck };
   const services = context.sandbox.services.map(({ name }) => name);
-  return { verification: { tree, services, checks: run.checks } };
+  return { verification: { tree, services, checks: checks.map(checkName) } };
 }
 
 function commitMessage(run: Run, task: Task, { summary }: Attempt): string {

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { missingIn } from '../../../src/agent/checks.ts';
 import { reportLeftOut } from '../../../src/sandbox/snapshots/report.ts';
-import { fakeRun, interruptAt, ONE_TASK } from './fake-runtime.ts';
+import { fakeRun, interruptAt, ONE_TASK, TWO_TASKS } from './fake-runtime.ts';
 
 test('a check that only passes on the data that its first run left is not flaky', async () => {
   const check = 'test ! -e bad || grep -q seeded ~/data || { echo seeded > ~/data; exit 1; }';
@@ -94,4 +94,21 @@ const LINT = `test -e linter || { echo 'npm error Missing script: "lint"'; exit 
 test('a missing package script stops the run before any agent', async () => {
   const fake = await fakeRun(`${ONE_TASK}Then run lint.`, [], [LINT]);
   await expect(fake.start()).rejects.toMatchObject({ code: 'check-cannot-run' });
+});
+
+test.each([
+  ['Add a lint script.', LINT],
+  ['Make `test -e linter` pass.', 'test -e linter'],
+])('a red check waits for the later task that says "%s"', async (text, check) => {
+  const fake = await fakeRun(`${TWO_TASKS}${text}`, ['touch one', 'touch two', 'touch linter'], [check]);
+  const run = await fake.start();
+  expect(run.tasks).toMatchObject([
+    { attempts: 1, warnings: [expect.stringContaining('not run, since Task 2 is to fix it')] },
+    { attempts: 2, status: 'completed' },
+  ]);
+  expect(fake.prompts[0]).toContain('Leave it to Task 2');
+  expect(fake.prompts[1]).toContain('It must still pass');
+  expect(readFileSync(run.report, 'utf8')).toMatch(
+    /Task 1: One .* gate only .*\n.*Task 2: Two .* gate, 1 check /,
+  );
 });
