@@ -50,8 +50,8 @@ export interface AgentGit {
   commit(message: string, tree?: string): Promise<string | undefined>;
   /** Like `commit`, but takes only the commits that the agent made itself. */
   advance(): Promise<string | undefined>;
-  /** Starts again from the branch as it is now. Files stay; waiting commits go to `refs/ktrdr/rescue/`. */
-  sync(): Promise<void>;
+  /** Starts again from the branch as it is now. Files stay; waiting commits go to `refs/ktrdr/rescue/`, or with `discard`, nowhere. */
+  sync(options?: { discard?: boolean }): Promise<void>;
 }
 
 /** Objects in the project's repository, in the form that its filters store. */

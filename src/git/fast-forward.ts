@@ -64,6 +64,11 @@ export async function setRef(gitDir: string, ref: string, commit: string): Promi
   await git({ gitDir }, ['update-ref', '--create-reflog', ref, `${commit}^{commit}`]);
 }
 
+/** Its reflog goes with it. */
+export async function deleteRef(gitDir: string, ref: string): Promise<void> {
+  await git({ gitDir }, ['update-ref', '-d', ref]);
+}
+
 export async function isAncestor(gitDir: string, older: string, newer: string): Promise<boolean> {
   return (await tryGit({ gitDir }, ['merge-base', '--is-ancestor', older, newer])).status === 0;
 }

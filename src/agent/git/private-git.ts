@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import {
   addedGitlinks,
   commitTree,
+  deleteRef,
   fastForward,
   type Head,
   isAncestor,
@@ -116,10 +117,12 @@ export class PrivateGit implements AgentGit {
     });
   }
 
-  sync(): Promise<void> {
-    return this.#enqueue(async () =>
-      this.#restart(await readHead(this.#sandbox.gitDir), await this.#tryCollect()),
-    );
+  sync({ discard = false } = {}): Promise<void> {
+    const { gitDir } = this.#sandbox;
+    return this.#enqueue(async () => {
+      await this.#restart(await readHead(gitDir), discard ? undefined : await this.#tryCollect());
+      if (discard) await deleteRef(gitDir, this.#ref);
+    });
   }
 
   /** Brings the agent's commits into the project's repository, and leaves the branch alone. */

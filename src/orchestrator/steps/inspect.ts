@@ -23,8 +23,8 @@ const CREDENTIAL =
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(\s*$|\\n\w)|\b(AKIA(?!\w*EXAMPLE)[A-Z\d]{16}\b|gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{80}|glpat-[\w-]{20}|[sr]k_live_\w{24}|sk-(ant|proj)-[\w-]{80}|xox[bp]-\d{10,}-[\w-]{20})/;
 
 /**
- * Refuses files that must never enter history. If only the agent's own commits have one, they are set aside,
- * so that the work becomes one commit without it.
+ * Refuses files that must never enter history. If one of the agent's own commits has such a file, they are all
+ * dropped, so that no ref keeps it and the work becomes one commit.
  */
 export async function refuseUnfitFiles(
   context: Context,
@@ -32,17 +32,15 @@ export async function refuseUnfitFiles(
 ): Promise<Failure | undefined> {
   const { sandbox, agent } = context;
   const problems = await unfitFiles(context, commit);
-  if (problems.length > 0) {
-    const advice = 'Delete each, take the secret out of it, or have git ignore it and stop tracking it.';
-    const output = [...problems.slice(0, LISTED_FILES), '', advice].join('\n');
-    return { kind: 'unfit-files', headline: `The work can't be committed: ${problems[0]}`, output };
-  }
   for (const own of await commitsBetween(sandbox.gitDir, agent.git.base, commit)) {
     if (own === commit || (await unfitFiles(context, own)).length === 0) continue;
-    await agent.git.sync();
+    await agent.git.sync({ discard: true });
     break;
   }
-  return undefined;
+  if (problems.length === 0) return undefined;
+  const advice = 'Delete each, take the secret out of it, or have git ignore it and stop tracking it.';
+  const output = [...problems.slice(0, LISTED_FILES), '', advice].join('\n');
+  return { kind: 'unfit-files', headline: `The work can't be committed: ${problems[0]}`, output };
 }
 
 async function unfitFiles(context: Context, commit: string): Promise<string[]> {

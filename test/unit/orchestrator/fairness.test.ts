@@ -112,3 +112,17 @@ test.each([
     /Task 1: One .* gate only .*\n.*Task 2: Two .* gate, 1 check /,
   );
 });
+
+const COMMIT =
+  'export GIT_INDEX_FILE=~/own; git add -A; git update-ref refs/own $(git commit-tree -p HEAD -m Own $(git write-tree))';
+
+test('no ref keeps a commit with a rejected secret', async () => {
+  const turns = [
+    `echo ghp_${'a'.repeat(36)} > token; ${COMMIT}`,
+    'rm token; git log --all --format=%s > ~/log; touch one',
+  ];
+  const fake = await fakeRun(ONE_TASK, turns);
+  expect(await fake.start()).toMatchObject({ status: 'completed' });
+  expect(fake.world.read('home/log')).not.toContain('Own');
+  expect(await fake.folder.git('log', '--all', '--format=%s', '--', 'token')).toBe('');
+});

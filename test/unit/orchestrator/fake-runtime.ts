@@ -154,7 +154,8 @@ async function fakeGit(folder: Folder): Promise<CodingAgent['git']> {
       return git.base;
     },
     advance: async () => undefined,
-    async sync() {
+    async sync({ discard = false } = {}) {
+      if (!discard) await folder.sh('git update-ref refs/ktrdr/rescue/own refs/own');
       await folder.git('update-ref', '-d', 'refs/own');
       git.base = await head();
     },
