@@ -55,12 +55,13 @@ function verification({ tasks }: Run): string[] {
     }
   }
   if (groups.size === 0) return ['No work has passed verification.'];
-  return [...groups].map(([list, names]) => {
+  const passes = [...groups].map(([list, names]) => {
     const gate = `For ${names.join(', ')}, the stack was brought up from that code and passed the gate`;
     return list
       ? `${gate}, and these checks passed:\n\n${list}`
       : `${gate}. **Only the gate was verified:** no \`checks:\` of \`ktrdr.yaml\` applied, so no tests were run.`;
   });
+  return [...passes, 'Any commit that an agent made on the way to these was not verified on its own.'];
 }
 
 function proofResult({ tasks, startingData, leftOut }: Run): string {

@@ -77,8 +77,8 @@ function describe(run: Run, task: Task, role: Attempt['role']): string {
 export function closeKilledAttempts(run: Run): void {
   for (const task of run.tasks) {
     const attempt = task.attempts.at(-1);
-    if (attempt?.outcome !== 'running') continue;
     undoPlanEdits(run, task);
+    if (attempt?.outcome !== 'running') continue;
     const transcript = attemptPath(run, task, 'log');
     const lastOutputMs = unlessMissing(() => statSync(transcript).mtimeMs) ?? 0;
     Object.assign(attempt, {

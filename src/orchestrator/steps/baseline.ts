@@ -9,18 +9,22 @@ import { describeCheck, firstLine, truncate } from '../record/format.ts';
 import type { Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
+import { guardingPlan } from './plan-guard.ts';
 
 const OUTPUT_CHARS = 3000;
 
 /** Runs the checks before the first agent, so that no agent is blamed for what was broken already. */
 export async function recordBaseline(context: Context, task: Task): Promise<void> {
   const { run, agent, operation } = context;
-  const results = await runChecks(agent, await readChecks(context), {
-    signal: operation.signal,
-    timeoutMs: timeLimits(run).timeoutMs,
-    keepGoing: true,
-    onCheck: (check) => beginStep(context, task, `Before the first task: checking ${firstLine(check)}`),
-  });
+  const checks = await readChecks(context);
+  const results = await guardingPlan(context, task, () =>
+    runChecks(agent, checks, {
+      signal: operation.signal,
+      timeoutMs: timeLimits(run).timeoutMs,
+      keepGoing: true,
+      onCheck: (check) => beginStep(context, task, `Before the first task: checking ${firstLine(check)}`),
+    }),
+  );
   run.baseline = results
     .filter(({ outcome }) => outcome !== 'passed')
     .map((result) => ({ ...result, output: truncate(result.output.trim(), OUTPUT_CHARS) }));

@@ -1,4 +1,5 @@
 // Reads an agent's work from the project's repository, where the agent can't change what git reports.
+
 import { basename, join } from 'node:path';
 import type { FilesSnapshot } from '../../agent/types.ts';
 import { blobSizes, changedFiles, type FileChange, forEachAddedLine, isFile } from '../../git/changes.ts';
@@ -13,6 +14,7 @@ import { byteSize } from '../../system/text.ts';
 import { needsApproval } from '../decide/protected-work.ts';
 import type { Failure, Task } from '../record/run.ts';
 import { assignmentOf, type Context, readChecks } from './context.ts';
+import { guardedFiles } from './plan-guard.ts';
 
 const LARGEST_FILE_BYTES = 10_000_000;
 const LISTED_FILES = 20;
@@ -23,17 +25,19 @@ const CREDENTIAL =
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(\s*$|\\n\w)|\b(AKIA(?!\w*EXAMPLE)[A-Z\d]{16}\b|gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{80}|glpat-[\w-]{20}|[sr]k_live_\w{24}|sk-(ant|proj)-[\w-]{80}|xox[bp]-\d{10,}-[\w-]{20})/;
 
 /**
- * Refuses files that must never enter history. If one of the agent's own commits has such a file, they are all
- * dropped, so that no ref keeps it and the work becomes one commit.
+ * Refuses files that must never enter history. If one of the agent's own commits has such a file or edits the plan,
+ * they are all dropped, so that no ref keeps it and the work becomes one commit.
  */
 export async function refuseUnfitFiles(
   context: Context,
+  task: Task,
   { commit }: FilesSnapshot,
 ): Promise<Failure | undefined> {
   const { sandbox, agent } = context;
   const problems = await unfitFiles(context, commit);
   for (const own of await commitsBetween(sandbox.gitDir, agent.git.base, commit)) {
-    if (own === commit || (await unfitFiles(context, own)).length === 0) continue;
+    if (own === commit) continue;
+    if ((await unfitFiles(context, own)).length === 0 && !(await editsPlan(context, task, own))) continue;
     await agent.git.sync({ discard: true });
     break;
   }
@@ -41,6 +45,16 @@ export async function refuseUnfitFiles(
   const advice = 'Delete each, take the secret out of it, or have git ignore it and stop tracking it.';
   const output = [...problems.slice(0, LISTED_FILES), '', advice].join('\n');
   return { kind: 'unfit-files', headline: `The work can't be committed: ${problems[0]}`, output };
+}
+
+/** The task may have begun with a plan that is not committed yet. Adding that is no edit. */
+async function editsPlan(context: Context, task: Task, commit: string): Promise<boolean> {
+  const { base } = context.agent.git;
+  const sinceBase = await changedFiles(context.sandbox, base, commit);
+  const sinceStart = await changedFiles(context.sandbox, task.start?.tree ?? base, commit);
+  return guardedFiles(context, task).some((file) =>
+    [sinceBase, sinceStart].every((changes) => changes.some(({ path }) => path === file)),
+  );
 }
 
 async function unfitFiles(context: Context, commit: string): Promise<string[]> {

@@ -1,5 +1,5 @@
 // An agent can write the plan and its documents where they are in its folder. What it does to them is undone after
-// each attempt, so no commit has it, and any edit that `resume` finds is a person's.
+// each attempt and each run of the checks, so no commit has it, and any edit that `resume` finds is a person's.
 import { existsSync, rmSync, unwatchFile, watchFile } from 'node:fs';
 import { dirname, join } from 'node:path';
 import {
@@ -63,13 +63,13 @@ export function undoPlanEdits(run: Run, task: Task): void {
     if (edited) writeAtomic(join(attemptPath(run, task, 'undone'), file), Buffer.from(edited, 'latin1'));
     rmSync(target, { recursive: true, force: true });
     writeAtomic(target, Buffer.from(original ?? '', 'latin1'), 0o644);
-    addWarning(task, `A change to ${file} while the agent worked was undone`);
+    addWarning(task, `A change to ${file} while an agent or a check ran was undone`);
   }
   rmSync(path);
 }
 
 /** A task may ask to edit a document. */
-function guardedFiles(context: Context, task: Task): string[] {
+export function guardedFiles(context: Context, task: Task): string[] {
   const { plan, sandbox } = context;
   const documents = plan.documents.filter(({ name }) => !mentions(assignmentOf(context, task), name));
   return planFilesInSandbox(sandbox, { ...plan, documents });

@@ -23,6 +23,7 @@ import { saveRun } from '../record/store.ts';
 import { requireBranch } from '../workspace/branch.ts';
 import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
 import { refuseUnfitFiles, unapprovedWork } from './inspect.ts';
+import { guardingPlan } from './plan-guard.ts';
 import { refreshStack, waitOut } from './stack.ts';
 import { withTick } from './tick.ts';
 
@@ -107,7 +108,7 @@ async function verifyUntilStable(
   for (let round = 1; ; round++) {
     attempt.tree = files.tree;
     const failure =
-      (await emptyClaim(context, task, attempt, ticked)) ?? (await refuseUnfitFiles(context, files));
+      (await emptyClaim(context, task, attempt, ticked)) ?? (await refuseUnfitFiles(context, task, files));
     if (failure) return { failure };
     const verdict = await retryingChecks(context, task, () =>
       verifyTree(context, task, files.tree, task.checkpoint),
@@ -209,12 +210,14 @@ export async function verifyTree(
     return failed('check', "The project's packages could not be installed", error.output);
   if (error) return failed('stack', 'The stack could not be started', error.output);
 
-  const results = await runChecks(context.agent, checks, {
-    signal: operation.signal,
-    timeoutMs: timeLimits(run).timeoutMs,
-    once: true,
-    onCheck: (check) => beginStep(context, task, `${nameOf(task)}: checking ${firstLine(check)}`),
-  });
+  const results = await guardingPlan(context, task, () =>
+    runChecks(context.agent, checks, {
+      signal: operation.signal,
+      timeoutMs: timeLimits(run).timeoutMs,
+      once: true,
+      onCheck: (check) => beginStep(context, task, `${nameOf(task)}: checking ${firstLine(check)}`),
+    }),
+  );
   const failedCheck = results.find(hasFailed);
   if (failedCheck)
     return { ...(await failed('check', describeCheck(failedCheck), failedCheck.output)), failedCheck };

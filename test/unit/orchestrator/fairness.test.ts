@@ -126,3 +126,15 @@ test('no ref keeps a commit with a rejected secret', async () => {
   expect(fake.world.read('home/log')).not.toContain('Own');
   expect(await fake.folder.git('log', '--all', '--format=%s', '--', 'token')).toBe('');
 });
+
+test("neither a check nor an agent's own commit gets an edit of the plan into history", async () => {
+  const fake = await fakeRun(
+    ONE_TASK,
+    [`echo Edited >> plan.md; touch one; ${COMMIT}`],
+    ['echo Edited >> plan.md'],
+  );
+  const run = await fake.start();
+  expect(await fake.commits()).toEqual(['Task 1: One']);
+  expect(await fake.folder.git('show', 'HEAD:plan.md')).not.toContain('Edited');
+  expect(readFileSync(run.report, 'utf8')).toContain('not verified on its own');
+});
