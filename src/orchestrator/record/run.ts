@@ -33,6 +33,8 @@ export interface Run {
   leftOut?: string[];
   /** The checks that didn't simply pass before the first task. Unset until they have run. */
   baseline?: CheckResult[];
+  /** The new files that those checks wrote, and that git doesn't ignore. */
+  checkOutput?: string[];
   /** The services that were jobs before the first task. The gate waits for them to end. */
   jobs?: string[];
   approvedStack?: StackFingerprint;

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type CheckResult, missingIn, runChecks } from '../../agent/checks.ts';
+import { changedFiles } from '../../git/changes.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
 import { mentions } from '../decide/protected-work.ts';
 import { asksToAdd, pathsIn } from '../decide/red-checks.ts';
-import { describeCheck, firstLine, truncate } from '../record/format.ts';
-import type { Task } from '../record/run.ts';
+import { describeCheck, firstLine, listFiles, truncate } from '../record/format.ts';
+import { addWarning, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
 import { guardingPlan } from './plan-guard.ts';
@@ -17,6 +18,7 @@ const OUTPUT_CHARS = 3000;
 export async function recordBaseline(context: Context, task: Task): Promise<void> {
   const { run, agent, operation } = context;
   const checks = await readChecks(context);
+  const tree = checks.length > 0 ? await agent.git.tree() : undefined;
   const results = await guardingPlan(context, task, () =>
     runChecks(agent, checks, {
       signal: operation.signal,
@@ -25,6 +27,7 @@ export async function recordBaseline(context: Context, task: Task): Promise<void
       onCheck: (check) => beginStep(context, task, `Before the first task: checking ${firstLine(check)}`),
     }),
   );
+  if (tree) await noteWrittenFiles(context, task, tree);
   run.baseline = results
     .filter(({ outcome }) => outcome !== 'passed')
     .map((result) => ({ ...result, output: truncate(result.output.trim(), OUTPUT_CHARS) }));
@@ -34,6 +37,14 @@ export async function recordBaseline(context: Context, task: Task): Promise<void
     notice(operation, { code: 'check-not-passing', subject: result.check, message });
   }
   saveRun(run);
+}
+
+/** They aren't deleted: the checks would write them again, and a running service may have written some. */
+async function noteWrittenFiles({ run, sandbox, agent }: Context, task: Task, tree: string): Promise<void> {
+  const changes = await changedFiles(sandbox, tree, await agent.git.tree());
+  run.checkOutput = changes.filter(({ before }) => !before).map(({ path }) => path);
+  const edited = changes.filter(({ before }) => before).map(({ path }) => path);
+  if (edited.length > 0) addWarning(task, `Before it began, the checks changed ${listFiles(edited)}`);
 }
 
 /** A check may be a script that a task is to write. */

@@ -11,7 +11,7 @@ import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { realSecrets } from '../../sandbox/trust/secrets/mask.ts';
 import { readText, unlessUnreadable } from '../../system/files.ts';
 import { byteSize } from '../../system/text.ts';
-import { needsApproval } from '../decide/protected-work.ts';
+import { mentions, needsApproval } from '../decide/protected-work.ts';
 import type { Failure, Task } from '../record/run.ts';
 import { assignmentOf, type Context, readChecks } from './context.ts';
 import { guardedFiles } from './plan-guard.ts';
@@ -34,10 +34,11 @@ export async function refuseUnfitFiles(
   { commit }: FilesSnapshot,
 ): Promise<Failure | undefined> {
   const { sandbox, agent } = context;
-  const problems = await unfitFiles(context, commit);
+  const problems = await unfitFiles(context, task, commit);
   for (const own of await commitsBetween(sandbox.gitDir, agent.git.base, commit)) {
     if (own === commit) continue;
-    if ((await unfitFiles(context, own)).length === 0 && !(await editsPlan(context, task, own))) continue;
+    if ((await unfitFiles(context, task, own)).length === 0 && !(await editsPlan(context, task, own)))
+      continue;
     await agent.git.sync({ discard: true });
     break;
   }
@@ -57,7 +58,7 @@ async function editsPlan(context: Context, task: Task, commit: string): Promise<
   );
 }
 
-async function unfitFiles(context: Context, commit: string): Promise<string[]> {
+async function unfitFiles(context: Context, task: Task, commit: string): Promise<string[]> {
   const { sandbox, agent } = context;
   const changes = (await changedFiles(sandbox, agent.git.base, commit)).filter(({ after }) => isFile(after));
   const versions = changes.flatMap(({ before, after }) => [before, after].filter(isFile));
@@ -87,7 +88,10 @@ async function unfitFiles(context: Context, commit: string): Promise<string[]> {
     if (envFiles.some(({ assignments }) => assignments.has(line.trim())))
       copiedLines.set(path, (copiedLines.get(path) ?? new Set<string>()).add(line.trim()));
   });
+  const checkOutput = new Set(context.run.checkOutput);
   for (const path of added) {
+    if (checkOutput.has(path) && !mentions(assignmentOf(context, task), path))
+      problems.set(path, `${path} is written by the checks, so git must ignore it`);
     const copied = copiedLines.get(path);
     const original = envFiles.find(({ assignments }) => [...assignments].every((line) => copied?.has(line)));
     if (Object.hasOwn(sandbox.copied, path)) problems.set(path, `${path} is one of the user's ignored files`);

@@ -4,7 +4,7 @@ import { hasFailed } from '../../agent/checks.ts';
 import type { CodingAgent } from '../../agent/types.ts';
 import { deferredChecks } from '../decide/red-checks.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import { describeCheck } from '../record/format.ts';
+import { describeCheck, listFiles } from '../record/format.ts';
 import {
   type Attempt,
   allAttempts,
@@ -38,6 +38,7 @@ export function promptFor(input: PromptInput): string {
     stack(agent),
     verification(run.checks.filter((check) => !deferred.has(check))),
     ...alreadyFailing(run, deferred),
+    checkOutput(run),
     ...answers(task),
     lastAttempt(task),
     agent.adapter === 'command' ? VERDICT_BY_EXIT_STATUS : VERDICT,
@@ -119,6 +120,11 @@ function alreadyFailing(run: Run, deferred: Map<string, Task>): string[] {
     const fact = `${describeCheck(result)} before any task began. ${duty}`;
     return tagged('already-failing', `${fact}\n\n${result.output}`);
   });
+}
+
+function checkOutput(run: Run): string {
+  if (!run.checkOutput?.length || allAttempts(run).some(({ outcome }) => outcome === 'passed')) return '';
+  return `The checks write files that must not be committed. Have git ignore them: ${listFiles(run.checkOutput)}`;
 }
 
 function answers({ attempts }: Task): string[] {

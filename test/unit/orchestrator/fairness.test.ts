@@ -138,3 +138,9 @@ test("neither a check nor an agent's own commit gets an edit of the plan into hi
   expect(await fake.folder.git('show', 'HEAD:plan.md')).not.toContain('Edited');
   expect(readFileSync(run.report, 'utf8')).toContain('not verified on its own');
 });
+
+test('a file that the checks wrote before the first task is not committed', async () => {
+  const fake = await fakeRun(ONE_TASK, ['touch one', 'echo junit.xml > .gitignore'], ['touch junit.xml']);
+  expect((await fake.start()).tasks[0]).toMatchObject({ attempts: 2, files: ['.gitignore', 'one'] });
+  expect(fake.prompts[0]).toContain('Have git ignore them: junit.xml');
+});
