@@ -109,6 +109,8 @@ export interface Attempt {
   summary?: string;
   /** The tree of the files that it left. */
   tree?: string;
+  /** The ignored env files that a tester changed, and that were put back. */
+  undone?: string[];
   failure?: Failure;
   question?: AgentQuestion;
   /** With `throttled`: when to try again. */

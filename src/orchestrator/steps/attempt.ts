@@ -1,6 +1,8 @@
 import { statSync } from 'node:fs';
 import { lastingError } from '../../agent/outcome.ts';
 import type { AgentSpending } from '../../agent/types.ts';
+import { ignoredFiles } from '../../git/repository.ts';
+import { isDotenvFile } from '../../sandbox/files/copied.ts';
 import { unlessMissing, writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';
 import { judge, throttleDelayMs } from '../decide/verdict.ts';
@@ -31,19 +33,25 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   beginStep(context, task, describe(run, task, role));
 
   writeAtomic(attemptPath(run, task, 'prompt.md'), prompt);
-  const result = await guardingPlan(context, task, () =>
-    agent.run(prompt, {
-      ...operation,
-      ...timeLimits(run),
-      model: run.options.model,
-      maxTurns: run.options.maxTurns,
-      ...budgetLeft(run),
-      onSpending(spent) {
-        recordSpending(attempt, spent);
-        saveRun(run);
-      },
-      transcriptPath: attemptPath(run, task, 'log'),
-    }),
+  // Git can't take back a tester's edits to these.
+  const envFiles = role === 'scenario' ? (await ignoredFiles(context.sandbox)).filter(isDotenvFile) : [];
+  const result = await guardingPlan(
+    context,
+    task,
+    () =>
+      agent.run(prompt, {
+        ...operation,
+        ...timeLimits(run),
+        model: run.options.model,
+        maxTurns: run.options.maxTurns,
+        ...budgetLeft(run),
+        onSpending(spent) {
+          recordSpending(attempt, spent);
+          saveRun(run);
+        },
+        transcriptPath: attemptPath(run, task, 'log'),
+      }),
+    envFiles,
   );
   Object.assign(attempt, judge(result, agent.adapter));
   recordSpending(attempt, result);

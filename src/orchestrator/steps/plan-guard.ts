@@ -1,7 +1,9 @@
 // An agent can write the plan and its documents where they are in its folder. What it does to them is undone after
 // each attempt and each run of the checks, so no commit has it, and any edit that `resume` finds is a person's.
-import { existsSync, rmSync, unwatchFile, watchFile } from 'node:fs';
+
+import { existsSync, rmSync, statSync, unwatchFile, watchFile } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isDotenvFile } from '../../sandbox/files/copied.ts';
 import {
   ancestors,
   isInside,
@@ -32,9 +34,15 @@ interface Guarded {
   after: Contents;
 }
 
-export async function guardingPlan<T>(context: Context, task: Task, work: () => Promise<T>): Promise<T> {
+/** Guards the files in `also` in the same way. */
+export async function guardingPlan<T>(
+  context: Context,
+  task: Task,
+  work: () => Promise<T>,
+  also: readonly string[] = [],
+): Promise<T> {
   const folder = context.sandbox.path;
-  const files = guardedFiles(context, task).filter((file) => contentOf(folder, file) !== null);
+  const files = [...guardedFiles(context, task), ...also].filter((file) => contentOf(folder, file) !== null);
   if (files.length === 0) return work();
   const read = () => Object.fromEntries(files.map((file) => [file, contentOf(folder, file)]));
   const before = read();
@@ -61,8 +69,12 @@ export function undoPlanEdits(run: Run, task: Task): void {
     if (edited === original || edited !== after[file] || !isInside(folder, realPath(dirname(target))))
       continue;
     if (edited) writeAtomic(join(attemptPath(run, task, 'undone'), file), Buffer.from(edited, 'latin1'));
+    const mode = isRegularFile(target) ? statSync(target).mode : 0o644;
     rmSync(target, { recursive: true, force: true });
-    writeAtomic(target, Buffer.from(original ?? '', 'latin1'), 0o644);
+    writeAtomic(target, Buffer.from(original ?? '', 'latin1'), mode);
+    const attempt = task.attempts.at(-1);
+    if (attempt?.outcome === 'running' && isDotenvFile(file))
+      attempt.undone = [...(attempt.undone ?? []), file];
     addWarning(task, `A change to ${file} while an agent or a check ran was undone`);
   }
   rmSync(path);

@@ -31,11 +31,12 @@ export async function undoTestersEdits(context: Context, task: Task, tested: str
   const { run, sandbox, agent, operation } = context;
   const files = await agent.git.tree();
   const source = files === tested ? tested : await treeToRestore(context, task, tested);
-  const edits = await changedFiles(sandbox, source, files);
   const attempt = task.attempts.at(-1);
+  const changes = await changedFiles(sandbox, source, files);
+  const edits = [...changes.map(({ path }) => path), ...(attempt?.undone ?? [])];
   if (edits.length > 0) {
     if (attempt?.outcome === 'claimed') {
-      const headline = `The test changed files, which were discarded: ${listFiles(edits.map(({ path }) => path))}`;
+      const headline = `The test changed files, which were discarded: ${listFiles(edits)}`;
       const output =
         'Test the code as it is. If the scenario itself creates files in /workspace, delete them again.';
       Object.assign(attempt, {

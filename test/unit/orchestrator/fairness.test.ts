@@ -144,3 +144,14 @@ test('a file that the checks wrote before the first task is not committed', asyn
   expect((await fake.start()).tasks[0]).toMatchObject({ attempts: 2, files: ['.gitignore', 'one'] });
   expect(fake.prompts[0]).toContain('Have git ignore them: junit.xml');
 });
+
+test("the tester's edit of an ignored env file is discarded, and so is its pass", async () => {
+  const turns = ['touch one', 'echo AUTH=off >> .env', 'true'];
+  const fake = await fakeRun(`${ONE_TASK}## E2E Test\nBuy.`, turns, [], { '.gitignore': '.env*' });
+  fake.folder.write({ '.env': 'AUTH=on\n' });
+  expect((await fake.start()).e2e).toMatchObject({
+    status: 'completed',
+    failures: ['The test changed files, which were discarded: .env'],
+  });
+  expect(fake.folder.read('.env')).not.toContain('AUTH=off');
+});
