@@ -36,9 +36,12 @@ export async function refuseUnfitFiles(
   const { sandbox, agent } = context;
   const problems = await unfitFiles(context, task, commit);
   for (const own of await commitsBetween(sandbox.gitDir, agent.git.base, commit)) {
-    if (own === commit) continue;
-    if ((await unfitFiles(context, task, own)).length === 0 && !(await editsPlan(context, task, own)))
-      continue;
+    // The snapshot may itself be the agent's last commit. Its plan has our tick.
+    const isUnfit =
+      own === commit
+        ? problems.length > 0
+        : (await unfitFiles(context, task, own)).length > 0 || (await editsPlan(context, task, own));
+    if (!isUnfit) continue;
     await agent.git.sync({ discard: true });
     break;
   }
