@@ -18,7 +18,7 @@ import {
   stackVariables,
 } from './container/environment.ts';
 import { homeFiles, trustingHost } from './container/home.ts';
-import { defaultImage, ensureImage, missingPrograms } from './container/image.ts';
+import { ensureImage, missingPrograms } from './container/image.ts';
 import { launch } from './container/launch.ts';
 import { agentPath, INSIDE, updateHosts } from './container/mounts.ts';
 import { copyOwnFiles } from './container/own-files.ts';
@@ -26,7 +26,7 @@ import type { Processes } from './container/processes.ts';
 import { PrivateGit } from './git/private-git.ts';
 import { briefing } from './kinds/briefing.ts';
 import type { Kind, Place } from './kinds/kind.ts';
-import { accessOf, assertConfigured, chooseKind } from './kinds/kinds.ts';
+import { accessOf, assertConfigured, chooseKind, defaultImage } from './kinds/kinds.ts';
 import type { ModelAccess } from './models/access.ts';
 import { LOCALHOST } from './relay/addresses.ts';
 import { Meter } from './relay/meter.ts';

@@ -1,6 +1,6 @@
 // Checks of what agents and plans need. None of them fails a user who only wants sandboxes.
-import { agentOfImage, defaultImage } from '../agent/container/image.ts';
-import { accessOf, assertConfigured, chooseKind } from '../agent/kinds/kinds.ts';
+import { agentOfImage } from '../agent/container/image.ts';
+import { accessOf, assertConfigured, chooseKind, defaultImage } from '../agent/kinds/kinds.ts';
 import { imageId } from '../docker/images.ts';
 import { AGENT_KINDS } from '../project/agent-kinds.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../project/settings.ts';

@@ -4,11 +4,8 @@ import { AGENT_KINDS, type AgentKindName } from '../../project/agent-kinds.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { type Operation, progress } from '../../system/operation.ts';
-import type { Kind } from '../kinds/kind.ts';
-import { chooseKind, DEFAULT_KIND, KINDS } from '../kinds/kinds.ts';
+import { chooseKind, DEFAULT_KIND, defaultImage, KINDS } from '../kinds/kinds.ts';
 import dockerfile from './Dockerfile?raw';
-
-const DEFAULT_IMAGE = 'ktrdr-coding-agent';
 
 export interface AgentImageOptions extends Operation {
   engine?: Engine;
@@ -22,11 +19,6 @@ export interface AgentImageOptions extends Operation {
   base?: string;
   /** False fetches everything again. */
   cache?: boolean;
-}
-
-/** Each agent has an image of its own, as each is hundreds of megabytes. They share all other layers. */
-export function defaultImage(kind: Kind): string {
-  return kind === DEFAULT_KIND || !kind.install ? DEFAULT_IMAGE : `${DEFAULT_IMAGE}-${kind.program}`;
 }
 
 /** The agent whose default image has this name, if any. */

@@ -34,3 +34,9 @@ export function assertConfigured(kind: Kind, access: readonly ModelAccess[]): vo
     hint: credentialHint(kind.apis),
   });
 }
+
+/** Each agent has an image of its own, as each is hundreds of megabytes. They share all other layers. */
+export function defaultImage(kind: Kind): string {
+  const suffix = kind === DEFAULT_KIND || !kind.install ? '' : `-${kind.program}`;
+  return `ktrdr-coding-agent${suffix}`;
+}

@@ -115,7 +115,7 @@ test('three tasks become commits, through a question, a false claim, a kill, a b
   expect(await shop.git('rev-parse', 'main')).toBe(main);
   expect(await shop.at(run.path).git('status', '--porcelain')).toBe('');
   expect(await shop.docker('ps', '--format={{.Names}}', `--filter=name=${run.sandboxId}`)).toMatch(
-    /^(\S+-(api|worker|db)-1\n?){3}$/,
+    /^(\S+(-(api|worker|db)-1|_ktrdr-router)\n?){4}$/,
   );
   expect(readFileSync(run.report, 'utf8')).toContain(
     `| completed | ${run.tasks[1]?.commit?.slice(0, 7)} | gate, 1 check | 2 |`,

@@ -104,7 +104,7 @@ test('a first night on an app that reads its keys at boot: it runs on placeholde
   expect((await sandbox.ktrdrOk(['sandbox', 'list'])).stdout).toContain('running, untrusted');
   const declined = await sandbox.ktrdr(['sandbox', 'trust'], { env, input: 'n\n' });
   expect(declined.stderr).toMatch(
-    /Commits:\n.*Task 1[^]*A one\n  A two\nIgnored files.*\n  \.env\n[^]*Aborted/,
+    /Commits:\n.*Task 1[^]*A one\n  M plan\.md\n  A two\nIgnored files.*\n  \.env\n[^]*Aborted/,
   );
   expect(sandbox.read('.env')).not.toContain(REAL);
   expect((await sandbox.ktrdrOk(['sandbox', 'trust', '--force', '--json'], { env })).json).toMatchObject({
