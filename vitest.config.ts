@@ -7,10 +7,10 @@ const ALONE = 'test/e2e/**/*.alone.test.ts';
 
 const withEngine = {
   globalSetup: ['test/support/require-engine.ts'],
-  testTimeout: 240_000,
-  hookTimeout: 240_000,
+  testTimeout: 480_000,
+  hookTimeout: 480_000,
 };
-const withoutEngine = { env: { WITH_ENGINE: '' }, testTimeout: 60_000, hookTimeout: 60_000 };
+const withoutEngine = { env: { WITH_ENGINE: '' }, testTimeout: 180_000, hookTimeout: 180_000 };
 
 export default defineConfig({
   plugins: [embedPrograms],

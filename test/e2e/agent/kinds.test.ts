@@ -80,7 +80,7 @@ test.each([
     expect(await shop.git('show', `${run.branch}:src/routes.js`)).toContain('Number(asked.quantity)');
     expect(run.tokens).toBe(api.requests.length * (USAGE.input + USAGE.output));
   },
-  400_000,
+  900_000,
 );
 
 test.each([

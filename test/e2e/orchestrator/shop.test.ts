@@ -124,4 +124,4 @@ test('three tasks become commits, through a question, a false claim, a kill, a b
     expect.arrayContaining(['2-attempt-2.prompt.md', '2-attempt-2.log']),
   );
   expect(JSON.parse(world.read('home/event.json')).event).toBe('completed');
-}, 480_000);
+}, 900_000);

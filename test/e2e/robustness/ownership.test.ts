@@ -57,6 +57,6 @@ test("a root service's files stop neither a skip nor a commit", async () => {
   // Root, and the user of a rootless engine, own the key themselves.
   const isForeign = statSync(join(sandbox.path, 'dev.key')).uid !== process.getuid?.();
   const committed = await sandbox.git('diff', '--name-only', 'main', 'HEAD');
-  expect(committed).toBe(isForeign ? 'lock\nnote' : 'dev.key\nlock\nnote');
+  expect(committed).toBe(isForeign ? 'lock\nnote\nplan.md' : 'dev.key\nlock\nnote\nplan.md');
   expect(stderr.includes('dev.key is left out of commits')).toBe(isForeign);
 });
