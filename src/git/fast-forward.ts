@@ -37,6 +37,10 @@ export function treeOf(gitDir: string, commit: string): Promise<string> {
   return git({ gitDir }, ['rev-parse', '--verify', `${commit}^{tree}`]);
 }
 
+export async function hasObject(gitDir: string, id: string): Promise<boolean> {
+  return (await tryGit({ gitDir }, ['cat-file', '-e', id])).status === 0;
+}
+
 export interface Author {
   name: string;
   email: string;

@@ -1,5 +1,6 @@
 import { checkName } from '../../agent/checks.ts';
 import type { AgentEvent, AgentStartOptions, CodingAgent } from '../../agent/types.ts';
+import { hasObject } from '../../git/fast-forward.ts';
 import type { Check } from '../../project/settings.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
@@ -54,6 +55,15 @@ export async function readChecks({ run, sandbox }: Pick<Context, 'run' | 'sandbo
   const { checks } = await trustedSettingsOf(sandbox);
   run.checks = checks.map(checkName);
   return checks;
+}
+
+/**
+ * The files that a task began with, for git on the host to read. No ref holds their tree, so git may have pruned it,
+ * and a run of format version 1 kept it only in the agent's git.
+ */
+export async function startingFiles({ sandbox, agent }: Context, { start }: Task): Promise<string> {
+  if (!start) return agent.git.base;
+  return (await hasObject(sandbox.gitDir, start.tree)) ? start.tree : start.commit;
 }
 
 /** The task's own title and text. A fix has none. */

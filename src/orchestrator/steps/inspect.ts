@@ -13,7 +13,7 @@ import { readText, unlessUnreadable } from '../../system/files.ts';
 import { byteSize } from '../../system/text.ts';
 import { mentions, needsApproval } from '../decide/protected-work.ts';
 import type { Failure, Task } from '../record/run.ts';
-import { assignmentOf, type Context, readChecks } from './context.ts';
+import { assignmentOf, type Context, readChecks, startingFiles } from './context.ts';
 import { guardedFiles } from './plan-guard.ts';
 
 const LARGEST_FILE_BYTES = 10_000_000;
@@ -55,7 +55,7 @@ export async function refuseUnfitFiles(
 async function editsPlan(context: Context, task: Task, commit: string): Promise<boolean> {
   const { base } = context.agent.git;
   const sinceBase = await changedFiles(context.sandbox, base, commit);
-  const sinceStart = await changedFiles(context.sandbox, task.start?.tree ?? base, commit);
+  const sinceStart = await changedFiles(context.sandbox, await startingFiles(context, task), commit);
   return guardedFiles(context, task).some((file) =>
     [sinceBase, sinceStart].every((changes) => changes.some(({ path }) => path === file)),
   );

@@ -21,7 +21,7 @@ import {
 } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { requireBranch } from '../workspace/branch.ts';
-import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
+import { beginStep, type Context, readChecks, startingFiles, timeLimits } from './context.ts';
 import { refuseUnfitFiles, unapprovedWork } from './inspect.ts';
 import { guardingPlan } from './plan-guard.ts';
 import { refreshStack, waitOut } from './stack.ts';
@@ -147,7 +147,11 @@ async function emptyClaim(
     (await changedFiles(context.sandbox, from, tree)).map(({ path }) => path);
   // What a person has committed since the task began is not its work.
   const uncommitted = new Set(await changedSince(await baseOfWork(context, attempt)));
-  if ((await changedSince(task.start.tree)).some((path) => path !== ticked && uncommitted.has(path)))
+  if (
+    (await changedSince(await startingFiles(context, task))).some(
+      (path) => path !== ticked && uncommitted.has(path),
+    )
+  )
     return undefined;
   const headline = 'The agent said that it was done, but changed no file';
   return { kind: 'no-change', headline, output: summary };
