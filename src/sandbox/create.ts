@@ -121,6 +121,8 @@ async function make(location: Sandbox, request: Request): Promise<Sandbox> {
     });
   } catch (error) {
     await undoAfterFailure(readRecord(blank.id) ?? blank, request);
+    // Ctrl-C also reaches the programs that we run, and their failure is only its effect.
+    request.signal?.throwIfAborted();
     throw error;
   }
 }

@@ -65,3 +65,11 @@ export function inWords(event: ProgressEvent): string {
   if (event.type === 'service') return `${event.service}: ${event.state}`;
   return event.type === 'output' ? event.line : event.message;
 }
+
+/** Like `Promise.all`, but it waits for all to end, so that none still writes while a failure is being undone. */
+export async function allEnded<T extends readonly unknown[] | []>(
+  work: T,
+): Promise<{ -readonly [Index in keyof T]: Awaited<T[Index]> }> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}

@@ -16,7 +16,7 @@ import {
   writeAtomic,
   writeIfChanged,
 } from '../../system/files.ts';
-import type { Operation } from '../../system/operation.ts';
+import { allEnded, type Operation } from '../../system/operation.ts';
 import type { Finding } from '../overlay/draft.ts';
 import { ENV_FILE, hasFolder, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
 import { isUntrusted } from '../record/trust.ts';
@@ -62,7 +62,7 @@ export async function prepareRewriter(
   operation: Operation,
 ): Promise<Rewriter> {
   const earlier = storedRules(sandbox);
-  const [listing, chooseFiles] = await Promise.all([
+  const [listing, chooseFiles] = await allEnded([
     listCheckout(sandbox, settings),
     installFilter(sandbox, program, operation),
   ]);
@@ -112,7 +112,7 @@ export async function listCheckout(
   // A new worktree has only what git and we have put there, which spares two walks through its folders.
   const isNew = sandbox.pending?.verb === 'create';
   const globs = rewrite.flatMap((pattern) => [pattern, join(pattern, '**')]);
-  const [visible, ignored, ...chosen] = await Promise.all([
+  const [visible, ignored, ...chosen] = await allEnded([
     listFiles(sandbox, ['--cached', '--deduplicate', ...(isNew ? [] : ['--others', '--exclude-standard'])]),
     isNew ? [] : ignoredFiles(sandbox),
     ...(globs.length > 0 ? [trackedFiles(sandbox, globs), ignoredFiles(sandbox, globs)] : []),

@@ -1,7 +1,7 @@
 // Writes what a planned stack means for the sandbox's folder: `.env.sandbox`, the block in `.env`, and the rewritten files.
 import { relative } from 'node:path';
 import type { Settings } from '../../project/settings.ts';
-import type { Operation } from '../../system/operation.ts';
+import { allEnded, type Operation } from '../../system/operation.ts';
 import { writeDotenvBlock, writeEnvFile } from '../files/env-file.ts';
 import { kindOf } from '../files/filter/rules.ts';
 import { rulesFor } from '../files/rewrite-rules.ts';
@@ -32,7 +32,7 @@ export async function openStackFiles(
   options: Operation & { searchSources: boolean },
 ): Promise<StackFiles> {
   const preparing = prepareRewriter(known, settings, options);
-  const [rewriter, dotenvs, matches] = await Promise.all([
+  const [rewriter, dotenvs, matches] = await allEnded([
     preparing,
     // A link has become a file by then.
     preparing.then(() => writableDotenvs(known)),

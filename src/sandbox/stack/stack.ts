@@ -48,6 +48,7 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
   const opening = openFiles(known, settings, options);
   // Neither may still be at work when the other's failure undoes a `create`.
   await Promise.allSettled([resolving, opening]);
+  options.signal?.throwIfAborted();
   let source = await resolving;
   const files = await opening;
   const reserved = await reserve(known, { ...options, settings, source }, options);

@@ -26,7 +26,7 @@ describe.each(WAYS)('after $signal at any step', (way) => {
     for (; ; at++) {
       const create = await interrupted(world, project, CREATE, { ...way, at });
       if (way.signal === 'SIGINT' && create.status !== 0) {
-        expect(create.status, create.step).toBe(130);
+        expect(create.status, `${create.step}\n${create.stderr}`).toBe(130);
         expect(tracesOf(world, project), create.step).toEqual([]);
         expect(await project.git('branch', '--list', ID), create.step).toBe('');
       }
