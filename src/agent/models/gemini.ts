@@ -39,7 +39,8 @@ export const gemini: ModelApi = {
     return {
       input: Math.max(0, promptTokenCount + toolUsePromptTokenCount - cacheRead),
       cacheRead,
-      output: (used.candidatesTokenCount ?? 0) + (used.thoughtsTokenCount ?? 0),
+      // The events before a stream's last may count only the prompt.
+      output: (used.candidatesTokenCount ?? 0) + (used.thoughtsTokenCount ?? 0) || undefined,
     };
   },
   spendingCap: /exceeded its monthly spending cap|prepayment credits are depleted|BILLING_DISABLED/i,

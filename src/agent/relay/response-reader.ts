@@ -38,20 +38,21 @@ export class ResponseReader {
 
   /**
    * The counts come last, so a response that was cut off has none, though it is billed. Some local
-   * servers send none either. What is missing is estimated from the length of the text.
+   * servers send none either, or only zeros. What is missing is estimated from the length of the text.
    */
   end(requestChars: number): { usage: Usage; isEstimate: boolean } {
     // Without `alt=sse`, Gemini streams a JSON list.
     const { whole } = parseObject(`{"whole":${this.#body}}`) ?? {};
     for (const event of [whole].flat()) this.#read(isObject(event) ? event : undefined);
-    const { input, output } = this.#reported;
+    const reported = Object.values(this.#reported).some(Boolean) ? this.#reported : {};
+    const { input, output } = reported;
     const estimate = (chars: number) => Math.ceil(chars / CHARS_PER_TOKEN);
-    const generated = this.#generatedChars + this.#body.length;
+    const generated = this.#isStream ? this.#generatedChars : this.#body.length;
     // A request that was turned down before any output isn't billed.
     const read = this.error && generated === 0 ? 0 : requestChars;
     const usage = {
       ...NOTHING,
-      ...this.#reported,
+      ...reported,
       input: input ?? estimate(read),
       output: output ?? estimate(generated),
     };
@@ -66,9 +67,15 @@ export class ResponseReader {
     const counts = Object.entries(this.#api.usageIn(event) ?? {}).filter(([, count]) => count !== undefined);
     Object.assign(this.#reported, Object.fromEntries(counts));
     this.error ??= errorInStream(event);
-    const choices: unknown[] = Array.isArray(event.choices) ? event.choices : [event];
-    for (const choice of choices) this.#generatedChars += isObject(choice) ? textLength(choice.delta) : 0;
+    this.#generatedChars += textLength(generatedIn(event));
   }
+}
+
+/** What one event of a stream adds to the answer. Gemini has `candidates` where Chat Completions has `choices`. */
+function generatedIn(event: Json): unknown[] {
+  const listed = event.choices ?? event.candidates;
+  const choices: unknown[] = Array.isArray(listed) ? listed : [event];
+  return choices.filter(isObject).map(({ delta, content }) => (isObject(content) ? content.parts : delta));
 }
 
 function textLength(value: unknown): number {

@@ -219,6 +219,24 @@ describe('the meter', () => {
     });
   });
 
+  const said = 'x'.repeat(400);
+  const candidates = [{ content: { role: 'model', parts: [{ text: said }] } }];
+  test.each([
+    ['openai', stream({ choices: [{ delta: { content: said } }] })],
+    [
+      'openai',
+      stream({ choices: [{ delta: { content: said } }], usage: { prompt_tokens: 0, completion_tokens: 0 } }),
+    ],
+    ['anthropic', stream({ delta: { text: said } }, { usage: { input_tokens: 0, output_tokens: 0 } })],
+    ['gemini', stream({ candidates })],
+    ['gemini', stream({ candidates, usageMetadata: { promptTokenCount: 150 } })],
+  ] as const)('estimates a response of %s whose counts are missing or zero (%#)', async (name, respond) => {
+    const { gateway, post } = await gatewayTo(APIS[name], respond);
+    await post();
+    expect(gateway.meter.spent).toMatchObject({ tokens: { output: 100 }, estimated: true });
+    expect(gateway.meter.spent.tokens?.input).toBeGreaterThan(0);
+  });
+
   test('a streamed chat completion is asked for its usage', async () => {
     const { seen, post } = await gatewayTo(openai);
     await post({ stream: true }, '/v1/chat/completions');
