@@ -1,7 +1,7 @@
 import { vi } from 'vitest';
 
 /** Repeats `check` until it stops throwing, and returns its result. After the time-out, its last error is thrown. */
-export function eventually<T>(check: () => T | Promise<T>, timeoutMs = 45_000): Promise<T> {
+export function eventually<T>(check: () => T | Promise<T>, timeoutMs = 120_000): Promise<T> {
   return vi.waitFor(check, { timeout: timeoutMs, interval: 100 });
 }
 

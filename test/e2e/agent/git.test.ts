@@ -212,14 +212,13 @@ test('a new container carries on from waiting commits, repairs .git, and outlive
   expect(sandbox.read('.git')).toBe(dotGit);
   await second.git.advance();
   await inside(second, 'rm -rf /git/*');
+  await second.stop();
   rmSync(`${sandbox.path}/.git`);
   await sandbox.git('init', '--quiet');
-  await second.stop();
-  expect(sandbox.read('.git')).toBe(dotGit);
 
-  expect(await inside(await agentFor(sandbox), 'git status --porcelain; git log -1 --format=%s')).toBe(
-    'Waiting',
-  );
+  const third = await agentFor(sandbox);
+  expect(sandbox.read('.git')).toBe(dotGit);
+  expect(await inside(third, 'git status --porcelain; git log -1 --format=%s')).toBe('Waiting');
 });
 
 test('in an adopted shallow clone with a submodule, owned by an ordinary user', async () => {

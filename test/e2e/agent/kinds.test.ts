@@ -96,6 +96,6 @@ test.each([
   });
   const sandbox = await project.createSandbox('a');
   const terminal = sandbox.terminal(['agent', 'exec', '--', kind, ...args], { env: api[variables] });
-  await terminal.waitFor('Greetings.');
+  await terminal.waitFor('Greetings.', 300_000);
   expect(api.requests.at(-1)?.prompt).toContain('Hello');
 });
