@@ -22,7 +22,9 @@ export interface CodingAgent {
 }
 
 /** `signal` cancels the start alone. `onEvent` also gets notices, such as a refused host, until `stop`. A budget holds until the first run. */
-export interface AgentStartOptions extends Operation, Pick<AgentRunOptions, 'budgetUsd' | 'tokenBudget'> {
+export interface AgentStartOptions
+  extends Operation,
+    Pick<AgentRunOptions, 'budgetUsd' | 'tokenBudget' | 'onSpending'> {
   /** Overrides `agent.kind` and `agent.command`. */
   agent?: AgentKindName;
   /** Check at once that the agent can run: its program is in the image, and it has a credential. */

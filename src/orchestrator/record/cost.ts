@@ -1,17 +1,21 @@
 import { totalTokens } from '../../agent/outcome.ts';
-import { type Attempt, allAttempts, type Run, type RunOptions } from './run.ts';
+import { allAttempts, type Run, type RunOptions, type Spending } from './run.ts';
 
-export function costOf(attempts: Attempt[]): number {
+export function costOf(attempts: Spending[]): number {
   const total = attempts.reduce((sum, attempt) => sum + attempt.costUsd, 0);
   return Math.round(total * 1e6) / 1e6;
 }
 
 export function totalCost(run: Run): number {
-  return costOf(allAttempts(run));
+  return costOf(allSpending(run));
 }
 
 export function tokensUsed(run: Run): number {
-  return allAttempts(run).reduce((sum, attempt) => sum + totalTokens(attempt.tokens), 0);
+  return allSpending(run).reduce((sum, { tokens }) => sum + totalTokens(tokens), 0);
+}
+
+function allSpending(run: Run): Spending[] {
+  return [...allAttempts(run), ...(run.otherSpending ?? [])];
 }
 
 /** What the next attempt may spend. The gateway holds it to that. */

@@ -7,6 +7,8 @@ import { PROOF, SCENARIO } from '../plan/plan.ts';
 
 /** The stored state of a run. It is saved after every step, and the next step follows from it alone. */
 export interface Run {
+  /** Model calls outside any attempt, such as a check's in the proof: one entry for each container that made any. */
+  otherSpending?: Spending[];
   id: string;
   startedAt: string;
   updatedAt: string;
@@ -94,6 +96,8 @@ export interface Task {
   /** The refs that hold discarded work. */
   rescued: string[];
 }
+
+export type Spending = Pick<Attempt, 'costUsd' | 'tokens'>;
 
 /** One agent, from its start to the verdict on its work. A proof is an attempt with no agent. */
 export interface Attempt {

@@ -74,7 +74,17 @@ export function assignmentOf({ plan }: Pick<Context, 'plan'>, task: Task): strin
 
 /** Checks run the agent's code, which can call the model. So the budget holds from a container's start. */
 export function agentOptions(run: Run): AgentStartOptions {
-  return { agent: run.options.agent, ...budgetLeft(run) };
+  let index: number | undefined;
+  return {
+    agent: run.options.agent,
+    ...budgetLeft(run),
+    onSpending({ costUsd = 0, tokens }) {
+      run.otherSpending ??= [];
+      index ??= run.otherSpending.length;
+      run.otherSpending[index] = { costUsd, tokens };
+      saveRun(run);
+    },
+  };
 }
 
 export function timeLimits({ options }: Run): { timeoutMs: number; idleTimeoutMs: number } {
