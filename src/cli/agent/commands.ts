@@ -51,7 +51,7 @@ export async function runCommand(terminal: Terminal, argument: string, options: 
   let recentText = '';
   const { result, commit } = await withAgent(
     terminal,
-    { agent: options.agent, requireAgent: true },
+    { agent: options.agent, requireAgent: true, budgetUsd: options.budget, tokenBudget: options.tokenBudget },
     async (agent, sandbox) => {
       if (agent.adapter === 'command' && options.model) {
         const message = '--model has no effect on agent.command';
