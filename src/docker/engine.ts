@@ -97,10 +97,14 @@ export function dockerError(message: string): KtrdrError {
 }
 
 export function unreachable(reason: string): KtrdrError {
-  const hint = /EACCES|connect: permission denied|permission denied while trying to connect/.test(reason)
-    ? "Your user may not open Docker's socket. Join the docker group and log in again, or use rootless Docker."
-    : /context "[^"]*"/.test(reason)
-      ? "Check the context's name. A sandbox keeps the one that it started on, so create a removed one again: docker context create"
-      : 'Start Docker, or check DOCKER_HOST and your Docker context. Then repeat the command.';
+  const hint = unreachableHint(reason);
   return new KtrdrError('docker-unreachable', `Docker is unreachable: ${reason}`, { hint });
+}
+
+function unreachableHint(reason: string): string {
+  if (/EACCES|connect: permission denied|permission denied while trying to connect/.test(reason))
+    return "Your user may not open Docker's socket. Join the docker group and log in again, or use rootless Docker.";
+  if (/context "[^"]*"/.test(reason))
+    return "Check the context's name. A sandbox keeps the one that it started on, so create a removed one again: docker context create";
+  return 'Start Docker, or check DOCKER_HOST and your Docker context. Then repeat the command.';
 }

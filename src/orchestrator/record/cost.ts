@@ -1,8 +1,8 @@
 import { totalTokens } from '../../agent/outcome.ts';
 import { allAttempts, type Run, type RunOptions, type Spending } from './run.ts';
 
-export function costOf(attempts: Spending[]): number {
-  const total = attempts.reduce((sum, attempt) => sum + attempt.costUsd, 0);
+export function costOf(spending: Spending[]): number {
+  const total = spending.reduce((sum, { costUsd }) => sum + costUsd, 0);
   return Math.round(total * 1e6) / 1e6;
 }
 

@@ -6,16 +6,7 @@ import { startCommands } from '../../../src/sandbox/stack/start-commands.ts';
 import { parseAllowList, usableAddresses } from '../../../src/system/egress/allow.ts';
 import { testWorld } from '../../support/index.ts';
 import { sandboxOf } from '../ports/fixtures.ts';
-import { overlayOf } from './support.ts';
-
-const closed = {
-  allow: [],
-  registries: [],
-  image: 'node',
-  program: '/router.cjs',
-  localRanges: [],
-  proxyVariables: {},
-};
+import { closed, overlayOf } from './support.ts';
 
 test("nothing in the user's file opens a network, or puts a service on the router's", () => {
   const model: ComposeModel = {

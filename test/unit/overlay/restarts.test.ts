@@ -1,16 +1,8 @@
 import { expect, test } from 'vitest';
 import { type ComposeService, restartPolicyOf } from '../../../src/docker/model.ts';
-import { overlayOf } from './support.ts';
+import { closed, overlayOf } from './support.ts';
 
 const ROOT = '/code/shop--a';
-const closed = {
-  allow: [],
-  registries: [],
-  image: 'node',
-  program: '/router.cjs',
-  localRanges: [],
-  proxyVariables: {},
-};
 
 const bind = (source: string, read_only = false) => ({ type: 'bind', source, target: '/mnt', read_only });
 const always = (service: ComposeService) => ({ restart: 'always', ...service });

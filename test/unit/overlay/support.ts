@@ -12,3 +12,13 @@ export function overlayOf(model: Omit<ComposeModel, 'name'>, more: Partial<Overl
     findings.filter((found) => found.kind === kind).map(({ message }) => message);
   return { ...(parse(yaml, { logLevel: 'error' }) as ComposeModel), findings, said };
 }
+
+/** An untrusted sandbox's network settings, with no host allowed. */
+export const closed = {
+  allow: [],
+  registries: [],
+  image: 'node',
+  program: '/router.cjs',
+  localRanges: [],
+  proxyVariables: {},
+};
