@@ -1,12 +1,21 @@
 #!/usr/bin/env node
+import type { Handler } from './define.ts';
+import { expandShortVerb } from './short-verbs.ts';
 import { Terminal } from './terminal.ts';
 
-// Prompts and scripts call these, and `exec`, often. Without options there is nothing to parse, and loading the parser
-// would add a fifth to their time.
-const QUICK_COMMANDS = new Map([
-  ['env', async () => (await import('./sandbox/env.ts')).envCommand],
-  ['list', async () => (await import('./sandbox/status.ts')).listCommand],
-  ['status', async () => (await import('./sandbox/status.ts')).statusCommand],
+interface QuickCommand {
+  /** The handler's arguments, or undefined if the words after the verb need the parser. */
+  read: (words: string[]) => unknown[] | undefined;
+  load: () => Promise<Handler>;
+}
+
+// Prompts and scripts call these sandbox verbs often. Without options there is nothing to parse, and loading the
+// parser would add a fifth to their time.
+const QUICK_COMMANDS = new Map<string, QuickCommand>([
+  ['env', { read: noWords, load: async () => (await import('./sandbox/env.ts')).envCommand }],
+  ['list', { read: noWords, load: async () => (await import('./sandbox/status.ts')).listCommand }],
+  ['status', { read: noWords, load: async () => (await import('./sandbox/status.ts')).statusCommand }],
+  ['exec', { read: serviceAndCommand, load: async () => (await import('./sandbox/exec.ts')).execCommand }],
 ]);
 
 // A reader such as `head` may close the pipe early. The command still finishes its work.
@@ -19,24 +28,27 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-void main(process.argv.slice(2));
+void main(expandShortVerb(process.argv.slice(2)));
 
 async function main(args: string[]): Promise<void> {
-  const [group, verb = '', service = '', separator, ...argv] = args;
-  const quick = args.length === 2 && group === 'sandbox' && QUICK_COMMANDS.get(verb);
+  const [group, verb = '', ...words] = args;
+  const quick = group === 'sandbox' ? QUICK_COMMANDS.get(verb) : undefined;
+  const input = quick?.read(words);
   try {
-    if (quick) await (await quick())(new Terminal({}));
-    else if (
-      group === 'sandbox' &&
-      verb === 'exec' &&
-      !service.startsWith('-') &&
-      separator === '--' &&
-      argv[0]
-    )
-      await (await import('./sandbox/exec.ts')).execCommand(new Terminal({}), service, argv);
+    if (quick && input) await (await quick.load())(new Terminal({}), ...(input as never[]));
     else await (await import('./program.ts')).runProgram(args);
   } catch (error) {
     const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
-    new Terminal({ json: ownArgs.includes('--json') }).fail(error);
+    new Terminal({ json: !input && ownArgs.includes('--json') }).fail(error);
   }
+}
+
+function noWords(words: string[]): [] | undefined {
+  return words.length === 0 ? [] : undefined;
+}
+
+function serviceAndCommand([service, ...rest]: string[]): [string, string[]] | undefined {
+  const argv = rest[0] === '--' ? rest.slice(1) : rest;
+  const isOperand = (word = '-') => !word.startsWith('-');
+  return service && isOperand(service) && isOperand(argv[0]) ? [service, argv] : undefined;
 }

@@ -5,6 +5,7 @@ import { addAgentVerbs } from './agent/index.ts';
 import { define, defineOnSandbox, examples, positiveNumber, wholeNumber } from './define.ts';
 import { addOrchestratorVerbs } from './orchestrator/index.ts';
 import { addSandboxVerbs } from './sandbox/index.ts';
+import { SHORT_VERBS } from './short-verbs.ts';
 
 const GROUPS = [
   {
@@ -38,7 +39,8 @@ export function buildProgram(firstWord = ''): Command {
     .exitOverride()
     .enablePositionalOptions()
     .configureOutput({ outputError: () => {}, writeErr: (help) => process.stdout.write(help) })
-    .addHelpText('after', examples(['ktrdr sandbox create my-feature --up', 'ktrdr sandbox list']));
+    .addHelpText('after', `\nShort for the sandbox verbs: ktrdr ${[...SHORT_VERBS.keys()].join('|')}`)
+    .addHelpText('after', examples(['ktrdr sandbox create my-feature --up', 'ktrdr ls']));
   for (const { name, description, example, addVerbs } of GROUPS) {
     const group = program
       .command(name)

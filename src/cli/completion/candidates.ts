@@ -1,6 +1,8 @@
 import type { Command, Option } from 'commander';
 import { loadCatalog } from '../../sandbox/catalog.ts';
 import { findRecord } from '../../sandbox/find.ts';
+import { takesCommandLine } from '../define.ts';
+import { expandShortVerb, SHORT_VERBS } from '../short-verbs.ts';
 import { SCRIPTS } from './script.ts';
 
 type Candidate = [value: string, description: string];
@@ -8,7 +10,7 @@ type Candidate = [value: string, description: string];
 /** Prints the completions of the last of `words`: the word under the cursor, which may be empty. */
 export async function printCandidates(program: Command, words: string[]): Promise<void> {
   const typed = words.at(-1) ?? '';
-  const position = positionAfter(program, words.slice(0, -1));
+  const position = positionAfter(program, expandShortVerb(words.slice(0, -1)));
   // Completion must never print an error. Outside a sandbox, for example, it just offers no services.
   const all = position ? await candidatesAt(position, typed).catch(() => []) : [];
   // Offer only plain words: a service's name comes from an untrusted branch, and bash inserts it unquoted.
@@ -28,8 +30,13 @@ async function candidatesAt(
     return (await findRecord({ name: sandbox })).services.map(({ name }) => [name, 'service']);
   }
   if (argument === 'shell') return Object.keys(SCRIPTS).map((shell) => [shell, 'shell']);
-  if (argument && command.name() === 'destroy') return sandboxNames();
-  return help.visibleCommands(command).map((subcommand) => [subcommand.name(), subcommand.description()]);
+  if (argument === 'sandbox' || (argument && command.name() === 'destroy')) return sandboxNames();
+  return [
+    ...help.visibleCommands(command).map((verb): Candidate => [verb.name(), verb.description()]),
+    ...[...(command.parent ? [] : SHORT_VERBS)].map(
+      ([short, verb]): Candidate => [short, `Short for sandbox ${verb}`],
+    ),
+  ];
 }
 
 async function sandboxNames(): Promise<Candidate[]> {
@@ -49,7 +56,7 @@ interface Position {
   sandbox?: string;
 }
 
-/** Parses the words before the cursor. Returns undefined after `--`, where they belong to another program. */
+/** Parses the words before the cursor. Returns undefined where the next belongs to another program. */
 function positionAfter(program: Command, words: readonly string[]): Position | undefined {
   if (words.includes('--')) return undefined;
   const position: Position = { command: program };
@@ -70,6 +77,8 @@ function positionAfter(program: Command, words: readonly string[]): Position | u
     } else if (subcommand) position.command = subcommand;
     else argumentCount++;
   }
+  if (takesCommandLine(position.command) && argumentCount >= position.command.registeredArguments.length)
+    return undefined;
   const last = position.command.registeredArguments.at(-1);
   const argument = position.command.registeredArguments[argumentCount] ?? (last?.variadic ? last : undefined);
   return { ...position, argument: argument?.name() };

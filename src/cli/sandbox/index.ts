@@ -25,9 +25,9 @@ export function addSandboxVerbs(sandbox: Command): void {
     .option('-n, --name <name>', "its name (default: the folder's)")
     .option('-s, --slot <slot>', 'use this port slot', wholeNumber);
 
-  defineOnSandbox(sandbox, 'up', {
+  defineOnSandbox(sandbox, 'up [sandbox]', {
     description: 'Start the stack, and wait until it serves',
-    examples: ['ktrdr sandbox up', 'ktrdr sandbox up --build --timeout 300'],
+    examples: ['ktrdr sandbox up', 'ktrdr up my-feature --build --timeout 300'],
     load: async () => (await import('./lifecycle.ts')).upCommand,
   })
     .option('--no-wait', "don't wait for the Startability Gate")
@@ -36,7 +36,7 @@ export function addSandboxVerbs(sandbox: Command): void {
     .option('--trust-stack-changes', "approve an untrusted sandbox's changes to its stack")
     .option('--timeout <seconds>', 'how long the gate waits (default: 120)', positiveNumber);
 
-  defineOnSandbox(sandbox, 'down', {
+  defineOnSandbox(sandbox, 'down [sandbox]', {
     description: 'Stop the stack, and keep its data',
     examples: ['ktrdr sandbox down', 'ktrdr sandbox down --volumes'],
     load: async () => (await import('./lifecycle.ts')).downCommand,
@@ -63,9 +63,9 @@ export function addSandboxVerbs(sandbox: Command): void {
     load: async () => (await import('./status.ts')).listCommand,
   });
 
-  defineOnSandbox(sandbox, 'status', {
+  defineOnSandbox(sandbox, 'status [sandbox]', {
     description: "Show each service's state, health and URL",
-    examples: ['ktrdr sandbox status', 'ktrdr sandbox status --sandbox my-feature'],
+    examples: ['ktrdr sandbox status', 'ktrdr status my-feature'],
     load: async () => (await import('./status.ts')).statusCommand,
   });
 
@@ -97,22 +97,22 @@ export function addSandboxVerbs(sandbox: Command): void {
   });
 
   defineOnSandbox(sandbox, 'exec <service> <command...>', {
-    description: 'Run a command in a service',
-    examples: ['ktrdr sandbox exec db -- psql -U postgres'],
+    description: 'Run a command in a service. Everything after the command is passed on to it',
+    examples: ['ktrdr sandbox exec db psql -U postgres', 'ktrdr exec --sandbox my-feature api npm test'],
     json: false,
     load: async () => (await import('./exec.ts')).execCommand,
   });
 
   defineOnSandbox(sandbox, 'run <command...>', {
     description: "Run a command on this machine, with the sandbox's variables",
-    examples: ['ktrdr sandbox run -- npm test'],
+    examples: ['ktrdr sandbox run npm test'],
     json: false,
     load: async () => (await import('./exec.ts')).runCommand,
   });
 
   defineOnSandbox(sandbox, 'compose <args...>', {
     description: 'Run docker compose on this sandbox',
-    examples: ['ktrdr sandbox compose -- restart api'],
+    examples: ['ktrdr sandbox compose top api'],
     json: false,
     load: async () => (await import('./exec.ts')).composeCommand,
   });

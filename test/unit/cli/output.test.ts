@@ -42,7 +42,7 @@ test('a misused command prints one JSON error with a next step', async () => {
 });
 
 test('a verb without its group is pointed to it', async () => {
-  expect((await testWorld().ktrdr(['up'])).stderr).toContain("Did you mean 'ktrdr sandbox up'?");
+  expect((await testWorld().ktrdr(['create'])).stderr).toContain("Did you mean 'ktrdr sandbox create'?");
 });
 
 test('a notice is printed once, and the same notice about another subject is printed too', () => {
