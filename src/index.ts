@@ -9,7 +9,7 @@ export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from 
 export type { Proposal } from './doctor/proposals/infer.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
-export type { Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';
+export type { Answer, Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';
 export type { RunSummary, TaskSummary } from './orchestrator/record/summary.ts';
 export { type AnswerOptions, answerRun, type ResumeOptions, resumeRun } from './orchestrator/resume.ts';
 export {

@@ -81,6 +81,8 @@ export function wholeNumber(text: string): number {
 }
 
 export function positiveNumber(text: string): number {
+  if (text.includes(','))
+    throw new InvalidArgumentError('Use a decimal point and no commas, as in 1.50 or 1500.');
   const value = Number(text);
   if (!Number.isFinite(value) || value <= 0) throw new InvalidArgumentError('Use a number above 0.');
   return value;

@@ -96,9 +96,13 @@ export class Terminal {
     return answer?.trim();
   }
 
+  async agrees(question: string): Promise<boolean> {
+    return /^y(es)?$/i.test((await this.ask(`${question} [y/N]`)) ?? '');
+  }
+
   /** Asks a yes/no question, and throws unless the answer is yes. */
   async confirm(question: string): Promise<void> {
-    if (/^y(es)?$/i.test((await this.ask(`${question} [y/N]`)) ?? '')) return;
+    if (await this.agrees(question)) return;
     const hint = 'Answer y to go ahead, or add --force to skip the question.';
     throw new KtrdrError('declined', 'Aborted: nothing was changed', { hint });
   }

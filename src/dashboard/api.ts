@@ -2,13 +2,14 @@ import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { stripVTControlCharacters } from 'node:util';
 import { backgroundProcess, pauseRun, resumeInBackground } from '../orchestrator/background.ts';
-import { isFinished } from '../orchestrator/record/run.ts';
+import { type Answer, isFinished } from '../orchestrator/record/run.ts';
 import { answerRun } from '../orchestrator/resume.ts';
 import { listRuns } from '../orchestrator/status.ts';
 import { findSandbox } from '../sandbox/find.ts';
 import { type LogLine, streamLogs } from '../sandbox/logs.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import type { Command } from '../system/process.ts';
+import { isObject } from '../system/state-file.ts';
 import { badRequest, begin, noSuchPage, readObject, send } from './http.ts';
 import type { RunView } from './protocol.ts';
 import type { SandboxBoard } from './sandboxes.ts';
@@ -58,11 +59,12 @@ function runViews(): RunView[] {
 
 /** The answer is saved first, so it is kept even if the run then fails to resume. */
 async function answer({ id, request }: Call, ktrdr: Command): Promise<void> {
-  const { answer: text, escalationId } = await readObject(request);
-  if (typeof text !== 'string' || (escalationId !== undefined && typeof escalationId !== 'string')) {
-    throw badRequest('"answer" and "escalationId" must be text');
+  const { answer: given, escalationId } = await readObject(request);
+  if (!isObject(given) || (escalationId !== undefined && typeof escalationId !== 'string')) {
+    throw badRequest('"answer" must be an object, and "escalationId" text');
   }
-  if (!isFinished(await answerRun(id, text, { escalationId }))) await resumeInBackground(id, ktrdr);
+  if (!isFinished(await answerRun(id, given as Answer, { escalationId })))
+    await resumeInBackground(id, ktrdr);
 }
 
 const TAIL_LINES = 300;

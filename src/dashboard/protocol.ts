@@ -3,7 +3,7 @@ import type { RunSummary } from '../orchestrator/record/summary.ts';
 import type { SandboxStatus, ServiceStatus } from '../sandbox/status.ts';
 import type { Notice } from '../system/operation.ts';
 
-export type { Escalation } from '../orchestrator/record/run.ts';
+export type { Answer, Escalation } from '../orchestrator/record/run.ts';
 export type { TaskSummary } from '../orchestrator/record/summary.ts';
 export type { LogLine } from '../sandbox/logs.ts';
 

@@ -6,11 +6,12 @@ import { notice, type Operation } from '../system/operation.ts';
 import { withAnswer } from './decide/escalations.ts';
 import { nextStep } from './decide/next-step.ts';
 import { describeEdits, tasksForPlan, withEarlierIds } from './decide/plan-edits.ts';
+import { readAnswer } from './decide/typed-answer.ts';
 import { assertFitsPrompt, loadPlan } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
 import { findRun, type RunSelector, sandboxOf } from './record/find.ts';
 import { withOptions } from './record/options.ts';
-import { escalationOf, isDone, type Run, type RunOptions } from './record/run.ts';
+import { type Answer, escalationOf, isDone, type Run, type RunOptions } from './record/run.ts';
 import { lockRun, readRun, readSavedPlan, savePlan, saveRun } from './record/store.ts';
 import { type RunSummary, summarize } from './record/summary.ts';
 import { closeKilledAttempts } from './steps/attempt.ts';
@@ -28,7 +29,8 @@ export interface AnswerOptions extends Operation {
 
 /** Limits that are given replace the run's own. */
 export interface ResumeOptions extends RunSelector, RunOptions, Operation<RunEvent> {
-  answer?: string;
+  /** A string is read as `resume --answer` reads it. */
+  answer?: Answer | string;
   escalationId?: string;
 }
 
@@ -52,16 +54,16 @@ export async function resumeOn(runtime: Runtime, options: ResumeOptions): Promis
   });
 }
 
-/** Records an answer and returns at once. The run is then `interrupted` until `resumeRun`, or after `stop`, `failed`. */
+/** Records an answer and returns at once. The run is then `interrupted` until `resumeRun`, or `failed` if it was given up. */
 export async function answerRun(
   id: string,
-  answer: string,
+  answer: Answer | string,
   options: AnswerOptions = {},
 ): Promise<RunSummary> {
   const found = withInbox(await findRun({ run: id }, 'latest'));
   const submitTo = async (run: Run) => summarize(await submit(run, answer, options));
   // Ending a run writes its record, so only that answer needs the lock.
-  return checkAnswer(found, answer, options).outcome ? withLockedRun(found, submitTo) : submitTo(found);
+  return 'giveUp' in checkAnswer(found, answer, options) ? withLockedRun(found, submitTo) : submitTo(found);
 }
 
 async function withLockedRun<T>(found: Run, work: (run: Run) => Promise<T>): Promise<T> {
@@ -76,23 +78,24 @@ async function withLockedRun<T>(found: Run, work: (run: Run) => Promise<T>): Pro
   }
 }
 
-async function submit(before: Run, answer: string, options: AnswerOptions): Promise<Run> {
-  const run = checkAnswer(before, answer, options);
+async function submit(before: Run, given: Answer | string, options: AnswerOptions): Promise<Run> {
+  const answer = checkAnswer(before, given, options);
+  const run = withAnswer(before, answer);
   const escalation = escalationOf(before);
   if (run.outcome) await recordStop(run, sandboxOf(run), options);
   else if (!escalation || !(await postAnswer(run, escalation, answer))) throw alreadyAnswered(run);
   return run;
 }
 
-/** Returns the run as the answer would leave it, or throws if the run can't take it. */
-function checkAnswer(run: Run, answer: string, { escalationId }: AnswerOptions): Run {
+/** Returns what the answer means, or throws if it comes too late. */
+function checkAnswer(run: Run, answer: Answer | string, { escalationId }: AnswerOptions): Answer {
   if (run.outcome) {
     throw new KtrdrError('run-finished', `Run ${run.id} has ${run.outcome}, and takes no answer`, {
       hint: "Start another with 'ktrdr orchestrator run <plan>'.",
     });
   }
   if (escalationId !== undefined && escalationId !== escalationOf(run)?.id) throw alreadyAnswered(run);
-  return withAnswer(run, answer);
+  return readAnswer(answer, escalationOf(run));
 }
 
 function alreadyAnswered({ id }: Run): KtrdrError {

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { agentOption, define, defineOnSandbox, positiveNumber, positiveWholeNumber } from '../define.ts';
 
 export function addOrchestratorVerbs(group: Command): void {
@@ -27,13 +27,21 @@ export function addOrchestratorVerbs(group: Command): void {
     examples: [
       'ktrdr orchestrator resume',
       'ktrdr orchestrator resume --answer "Round down"',
-      'ktrdr orchestrator resume milestone-2-k3x9ab --answer stop',
+      'ktrdr orchestrator resume milestone-2-k3x9ab --give-up',
     ],
     load: async () => (await import('./run.ts')).resumeCommand,
   });
-  withRunOptions(
-    resume.option('--answer <text>', 'an option, its number or your own words; "stop" gives the run up'),
-  );
+  const answers = [
+    new Option('--answer <text>', 'an option, its number, "stop" to give up, or else your own words'),
+    new Option('--option <name>', 'answer with this option'),
+    new Option('--text <words>', 'answer in your own words, whatever they are'),
+    new Option('--give-up', 'end the run for good; its commits and files stay'),
+  ];
+  for (const answer of answers) {
+    const others = answers.filter((other) => other !== answer);
+    resume.addOption(answer.conflicts(others.map((other) => other.attributeName())));
+  }
+  withRunOptions(resume);
 
   defineOnSandbox(group, 'status [run]', {
     description: "Show a run's tasks, cost and current step; by default the latest",

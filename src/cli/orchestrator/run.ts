@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
+import { readAnswer } from '../../orchestrator/decide/typed-answer.ts';
 import { firstLine } from '../../orchestrator/record/format.ts';
-import type { RunOptions } from '../../orchestrator/record/run.ts';
+import type { Answer, Escalation, RunOptions } from '../../orchestrator/record/run.ts';
 import type { RunSummary } from '../../orchestrator/record/summary.ts';
 import { answerRun, resumeRun } from '../../orchestrator/resume.ts';
 import { type PlanOutcome, runPlan, runPlans } from '../../orchestrator/run.ts';
@@ -19,6 +20,9 @@ interface Flags extends RunOptions {
   idleTimeout?: number;
   jobs?: number;
   answer?: string;
+  option?: string;
+  text?: string;
+  giveUp?: true;
 }
 
 const WORST_FIRST = ['interrupted', 'general', 'occupied', 'failed', 'needsPerson'] as const;
@@ -80,8 +84,14 @@ function asLines(outcome: PlanOutcome): string[] {
 }
 
 export async function resumeCommand(terminal: Terminal, id: string | undefined, flags: Flags): Promise<void> {
-  const options = { run: id, sandbox: terminal.sandboxName, answer: flags.answer, ...runOptions(flags) };
+  const options = { run: id, sandbox: terminal.sandboxName, answer: answerOf(flags), ...runOptions(flags) };
   await promptUntilDone(terminal, await resumeRun({ ...options, ...followOne(terminal) }));
+}
+
+function answerOf({ answer, option, text, giveUp }: Flags): Answer | string | undefined {
+  if (option !== undefined) return { option };
+  if (text !== undefined) return { text };
+  return giveUp ? { giveUp } : answer;
 }
 
 /** Three flags differ from their options, whose names have a unit. */
@@ -96,7 +106,7 @@ async function promptUntilDone(terminal: Terminal, first: RunSummary): Promise<v
   let run = first;
   while (run.escalation && terminal.interactive) {
     for (const line of ['', ...escalationLines(run.escalation)]) terminal.log(line);
-    const answered = await promptForAnswer(terminal, run);
+    const answered = await promptForAnswer(terminal, run.id, run.escalation);
     if (!answered) break;
     run = answered.status === 'failed' ? answered : await resumeRun({ run: run.id, ...followOne(terminal) });
   }
@@ -104,15 +114,28 @@ async function promptUntilDone(terminal: Terminal, first: RunSummary): Promise<v
   process.exitCode = exitCodeOf(run);
 }
 
-async function promptForAnswer(terminal: Terminal, run: RunSummary): Promise<RunSummary | undefined> {
-  const answer = await terminal.ask('Your answer (Enter to answer later):');
-  if (!answer) return undefined;
-  try {
-    return await answerRun(run.id, answer, { escalationId: run.escalation?.id, ...terminal.operation });
-  } catch (error) {
-    if (!hasCode(error, 'answer-invalid')) throw error;
-    terminal.log(messageOf(error), 'yellow');
-    return promptForAnswer(terminal, run);
+async function promptForAnswer(
+  terminal: Terminal,
+  runId: string,
+  escalation: Escalation,
+): Promise<RunSummary | undefined> {
+  for (;;) {
+    const typed = await terminal.ask('Your answer (Enter to answer later):');
+    if (!typed) return undefined;
+    const quoted = /^"([^"]*)"$/.exec(typed)?.[1];
+    const answer = readAnswer(quoted === undefined ? typed : { text: quoted }, escalation);
+    // "stop" is a plausible answer to an agent's question, and giving up can't be undone.
+    const isInDoubt = 'giveUp' in answer && escalation.kind === 'question';
+    if (isInDoubt && !(await terminal.agrees('Give the run up for good?'))) {
+      terminal.log(`To say that to the agent, put it in quotes: "${typed}"`);
+      continue;
+    }
+    try {
+      return await answerRun(runId, answer, { escalationId: escalation.id, ...terminal.operation });
+    } catch (error) {
+      if (!hasCode(error, 'answer-invalid')) throw error;
+      terminal.log(messageOf(error), 'yellow');
+    }
   }
 }
 

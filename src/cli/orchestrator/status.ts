@@ -1,3 +1,4 @@
+import { numberedOptions, readAnswer } from '../../orchestrator/decide/typed-answer.ts';
 import { dollars, duration, firstLine, shortCommit, truncate } from '../../orchestrator/record/format.ts';
 import { type Escalation, isFinished, nameOf, PROOF, SCENARIO } from '../../orchestrator/record/run.ts';
 import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
@@ -90,15 +91,18 @@ function nextSteps({ id, status, escalation }: RunSummary): string[] {
   return status === 'interrupted' ? ['', `Continue with: ${resume}`] : [];
 }
 
-export function escalationLines({ kind, question, details, options, recommendation }: Escalation): string[] {
+export function escalationLines(escalation: Escalation): string[] {
+  const { kind, question, details, options, recommendation } = escalation;
+  const numbered = numberedOptions(escalation);
+  const stopGivesUp = 'giveUp' in readAnswer('stop', escalation);
   // Changes that a person must approve are never truncated.
   const shown = details && (kind === 'failure' ? truncate(details.trim(), FAILURE_CHARS) : details);
   return [
     question,
     ...(shown ? ['', ...shown.split('\n').map((line) => `    ${line}`), ''] : []),
     ...options.map(({ answer, description }, index) => {
-      const isNumbered = kind !== 'budget' && (kind !== 'question' || index < options.length - 1);
-      return `  ${isNumbered ? `${index + 1}.` : ' -'} ${answer}${description ? `: ${description}` : ''}`;
+      const name = index === options.length - 1 && !stopGivesUp ? 'resume --give-up' : answer;
+      return `  ${index < numbered ? `${index + 1}.` : ' -'} ${name}${description ? `: ${description}` : ''}`;
     }),
     `Recommendation: ${recommendation}`,
   ].map(printable);

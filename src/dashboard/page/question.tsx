@@ -1,12 +1,13 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Escalation } from '../protocol.ts';
+import { choicesOf } from '../../orchestrator/record/run.ts';
+import type { Answer, Escalation } from '../protocol.ts';
 import { Output } from './components.tsx';
 
 interface Props {
   escalation: Escalation;
   busy: boolean;
-  onAnswer: (text: string) => void;
+  onAnswer: (answer: Answer) => void;
 }
 
 const BOX_LABELS: Record<Escalation['kind'], string | undefined> = {
@@ -21,19 +22,17 @@ const BOX_LABELS: Record<Escalation['kind'], string | undefined> = {
 const CHANGES: Record<string, string> = { '+': 'good', '-': 'bad', '~': 'warn' };
 
 export function Question({ escalation, busy, onAnswer }: Props): JSX.Element {
-  const { kind, question, details, options, recommendation } = escalation;
+  const { kind, question, details, recommendation } = escalation;
   const label = BOX_LABELS[kind];
-  // `stop` has its own button in the card's header, where it won't be clicked by mistake.
-  const choices = options.filter(({ answer }) => answer !== 'stop');
   return (
     <div class="question">
       <p class="asked">{question}</p>
       {details && (kind === 'stack-change' ? <StackDiff text={details} /> : <Output>{details}</Output>)}
       <p class="advice">Recommended: {recommendation}</p>
       <ul class="options">
-        {choices.map(({ answer, description }) => (
+        {choicesOf(escalation).map(({ answer, description }) => (
           <li key={answer} class={description ? 'described' : ''}>
-            <button type="button" aria-disabled={busy} onClick={() => onAnswer(answer)}>
+            <button type="button" aria-disabled={busy} onClick={() => onAnswer({ option: answer })}>
               {answer}
             </button>
             {description && <span class="advice">{description}</span>}
@@ -62,7 +61,7 @@ function AnswerBox({ label, busy, onAnswer }: Omit<Props, 'escalation'> & { labe
   const [text, setText] = useState('');
   const submit = (event: Event) => {
     event.preventDefault();
-    if (text.trim() !== '') onAnswer(text.trim());
+    if (text.trim() !== '') onAnswer({ text });
   };
   return (
     <form onSubmit={submit}>

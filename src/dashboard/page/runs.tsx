@@ -3,7 +3,7 @@ import { useRef, useState } from 'preact/hooks';
 import { dollars, duration, shortCommit } from '../../orchestrator/record/format.ts';
 import { isFinished, PROOF, SCENARIO } from '../../orchestrator/record/run.ts';
 import { plural } from '../../system/text.ts';
-import type { RunView, TaskSummary } from '../protocol.ts';
+import type { Answer, RunView, TaskSummary } from '../protocol.ts';
 import { useActions } from './client.ts';
 import { Badge, Empty, Note } from './components.tsx';
 import { ago, runBadge } from './format.ts';
@@ -61,9 +61,9 @@ function RunCard({ run, refresh }: { run: RunView; refresh: () => Promise<void> 
     // The control that had the focus may be gone.
     if (document.activeElement === document.body) card.current?.focus({ preventScroll: true });
   };
-  const answer = (text: string) => {
-    if (text === 'stop' && !confirm(`Give "${title}" up for good? Its commits and files stay.`)) return;
-    void act('answer', { answer: text, escalationId: escalation?.id });
+  const answer = (given: Answer) => {
+    if ('giveUp' in given && !confirm(`Give "${title}" up for good? Its commits and files stay.`)) return;
+    void act('answer', { answer: given, escalationId: escalation?.id });
   };
   const button = (label: string, onClick: () => unknown) => (
     <button type="button" aria-disabled={actions.busy} onClick={onClick}>
@@ -90,7 +90,8 @@ function RunCard({ run, refresh }: { run: RunView; refresh: () => Promise<void> 
           </span>
           {run.inBackground && button('Pause', () => act('pause'))}
           {status === 'interrupted' && button('Resume', () => act('resume'))}
-          {(status === 'interrupted' || status === 'waiting') && button('Give up', () => answer('stop'))}
+          {(status === 'interrupted' || status === 'waiting') &&
+            button('Give up', () => answer({ giveUp: true }))}
         </div>
       </header>
       {status === 'waiting' && escalation && (

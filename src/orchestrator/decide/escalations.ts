@@ -3,8 +3,8 @@
 import { KtrdrError } from '../../system/errors.ts';
 import { spentLimit, tokensUsed, totalCost } from '../record/cost.ts';
 import { dollars, shortCommit } from '../record/format.ts';
-import type { AgentQuestion, Attempt, Escalation, Failure, Run, Task } from '../record/run.ts';
-import { addWarning, clearProgress, nameOf } from '../record/run.ts';
+import type { AgentQuestion, Answer, Attempt, Escalation, Failure, Run, Task } from '../record/run.ts';
+import { addWarning, choicesOf, clearProgress, nameOf } from '../record/run.ts';
 
 /** An escalation before it has an id. */
 export type Ask = Omit<Escalation, 'id'>;
@@ -33,7 +33,7 @@ export function aboutFailure(task: Task, failure: Failure, reason: string): Ask 
     options: [
       {
         answer: 'retry',
-        description: 'Continue from the files as they are. Any other text does too, as advice to the agent.',
+        description: 'Continue from the files as they are. Your own words do too, as advice to the agent.',
       },
       {
         answer: 'start-over',
@@ -134,71 +134,76 @@ export function aboutLostCommits(run: Run, task: Task): Ask {
   };
 }
 
-const SYNONYMS = new Map([
-  ['start over', 'start-over'],
-  ['abort', 'stop'],
-  ['y', 'approve'],
-  ['yes', 'approve'],
-  ['n', 'reject'],
-  ['no', 'reject'],
-]);
-
-/** Returns the run after a person's answer. `stop` ends any unfinished run, even one that asked nothing. */
-export function withAnswer(before: Run, text: string): Run {
+/** Returns the run after a person's answer. Any unfinished run can be given up, even one that asked nothing. */
+export function withAnswer(before: Run, answer: Answer): Run {
   const run = structuredClone(before);
   const task = run.tasks.find((candidate) => candidate.escalation);
   const escalation = task?.escalation;
-  const answer = resolveOption(text.trim(), escalation);
+  if (task && escalation) {
+    const { kind, question } = escalation;
+    task.answered = [
+      ...(task.answered ?? []),
+      { kind, question, answer, afterAttempt: task.attempts.length },
+    ];
+  }
 
-  if (answer === 'stop') {
+  if ('giveUp' in answer) {
     for (const begun of run.tasks) if (begun.status === 'running') begun.status = 'failed';
     run.tasks.forEach(clearProgress);
     return { ...run, outcome: 'failed' };
   }
   if (!task || !escalation) {
     throw new KtrdrError('run-not-waiting', `Run ${run.id} has asked no question`, {
-      hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or give it up with '--answer stop'.`,
+      hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or give it up with '--give-up'.`,
     });
   }
-  if (answer === '') throw invalidAnswer('The answer is empty', escalation);
+  const words = validWords(answer, escalation);
   const attempt = task.attempts.at(-1);
-  if (escalation.kind === 'budget') raiseBudget(run, answer, escalation);
-  else if (escalation.kind === 'stack-change') reviewStack(run, task, answer, escalation);
-  else if (escalation.kind === 'protected-work') reviewWork(task, answer, escalation);
-  else if (escalation.kind === 'lost-commit') handleLoss(run, answer, escalation);
-  else if (escalation.kind === 'failure' && attempt) handleFailure(task, attempt, answer, escalation);
-  else if (attempt) attempt.answer = answer;
+  if (escalation.kind === 'budget') raiseBudget(run, words, escalation);
+  else if (escalation.kind === 'stack-change') reviewStack(run, task, words, escalation);
+  else if (escalation.kind === 'protected-work') reviewWork(task, words, escalation);
+  else if (escalation.kind === 'lost-commit') handleLoss(run, words);
+  else if (escalation.kind === 'failure' && attempt && 'option' in answer)
+    handleFailure(task, attempt, words);
+  else if (attempt) attempt.answer = words;
   clearProgress(task);
   return run;
 }
 
-/** The option that `text` names, by its words or else its number, or the text itself. */
-function resolveOption(text: string, escalation: Escalation | undefined): string {
-  const answers = escalation?.options.map((option) => option.answer) ?? ['stop'];
-  const named = (words: string | undefined) => answers.find((answer) => answer.toLowerCase() === words);
-  const words = text.toLowerCase();
-  // "How many?" may be answered "3", which must never be read as the third option, to give up.
-  const numbered = escalation?.kind === 'question' ? answers.slice(0, -1) : answers;
-  const byNumber =
-    escalation && escalation.kind !== 'budget' && /^\d+$/.test(text) ? numbered[Number(text) - 1] : undefined;
-  return named(words) ?? named(SYNONYMS.get(words)) ?? byNumber ?? text;
+/** The option's name or the person's words, if the escalation takes them. */
+function validWords(answer: Exclude<Answer, { giveUp: true }>, escalation: Escalation): string {
+  const words = 'option' in answer ? answer.option : answer.text.trim();
+  if (words === '') throw invalidAnswer('The answer is empty', escalation);
+  const isValid =
+    'option' in answer
+      ? choicesOf(escalation).some((choice) => choice.answer === words)
+      : takesOwnWords(escalation);
+  if (!isValid) throw invalidAnswer(`"${words}" is not one of the options`, escalation);
+  return words;
 }
 
-function handleFailure(task: Task, attempt: Attempt, answer: string, escalation: Escalation): void {
-  if (answer === 'accept') {
-    if (!offers(escalation, answer))
-      throw invalidAnswer(`The ${nameOf(task)} passes only by being run`, escalation);
+export function takesOwnWords({ kind }: Escalation): boolean {
+  return kind === 'question' || kind === 'failure' || kind === 'budget';
+}
+
+function handleFailure(task: Task, attempt: Attempt, option: string): void {
+  if (option === 'accept') {
     Object.assign(attempt, { outcome: 'claimed', accepted: true } satisfies Partial<Attempt>);
     return;
   }
-  if (answer === 'start-over' || answer === 'skip') task.discard = answer;
-  attempt.answer = offers(escalation, answer) ? '' : answer;
+  if (option === 'start-over' || option === 'skip') task.discard = option;
+  attempt.answer = '';
 }
 
 function raiseBudget(run: Run, answer: string, escalation: Escalation): void {
-  const { limit, spent, format } = budgetInQuestion(run);
+  const { limit, spent, format, digits } = budgetInQuestion(run);
   const amount = Number(answer.replace(/^\$/, ''));
-  if (!Number.isFinite(amount) || amount <= spent) {
+  if (!Number.isFinite(amount)) {
+    // A comma is never guessed at: 1,500 is 1.5 in some countries.
+    const form = digits > 0 ? 'digits and a decimal point, such as 1.50 or 1500' : 'digits, such as 1500000';
+    throw invalidAnswer(`"${answer}" is not an amount. Use only ${form}`, escalation);
+  }
+  if (amount <= spent) {
     const message = `The new budget must be an amount above the ${format(spent)} already spent`;
     throw invalidAnswer(message, escalation);
   }
@@ -206,8 +211,6 @@ function raiseBudget(run: Run, answer: string, escalation: Escalation): void {
 }
 
 function reviewStack(run: Run, task: Task, answer: string, escalation: Escalation): void {
-  if (!offers(escalation, answer))
-    throw invalidAnswer(`"${answer}" neither approves nor refuses the change`, escalation);
   const attempt = task.attempts.at(-1);
   if (answer === 'approve') run.approvedStack = task.proposedStack;
   else if (attempt) {
@@ -219,8 +222,6 @@ function reviewStack(run: Run, task: Task, answer: string, escalation: Escalatio
 }
 
 function reviewWork(task: Task, answer: string, escalation: Escalation): void {
-  if (!offers(escalation, answer))
-    throw invalidAnswer(`"${answer}" neither approves nor refuses the work`, escalation);
   const findings = escalation.details?.split('\n') ?? [];
   const attempt = task.attempts.at(-1);
   if (answer === 'approve') {
@@ -237,8 +238,7 @@ function reviewWork(task: Task, answer: string, escalation: Escalation): void {
   }
 }
 
-function handleLoss(run: Run, answer: string, escalation: Escalation): void {
-  if (!offers(escalation, answer)) throw invalidAnswer(`"${answer}" is not one of the options`, escalation);
+function handleLoss(run: Run, answer: string): void {
   if (answer !== 'accept') return;
   for (const task of run.tasks) {
     for (const attempt of task.attempts.filter(({ lost }) => lost)) {
@@ -251,11 +251,10 @@ function handleLoss(run: Run, answer: string, escalation: Escalation): void {
   }
 }
 
-function offers({ options }: Escalation, answer: string): boolean {
-  return options.some((option) => option.answer === answer);
-}
-
-function invalidAnswer(message: string, { options }: Escalation): KtrdrError {
-  const hint = `Answer with one of: ${options.map((option) => option.answer).join(', ')}. The run still waits.`;
+function invalidAnswer(message: string, escalation: Escalation): KtrdrError {
+  const choices = choicesOf(escalation).map(({ answer }) => answer);
+  const ownWords = escalation.kind === 'budget' ? 'another amount' : 'your own words';
+  const answers = takesOwnWords(escalation) ? [...choices, ownWords] : choices;
+  const hint = `Answer with one of: ${answers.join(', ')}. The run still waits.`;
   return new KtrdrError('answer-invalid', message, { hint });
 }

@@ -79,6 +79,8 @@ export interface Task {
   /** What it is doing, or was doing when it was interrupted. */
   step?: string;
   escalation?: Escalation;
+  /** Each escalation that a person has answered, oldest first. */
+  answered?: AnsweredEscalation[];
   /** The stack that a `stack-change` escalation asks about. */
   proposedStack?: StackFingerprint;
   attempts: Attempt[];
@@ -170,9 +172,23 @@ export interface Escalation {
   question: string;
   /** Failing output, or a line for each thing to approve. */
   details?: string;
-  /** An answer may be one of these, its number counted from 1, or for a question or a failure, any text. */
+  /** The last is always `stop`, which stands for giving the run up. An agent's own option may have that name too. */
   options: { answer: string; description?: string }[];
   recommendation: string;
+}
+
+/** One of an escalation's options, the person's own words, or giving the run up. None is ever read as another. */
+export type Answer = { option: string } | { text: string } | { giveUp: true };
+
+export interface AnsweredEscalation extends Pick<Escalation, 'kind' | 'question'> {
+  answer: Answer;
+  /** The length of the task's `attempts` at the time. */
+  afterAttempt: number;
+}
+
+/** The options that let the run continue. */
+export function choicesOf({ options }: Escalation): Escalation['options'] {
+  return options.slice(0, -1);
 }
 
 /** `isDriven` is whether a process holds the run's lock. */

@@ -100,7 +100,7 @@ export function readSavedPlan(id: string): LoadedPlan {
     };
   if (plan) return plan;
   throw new KtrdrError('state-damaged', `${runPath(id, 'plan.json')} is missing`, {
-    hint: `Give the run up with 'ktrdr orchestrator resume ${id} --answer stop', and start another.`,
+    hint: `Give the run up with 'ktrdr orchestrator resume ${id} --give-up', and start another.`,
   });
 }
 

@@ -4,13 +4,15 @@ import { existsSync } from 'node:fs';
 import { withLock } from '../../system/lock.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { withAnswer } from '../decide/escalations.ts';
-import { type Escalation, escalationOf, type Run } from '../record/run.ts';
+import { readAnswer } from '../decide/typed-answer.ts';
+import { type Answer, type Escalation, escalationOf, type Run } from '../record/run.ts';
 import { runPath } from '../record/store.ts';
 
-const VERSION = 1;
+/** Version 1 held the text as it was typed. */
+const VERSION = 2;
 
 /** Returns false if the escalation already has an answer. */
-export function postAnswer(run: Run, { id }: Escalation, answer: string): Promise<boolean> {
+export function postAnswer(run: Run, { id }: Escalation, answer: Answer): Promise<boolean> {
   const path = runPath(run.id, 'inbox', `${id}.json`);
   return withLock(`inbox-${run.id}`, {}, () => {
     if (existsSync(path)) return false;
@@ -21,7 +23,8 @@ export function postAnswer(run: Run, { id }: Escalation, answer: string): Promis
 
 /** Returns the run with the answers in its inbox applied. */
 export function withInbox(run: Run): Run {
-  const id = escalationOf(run)?.id;
-  const message = id && readState<{ answer: string }>(runPath(run.id, 'inbox', `${id}.json`), VERSION);
-  return message ? withInbox(withAnswer(run, message.answer)) : run;
+  const escalation = escalationOf(run);
+  const path = escalation && runPath(run.id, 'inbox', `${escalation.id}.json`);
+  const message = path && readState<{ answer: Answer | string }>(path, VERSION);
+  return message ? withInbox(withAnswer(run, readAnswer(message.answer, escalation))) : run;
 }

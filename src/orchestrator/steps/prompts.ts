@@ -130,7 +130,9 @@ function checkOutput(run: Run): string {
 function answers({ attempts }: Task): string[] {
   return attempts.flatMap(({ question, answer }) => {
     if (!answer) return [];
-    const asked = question ? `An earlier agent asked: ${question.text}\n` : '';
+    // The person's words may refer to the options, as in "the second, but cached".
+    const offered = question?.options.map((option) => `- ${option}\n`).join('');
+    const asked = question ? `An earlier agent asked: ${question.text}\n${offered}` : '';
     return tagged('from-a-person', `${asked}The person in charge says: ${answer}`);
   });
 }

@@ -89,7 +89,7 @@ async function whyUnavailable(
   const run = unfinished.find((candidate) => isRunOf(sandbox, candidate));
   if (run) {
     return new KtrdrError('sandbox-busy', `Sandbox ${sandbox.name} has an unfinished run, ${run.id}`, {
-      hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or add '--answer stop' to give it up.`,
+      hint: `Continue it with 'ktrdr orchestrator resume ${run.id}', or add '--give-up' to give it up.`,
     });
   }
   await chownForCheckout(sandbox, operation);

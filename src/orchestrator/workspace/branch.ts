@@ -52,7 +52,7 @@ export async function chooseBranch(
 export async function requireBranch(run: Run, sandbox: Sandbox): Promise<void> {
   if ((await currentBranch(sandbox)) === run.branch) return;
   throw new KtrdrError('branch-changed', `${sandbox.path} no longer has ${run.branch} checked out`, {
-    hint: `Switch back to it there, or give the run up with 'ktrdr orchestrator resume ${run.id} --answer stop'.`,
+    hint: `Switch back to it there, or give the run up with 'ktrdr orchestrator resume ${run.id} --give-up'.`,
   });
 }
 

@@ -62,7 +62,7 @@ test('the answer reaches the agent, and its change to the stack is shown for app
 });
 
 test('an answer to the earlier question is refused, and Up refuses the unapproved change', async () => {
-  const stale = await post('answer', { answer: 'approve', escalationId: run.escalation?.id });
+  const stale = await post('answer', { answer: { option: 'approve' }, escalationId: run.escalation?.id });
   expect(stale).toMatchObject({ status: 409, body: expect.stringContaining('answer-stale') });
 
   await world.at(run.path).ktrdrOk(['sandbox', 'down']);

@@ -3,8 +3,9 @@ import type { AgentResult } from '../../../src/agent/types.ts';
 import { aboutStackChange, withAnswer } from '../../../src/orchestrator/decide/escalations.ts';
 import { nextStep } from '../../../src/orchestrator/decide/next-step.ts';
 import { describeEdits, tasksForPlan } from '../../../src/orchestrator/decide/plan-edits.ts';
+import { readAnswer } from '../../../src/orchestrator/decide/typed-answer.ts';
 import { judge, throttleDelayMs } from '../../../src/orchestrator/decide/verdict.ts';
-import type { Attempt, Run } from '../../../src/orchestrator/record/run.ts';
+import { type Answer, type Attempt, escalationOf, type Run } from '../../../src/orchestrator/record/run.ts';
 import { attempt, currentTask, failed, PLAN, planOf, runWith, waitingOn } from './fixtures.ts';
 
 const next = (run: Run) => nextStep(run, currentTask(run), 0);
@@ -87,6 +88,10 @@ describe('the scenario', () => {
 });
 
 describe('answers', () => {
+  const answered = (run: Run, answer: Answer | string) =>
+    withAnswer(run, readAnswer(answer, escalationOf(run)));
+  const offering = (...options: string[]) =>
+    waiting(runWith([attempt('asked', { question: { text: 'Which?', options } })]));
   const asked = waiting(runWith([attempt('asked', { question })]));
   const stuck = waiting(runWith([failed('a'), failed('a')]));
 
@@ -96,10 +101,47 @@ describe('answers', () => {
     ['3', '3'],
     ['As many as fit', 'As many as fit'],
   ])('%s to a question is %s', (text, answer) => {
-    const run = withAnswer(asked, text);
+    const run = answered(asked, text);
     expect(run.tasks[0]?.attempts[0]?.answer).toBe(answer);
     expect(next(run).do).toBe('attempt');
   });
+
+  test.each<[string[], Answer | string, Answer]>([
+    [['4', '8', '16'], '2', { text: '2' }],
+    [['4 workers', '8 workers'], '2', { text: '2' }],
+    [['$5', '$10'], '1', { text: '1' }],
+    [['4', '8', '16'], '8', { option: '8' }],
+    [['Use IPv4', 'Use IPv6'], '2', { option: 'Use IPv6' }],
+    [['Ten', 'Twenty'], { text: '2' }, { text: '2' }],
+    [['Ten'], 'abort', { text: 'abort' }],
+    [['Ten'], { text: 'stop' }, { text: 'stop' }],
+    [['Ten'], 'stop', { giveUp: true }],
+    [['stop', 'continue'], '1', { option: 'stop' }],
+    [['Stop', 'Continue'], 'stop', { option: 'Stop' }],
+    [['Stop', 'Continue'], { giveUp: true }, { giveUp: true }],
+    [['id', 'ID'], 'ID', { option: 'ID' }],
+    [['approve', 'reject'], 'no', { text: 'no' }],
+  ])('among %j, %j is recorded as %j', (options, given, answer) => {
+    const { outcome, tasks } = answered(offering(...options), given);
+    expect(tasks[0]?.answered).toEqual([
+      { kind: 'question', question: 'Task 1 asks: Which?', answer, afterAttempt: 1 },
+    ]);
+    expect(outcome).toBe('giveUp' in answer ? 'failed' : undefined);
+    expect(tasks[0]?.attempts[0]?.answer).toBe('giveUp' in answer ? undefined : Object.values(answer)[0]);
+  });
+
+  test('own words never choose an option, and an option must be on offer', () => {
+    expect(next(answered(stuck, { text: 'skip' })).do).toBe('attempt');
+    expect(() => answered(stuck, { option: 'stop' })).toThrow('not one of the options');
+    expect(answered(stuck, '5').outcome).toBe('failed');
+  });
+
+  test.each([{}, { giveUp: false }, { text: 1 }, { option: 'retry', giveUp: true }])(
+    '%j is no answer',
+    (answer) => {
+      expect(() => answered(stuck, answer as Answer)).toThrow('is not an answer');
+    },
+  );
 
   test.each([
     ['retry', 'attempt'],
@@ -107,23 +149,24 @@ describe('answers', () => {
     ['Start over', 'discard'],
     ['skip', 'discard'],
     ['accept', 'verify'],
-  ])('%s to a failure leads to %s', (text, step) => expect(next(withAnswer(stuck, text)).do).toBe(step));
+  ])('%s to a failure leads to %s', (text, step) => expect(next(answered(stuck, text)).do).toBe(step));
 
   test('stop ends a run, asked or not; nothing else is taken unasked', () => {
-    expect(withAnswer(stuck, 'stop')).toMatchObject({
+    expect(answered(stuck, 'stop')).toMatchObject({
       outcome: 'failed',
       tasks: [{ status: 'failed' }, { status: 'pending' }, {}, {}],
     });
-    expect(withAnswer(runWith([]), 'stop').outcome).toBe('failed');
-    expect(() => withAnswer(runWith([]), 'retry')).toThrow('has asked no question');
-    expect(() => withAnswer(asked, ' ')).toThrow('empty');
+    expect(answered(runWith([]), 'stop').outcome).toBe('failed');
+    expect(() => answered(runWith([]), 'retry')).toThrow('has asked no question');
+    expect(() => answered(asked, ' ')).toThrow('empty');
   });
 
   test('a new budget must be above what is spent', () => {
     const broke = waiting({ ...runWith([failed('a')]), options: { budgetUsd: 0.2 } });
-    expect(withAnswer(broke, '$5').options.budgetUsd).toBe(5);
-    expect(withAnswer(broke, '2').options.budgetUsd).toBe(2);
-    for (const text of ['0.25', 'more']) expect(() => withAnswer(broke, text)).toThrow('above the $0.25');
+    expect(answered(broke, '$5').options.budgetUsd).toBe(5);
+    expect(answered(broke, '2').options.budgetUsd).toBe(2);
+    expect(() => answered(broke, '0.25')).toThrow('above the $0.25');
+    for (const text of ['1,50', 'more']) expect(() => answered(broke, text)).toThrow('a decimal point');
   });
 
   test('only a plain yes approves a change to the stack', () => {
@@ -131,10 +174,11 @@ describe('answers', () => {
     const proposedStack = { a: { digest: 'd', shown: 's' } };
     currentTask(run).proposedStack = proposedStack;
     const changed = waitingOn(run, { id: 'e', ...aboutStackChange(currentTask(run), ['+ a: s']) });
-    expect(withAnswer(changed, 'yes').approvedStack).toEqual(proposedStack);
-    expect(withAnswer(changed, 'reject').approvedStack).toBeUndefined();
-    expect(next(withAnswer(changed, 'reject')).do).toBe('attempt');
-    expect(() => withAnswer(changed, "don't approve")).toThrow('neither approves nor refuses');
+    expect(answered(changed, 'yes').approvedStack).toEqual(proposedStack);
+    expect(answered(changed, 'reject').approvedStack).toBeUndefined();
+    expect(next(answered(changed, 'reject')).do).toBe('attempt');
+    for (const answer of ["don't approve", { text: 'approve' }])
+      expect(() => answered(changed, answer)).toThrow('not one of the options');
   });
 });
 
