@@ -7,6 +7,9 @@ export type * from './agent/types.ts';
 export { type VerifyOptions, type VerifyReport, verify } from './agent/verify.ts';
 export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from './doctor/doctor.ts';
 export type { Proposal } from './doctor/proposals/infer.ts';
+export type { DiffFile, Patch } from './git/diff.ts';
+export { type DiffSection, type RunDiff, runDiff, runPatch } from './orchestrator/diff.ts';
+export { type LoggedEvent, readRunEvents, streamRunEvents } from './orchestrator/logs.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
 export type { Answer, Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';
@@ -20,6 +23,7 @@ export {
   runPlans,
 } from './orchestrator/run.ts';
 export { listRuns, runStatus } from './orchestrator/status.ts';
+export { pauseRun, stopRun, type TellOptions, tellRun } from './orchestrator/steer.ts';
 export type { RunEvent } from './orchestrator/steps/context.ts';
 export type { AgentKindName } from './project/agent-kinds.ts';
 export type { HookPolicy } from './sandbox/apply/hooks.ts';

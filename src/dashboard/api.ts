@@ -1,10 +1,13 @@
 import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { stripVTControlCharacters } from 'node:util';
-import { backgroundProcess, pauseRun, resumeInBackground } from '../orchestrator/background.ts';
+
+import { resumeInBackground } from '../orchestrator/background.ts';
 import { type Answer, isFinished } from '../orchestrator/record/run.ts';
+
 import { answerRun } from '../orchestrator/resume.ts';
 import { listRuns } from '../orchestrator/status.ts';
+import { pauseRun } from '../orchestrator/steer.ts';
 import { findSandbox } from '../sandbox/find.ts';
 import { type LogLine, streamLogs } from '../sandbox/logs.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
@@ -37,7 +40,7 @@ export function createApi(board: SandboxBoard, ktrdr: Command): Api {
     'GET runs': runViews,
     'POST runs/:id/answer': (call) => answer(call, ktrdr),
     'POST runs/:id/resume': ({ id }) => resumeInBackground(id, ktrdr),
-    'POST runs/:id/pause': ({ id }) => pauseRun(id),
+    'POST runs/:id/pause': ({ id }) => pauseRun({ run: id }),
   };
 
   return async (request, response) => {
@@ -53,7 +56,7 @@ export function createApi(board: SandboxBoard, ktrdr: Command): Api {
 function runViews(): RunView[] {
   return listRuns().map((run) => ({
     ...run,
-    inBackground: run.status === 'running' && backgroundProcess(run.id) !== undefined,
+    inBackground: run.status === 'running',
   }));
 }
 

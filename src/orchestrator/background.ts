@@ -5,11 +5,10 @@ import type { ErrorCode } from '../system/error-codes.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { homePath, readText } from '../system/files.ts';
 import { type Command, exitStatus, start } from '../system/process.ts';
-import { isObject, parseObject, readState, writeState } from '../system/state-file.ts';
+import { isObject, parseObject } from '../system/state-file.ts';
 import { findRun } from './record/find.ts';
 import { lockRun, readRun, runHolder, runPath } from './record/store.ts';
 
-const VERSION = 1;
 const POLL_MS = 50;
 
 /** Returns once the run has started, or has stopped again. Throws the error if it can't start. */
@@ -31,25 +30,6 @@ export async function resumeInBackground(name: string, ktrdr: Command): Promise<
   while (runHolder(id) !== child.pid || readRun(id)?.updatedAt === updatedAt) {
     if ((await Promise.race([ended, sleep(POLL_MS)])) !== undefined) return throwIfFailed(id);
   }
-  writeState(runPath(id, 'background.json'), VERSION, { pid: child.pid });
-}
-
-/** The process that drives the run, if `resumeInBackground` started it. */
-export function backgroundProcess(id: string): number | undefined {
-  const pid = readState<{ pid: number }>(runPath(id, 'background.json'), VERSION)?.pid;
-  return pid === runHolder(id) ? pid : undefined;
-}
-
-/** Sends SIGINT to a background run. A foreground run may share its process with other runs or the user's program. */
-export async function pauseRun(name: string): Promise<void> {
-  const { id } = await findRun({ run: name }, 'latest');
-  const pid = backgroundProcess(id);
-  if (pid === undefined) {
-    const hint = 'If it is running elsewhere, stop it with Ctrl-C where it runs.';
-    throw new KtrdrError('run-not-in-background', `Run ${id} is not running in the background`, { hint });
-  }
-  process.kill(pid, 'SIGINT');
-  while (runHolder(id) === pid) await sleep(POLL_MS);
 }
 
 function throwIfFailed(id: string): void {

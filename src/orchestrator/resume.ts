@@ -17,6 +17,7 @@ import { type RunSummary, summarize } from './record/summary.ts';
 import { closeKilledAttempts } from './steps/attempt.ts';
 import type { RunEvent, Runtime } from './steps/context.ts';
 import { DOCKER_RUNTIME, drive } from './steps/drive.ts';
+import { obeyingHalts } from './steps/halt.ts';
 import { postAnswer, withInbox } from './steps/inbox.ts';
 import { recordStop } from './steps/stop.ts';
 import { undoUncommittedTick } from './steps/tick.ts';
@@ -48,7 +49,8 @@ export async function resumeOn(runtime: Runtime, options: ResumeOptions): Promis
     const sandbox = await usableSandbox(answered, operation);
     const run = { ...answered, options: withOptions(answered.options, options) };
     const plan = reloadPlan(run, options);
-    if (!stillWaits(run)) return drive({ run, plan, runtime, sandbox, isNew: false }, operation);
+    if (!stillWaits(run))
+      return obeyingHalts(run, operation, (own) => drive({ run, plan, runtime, sandbox, isNew: false }, own));
     saveRun(run);
     return summarize(run);
   });

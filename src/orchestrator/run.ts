@@ -18,6 +18,7 @@ import { lockRun, newRunId, savePlan, saveRun } from './record/store.ts';
 import type { RunSummary } from './record/summary.ts';
 import type { RunEvent } from './steps/context.ts';
 import { DOCKER_RUNTIME, drive } from './steps/drive.ts';
+import { obeyingHalts } from './steps/halt.ts';
 import { acquireWorkspace, type Workspace } from './workspace/acquire.ts';
 import { findCaller } from './workspace/branch.ts';
 
@@ -73,7 +74,9 @@ export async function runLoadedPlan(
         "List your tests under 'checks' in the main checkout's ktrdr.yaml. 'ktrdr doctor --write' adds those that it finds.";
       notice(operation, { code: 'no-checks', subject: 'checks', message, hint });
     }
-    return await drive({ run, plan, runtime, sandbox, isNew: true }, operation);
+    return await obeyingHalts(run, operation, (own) =>
+      drive({ run, plan, runtime, sandbox, isNew: true }, own),
+    );
   } finally {
     release();
   }

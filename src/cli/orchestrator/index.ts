@@ -49,6 +49,43 @@ export function addOrchestratorVerbs(group: Command): void {
     load: async () => (await import('./status.ts')).statusCommand,
   });
 
+  defineOnSandbox(group, 'logs [run]', {
+    description: 'Show what a run and its agents did, and why attempts failed',
+    examples: ['ktrdr orchestrator logs', 'ktrdr orchestrator logs milestone-2-k3x9ab -f'],
+    load: async () => (await import('./follow.ts')).logsCommand,
+  }).option('-f, --follow', 'keep printing until the run stops');
+
+  defineOnSandbox(group, 'tell [run] [text]', {
+    description: "Leave advice for a run's next attempt",
+    examples: [
+      'ktrdr orchestrator tell "Use the existing Money type"',
+      'ktrdr orchestrator tell --task 4 "Keep the old URL"',
+    ],
+    load: async () => (await import('./follow.ts')).tellCommand,
+  })
+    .usage('[options] [run] <text>')
+    .option('--task <id>', "keep it for this task's next attempt");
+
+  defineOnSandbox(group, 'pause [run]', {
+    description: 'Interrupt a run, wherever it runs. resume continues it',
+    examples: ['ktrdr orchestrator pause'],
+    load: async () => (await import('./follow.ts')).pauseCommand,
+  });
+
+  defineOnSandbox(group, 'stop [run]', {
+    description: 'Give a run up. Its commits and files stay',
+    examples: ['ktrdr orchestrator stop milestone-2-k3x9ab'],
+    load: async () => (await import('./follow.ts')).stopCommand,
+  });
+
+  defineOnSandbox(group, 'diff [run]', {
+    description: 'Show what a run or one of its tasks changed',
+    examples: ['ktrdr orchestrator diff --stat', 'ktrdr orchestrator diff --task 2'],
+    load: async () => (await import('./diff.ts')).diffCommand,
+  })
+    .option('--task <id>', "only this task's work")
+    .option('--stat', 'list the files, without their changes');
+
   define(group, 'history', {
     description: "List every project's runs, newest first",
     examples: ['ktrdr orchestrator history'],

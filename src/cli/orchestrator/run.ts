@@ -141,7 +141,7 @@ async function promptForAnswer(
 
 function exitCodeOf({ status }: RunSummary): number {
   if (status === 'completed') return 0;
-  return status === 'waiting' ? ExitCode.needsPerson : ExitCode.failed;
+  return status === 'failed' ? ExitCode.failed : ExitCode.needsPerson;
 }
 
 /** Shows one run in detail, the agent's tool calls included. */

@@ -1,6 +1,6 @@
 import { numberedOptions, readAnswer } from '../../orchestrator/decide/typed-answer.ts';
 import { dollars, duration, firstLine, shortCommit, truncate } from '../../orchestrator/record/format.ts';
-import { type Escalation, isFinished, nameOf, PROOF, SCENARIO } from '../../orchestrator/record/run.ts';
+import { type Escalation, isFinished, labelOf, nameOf } from '../../orchestrator/record/run.ts';
 import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
 import { listRuns, runStatus } from '../../orchestrator/status.ts';
 import { type Colour, localTime, paint, printable, table } from '../format.ts';
@@ -34,8 +34,12 @@ export async function historyCommand(terminal: Terminal): Promise<void> {
 function row(run: RunSummary): string[] {
   const completed = run.tasks.filter((task) => task.status === 'completed').length;
   const tasks = `${completed}/${run.tasks.length}`;
-  const [status, cost] = [paintStatus(run.status), dollars(run.costUsd)];
+  const [status, cost] = [runState(run), dollars(run.costUsd)];
   return [run.id, localTime(run.startedAt), status, tasks, cost, run.sandboxId, printable(run.branch)];
+}
+
+function runState({ status, paused }: RunSummary): string {
+  return paused ? paint(COLOURS[status], 'paused') : paintStatus(status);
 }
 
 function paintStatus(status: keyof typeof COLOURS): string {
@@ -62,7 +66,7 @@ export function runLines(run: RunSummary): string[] {
     ...tasks.flatMap((task) => task.warnings.map((text) => `${nameOf(task)}: ${text}`)),
   ];
   return [
-    `${paint('bold', printable(run.title))}: ${paintStatus(run.status)}`,
+    `${paint('bold', printable(run.title))}: ${runState(run)}`,
     ...fields.flatMap(([name, value]) => (value ? printable(`  ${`${name}:`.padEnd(9)}${value}`) : [])),
     '',
     ...table(
@@ -77,15 +81,15 @@ export function runLines(run: RunSummary): string[] {
 function taskRow(task: TaskSummary, run: RunSummary): string[] {
   const spent = [String(task.attempts), duration(task.durationMs), dollars(task.costUsd)];
   return [
-    task.id === SCENARIO ? 'E2E' : task.id === PROOF ? 'Proof' : task.id,
-    paintStatus(task.status === 'running' ? run.status : task.status),
+    labelOf(task),
+    task.status === 'running' ? runState(run) : paintStatus(task.status),
     task.commit ? shortCommit(task.commit) : '-',
     ...(task.status === 'pending' ? spent.map(() => '-') : spent),
     printable(task.title),
   ];
 }
 
-function nextSteps({ id, status, escalation }: RunSummary): string[] {
+export function nextSteps({ id, status, escalation }: RunSummary): string[] {
   const resume = `ktrdr orchestrator resume ${id}`;
   if (escalation) return ['', ...escalationLines(escalation), '', `Answer with: ${resume} --answer '...'`];
   return status === 'interrupted' ? ['', `Continue with: ${resume}`] : [];

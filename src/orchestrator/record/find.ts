@@ -5,7 +5,7 @@ import { allRecords, readRecord } from '../../sandbox/record/store.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { workingFolder } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import type { Run } from './run.ts';
+import { labelOf, type Run, type Task } from './run.ts';
 import { allRuns, readRun, runHolder, runIds } from './store.ts';
 
 export interface RunSelector {
@@ -16,20 +16,33 @@ export interface RunSelector {
   cwd?: string;
 }
 
+/** Without a name, `unfinished` prefers a run that is not running, and `active` one that is. Neither guesses among several. */
 export async function findRun(
   selector: RunSelector & Operation,
-  wanted: 'latest' | 'unfinished',
+  wanted: 'latest' | 'unfinished' | 'active',
 ): Promise<Run> {
-  if (selector.run !== undefined) return byId(selector.run);
+  if (selector.run !== undefined) return runById(selector.run);
   const runs = await runsHere(selector);
   const unfinished = runs.filter((run) => !run.outcome && sandboxOf(run));
-  const idle = unfinished.filter((run) => runHolder(run.id) === undefined);
-  const ids = idle.map(({ id }) => id);
-  if (wanted === 'unfinished' && idle.length > 1) throw ambiguous('Several runs are unfinished', ids);
-  const run = wanted === 'latest' ? runs[0] : (idle[0] ?? unfinished[0] ?? runs[0]);
+  const preferred = unfinished.filter(({ id }) => (runHolder(id) !== undefined) === (wanted === 'active'));
+  const candidates = wanted === 'latest' ? [] : preferred.length > 0 ? preferred : unfinished;
+  const ids = candidates.map(({ id }) => id);
+  if (ids.length > 1) throw ambiguous('Several runs are unfinished', ids);
+  const run = candidates[0] ?? runs[0];
   if (run) return run;
   throw new KtrdrError('run-not-found', 'There is no run here yet', {
     hint: "Start one with 'ktrdr orchestrator run <plan>'. 'ktrdr orchestrator history' lists every project's.",
+  });
+}
+
+/** Also by the short names that `status` shows for the tasks that no plan has. */
+export function findTask(run: Run, name: string): Task {
+  const task =
+    run.tasks.find(({ id }) => id === name) ??
+    run.tasks.find((candidate) => labelOf(candidate).toLowerCase() === name.toLowerCase());
+  if (task) return task;
+  throw new KtrdrError('task-not-found', `Run ${run.id} has no task ${JSON.stringify(name)}`, {
+    hint: `Name one of: ${run.tasks.map(labelOf).join(', ')}`,
   });
 }
 
@@ -44,7 +57,7 @@ export function sandboxOf(run: Run): Sandbox | undefined {
   return sandbox && isRunOf(sandbox, run) ? sandbox : undefined;
 }
 
-function byId(text: string): Run {
+export function runById(text: string): Run {
   const ids = runIds();
   const matches = ids.includes(text) ? [text] : ids.filter((id) => text !== '' && id.startsWith(text));
   if (matches.length > 1) throw ambiguous(`Several runs' ids start with "${text}"`, matches);

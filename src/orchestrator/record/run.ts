@@ -16,6 +16,8 @@ export interface Run {
   outcome?: 'completed' | 'failed';
   /** The error that stopped the run. Ctrl-C is not one. */
   error?: string;
+  /** It was interrupted on purpose, by `pause` or `pauseAfter`. */
+  paused?: boolean;
   plan: { path: string; title: string };
   /** Where the branch is checked out. `createdAt` distinguishes the sandbox from a later one of the same name. */
   sandbox: Pick<Sandbox, 'id' | 'name' | 'project' | 'path' | 'commonDir' | 'createdAt'>;
@@ -93,10 +95,19 @@ export interface Task {
   /** What a person has approved in the uncommitted work. */
   approved?: string[];
   warnings?: string[];
+  /** What a person has told its agents, apart from answers. */
+  advice?: Advice[];
   /** A person's decision to discard the work. Cleared once that is done. */
   discard?: 'start-over' | 'skip';
   /** The refs that hold discarded work. */
   rescued: string[];
+}
+
+export interface Advice {
+  id: string;
+  text: string;
+  /** The id of the only task that it is for. */
+  task?: string;
 }
 
 export type Spending = Pick<Attempt, 'costUsd' | 'tokens'>;
@@ -129,6 +140,8 @@ export interface Attempt {
   /** Saved before its commit is made, to tell that commit from a person's after a crash. */
   committing?: { base: string; tree: string };
   commit?: string;
+  /** The branch's commit before this attempt's. The agent's own commits lie between the two. */
+  base?: string;
   /** The files that its commits change. */
   files?: string[];
   /** Whether `commit` had left the branch when we last looked. */
@@ -234,10 +247,23 @@ export function nameOf({ id }: Pick<Task, 'id'>): string {
   return id === SCENARIO ? 'E2E scenario' : `Task ${id}`;
 }
 
+/** What a person sees in a table, and may type. */
+export function labelOf({ id }: Pick<Task, 'id'>): string {
+  if (id === PROOF) return 'Proof';
+  return id === SCENARIO ? 'E2E' : id;
+}
+
 export function addWarning(task: Task, warning: string): void {
   task.warnings = [...new Set([...(task.warnings ?? []), warning])];
 }
 
 export function allAttempts(run: Run): Attempt[] {
   return run.tasks.flatMap((task) => task.attempts);
+}
+
+/** In the order in which they started. */
+export function committedAttempts(run: Run): (Attempt & { commit: string })[] {
+  return allAttempts(run)
+    .filter((attempt): attempt is Attempt & { commit: string } => attempt.commit !== undefined)
+    .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
 }

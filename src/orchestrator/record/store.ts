@@ -70,7 +70,7 @@ export function lockRun(id: string): () => void {
   const release = tryLock(lockName(id));
   if (release) return release;
   const message = `Run ${id} is already running, in process ${runHolder(id) ?? 'unknown'}`;
-  const hint = `Follow it with 'ktrdr orchestrator status ${id}', or stop it with Ctrl-C where it runs.`;
+  const hint = `Follow it with 'ktrdr orchestrator logs ${id} -f', or interrupt it with 'ktrdr orchestrator pause ${id}'.`;
   throw new KtrdrError('run-active', message, { hint });
 }
 

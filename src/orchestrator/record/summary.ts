@@ -1,3 +1,4 @@
+import { waitingAdvice } from './advice.ts';
 import { costOf, tokensUsed } from './cost.ts';
 import { describeCheck, describeLeftOut } from './format.ts';
 import type { Attempt, Escalation, Run, RunStatus, Task } from './run.ts';
@@ -8,6 +9,8 @@ import { runPath } from './store.ts';
 export interface RunSummary {
   id: string;
   status: RunStatus;
+  /** Whether it is `interrupted` because a person asked for that. */
+  paused: boolean;
   title: string;
   plan: string;
   project: string;
@@ -36,7 +39,7 @@ export interface RunSummary {
   e2e: TaskSummary | null;
   /** The proof from scratch, with its fixes. */
   proof: TaskSummary | null;
-  /** The checks that failed or were flaky before the first task, and the data that couldn't be copied. */
+  /** The checks that failed or were flaky before the first task, the data that couldn't be copied, and advice that came too late. */
   warnings: string[];
   /** The Markdown report. It is written whenever the run stops. */
   report: string;
@@ -68,9 +71,11 @@ export interface TaskSummary {
 export function summarize(run: Run, isDriven = false): RunSummary {
   const attempts = allAttempts(run);
   const tasks = run.tasks.map(summarizeTask);
+  const status = statusOf(run, isDriven);
   return {
     id: run.id,
-    status: statusOf(run, isDriven),
+    status,
+    paused: status === 'interrupted' && run.paused === true,
     title: run.plan.title,
     plan: run.plan.path,
     project: run.sandbox.project,
@@ -97,6 +102,7 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     warnings: [
       ...(run.baseline ?? []).map((result) => `${describeCheck(result)}, before the first task`),
       ...(run.leftOut ?? []).map(describeLeftOut),
+      ...(run.outcome ? waitingAdvice(run) : []).map(({ text }) => `No agent got the advice "${text}"`),
     ],
     report: runPath(run.id, 'report.md'),
     transcripts: runPath(run.id, 'transcripts'),

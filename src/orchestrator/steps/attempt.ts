@@ -6,6 +6,7 @@ import { isDotenvFile } from '../../sandbox/files/copied.ts';
 import { unlessMissing, writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';
 import { judge, throttleDelayMs } from '../decide/verdict.ts';
+import { takeAdvice } from '../record/advice.ts';
 import { budgetLeft } from '../record/cost.ts';
 import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../record/run.ts';
 import { attemptPath, saveRun } from '../record/store.ts';
@@ -18,6 +19,8 @@ import { promptFor } from './prompts.ts';
 export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
   const { run, plan, agent, operation } = context;
   await readChecks(context);
+  for (const { text } of takeAdvice(run, task))
+    progress(operation, `${nameOf(task)} gets the advice: ${text}`);
   const prompt = promptFor({ plan, run, task, role, agent });
   if (!task.start) {
     await saveCheckpoint(context, task);

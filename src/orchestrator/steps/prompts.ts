@@ -40,6 +40,7 @@ export function promptFor(input: PromptInput): string {
     ...alreadyFailing(run, deferred),
     checkOutput(run),
     ...answers(task),
+    ...(task.advice ?? []).map(({ text }) => tagged('from-a-person', `The person in charge says: ${text}`)),
     lastAttempt(task),
     agent.adapter === 'command' ? VERDICT_BY_EXIT_STATUS : VERDICT,
   ];

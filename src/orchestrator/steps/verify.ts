@@ -74,7 +74,7 @@ async function commitIfVerified(
   const commit = git.base === base ? undefined : git.base;
   const changes = await changedFiles(context.sandbox, base, git.base);
   const files = changes.map(({ path }) => path).filter((path) => path !== ticked);
-  Object.assign(attempt, { outcome: 'passed', verification, commit, files } satisfies Partial<Attempt>);
+  Object.assign(attempt, { outcome: 'passed', verification, base, commit, files } satisfies Partial<Attempt>);
   attempt.failure = attempt.committing = task.start = task.checkpoint = task.approved = undefined;
   if (attempt.role !== 'fix') task.status = 'completed';
   saveRun(run);

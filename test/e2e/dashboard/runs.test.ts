@@ -84,7 +84,7 @@ test('an approved run outlives the dashboard, and the next one can pause it', as
   expect(await post('resume')).toMatchObject({ status: 409, body: expect.stringContaining('run-active') });
   await press('Pause');
   await shows(card(), 'interrupted');
-  expect((await post('pause')).body).toContain('run-not-in-background');
+  expect((await post('pause')).body).toContain('run-not-running');
 });
 
 test('Resume says why a run cannot go on, and finishes it once it can', async () => {

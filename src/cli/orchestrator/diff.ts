@@ -1,0 +1,65 @@
+import type { DiffFile } from '../../git/diff.ts';
+import { type DiffSection, runDiff, runPatch } from '../../orchestrator/diff.ts';
+import { runStatus } from '../../orchestrator/status.ts';
+import { plural } from '../../system/text.ts';
+import { type Colour, paint } from '../format.ts';
+import type { Terminal } from '../terminal.ts';
+
+const COLOURS: [RegExp, Colour][] = [
+  [/^(diff |--- (a\/|\/dev)|\+\+\+ (b\/|\/dev))/, 'bold'],
+  [/^@@/, 'cyan'],
+  [/^\+/, 'green'],
+  [/^-/, 'red'],
+];
+
+export async function diffCommand(
+  terminal: Terminal,
+  name: string | undefined,
+  { task, stat }: { task?: string; stat?: boolean },
+): Promise<void> {
+  const { id: run } = await runStatus({ run: name, sandbox: terminal.sandboxName, ...terminal.operation });
+  const sections: (DiffSection & { patch?: string })[] = (await runDiff({ run, task })).sections;
+  for (const section of stat ? [] : sections) section.patch = (await runPatch({ run, ...section })).patch;
+  if (sections.length === 0)
+    terminal.log(`${task === undefined ? `Run ${run}` : 'The task'} has changed nothing.`);
+  terminal.result({ sections }, () =>
+    sections.flatMap(({ title, files, patch }, index) => [
+      ...(index > 0 ? [''] : []),
+      paint('yellow', visible(`# ${title}: ${plural(files.length, 'file')}, ${counts(files)}`)),
+      ...(patch === undefined ? statLines(files) : patchLines(patch)),
+    ]),
+  );
+}
+
+function counts(files: DiffFile[]): string {
+  const total = (key: 'added' | 'removed') => files.reduce((sum, file) => sum + file[key], 0);
+  return `+${total('added')} -${total('removed')}`;
+}
+
+function statLines(files: DiffFile[]): string[] {
+  const sizes = files.map((file) => (file.binary ? 'binary' : counts([file])));
+  const width = sizes.reduce((widest, size) => Math.max(widest, size.length), 0);
+  return files.map(({ status, oldPath, path }, index) =>
+    visible(
+      `  ${status.padEnd(8)}  ${sizes[index]?.padEnd(width)}  ${oldPath ? `${oldPath} → ` : ''}${path}`,
+    ),
+  );
+}
+
+function patchLines(patch: string): string[] {
+  return patch
+    .replace(/\n$/, '')
+    .split('\n')
+    .map((line) => {
+      const colour = COLOURS.find(([start]) => start.test(line))?.[1];
+      return colour ? paint(colour, visible(line)) : visible(line);
+    });
+}
+
+/** Spells out the characters that could hide or reorder code on a terminal. Dropping them would hide them too. */
+function visible(line: string): string {
+  return line.replace(
+    /(?!\t|\r$)[\p{Cc}\u202A-\u202E\u2066-\u2069]/gu,
+    (character) => `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`,
+  );
+}
