@@ -1,11 +1,18 @@
 // A set of commits that is stored in the repository. Unlike refs, it keeps no commit alive and covers no ancestors.
+// It also recognises copies of its commits, such as a rebase, an amend, a cherry-pick or a squash makes.
 
+import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { makeFolder, readBytes } from '../system/files.ts';
 import { lines } from '../system/text.ts';
 import { git, tryGit } from './git.ts';
 import { currentBranch } from './refs.ts';
+
+const CHANGE_OR_HEADER = /\n?:\d+ \d+ \w+ (\w+) \w+\0([^\0]*)\0|([^\0]*)\0/g;
+/** The ids of a deleted file, and of an empty one under SHA-1 and SHA-256. Anyone may make the same change. */
+const NO_CONTENT = /^(0+$|e69de29bb2d1d643|473a0f4c3be8a936)/;
+const KEY_CHARS = 16;
 
 /** The commits that `tip` has and `base` doesn't. */
 export async function commitsBetween(gitDir: string, base: string, tip: string): Promise<string[]> {
@@ -39,17 +46,41 @@ export async function describeCommits(
   return { commits: lines(commits), files: lines(files).map((line) => line.replace('\t', ' ')) };
 }
 
-export function markCommits(commonDir: string, set: string, commits: readonly string[]): void {
-  const known = markedCommits(commonDir, set);
+export async function markCommits(commonDir: string, set: string, commits: readonly string[]): Promise<void> {
+  const known = readSet(commonDir, `${set}-commits`);
   const added = commits.filter((commit) => !known.has(commit));
   if (added.length === 0) return;
-  makeFolder(dirname(fileOf(commonDir, set)));
-  // The leading line end closes a line that a crash cut short.
-  appendFileSync(fileOf(commonDir, set), `\n${added.join('\n')}\n`);
+  // The ids go last, so that a repeat after a crash does both.
+  addToSet(commonDir, `${set}-changes`, await changeKeys(commonDir, added));
+  addToSet(commonDir, `${set}-commits`, added);
 }
 
-export function markedCommits(commonDir: string, set: string): Set<string> {
-  return new Set(lines(readBytes(fileOf(commonDir, set), 64)));
+/** Whether any of the commits is marked, or shares a change with one that is. */
+export async function anyMarked(
+  commonDir: string,
+  set: string,
+  commits: readonly string[],
+): Promise<boolean> {
+  const ids = readSet(commonDir, `${set}-commits`);
+  if (commits.some((commit) => ids.has(commit))) return true;
+  const changes = readSet(commonDir, `${set}-changes`);
+  return changes.size > 0 && (await changeKeys(commonDir, commits)).some((key) => changes.has(key));
+}
+
+/**
+ * Two keys for each file that the commits change. Its author and author date outlast an amend, and a rebase with
+ * conflicts. Its new content outlasts a squash and a change of author, where a patch id would not.
+ */
+async function changeKeys(gitDir: string, commits: readonly string[]): Promise<string[]> {
+  const args = ['diff-tree', '--stdin', '-r', '-z', '--root', '--no-renames', '--format=%at %ae'];
+  const output = await git({ gitDir }, args, { input: `${commits.join('\n')}\n` });
+  const keys = new Set<string>();
+  let author = '';
+  for (const [, blob = '', path, header] of output.matchAll(CHANGE_OR_HEADER)) {
+    if (header !== undefined) author = header;
+    else for (const trait of NO_CONTENT.test(blob) ? [author] : [author, blob]) keys.add(`${trait}\0${path}`);
+  }
+  return [...keys].map((key) => createHash('sha256').update(key).digest('base64url').slice(0, KEY_CHARS));
 }
 
 /** Every commit that the refs below `prefix` point at, or did as far as their reflogs go. */
@@ -60,6 +91,12 @@ export async function pastTips(gitDir: string, prefix: string): Promise<string[]
   return [...refs.map((line) => line.replace(/ .*/, '')), ...lines(logged)];
 }
 
-function fileOf(commonDir: string, set: string): string {
-  return join(commonDir, 'ktrdr', `${set}-commits`);
+function readSet(commonDir: string, name: string): Set<string> {
+  return new Set(lines(readBytes(join(commonDir, 'ktrdr', name), 64)));
+}
+
+function addToSet(commonDir: string, name: string, entries: readonly string[]): void {
+  makeFolder(join(commonDir, 'ktrdr'));
+  // The leading line end closes a line that a crash cut short.
+  appendFileSync(join(commonDir, 'ktrdr', name), `\n${entries.join('\n')}\n`);
 }

@@ -1,12 +1,6 @@
 // Commits that no one has reviewed, such as an agent's or a pull request's. Merging them counts as the review.
 
-import {
-  commitsBetween,
-  markCommits,
-  markedCommits,
-  ownCommits,
-  pastTips,
-} from '../../git/marked-commits.ts';
+import { anyMarked, commitsBetween, markCommits, ownCommits, pastTips } from '../../git/marked-commits.ts';
 import { resolveCommit } from '../../git/refs.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -23,7 +17,7 @@ export async function markUntrustedCommits(
   tip: string,
   base = 'HEAD',
 ): Promise<void> {
-  markCommits(commonDir, 'untrusted', await commitsBetween(commonDir, base, tip));
+  await markCommits(commonDir, 'untrusted', await commitsBetween(commonDir, base, tip));
 }
 
 /** Marks all that was committed in an untrusted sandbox. A person may have committed an agent's files unread. */
@@ -32,16 +26,14 @@ export async function markWorkUntrusted(sandbox: Sandbox, rescueRef?: string): P
   if (trusted) return;
   const base = commit ?? (await resolveCommit({ gitDir: sandbox.commonDir }, 'HEAD')) ?? 'HEAD';
   for (const tip of ['HEAD', ...(rescueRef ? [rescueRef] : [])])
-    markCommits(sandbox.commonDir, 'untrusted', await ownCommits(sandbox.gitDir, base, tip));
+    await markCommits(sandbox.commonDir, 'untrusted', await ownCommits(sandbox.gitDir, base, tip));
 }
 
-/** Whether `tip` has a marked commit that the main checkout's HEAD doesn't contain. */
+/** Whether `tip` has a marked commit, or a copy of one, that the main checkout's HEAD doesn't contain. */
 export async function hasUntrustedCommits({ commonDir }: Project, tip: string): Promise<boolean> {
   const unmerged = await commitsBetween(commonDir, 'HEAD', tip);
   if (unmerged.length === 0) return false;
-  const marked = new Set([
-    ...markedCommits(commonDir, 'untrusted'),
-    ...(await pastTips(commonDir, IMPORT_REFS)),
-  ]);
-  return unmerged.some((commit) => marked.has(commit));
+  if (await anyMarked(commonDir, 'untrusted', unmerged)) return true;
+  const imported = new Set(await pastTips(commonDir, IMPORT_REFS));
+  return unmerged.some((commit) => imported.has(commit));
 }
