@@ -17,7 +17,7 @@ import { keepTrustedCopy } from './record/settings.ts';
 import { allRecords, readRecord, removeRecord, saveRecord } from './record/store.ts';
 import { isUntrusted, saveTrust } from './record/trust.ts';
 import { assignSlot, provision } from './stack/stack.ts';
-import { hasMarker } from './trust/marker.ts';
+import { obeyMarker } from './trust/marker.ts';
 import { isUntrustedSource } from './trust/state.ts';
 import { keepOutOfGit } from './worktree/add.ts';
 import { idFor, projectOf, sandboxName } from './worktree/identity.ts';
@@ -84,7 +84,7 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
     });
     try {
       const head = await resolveCommit(blank, 'HEAD');
-      if (hasMarker(blank)) saveTrust(id, { trusted: false, outdated: true });
+      obeyMarker(blank);
       await trustOwnSettings(blank, options);
       if (head && (await isUntrustedSource(blank, head))) saveTrust(id, { trusted: false, outdated: true });
       const sandbox = await provision(blank, project, options.slot ?? 'any', options);

@@ -6,6 +6,7 @@ import gitScript from '../../git/private-folder.sh?raw';
 import { makeObjectFolder } from '../../git/reachable-objects.ts';
 import { agentFolder } from '../../sandbox/record/agent.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { backupFolder } from '../../sandbox/trust/secrets/vault.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { homePath, isInside, readText, realPath, writeIfChanged } from '../../system/files.ts';
 import { hostsFile } from '../relay/addresses.ts';
@@ -39,7 +40,10 @@ export function prepareMounts(sandbox: Sandbox): BindMount[] {
   const [kit, privateGit] = [agentPath(sandbox, 'kit'), agentPath(sandbox, 'git')];
   const dotGit = join(sandbox.path, '.git');
   const isClone = sandbox.gitDir === dotGit;
-  refuseToExpose(sandbox, [realPath(homePath()), ...(isClone ? [] : [sandbox.commonDir])]);
+  refuseToExpose(sandbox, [
+    ...[homePath(), backupFolder()].map(realPath),
+    ...(isClone ? [] : [sandbox.commonDir]),
+  ]);
   restoreDotGit(sandbox);
 
   const { uid, gid } = statSync(sandbox.path);

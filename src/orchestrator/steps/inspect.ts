@@ -8,7 +8,7 @@ import { committedText, ignoredFiles } from '../../git/repository.ts';
 import { isDotenvFile, isOwnFile } from '../../sandbox/files/copied.ts';
 import { withoutBlock } from '../../sandbox/files/env-file.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
-import { realSecrets } from '../../sandbox/trust/secrets/mask.ts';
+import { placeholdersOf, realSecrets } from '../../sandbox/trust/secrets/mask.ts';
 import { readText, unlessUnreadable } from '../../system/files.ts';
 import { byteSize } from '../../system/text.ts';
 import { mentions, needsApproval } from '../decide/protected-work.ts';
@@ -81,12 +81,20 @@ async function unfitFiles(context: Context, task: Task, commit: string): Promise
 
   const added = changes.filter(({ before }) => !before).map(({ path }) => path);
   const secrets = realSecrets(sandbox);
+  // Code with one stops working once the real value is back, and a forge's secret scanning would refuse the push.
+  const placeholders = placeholdersOf(sandbox);
   const envFiles = await ignoredEnvFiles(context);
   const problems = new Map<string, string>();
   const copiedLines = new Map<string, Set<string>>();
   await forEachAddedLine(sandbox, agent.git.base, commit, (path, line) => {
     const secret = secrets.find(({ value }) => line.includes(value));
+    const placeholder = placeholders.find(({ value }) => line.includes(value));
     if (secret) problems.set(path, `${path} has the value of ${secret.name}`);
+    else if (placeholder)
+      problems.set(
+        path,
+        `${path} has the placeholder of ${placeholder.name}. Read that setting, or make up a value`,
+      );
     else if (CREDENTIAL.test(line)) problems.set(path, `${path} has a private key or an access token`);
     if (envFiles.some(({ assignments }) => assignments.has(line.trim())))
       copiedLines.set(path, (copiedLines.get(path) ?? new Set<string>()).add(line.trim()));

@@ -32,7 +32,7 @@ export function startState(sandbox: Sandbox, trusted: boolean, operation: Operat
   saveTrust(sandbox.id, trusted && earlier.trusted ? earlier : { trusted, outdated: true });
   // The files that it copies from such a main checkout have that one's placeholders.
   const main = untrustedMainCheckout(sandbox);
-  if (main) saveVault(sandbox.id, readVault(main.id));
+  if (main) saveVault(sandbox.id, { ...readVault(main.id), backup: undefined });
 }
 
 /** `stack` is the last trusted one. Without it, the main checkout's stack counts as that. */

@@ -6,12 +6,14 @@ import { describe, expect, test } from 'vitest';
 import type { ComposeModel } from '../../../src/docker/model.ts';
 import { DEFAULT_SETTINGS } from '../../../src/project/settings.ts';
 import { blankSandbox } from '../../../src/sandbox/record/sandbox.ts';
+import { recoverTrust } from '../../../src/sandbox/trust/marker.ts';
 import { secretsIn } from '../../../src/sandbox/trust/secrets/detect.ts';
 import { mapValues } from '../../../src/sandbox/trust/secrets/files.ts';
 import { hideSecrets } from '../../../src/sandbox/trust/secrets/hide.ts';
-import { secretMask } from '../../../src/sandbox/trust/secrets/mask.ts';
+import { placeholdersOf, secretMask } from '../../../src/sandbox/trust/secrets/mask.ts';
 import { placeholderFor } from '../../../src/sandbox/trust/secrets/placeholder.ts';
 import { restoreSecrets } from '../../../src/sandbox/trust/secrets/restore.ts';
+import { backupFolder } from '../../../src/sandbox/trust/secrets/vault.ts';
 import { type Files, testWorld } from '../../support/index.ts';
 
 const RANDOM = 'd7m3y9Qx2k8Zr4t6Vb1n5Lp0';
@@ -209,4 +211,25 @@ test("agent.secrets lets one through at any time, and it is masked; a stranger's
   await hide(['A_KEY']);
   expect(project.read('.env').match(/dummy-\d+/g)).toEqual(['dummy-1111']);
   expect(secretMask(sandbox)('a dummy-1111, b dummy-2222')).toBe('a [secret A_KEY], b [secret B_KEY]');
+});
+
+test('the real secrets outlive KTRDR_HOME, outside the folder, and no copy stays once they are back', async () => {
+  const { project, sandbox, hide, restore } = await checkout({ '.env': 'A_KEY=dummy-1111\n' });
+  await hide();
+  expect((await project.sh('grep -r dummy-1111 . || true')).stdout).toBe('');
+  const [backup] = readdirSync(backupFolder());
+  expect(statSync(join(backupFolder(), backup)).mode & 0o077).toBe(0);
+
+  await project.sh('rm -r "$KTRDR_HOME"');
+  await recoverTrust(sandbox);
+  restore();
+  expect(project.read('.env')).toBe('A_KEY=dummy-1111\n');
+  expect(readdirSync(backupFolder())).toEqual([]);
+});
+
+test('a placeholder is known by the name of its secret', async () => {
+  const { project, sandbox, hide } = await checkout({ '.env': `STRIPE_KEY=sk_live_${RANDOM}\n` });
+  await hide();
+  const value = project.read('.env').trim().replace('STRIPE_KEY=', '');
+  expect(placeholdersOf(sandbox)).toEqual([{ name: 'STRIPE_KEY', value }]);
 });

@@ -1,5 +1,5 @@
 // Replaces an untrusted sandbox's outside credentials with placeholders: in its files, and in what Compose is given.
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { foundInFiles } from '../../../git/repository.ts';
@@ -8,6 +8,7 @@ import { notice, type Operation } from '../../../system/operation.ts';
 import { agentFolder } from '../../record/agent.ts';
 import { readTrust, saveTrust, type Withheld } from '../../record/trust.ts';
 import type { Stack } from '../../stack/stack.ts';
+import { writeMarker } from '../marker.ts';
 import { replacer } from './detect.ts';
 import { mapValues, type SecretFile } from './files.ts';
 import { type Findings, findSecrets } from './find.ts';
@@ -51,7 +52,9 @@ export async function hideSecrets(stack: Stack, operation: Operation): Promise<b
   };
 
   // The vault comes first, so that no interruption loses a real value.
+  if (Object.keys(vault.files).length > 0) vault.backup ??= randomUUID();
   saveVault(sandbox.id, vault);
+  writeMarker(sandbox);
   for (const { file, bytes, mode } of edited)
     writeAtomic(join(sandbox.path, file), Buffer.from(bytes, 'latin1'), mode);
   const trust = readTrust(sandbox.id);

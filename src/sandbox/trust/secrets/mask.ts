@@ -1,8 +1,9 @@
 // A secret that was let through, or that the stack's data holds, can turn up in anything that untrusted code writes.
 import type { Sandbox } from '../../record/sandbox.ts';
+import { readTrust } from '../../record/trust.ts';
 import { replacer } from './detect.ts';
 import { secretsAmong } from './find.ts';
-import { readVault, type Secret } from './vault.ts';
+import { readVault, type Secret, variableOf } from './vault.ts';
 
 /** A development password such as `postgres` is an ordinary word too. */
 const TOO_COMMON = /^(.{0,7}|[a-z_-]{0,15})$/s;
@@ -13,6 +14,21 @@ export function realSecrets({ id }: Pick<Sandbox, 'id'>): Secret[] {
   return [...found, ...secretsAmong(process.env)].filter(
     ({ value }) => !TOO_COMMON.test(value) && !tracked.includes(value),
   );
+}
+
+/** The placeholders that an untrusted sandbox has, each with the name of the secret that it stands for. */
+export function placeholdersOf({ id }: Pick<Sandbox, 'id'>): Secret[] {
+  const { files, placeholders } = readVault(id);
+  const { shell = {}, values = [] } = readTrust(id).withheld ?? {};
+  const settings = [
+    ...Object.values(files).flatMap((file) => file.values),
+    ...Object.entries(shell).map(([name, placeholder]) => ({ name, placeholder })),
+    ...values,
+  ];
+  return Object.values(placeholders).flatMap((value) => {
+    const setting = settings.find(({ placeholder }) => placeholder.includes(value));
+    return setting && !TOO_COMMON.test(value) ? { name: variableOf(setting.name), value } : [];
+  });
 }
 
 /** Returns a function that replaces each real secret with its name, in plain text and in JSON. */

@@ -1,5 +1,8 @@
 // The real secrets of an untrusted sandbox. They are stored with its record, where no container can read them.
-import { rmSync } from 'node:fs';
+// They may be the only copy, so a backup lies outside KTRDR_HOME. The git folder won't do: a clone's services read it.
+import { existsSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { readState, writeState } from '../../../system/state-file.ts';
 import { statePath } from '../../record/sandbox.ts';
 import type { FileKind } from './files.ts';
@@ -30,6 +33,8 @@ export interface Vault {
   tracked: string[];
   /** Every secret that was found in a file, whether it was replaced or not. */
   found: Secret[];
+  /** The name of its backup, once it holds a file. */
+  backup?: string;
 }
 
 /** A setting's name, without the mark of one that is commented out. */
@@ -54,12 +59,31 @@ export function readVault(id: string): Vault {
 }
 
 export function saveVault(id: string, vault: Vault): void {
-  if (JSON.stringify(vault) !== JSON.stringify(readVault(id)))
-    writeState(vaultFile(id), FORMAT_VERSION, vault);
+  const isNew = JSON.stringify(vault) !== JSON.stringify(readVault(id));
+  const backup = vault.backup && backupFile(vault.backup);
+  if (backup && (isNew || !existsSync(backup))) writeState(backup, FORMAT_VERSION, vault);
+  if (isNew) writeState(vaultFile(id), FORMAT_VERSION, vault);
 }
 
 export function removeVault(id: string): void {
+  const { backup } = readVault(id);
+  if (backup) rmSync(backupFile(backup), { force: true });
   rmSync(vaultFile(id), { force: true });
+}
+
+/** Brings back a vault that was lost with the sandbox's record. */
+export function recoverVault(id: string, backup: string): void {
+  const vault = !existsSync(vaultFile(id)) && readState<Vault>(backupFile(backup), FORMAT_VERSION);
+  if (vault) saveVault(id, vault);
+}
+
+/** Not by XDG_DATA_HOME: mounts of the home folder's hidden entries are emptied, and another folder's may not be. */
+export function backupFolder(): string {
+  return join(homedir(), '.local', 'share', 'ktrdr-secrets');
+}
+
+function backupFile(name: string): string {
+  return join(backupFolder(), `${name}.json`);
 }
 
 function vaultFile(id: string): string {
