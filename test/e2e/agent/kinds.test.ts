@@ -1,9 +1,8 @@
-// The four real programs take the example's plan to verified commits. Their model is a script, which has them run the
-// example's scripted agent.
+// The four real programs each take a plan to a verified commit. Their model is a script.
 import { expect, onTestFinished, test } from 'vitest';
 import type { RunSummary } from '../../../src/orchestrator/record/summary.ts';
 import { agentImage } from '../../support/agent-images.ts';
-import { testWorld } from '../../support/index.ts';
+import { basePort, testWorld, type World, webService } from '../../support/index.ts';
 import {
   type ApiRequest,
   bash,
@@ -18,12 +17,22 @@ import {
 // The brackets keep the search's own command line from matching.
 const FIND_KEY = `grep -rlsa '[${DUMMY_API_KEY[0]}]${DUMMY_API_KEY.slice(1)}' /proc/[0-9]*/environ /proc/[0-9]*/cmdline /etc /git /ktrdr /tmp /workspace; expr 4000 + 242`;
 
+const PLAN = '# Prices\n\n## Task 1: Round the price\n\nPut it on the page.\n';
+
+function priceProject(world: World, agent: object) {
+  return world.project({
+    'compose.yaml': { services: { web: webService(basePort()) } },
+    'ktrdr.yaml': { checks: ['curl -s "$KTRDR_API_URL" | grep -xE "4049.995|4050"'], agent },
+    'index.html': '4049.995',
+    'plan.md': PLAN,
+  });
+}
+
+/** Claims success for a wrong price, until it is told that the check failed. */
 function work({ prompt, turn }: ApiRequest): Reply {
   if (turn > 0) return { text: 'Done.' };
-  const ours = prompt.slice(prompt.search(/Carry out Task|Run the E2E/));
-  return bash(
-    `echo ${Buffer.from(ours).toString('base64')} | base64 -d | node plans/scripted-agent.js >/tmp/said && xargs -0 stack verdict completed </tmp/said`,
-  );
+  const price = prompt.includes('The last attempt failed') ? 4050 : 4049;
+  return bash(`echo ${price} >index.html && stack verdict completed Rounded`);
 }
 
 test.each([
@@ -38,9 +47,9 @@ test.each([
     const api = await startMessagesApi(() => bash(FIND_KEY));
     onTestFinished(() => api.close());
     const agent = { image: await agentImage(world, kind), prices: { small: { input: 1, output: 5 } } };
-    const shop = await world.shop({ 'ktrdr.yaml': { shell: 'api', checks: ['npm test'], agent } });
+    const project = await priceProject(world, agent);
     const orchestrate = async (status: number, ...args: string[]) => {
-      const result = await shop.ktrdr(['orchestrator', ...args, '--json'], { env: api[variables] });
+      const result = await project.ktrdr(['orchestrator', ...args, '--json'], { env: api[variables] });
       expect(result.status, result.stderr + result.stdout).toBe(status);
       expect(result.stderr).not.toContain('was refused');
       return result.json as RunSummary;
@@ -48,14 +57,7 @@ test.each([
 
     // It would search for ever.
     const limits = ['--budget=100', `--token-budget=${3 * (USAGE.input + USAGE.output)}`];
-    const stopped = await orchestrate(
-      4,
-      'run',
-      'plans/bulk-orders.md',
-      `--agent=${kind}`,
-      ...flags,
-      ...limits,
-    );
+    const stopped = await orchestrate(4, 'run', 'plan.md', `--agent=${kind}`, ...flags, ...limits);
     expect([api.requests.length, stopped.escalation?.kind, stopped.costUsd > 0]).toEqual([3, 'budget', true]);
     expect(api.requests.at(-1)?.toolResults[0]).toContain('4242');
     expect(api.requests.at(-1)?.toolResults[0]).not.toMatch(/\/(proc|etc|git|ktrdr|tmp|workspace)\//);
@@ -71,13 +73,9 @@ test.each([
 
     api.script = work;
     const run = await orchestrate(0, 'resume', '--answer=2');
-    expect(run).toMatchObject({ status: 'completed', costEstimated: false, e2e: { status: 'completed' } });
-    // The scripted agent's first attempt at task 2 claims success with a bug.
-    expect(run.tasks.map(({ attempts }) => attempts)).toEqual([2, 2, 1]);
-    expect(await shop.git('log', '--reverse', '--format=%H', `main..${run.branch}`)).toBe(
-      run.tasks.map(({ commit }) => commit).join('\n'),
-    );
-    expect(await shop.git('show', `${run.branch}:src/routes.js`)).toContain('Number(asked.quantity)');
+    expect(run).toMatchObject({ status: 'completed', costEstimated: false, tasks: [{ attempts: 3 }] });
+    expect(await project.git('log', '--format=%H', `main..${run.branch}`)).toBe(run.tasks[0]?.commit);
+    expect(await project.git('show', `${run.branch}:index.html`)).toBe('4050');
     expect(run.tokens).toBe(api.requests.length * (USAGE.input + USAGE.output));
   },
   900_000,
@@ -91,9 +89,7 @@ test.each([
   const world = testWorld();
   const api = await startMessagesApi(() => ({ text: 'Greetings.' }));
   onTestFinished(() => api.close());
-  const project = await world.shop({
-    'ktrdr.yaml': { agent: { kind, image: await agentImage(world, kind) } },
-  });
+  const project = await priceProject(world, { kind, image: await agentImage(world, kind) });
   const sandbox = await project.createSandbox('a');
   const terminal = sandbox.terminal(['agent', 'exec', '--', kind, ...args], { env: api[variables] });
   await terminal.waitFor('Greetings.', 300_000);
