@@ -1,11 +1,11 @@
 // A worktree's `.git` file. The user's own git follows it, so one that leads to the agent's config would run its programs.
 import { existsSync, lstatSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
-import { claimedGitDir, excludeFromGit } from '../../git/repository.ts';
+import { join, relative } from 'node:path';
+import { excludeFromGit } from '../../git/repository.ts';
 import { relinkWorktree } from '../../git/worktrees.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { bestEffort } from '../../system/errors.ts';
-import { isRegularFile } from '../../system/files.ts';
+import { isRegularFile, readText } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { timestamp } from '../../system/text.ts';
 
@@ -44,6 +44,10 @@ export function guardDotGit(sandbox: Sandbox, stopAgent: () => void, operation: 
   return () => clearInterval(timer);
 }
 
+/** Only the text that git writes will do. Another path to the same folder could go through a symlink of the agent's. */
 function isIntact({ gitDir, commonDir, path }: Sandbox): boolean {
-  return gitDir === commonDir || (isRegularFile(join(path, '.git')) && claimedGitDir(path) === gitDir);
+  if (gitDir === commonDir) return true;
+  const dotGit = join(path, '.git');
+  const text = isRegularFile(dotGit) && readText(dotGit);
+  return [gitDir, relative(path, gitDir)].some((target) => text === `gitdir: ${target}\n`);
 }

@@ -1,4 +1,5 @@
 // Engines that mount differently from ours, played by a `docker` that edits the arguments of the real one.
+import { relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { testWorld, type World } from '../../support/index.ts';
 import { scriptedProject } from './support.ts';
@@ -26,10 +27,14 @@ test('when Docker drops the mount that hides .git, the agent works, and is stopp
   expect(worked, worked.stderr).toMatchObject({ status: 0, stdout: expect.stringContaining(dotGit) });
   expect(await sandbox.git('log', '-1', '--format=%s')).toBe('Mine');
 
-  const tampered = await exec('rm .git; sleep 999');
-  expect(tampered.status).not.toBe(0);
-  expect(tampered.stderr).toContain('.git file was changed, so the agent was stopped');
-  expect(sandbox.read('.git')).toBe(dotGit);
+  // The second looks like the right path, but git would follow the symlink before it goes up.
+  const detour = `gitdir: link/../${relative(sandbox.path, dotGit.trim().replace('gitdir: ', ''))}`;
+  for (const change of ['rm .git', `ln -s a/b/c link; echo ${detour} >.git`]) {
+    const tampered = await exec(`${change}; sleep 999`);
+    expect(tampered.status).not.toBe(0);
+    expect(tampered.stderr).toContain('.git file was changed, so the agent was stopped');
+    expect(sandbox.read('.git')).toBe(dotGit);
+  }
 });
 
 test("a program that the container may not run, as under SELinux, isn't blamed on the image", async () => {
