@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { readText } from '../system/files.ts';
-import { lines } from '../system/text.ts';
+import { notice, type Operation, progress } from '../system/operation.ts';
+import { lines, shellWord } from '../system/text.ts';
 import { type GitTarget, git, tryGit } from './git.ts';
 
-const FETCH_TIMEOUT_MS = 10_000;
+const REMOTE_TIMEOUT_MS = 10_000;
 
 /** The checked-out branch, or undefined for a detached HEAD. Reads the file, because `list` asks for many. */
 export async function currentBranch({ gitDir }: GitTarget): Promise<string | undefined> {
@@ -44,16 +45,22 @@ export async function setUpstream(repository: GitTarget, branch: string, remoteR
   await git(repository, ['config', `branch.${branch}.merge`, `refs/heads/${branch}`]);
 }
 
-/** Fetches one branch from the default remote, if that has it and answers soon. */
-export async function tryFetchBranch(
-  repository: GitTarget,
-  name: string,
-  signal?: AbortSignal,
-): Promise<void> {
+/** Fetches one branch, if the default remote has it. Only the question has a time limit: a large branch may take minutes. */
+export async function fetchBranch(repository: GitTarget, name: string, operation: Operation): Promise<void> {
+  const { signal } = operation;
   const remotes = lines(await git(repository, ['remote']));
   const remote = remotes.includes('origin') ? 'origin' : remotes[0];
   if (!remote) return;
-  const refspec = `refs/heads/${name}:refs/remotes/${remote}/${name}`;
-  const args = ['fetch', '--no-tags', '--no-recurse-submodules', '--', remote, refspec];
-  await tryGit(repository, args, { signal, timeoutMs: FETCH_TIMEOUT_MS });
+  const ref = `refs/heads/${name}`;
+  const asking = { signal, timeoutMs: REMOTE_TIMEOUT_MS };
+  const { status, stdout } = await tryGit(repository, ['ls-remote', '--heads', '--', remote, ref], asking);
+  if (status !== 0) {
+    const message = `The remote ${remote} didn't answer, so ${name} is taken to be a new branch`;
+    const hint = `If ${remote} has a branch of that name, fetch it before you commit: git pull ${shellWord(remote)} ${shellWord(name)}`;
+    return notice(operation, { code: 'remote-unreachable', subject: remote, message, hint });
+  }
+  if (!lines(stdout).some((line) => line.endsWith(`\t${ref}`))) return;
+  progress(operation, `Fetching ${name} from ${remote}...`);
+  const refspec = `${ref}:refs/remotes/${remote}/${name}`;
+  await git(repository, ['fetch', '--no-tags', '--no-recurse-submodules', '--', remote, refspec], { signal });
 }

@@ -3,13 +3,7 @@
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { withoutFilters } from '../../git/git.ts';
-import {
-  findBranch,
-  isValidBranchName,
-  remoteBranchOf,
-  resolveCommit,
-  tryFetchBranch,
-} from '../../git/refs.ts';
+import { fetchBranch, findBranch, isValidBranchName, remoteBranchOf, resolveCommit } from '../../git/refs.ts';
 import { excludeFromGit, type Repository } from '../../git/repository.ts';
 import {
   addWorktree,
@@ -130,7 +124,7 @@ export async function chooseBranch(
   let existing = await findBranch(repository, name);
   // Without a fetch, git would create a second branch with the name of one that a colleague has just pushed.
   if (!existing && options.branch !== undefined && base === undefined) {
-    await tryFetchBranch(repository, name, options.signal);
+    await fetchBranch(repository, name, options);
     existing = await findBranch(repository, name);
   }
   if (existing) {

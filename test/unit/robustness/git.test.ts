@@ -20,6 +20,27 @@ test("a shallow clone takes another of the remote's branches, and can pull it", 
   expect(sandbox.read('a')).toBe('3');
 });
 
+test('a branch that the remote has is never started anew, and a remote that is away is reported', async () => {
+  const world = testWorld();
+  const origin = await world.project({ a: '1' });
+  await world.git('clone', '--quiet', '--depth=1', `file://${origin.path}`, 'shallow');
+  await origin.git('switch', '--create', 'theirs');
+  await origin.commit({ a: '2' });
+  const create = (name: string) => world.at('shallow').ktrdr(['sandbox', 'create', name, '--branch', name]);
+
+  await world.git('config', '--global', 'uploadpack.packObjectsHook', 'false');
+  expect(await create('theirs')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('git fetch failed'),
+  });
+  expect(await create('mine')).toMatchObject({ status: 0, stderr: expect.not.stringContaining('origin') });
+  await world.at('shallow').git('remote', 'set-url', 'origin', `${origin.path}-gone`);
+  expect(await create('other')).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining("origin didn't answer"),
+  });
+});
+
 test('create runs post-checkout as git worktree add does, and outlives its failure', async () => {
   const project = await testWorld().enter().project({
     'hooks/post-checkout': '#!/bin/sh\necho "$* $INSTANCE_ID" >>ran; exit 3\n',
