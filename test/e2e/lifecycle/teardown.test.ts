@@ -1,13 +1,33 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { BUSYBOX, idleService, testWorld, type World } from '../../support/index.ts';
+import { ENGINE } from '../../support/engine.ts';
+import { BUSYBOX, idleService, NODE_FULL, testWorld, type World } from '../../support/index.ts';
 
 /** The oldest Compose that we support has no providers. */
 async function composeKnows(world: World, service: object): Promise<boolean> {
   const input = JSON.stringify({ name: 'a', services: { a: { image: BUSYBOX, ...service } } });
   return (await world.run('docker', ['compose', '--file=-', 'config'], { input })).status === 0;
 }
+
+test('use_api_socket brings what it does under plain Compose, and keeps agents away', async ({ skip }) => {
+  const world = testWorld();
+  skip(!(await composeKnows(world, { use_api_socket: true })), 'this Compose has no use_api_socket');
+  skip(ENGINE.isRootless, "Compose mounts the system's socket, which isn't a rootless engine's");
+  const project = await world.project({
+    'compose.yaml': { services: { web: idleService({ use_api_socket: true }) } },
+    'ktrdr.yaml': { agent: { image: NODE_FULL } },
+  });
+  const { stderr } = await project.ktrdrOk(['sandbox', 'create', 'a', '--up']);
+  expect(stderr).toContain('web has the Docker socket');
+  await project.docker('compose', 'up', '--detach');
+  const look = ['sh', '-c', 'test -S /var/run/docker.sock && find /run /var/run 2>&1; echo "$DOCKER_CONFIG"'];
+  const { stdout } = await project.ktrdrOk(['sandbox', 'exec', '--sandbox=a', 'web', '--', ...look]);
+  expect(stdout).toContain('/var/run/docker.sock');
+  expect(stdout.trim()).toBe(await project.docker('compose', 'exec', 'web', ...look));
+  const refused = await project.ktrdr(['agent', 'exec', '--sandbox=a', '--', 'true']);
+  expect(refused.stderr).toContain('Service web has the Docker socket');
+});
 
 test("down and destroy run pre_stop and a provider's down, without the Compose file", async ({ skip }) => {
   const world = testWorld();

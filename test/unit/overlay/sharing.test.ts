@@ -40,6 +40,15 @@ describe('mounts', () => {
     expect(mounted(mount, share)).toEqual(expected && [expected]);
   });
 
+  test.each([{ use_api_socket: true }, { volumes: [bind('/var/run/docker.sock')] }])(
+    '%j shares the socket',
+    (app) => {
+      expect(overlayOf({ services: { app } }).findings).toMatchObject([
+        { kind: 'shared', code: 'socket-shared' },
+      ]);
+    },
+  );
+
   test("a parent folder shows the sandbox's code, and is writable only when shared", () => {
     const checkouts = ['/x/shop', '/x/shop--a'].map((target) => ({ ...bind('/code/shop--a'), target }));
     expect(mounted(bind('/code'))).toEqual([bind('/code', true), ...checkouts]);
