@@ -33,6 +33,7 @@ export const ANSWER_TIMEOUT_MS = 15_000;
 const PING_INTERVAL_MS = 5000;
 
 const versions = new WeakMap<Agent, string>();
+const podmanAgents = new WeakSet<Agent>();
 
 /** Makes a request and returns its JSON body, if it has one. */
 export function api<T>(engine: Engine, route: Route, options: ApiOptions = {}): Promise<T | undefined> {
@@ -74,6 +75,11 @@ export async function pingEngine(engine: Engine, { signal }: ApiOptions): Promis
 export async function engineVersion(engine: Engine, { signal }: ApiOptions): Promise<string> {
   const options = { signal, timeoutMs: ANSWER_TIMEOUT_MS };
   return (await api<{ Version: string }>(engine, 'GET /version', options))?.Version ?? '';
+}
+
+/** Podman's responses name it, so this is false until the engine has answered a request. */
+export function isPodman(engine: Engine): boolean {
+  return podmanAgents.has(agentFor(engine));
 }
 
 /** The query that narrows a listing. Several labels must all match; several values of another filter, any. */
@@ -146,7 +152,10 @@ async function exchange<T>(
       timer = timeoutMs
         ? setTimeout(() => reject(unreachable(`no answer in ${timeoutMs / 1000} s`)), timeoutMs)
         : setInterval(() => void ping(agent, signal).catch(reject), PING_INTERVAL_MS);
-      const onResponse = (response: IncomingMessage) => void read(response).then(resolve, reject);
+      const onResponse = (response: IncomingMessage) => {
+        if (response.headers['libpod-api-version']) podmanAgents.add(agent);
+        read(response).then(resolve, reject);
+      };
       outgoing.on('error', reject).on('response', onResponse);
       outgoing.on('upgrade', (response, socket, firstBytes) => {
         socket.unshift(firstBytes);

@@ -1,22 +1,40 @@
 import { forwardOutput, type Operation } from '../system/operation.ts';
-import { apiFind } from './api.ts';
-import { docker, type Engine } from './engine.ts';
+import { run } from '../system/process.ts';
+import { apiFind, pingEngine } from './api.ts';
+import { builderVariables } from './capabilities.ts';
+import { docker, dockerCommand, dockerFailure, type Engine } from './engine.ts';
+
+export interface Image {
+  id: string;
+  labels: Record<string, string>;
+}
 
 export interface ImageRecipe {
   tag: string;
   /** Built with no context, so it can't `COPY`. */
   dockerfile: string;
   args: Record<string, string>;
+  labels: Record<string, string>;
   cache: boolean;
 }
 
 /** Undefined if the engine doesn't have the image. */
-export async function imageId(
+export async function findImage(
   engine: Engine,
   name: string,
   { signal }: Operation,
+): Promise<Image | undefined> {
+  type RawImage = { Id: string; Config?: { Labels?: Record<string, string> | null } };
+  const raw = await apiFind<RawImage>(engine, `/images/${encodeURIComponent(name)}/json`, { signal });
+  return raw && { id: raw.Id, labels: raw.Config?.Labels ?? {} };
+}
+
+export async function imageId(
+  engine: Engine,
+  name: string,
+  operation: Operation,
 ): Promise<string | undefined> {
-  return (await apiFind<{ Id: string }>(engine, `/images/${encodeURIComponent(name)}/json`, { signal }))?.Id;
+  return (await findImage(engine, name, operation))?.id;
 }
 
 export async function pullImage(engine: Engine, name: string, operation: Operation): Promise<void> {
@@ -25,12 +43,23 @@ export async function pullImage(engine: Engine, name: string, operation: Operati
 
 export async function buildImage(engine: Engine, recipe: ImageRecipe, operation: Operation): Promise<void> {
   const args = Object.entries(recipe.args).map(([name, value]) => `--build-arg=${name}=${value}`);
+  const labels = Object.entries(recipe.labels).map(([name, value]) => `--label=${name}=${value}`);
   const cache = recipe.cache ? [] : ['--no-cache'];
-  await docker(engine, ['build', '--force-rm', `--tag=${recipe.tag}`, ...args, ...cache, '-'], {
-    input: recipe.dockerfile,
-    signal: operation.signal,
-    onLine: forwardOutput(operation),
-  });
+  await pingEngine(engine, { signal: operation.signal });
+  const command = dockerCommand(engine, [
+    'build',
+    '--force-rm',
+    `--tag=${recipe.tag}`,
+    ...args,
+    ...labels,
+    ...cache,
+    '-',
+  ]);
+  const result = await run(
+    { ...command, env: { ...builderVariables(engine), ...command.env } },
+    { input: recipe.dockerfile, signal: operation.signal, onLine: forwardOutput(operation) },
+  );
+  if (result.status !== 0) throw dockerFailure('docker build', result);
 }
 
 /** An image that a Dockerfile builds on or copies from. */

@@ -18,5 +18,11 @@ export const SNAPSHOT = 'dev.ktrdr.snapshot';
 /** Starts the labels that name a container's replaced volumes and networks. */
 export const REPLACED = 'dev.ktrdr.replaced';
 
+/** On an agent's image: the tested release at the time of its build, or nothing if the user chose another. */
+export const AGENT_PIN = 'dev.ktrdr.agent.pin';
+
+/** On an agent's image: the base that the user chose, or nothing. */
+export const AGENT_BASE = 'dev.ktrdr.agent.base';
+
 /** The Compose service that the overlay adds to an untrusted sandbox. Listings of services leave it out. */
 export const ROUTER_SERVICE = 'ktrdr-router';

@@ -1,8 +1,7 @@
 // Checks of what agents and plans need. None of them fails a user who only wants sandboxes.
-import { agentOfImage } from '../agent/container/image.ts';
+import { agentOfImage, isCurrent } from '../agent/container/image.ts';
 import { accessOf, assertConfigured, chooseKind, defaultImage } from '../agent/kinds/kinds.ts';
-import { imageId } from '../docker/images.ts';
-import { AGENT_KINDS } from '../project/agent-kinds.ts';
+import { findImage } from '../docker/images.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../project/settings.ts';
 import type { Check, Outcome } from './check.ts';
 import type { Context } from './context.ts';
@@ -26,12 +25,14 @@ async function checkImage(context: Context): Promise<Outcome> {
   const settings = await agentSettings(context);
   const image = settings.image ?? defaultImage(chooseKind(settings));
   const { engine } = await context.engine();
-  if (await imageId(engine, image, context.operation)) return `${image} is here`;
-  const agent = agentOfImage(image);
-  return agent
+  const found = await findImage(engine, image, context.operation);
+  if (isCurrent(image, found)) return `${image} is here`;
+  return agentOfImage(image)
     ? {
-        detail: `${image} isn't built yet, which takes the first agent a few minutes`,
-        hint: `To build it now: ktrdr agent build${agent === AGENT_KINDS[0] ? '' : ` --agent ${agent}`}`,
+        detail: found
+          ? `${image} has another release than the tested one, so the next agent takes a few minutes to rebuild it`
+          : `${image} isn't built yet, which takes the first agent a few minutes`,
+        hint: 'To build it now: ktrdr agent build',
       }
     : {
         detail: `${image} isn't here, so the first agent will try to pull it`,

@@ -4,8 +4,7 @@ import { currentEndpoint, type Engine } from '../docker/engine.ts';
 import { loadCatalog } from '../sandbox/catalog.ts';
 import { exampleSandbox, previewStack, type StackPreview } from '../sandbox/preview.ts';
 import { type Sandbox, sandboxHolding } from '../sandbox/record/sandbox.ts';
-import { type Project, projectAt } from '../sandbox/worktree/identity.ts';
-import { hasCode } from '../system/errors.ts';
+import { findProject, type Project } from '../sandbox/worktree/identity.ts';
 import type { Operation } from '../system/operation.ts';
 
 export interface Context {
@@ -31,12 +30,7 @@ export function contextFor(cwd: string, operation: Operation): Context {
     const { engine: selected = {}, remoteHost } = here?.engine ? here : currentEndpoint();
     return { engine: selected, remoteHost, version: await engineVersion(selected, operation) };
   });
-  const project = once(async () =>
-    projectAt(cwd, (await known()).all).catch((error: unknown) => {
-      if (hasCode(error, 'not-a-repository')) return undefined;
-      throw error;
-    }),
-  );
+  const project = once(async () => findProject(cwd, (await known()).all));
   const stack = once(async () => {
     const found = await project();
     const subject = found && ((await sandbox()) ?? exampleSandbox(found));

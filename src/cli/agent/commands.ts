@@ -9,6 +9,7 @@ import type { AgentKindName } from '../../project/agent-kinds.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { explain, hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
+import { workingFolder } from '../../system/files.ts';
 import { notice, type Operation, type ProgressEvent } from '../../system/operation.ts';
 import { attach, hasTerminal } from '../attach.ts';
 import { printable } from '../format.ts';
@@ -170,7 +171,7 @@ export async function shellCommand(terminal: Terminal, options: Choice): Promise
 }
 
 export async function buildCommand(terminal: Terminal, options: AgentImageOptions): Promise<void> {
-  const image = await buildAgentImage({ ...options, ...terminal.operation });
+  const image = await buildAgentImage({ ...options, ...terminal.operation, cwd: workingFolder() });
   terminal.result({ image }, () => [`✓ Built ${image}`]);
 }
 

@@ -43,7 +43,7 @@ export function addAgentVerbs(agent: Command): void {
     examples: ['ktrdr agent build --no-cache', 'ktrdr agent build --base node:24-bookworm'],
     load: async () => (await import('./commands.ts')).buildCommand,
   })
-    .addOption(agentOption('the agent to install (default: claude)'))
+    .addOption(agentOption('the agent to install (default: agent.kind, or claude)'))
     .option('--base <image>', 'start from this Debian or Ubuntu image with Node.js')
     .option('--tag <name>', 'give it another name, to use as agent.image')
     .option('--claude-code-version <version>', 'install this release (default: the tested one)')

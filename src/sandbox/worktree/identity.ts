@@ -4,7 +4,7 @@ import { findComposeFiles } from '../../project/compose-files.ts';
 import { projectName } from '../../project/name.ts';
 import { usesPreset } from '../../project/preset.ts';
 import { type Settings, settingsFrom } from '../../project/settings.ts';
-import { KtrdrError } from '../../system/errors.ts';
+import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { slugify } from '../../system/text.ts';
 import { readComposeSettings } from '../files/compose-settings.ts';
 import { hasFolder, type Sandbox, sandboxHolding } from '../record/sandbox.ts';
@@ -27,6 +27,14 @@ const MAX_NAME_LENGTH = 64;
 export async function projectAt(cwd: string, known: Sandbox[]): Promise<Project> {
   const holder = sandboxHolding(known.filter(hasFolder), cwd);
   return projectOf(holder ?? (await discoverRepository(cwd)));
+}
+
+/** Like `projectAt`, but undefined outside a repository. */
+export function findProject(cwd: string, known: Sandbox[]): Promise<Project | undefined> {
+  return projectAt(cwd, known).catch((error: unknown) => {
+    if (hasCode(error, 'not-a-repository')) return undefined;
+    throw error;
+  });
 }
 
 export async function projectOf({ gitDir, commonDir, path, mainPath }: Repository): Promise<Project> {

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { KINDS } from '../../../src/agent/kinds/kinds.ts';
-import { BUSYBOX, idleService, NODE, sharedWorld, TEST_CACHE } from '../../support/index.ts';
+import { AGENT_PIN } from '../../../src/docker/labels.ts';
+import { BUSYBOX, idleService, NODE, NODE_FULL, sharedWorld, TEST_CACHE } from '../../support/index.ts';
 import { bash, inTurn, startMessagesApi } from '../../support/messages-api.ts';
 
 const world = sharedWorld();
@@ -50,6 +51,32 @@ test('a build gets the version that it is given, and one that fails says what it
   expect(status).toBe(1);
   expect(stderr).toContain('npm has no claude-code@1.2.3');
   expect(stderr).toContain('ktrdr agent build --base IMAGE');
+});
+
+test("a build installs the project's kind, and a changed pin rebuilds the image on its base", async ({
+  skip,
+}) => {
+  skip(process.env.WITH_ENGINE === 'user', 'It would replace your own default image');
+  const [base, name] = [`stubs-${world.tag}`, 'ktrdr-coding-agent-codex'];
+  const stubs = ['apt-get', 'python3', 'codex'].map((program) => [`stubs/bin/${program}`, '#!/bin/sh\n']);
+  world.write({
+    ...Object.fromEntries(stubs),
+    'stubs/bin/npm': '#!/bin/sh\necho "$*" >>/installed\n',
+    'stubs/Dockerfile': `FROM ${NODE_FULL}\nCOPY bin /usr/local/sbin\n`,
+    'outdated/Dockerfile': `FROM ${name}\nRUN rm /installed\nLABEL ${AGENT_PIN}=0.0.1\n`,
+  });
+  await world.docker('build', '--quiet', '--tag', base, 'stubs');
+  const files = {
+    'compose.yaml': { services: { idle: idleService() } },
+    'ktrdr.yaml': { agent: { kind: 'codex' } },
+  };
+  const sandbox = await (await world.project(files, 'pinned')).createSandbox('a');
+  expect((await sandbox.ktrdrOk(['agent', 'build', '--base', base, '--json'])).json).toEqual({ image: name });
+
+  await world.docker('build', '--quiet', '--tag', name, 'outdated');
+  const { stdout } = await sandbox.ktrdrOk(['agent', 'exec', '--', 'cat', '/installed']);
+  expect(stdout).toContain(`@openai/codex@${KINDS.codex.install?.version}`);
+  expect((await sandbox.ktrdrOk(['agent', 'exec', '--', 'true'])).stderr).not.toContain('Building');
 });
 
 /** The public base on a developer's own engine. A private engine has no network, so there it has a local mirror. */
