@@ -3,6 +3,7 @@ import { homePath, withScratchFile } from '../system/files.ts';
 import { forwardOutput, type Operation } from '../system/operation.ts';
 import { type Command, type RunOptions, run } from '../system/process.ts';
 import { isAtLeast } from '../system/text.ts';
+import { builderVariables } from './capabilities.ts';
 import { dockerFailure, type Engine, withEngine } from './engine.ts';
 import type { ComposeModel } from './model.ts';
 
@@ -55,7 +56,13 @@ export function composeCommand(project: ComposeProject, args: readonly string[])
     args: ['compose', `--project-name=${project.name}`, ...files, ...envFiles, ...profiles, ...args],
     cwd: project.folder,
     env: withEngine(
-      { ...DEFAULTS, ...project.env, ...SELECTORS, COMPOSE_PROJECT_NAME: project.name },
+      {
+        ...DEFAULTS,
+        ...builderVariables(project.engine),
+        ...project.env,
+        ...SELECTORS,
+        COMPOSE_PROJECT_NAME: project.name,
+      },
       project.engine,
     ),
   };

@@ -3,7 +3,13 @@ import type { Operation } from '../system/operation.ts';
 import { type ApiOptions, api, CONFLICT, filtered, NOT_FOUND } from './api.ts';
 import { hasCgroups } from './capabilities.ts';
 import type { Engine } from './engine.ts';
-import { type ContainerDetails, type ContainerState, type Health, inspectContainers } from './inspect.ts';
+import {
+  type ContainerDetails,
+  type ContainerState,
+  type Health,
+  inspectContainers,
+  parseState,
+} from './inspect.ts';
 import {
   COMPOSE_FILES,
   COMPOSE_ONE_OFF,
@@ -28,7 +34,7 @@ interface RawSummary {
   Id: string;
   Names: string[];
   Labels: Record<string, string> | null;
-  State: ContainerState;
+  State: string;
   /** A listing has the health and the exit code only in this text: `Up 2 minutes (healthy)`, `Exited (1) …`. */
   Status: string;
   Ports: { PublicPort?: number; Type: string }[] | null;
@@ -103,7 +109,7 @@ function parseSummary({ Id, Names, Labels, State, Status, Ports }: RawSummary): 
     name: Names.find((name) => name.lastIndexOf('/') === 0)?.slice(1) ?? Id,
     project: Labels?.[COMPOSE_PROJECT] ?? '',
     service: Labels?.[COMPOSE_SERVICE] ?? '',
-    state: State,
+    state: parseState(State),
     health: /\((?:health: )?(starting|healthy|unhealthy)\)/.exec(Status)?.[1] as Health | undefined,
     exitCode: exitCode === undefined ? undefined : Number(exitCode),
     publishedPorts: (Ports ?? []).flatMap(({ PublicPort: port, Type: protocol }) =>

@@ -20,6 +20,8 @@ export interface ContainerDetails {
   state: ContainerState;
   exitCode: number;
   startedAt: string;
+  /** How often the engine has restarted it, by its restart policy. */
+  restartCount?: number;
   health?: Health;
   /** From its image or its Compose file. */
   healthCheck?: { command: string[]; timeoutMs?: number; lastOutput?: string };
@@ -39,8 +41,9 @@ interface RawContainer {
   Id: string;
   Name: string;
   Image: string;
+  RestartCount: number;
   State: {
-    Status: ContainerState;
+    Status: string;
     ExitCode: number;
     StartedAt: string;
     Health?: { Status: Health; FailingStreak: number; Log?: { Output: string }[] | null };
@@ -55,6 +58,12 @@ interface RawContainer {
   Mounts: RawMount[];
   NetworkSettings?: { Networks?: Record<string, { Aliases?: string[] | null }> | null };
 }
+
+const PODMAN_STATES: Record<string, ContainerState> = {
+  initialized: 'created',
+  stopping: 'running',
+  stopped: 'exited',
+};
 
 /** Containers that are gone are left out. */
 export async function inspectContainers(
@@ -75,6 +84,7 @@ function parseContainer({
   Id,
   Name,
   Image,
+  RestartCount,
   State,
   Config,
   Mounts,
@@ -93,9 +103,10 @@ function parseContainer({
     image: Image,
     service: Config.Labels?.[COMPOSE_SERVICE] ?? '',
     replica: Number(Config.Labels?.[COMPOSE_NUMBER] ?? 1),
-    state: State.Status,
+    state: parseState(State.Status),
     exitCode: State.ExitCode,
     startedAt: State.StartedAt,
+    restartCount: RestartCount,
     // Docker also calls a container unhealthy from a pause until its next probe, though none has failed.
     health: health === 'unhealthy' && FailingStreak === 0 ? undefined : health,
     healthCheck: kind === 'CMD' || kind === 'CMD-SHELL' ? healthCheck : undefined,
@@ -106,6 +117,10 @@ function parseContainer({
     tty: Config.Tty,
     isPlaceholder: Config.Labels?.[PLACEHOLDER] !== undefined,
   };
+}
+
+export function parseState(state: string): ContainerState {
+  return PODMAN_STATES[state] ?? (state as ContainerState);
 }
 
 /** Compose 2.26 passes `expose` on as it was written: perhaps a range, perhaps with no protocol. */

@@ -4,6 +4,7 @@ import { notice, type Operation } from '../system/operation.ts';
 import type { Command } from '../system/process.ts';
 import { approvedProject } from './apply/approved-project.ts';
 import { copyInheritedMounts } from './apply/inherited-mounts.ts';
+import { createMountPoints } from './apply/mount-points.ts';
 import { withEngineChosen } from './record/engine.ts';
 import { composeProjectOf } from './record/environment.ts';
 import type { Sandbox } from './record/sandbox.ts';
@@ -27,6 +28,7 @@ export function composeIn(given: Sandbox, args: readonly string[], operation: Op
     if (approved) {
       assertIsolated(stack);
       assertImagesCurrent(stack);
+      createMountPoints(stack);
     } else {
       const changes = unapprovedError(stack);
       const hint = 'Compose uses them, as they are in the files.';

@@ -17,8 +17,6 @@ export const NEEDS_CGROUPS = skipIf(
   "A rootless engine without cgroup v2 and systemd can't pause or limit a container",
 );
 
-export const NEEDS_RESTARTING = skipIf(ENGINE.isPodman, 'Podman reports a restarting container as exited');
-
 export const NEEDS_HEALTH_PROBES = skipIf(
   ENGINE.isPodman && !ENGINE.hasCgroups,
   'Podman runs health probes only through systemd',

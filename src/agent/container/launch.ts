@@ -83,11 +83,11 @@ function agentUser(ownerSeenInside: string, folder: string): string {
   return `${uid}:${gid}`;
 }
 
-/** As in a shell, status 127 means that a program wasn't found, and 126 that it may not be run. */
+/** As in a shell, status 127 means that a program wasn't found, and 126 that it may not be run. Podman's init has only its text. */
 function startFailure(image: string, status: number, stderr: string): KtrdrError {
-  if (!/env: .*node|exec \S+relay failed/.test(stderr))
+  if (!/env: .*node|exec \S+relay failed|failed to exec pid1/.test(stderr))
     return dockerFailure('docker run', { status, stderr });
-  if (status !== 126) return missingPrograms(image, ['node']);
+  if (status !== 126 && !stderr.includes('pid1: Permission denied')) return missingPrograms(image, ['node']);
   return new KtrdrError(
     'permission-denied',
     `The agent's container may not run its first program: ${stderr.trim()}`,

@@ -18,8 +18,8 @@ import { approvedProject } from './approved-project.ts';
 import { buildBaseImages } from './base-images.ts';
 import { removeStaleDependencies, trackDependencies } from './dependencies.ts';
 import { copyInheritedMounts } from './inherited-mounts.ts';
-import { createMountPoints } from './mount-points.ts';
-import { removeOutdatedNetworks, startRouter } from './router.ts';
+import { createContainersMountPoints, createMountPoints, hasBindMounts } from './mount-points.ts';
+import { fitClosedNetwork, removeOutdatedNetworks, startRouter } from './router.ts';
 import { hasSharedNetworks, joinSharedNetworks } from './shared-networks.ts';
 import { recordTeardown } from './teardown.ts';
 
@@ -31,6 +31,7 @@ const ATTEMPTS = 3;
 export async function applyStack(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
   assertIsolated(given);
   const stack = { ...given, sandbox: await withEngineChosen(given.sandbox, options) };
+  stack.sandbox = await fitClosedNetwork(stack, options);
   // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
   stack.sandbox = await recordAnonymousVolumes(stack.sandbox, options);
   for (const name of sharedVolumesToCreate({ ...stack, share: stack.settings.share })) {
@@ -66,10 +67,12 @@ async function upWithVolumes(given: ApprovedStack, options: ApplyOptions): Promi
   return upOnNetworks(stack, { ...options, build: false });
 }
 
-/** Between their creation and their start, containers join the shared networks, and a closed network gets its router. */
+/** Between their creation and their start, containers get their mount points and shared networks, and a closed network gets its router. */
 async function upOnNetworks(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
-  const startsLater = options.start && (hasSharedNetworks(given) || isUntrusted(given.sandbox.id));
+  const startsLater =
+    options.start && (hasBindMounts(given) || hasSharedNetworks(given) || isUntrusted(given.sandbox.id));
   const stack = await upWithRetries(given, startsLater ? { ...options, start: false } : options);
+  if (hasBindMounts(stack)) await createContainersMountPoints(stack, options);
   await joinSharedNetworks(stack, options);
   if (startsLater) await startRouter(stack.sandbox, options);
   return startsLater ? upWithRetries(stack, { ...options, build: false }) : stack;

@@ -6,7 +6,7 @@ import type { Operation } from '../../system/operation.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 
 const NEEDS_GIT =
-  /not a git repository|\.git\/\S+.*(not a directory|not found|no such file)|(not a directory|ENOTDIR).*\.git\//i;
+  /not a git repository|\.git(\/\S+|:).*(not a directory|not found|no such file)|(not a directory|ENOTDIR).*\.git\//i;
 
 /** Runs a build or a start. If it fails for want of a git folder, the error says why that is missing. */
 export async function explainingGitFile<T>(

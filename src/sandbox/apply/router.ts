@@ -1,4 +1,5 @@
 // Closing and opening a sandbox's network, and the router container of a closed one.
+import { isRootlessPodman } from '../../docker/capabilities.ts';
 import { listContainers, startContainer, stopContainers } from '../../docker/containers.ts';
 import { type ContainerDetails, inspectContainers } from '../../docker/inspect.ts';
 import { COMPOSE_PROJECT, ROUTER_SERVICE } from '../../docker/labels.ts';
@@ -10,8 +11,20 @@ import { type Notice, notice, type Operation } from '../../system/operation.ts';
 import { routerName } from '../overlay/closed-network.ts';
 import { isOfClosedStack, ownNetworks } from '../overlay/network-plan.ts';
 import { engineOf, isOwnName, type Sandbox } from '../record/sandbox.ts';
+import { saveRecord } from '../record/store.ts';
 import { isUntrusted, readTrust } from '../record/trust.ts';
-import { type Stack, sharingOf } from '../stack/stack.ts';
+import { type Stack, sharingOf, writeOverlay } from '../stack/stack.ts';
+
+/** The overlay is written without an engine, but a closed network's options depend on which one it is. */
+export async function fitClosedNetwork(stack: Stack, operation: Operation): Promise<Sandbox> {
+  const { sandbox } = stack;
+  if (!isUntrusted(sandbox.id)) return sandbox;
+  const onRootlessPodman = await isRootlessPodman(engineOf(sandbox), operation);
+  if (onRootlessPodman === Boolean(sandbox.onRootlessPodman)) return sandbox;
+  const fitted = saveRecord({ ...sandbox, onRootlessPodman });
+  writeOverlay({ ...stack, sandbox: fitted });
+  return fitted;
+}
 
 /** A network can't be closed or opened, only replaced. Its containers stop first, one-off ones too, and Compose recreates them. */
 export async function removeOutdatedNetworks(stack: Stack, operation: Operation): Promise<void> {

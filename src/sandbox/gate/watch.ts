@@ -26,6 +26,8 @@ interface ContainerRun {
   since: number;
   result: ProbeResult;
   probing: AbortController;
+  /** When it was first seen to have ended. */
+  endedAt?: number;
   /** When the gate is to restart it, once it has ended. */
   restartAt?: number;
 }
@@ -36,6 +38,8 @@ export type StartCommand = 'start' | 'restart';
 const DOCKER_PROBE_WAIT_MS = 60_000;
 /** The pause before a restart doubles, as Docker's does. */
 const RESTART_PAUSE_MS = { first: 100, longest: 5000 };
+/** Podman reports a container as exited until it has restarted it. After this long, somebody has stopped it. */
+const ENGINE_RESTART_WAIT_MS = 10_000;
 
 /** Follows one container through the gate. */
 export class Watch {
@@ -49,7 +53,6 @@ export class Watch {
   isAheadOfCompose = false;
   readonly #context: WatchContext;
   readonly #target: ProbeTarget;
-  /** Set where the gate restarts the container in Docker's place. */
   readonly #restartPolicy: RestartPolicy | undefined;
   /** The start time of the run before the one that we started. */
   #previousStart: string | undefined;
@@ -64,8 +67,7 @@ export class Watch {
     this.service = container.service;
     this.pendingCommand = context.started ? undefined : commandToStart(container);
     this.#context = context;
-    if (context.restartedByGate.includes(this.service))
-      this.#restartPolicy = restartPolicyOf(model, this.service);
+    this.#restartPolicy = restartPolicyOf(model, this.service);
     const holdsOthersBack = !context.started && isAwaited(model, this.service, 'service_healthy');
     this.#target = {
       engine: engineOf(sandbox),
@@ -167,14 +169,18 @@ export class Watch {
     return state === 'removing' || (!this.pendingCommand && startedAt !== this.#previousStart);
   }
 
-  /** A container that the gate will restart counts as `restarting`, as it would if Docker had its policy. */
+  /** A container counts as `restarting` until its policy has restarted it, through the engine or the gate. */
   #scheduleRestart(): void {
-    const policy = this.#restartPolicy;
-    const { state, exitCode } = this.container;
-    if (!policy || !this.#run || state !== 'exited') return;
-    if ((policy.onlyOnFailure && exitCode === 0) || this.#restarts >= policy.maxRestarts) return;
+    const [policy, run] = [this.#restartPolicy, this.#run];
+    const { state, exitCode, restartCount = 0 } = this.container;
+    if (!policy || !run || state !== 'exited') return;
+    const byGate = this.#context.restartedByGate.includes(this.service);
+    const restarts = byGate ? this.#restarts : restartCount;
+    if ((policy.onlyOnFailure && exitCode === 0) || restarts >= policy.maxRestarts) return;
+    run.endedAt ??= Date.now();
     const { first, longest } = RESTART_PAUSE_MS;
-    this.#run.restartAt ??= Date.now() + Math.min(first * 2 ** this.#restarts, longest);
+    if (byGate) run.restartAt ??= run.endedAt + Math.min(first * 2 ** restarts, longest);
+    else if (Date.now() - run.endedAt > ENGINE_RESTART_WAIT_MS) return;
     this.container = { ...this.container, state: 'restarting' };
   }
 

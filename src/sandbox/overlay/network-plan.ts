@@ -42,7 +42,8 @@ function closedNetworks(
         name,
         internal: true,
         enable_ipv6: false,
-        driver_opts: NO_HOST_ADDRESS,
+        // Podman refuses the option. Where it is rootless, the bridge is in a namespace of its own, and not on the host.
+        driver_opts: sandbox.onRootlessPodman ? undefined : NO_HOST_ADDRESS,
         ipam: config?.length ? { config } : undefined,
       },
     ];

@@ -30,6 +30,8 @@ export interface Sandbox {
   engine?: Engine;
   /** The engine's machine, when that isn't this one. */
   remoteHost?: string;
+  /** As of the last time that its closed network was made. */
+  onRootlessPodman?: boolean;
   /** Whether the KTRDR preset applies. */
   preset: boolean;
   ports: SandboxPort[];

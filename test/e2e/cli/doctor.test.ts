@@ -22,7 +22,7 @@ async function engineInMachine(world: World): Promise<NodeJS.ProcessEnv> {
   const server = createServer(async (incoming, outgoing) => {
     const { method, url: path } = incoming;
     if (path?.includes('/info')) return void outgoing.end('{"CgroupDriver": "none"}');
-    const body = (await text(incoming)).replace('"Source":"', '"Source":"/not-shared');
+    const body = (await text(incoming)).replace(/"(Source|device)":"/, '$&/not-shared');
     request({ socketPath, method, path, headers: { 'content-type': 'application/json' } }, (response) =>
       response.pipe(outgoing.writeHead(response.statusCode ?? 500, response.headers)),
     ).end(body);

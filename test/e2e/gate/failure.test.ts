@@ -1,5 +1,5 @@
 import { describe, test } from 'vitest';
-import { NEEDS_HEALTH_PROBES, NEEDS_RESTARTING } from '../../support/engine.ts';
+import { NEEDS_HEALTH_PROBES } from '../../support/engine.ts';
 import { basePort, eventually, httpText, idleService, testWorld, webService } from '../../support/index.ts';
 import { hourly, inspect, STAY, sandboxOf, script, until } from './stack.ts';
 
@@ -7,7 +7,7 @@ import { hourly, inspect, STAY, sandboxOf, script, until } from './stack.ts';
 const UP = ['sandbox', 'up', '--timeout', '3600'];
 
 describe.concurrent('the gate fails with status 2', () => {
-  test('on a service that still restarts 30 s after its dependencies', NEEDS_RESTARTING, async (t) => {
+  test('on a service that still restarts 30 s after its dependencies', async (t) => {
     const sandbox = await sandboxOf(t, {
       db: script(STAY, { healthcheck: hourly('test -e go') }),
       plain: idleService(),
@@ -25,7 +25,7 @@ describe.concurrent('the gate fails with status 2', () => {
     t.expect(stderr).toMatch(/Error: .*api[^]*no database/);
   });
 
-  test('but not on one that restarts a few times and then stays up', NEEDS_RESTARTING, async (t) => {
+  test('but not on one that restarts a few times and then stays up', async (t) => {
     const api = script('test -e go && exec httpd -f', { restart: 'always', ports: [`${basePort()}:80`] });
     const sandbox = await sandboxOf(t, { api });
     const up = sandbox.spawnKtrdr(UP);

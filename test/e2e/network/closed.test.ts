@@ -1,7 +1,9 @@
 // An untrusted sandbox's network. "Outside" is a container of the test's own, on the engine's host network.
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
+import { networkInterfaces } from 'node:os';
 import { beforeAll, expect, test } from 'vitest';
+import { ENGINE } from '../../support/engine.ts';
 import {
   basePort,
   httpText,
@@ -45,13 +47,16 @@ const get = (service: string, address: string) =>
   inService(service, `timeout 20 wget -qO- http://${address}/ || echo unreachable`);
 const curl = (flags: string) => inService('app', `curl -sS -m 20 -x "$HTTP_PROXY" ${flags} 2>&1; true`);
 
+/** An address of the engine's host network that containers can reach. Rootless Podman's bridges aren't on that network. */
+async function hostAddress(): Promise<string> {
+  if (!ENGINE.isPodman)
+    return world.docker('network', 'inspect', 'bridge', '--format={{(index .IPAM.Config 0).Gateway}}');
+  const addresses = Object.values(networkInterfaces()).flatMap((found) => found ?? []);
+  return addresses.findLast(({ family }) => family === 'IPv4')?.address ?? '';
+}
+
 beforeAll(async () => {
-  const host = await world.docker(
-    'network',
-    'inspect',
-    'bridge',
-    '--format={{(index .IPAM.Config 0).Gateway}}',
-  );
+  const host = await hostAddress();
   const port = String(basePort());
   outside = `${host}:${port}`;
   await world.docker(

@@ -12,10 +12,22 @@ test('mount points are ours, copies keep their mode, and an unchanged build recr
     './logs/web:/logs',
     './settings.json:/app/etc/settings.json',
   ];
-  const web = idleService({ image: undefined, build: '.', user: '33', volumes, tmpfs: '/app/tmp:size=1m' });
+  const files = {
+    secrets: [{ source: 'key', target: '/app/keys/key' }],
+    configs: [{ source: 'site', target: '/app/site.json' }],
+  };
+  const web = idleService({
+    image: undefined,
+    build: '.',
+    user: '33',
+    volumes,
+    tmpfs: '/app/tmp:size=1m',
+    ...files,
+  });
+  const file = { file: './settings.json' };
   const project = await testWorld().project({
-    'compose.yaml': { services: { web } },
-    Dockerfile: `FROM ${BUSYBOX}\nCOPY Dockerfile /\n`,
+    'compose.yaml': { services: { web }, secrets: { key: file }, configs: { site: file } },
+    Dockerfile: `FROM ${BUSYBOX}\nCOPY Dockerfile /\nVOLUME /app/cache\n`,
     'settings.json': '{}',
     '.gitignore': '.env*\n',
     '.env': 'A=1\n',
@@ -25,7 +37,18 @@ test('mount points are ours, copies keep their mode, and an unchanged build recr
   chmodSync(join(project.path, '.env.local'), 0o600);
   const sandbox = await project.createSandbox('a', '--up');
   const stat = (path: string) => statSync(join(sandbox.path, path));
-  for (const path of ['node_modules', 'logs', 'logs/web', 'etc', 'etc/settings.json', 'tmp'])
+  for (const path of [
+    'node_modules',
+    'logs',
+    'logs/web',
+    'etc',
+    'etc/settings.json',
+    'tmp',
+    'cache',
+    'keys',
+    'keys/key',
+    'site.json',
+  ])
     expect(stat(path).uid, path).toBe(stat('.').uid);
   expect(['.env', '.env.local'].map((file) => stat(file).mode & 0o777)).toEqual([0o664, 0o600]);
 
