@@ -1,34 +1,28 @@
 // The filter's side of git's long-running filter protocol. See "Long Running Filter Process" in `git help attributes`.
 import { spawnSync } from 'node:child_process';
-import type { Readable, Writable } from 'node:stream';
+import { readSync, writeFileSync } from 'node:fs';
 
 const HEADER_BYTES = 4;
 const MAX_PACKET_BYTES = 65516;
-const FLUSH = '0000';
+const FLUSH = Buffer.from('0000');
+const [STDIN, STDOUT] = [0, 1];
 
 type Commands = Record<'clean' | 'smudge', (path: string, content: Buffer) => Buffer>;
 
-/** Answers git until it closes the pipe. If a command throws, the process ends and git refuses to go on. */
-export async function serveFilter(input: Readable, output: Writable, commands: Commands): Promise<void> {
-  const messages = readMessages(input);
-  const next = async () => (await messages.next()).value;
-  const send = (packets: (string | Buffer)[]) => {
-    for (const packet of packets) {
-      output.write((Buffer.byteLength(packet) + HEADER_BYTES).toString(16).padStart(HEADER_BYTES, '0'));
-      output.write(packet);
-    }
-    output.write(FLUSH);
-  };
-
-  await next();
+/**
+ * Answers git until it closes the pipe. If a command throws, the process ends and git refuses to go on.
+ * It uses the file descriptors, since loading Node's streams would delay every git command.
+ */
+export function serveFilter(commands: Commands): void {
+  readMessage();
   send(['git-filter-server\n', 'version=2\n']);
-  await next();
+  readMessage();
   send(['capability=clean\n', 'capability=smudge\n']);
-  for (let headers = await next(); headers; headers = await next()) {
+  for (let headers = readMessage(); headers; headers = readMessage()) {
     const lines = headers.map(String);
     const header = (key: string) => lines.find((line) => line.startsWith(key))?.slice(key.length, -1) ?? '';
     const command = header('command=') === 'clean' ? commands.clean : commands.smudge;
-    const result = command(header('pathname='), Buffer.concat((await next()) ?? []));
+    const result = command(header('pathname='), Buffer.concat(readMessage() ?? []));
     send(['status=success\n']);
     send(
       Array.from({ length: Math.ceil(result.length / MAX_PACKET_BYTES) }, (_, index) =>
@@ -39,23 +33,33 @@ export async function serveFilter(input: Readable, output: Writable, commands: C
   }
 }
 
-/** Yields the packets between one flush packet and the next. */
-async function* readMessages(input: Readable): AsyncGenerator<Buffer[], undefined> {
-  let pending = Buffer.alloc(0);
-  let packets: Buffer[] = [];
-  for await (const chunk of input) {
-    pending = Buffer.concat([pending, chunk as Buffer]);
-    while (pending.length >= HEADER_BYTES) {
-      const length = Number.parseInt(pending.toString('latin1', 0, HEADER_BYTES), 16);
-      if (pending.length < length) break;
-      if (length > 0) packets.push(pending.subarray(HEADER_BYTES, length));
-      pending = pending.subarray(length || HEADER_BYTES);
-      if (length > 0) continue;
-      yield packets;
-      packets = [];
-    }
+function send(packets: (string | Buffer)[]): void {
+  const framed = packets.flatMap((packet) => {
+    const length = (Buffer.byteLength(packet) + HEADER_BYTES).toString(16).padStart(HEADER_BYTES, '0');
+    return [Buffer.from(length), Buffer.from(packet)];
+  });
+  writeFileSync(STDOUT, Buffer.concat([...framed, FLUSH]));
+}
+
+/** The packets up to the next flush packet. Undefined once git has closed the pipe. */
+function readMessage(): Buffer[] | undefined {
+  const packets: Buffer[] = [];
+  for (let header = read(HEADER_BYTES); header; header = read(HEADER_BYTES)) {
+    if (header.equals(FLUSH)) return packets;
+    const packet = read(Number.parseInt(header.toString(), 16) - HEADER_BYTES);
+    if (packet) packets.push(packet);
   }
   return undefined;
+}
+
+function read(length: number): Buffer | undefined {
+  const bytes = Buffer.alloc(length);
+  for (let filled = 0; filled < length; ) {
+    const count = readSync(STDIN, bytes, filled, length - filled, null);
+    if (count === 0) return undefined;
+    filled += count;
+  }
+  return bytes;
 }
 
 /** A file as the index has it. A filter gets git's folders from its environment. */

@@ -1,8 +1,9 @@
 // A git filter for one checkout alone. Its files are in that checkout's git folder, so they go when it goes,
 // and the repository's config includes them only there.
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, lutimesSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, join, relative, resolve } from 'node:path';
+import { bestEffort } from '../system/errors.ts';
 import { readBytes, unlessUnreadable, writeIfChanged } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
@@ -14,33 +15,39 @@ interface Checkout extends Worktree {
   commonDir: string;
 }
 
+const PROGRAM = 'filter.cjs';
+
 export function filterPath({ gitDir }: Pick<Worktree, 'gitDir'>, ...parts: string[]): string {
   return join(gitDir, FILTER_NAME, ...parts);
 }
 
-/** Sets `program` up as the filter. Returns a function that chooses its files; until then, it has those it had. */
+/**
+ * Sets `program` up as the filter. Returns a function that chooses its files; until then, it has those it had.
+ * Git finds an attributes file only by its absolute path, and takes a missing one for empty. So there is a copy at
+ * `spareAttributes`, outside the repository, which holds once the repository has been moved.
+ */
 export async function installFilter(
   checkout: Checkout,
-  program: string,
+  { program, spareAttributes }: { program: string; spareAttributes: string },
   operation: Operation,
 ): Promise<(patterns: readonly string[], paths: readonly string[]) => void> {
   const attributes = filterPath(checkout, 'attributes');
-  const script = filterPath(checkout, 'filter.cjs');
-  writeIfChanged(script, program, 0o644);
-  // A program that git starts from an editor may have no node on its PATH. NODE_OPTIONS could load the folder's code.
-  const node = `node=${shellWord(process.execPath)}; test -x "$node" || node=node`;
-  const command = `unset NODE_OPTIONS NODE_EXTRA_CA_CERTS; ${node}; exec "$node" ${shellWord(script)}`;
+  const ours = [spareAttributes, attributes];
+  writeIfChanged(filterPath(checkout, PROGRAM), program, 0o644);
+  const useAttributes = (file: string) => `[core]\n\tattributesFile = ${quoted(file)}\n`;
+  writeIfChanged(filterPath(checkout, 'unmoved'), useAttributes(attributes), 0o644);
   const config = [
-    `[core]\n\tattributesFile = ${quoted(attributes)}`,
+    useAttributes(spareAttributes),
+    `[includeIf ${quoted(`gitdir:${escapeGlob(checkout.gitDir)}`)}]\n\tpath = unmoved\n`,
     // Without `required`, git would commit the files as they are on disk whenever the filter can't run.
-    `[filter "${FILTER_NAME}"]\n\tprocess = ${quoted(command)}\n\trequired = true\n`,
+    `[filter "${FILTER_NAME}"]\n\tprocess = ${quoted(filterCommand(checkout))}\n\trequired = true\n`,
   ];
-  writeIfChanged(filterPath(checkout, 'config'), config.join('\n'), 0o644);
+  writeIfChanged(filterPath(checkout, 'config'), config.join(''), 0o644);
 
   const files = (await readConfig(checkout, '^core\\.attributesfile$', '--type=path')).map(
     ([, file]) => file,
   );
-  if (!files.includes(attributes)) {
+  if (!files.includes(spareAttributes)) {
     const path = relative(checkout.commonDir, filterPath(checkout, 'config'));
     await withRepository(checkout.commonDir, operation, () =>
       git({ gitDir: checkout.commonDir }, ['config', `${includeSection(checkout)}.path`, path]),
@@ -49,13 +56,25 @@ export async function installFilter(
   // Our file replaces the user's own, so it ends with a copy of that. The last match wins, as do a
   // repository's attributes, so a file with another filter keeps it.
   const usual = join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'git', 'attributes');
-  const users = resolve(checkout.path, files.findLast((file) => file !== attributes) ?? usual);
+  const users = resolve(checkout.path, files.findLast((file) => !ours.includes(file)) ?? usual);
   const copy = Buffer.from(unlessUnreadable(() => readBytes(users)) ?? '', 'latin1').toString();
   return (patterns, paths) => {
-    const literal = paths.map((path) => quoted(`/${path.replace(/[\\*?[]/g, '\\$&')}`));
+    const literal = paths.map((path) => quoted(`/${escapeGlob(path)}`));
     const lines = [...patterns, ...literal].map((pattern) => `${pattern} filter=${FILTER_NAME}\n`);
-    writeIfChanged(attributes, lines.join('') + copy.replace(/^\uFEFF/, ''), 0o644);
+    for (const file of ours) writeIfChanged(file, lines.join('') + copy.replace(/^\uFEFF/, ''), 0o644);
   };
+}
+
+function filterCommand(checkout: Checkout): string {
+  return [
+    // NODE_OPTIONS could load the folder's code.
+    'unset NODE_OPTIONS NODE_EXTRA_CA_CERTS',
+    // A program that git starts from an editor may have no node on its PATH.
+    `node=${shellWord(process.execPath)}; test -x "$node" || node=node`,
+    `program=${shellWord(filterPath(checkout, PROGRAM))}`,
+    `test -f "$program" || program=$(git rev-parse --absolute-git-dir)/${FILTER_NAME}/${PROGRAM}`,
+    'exec "$node" "$program"',
+  ].join('; ');
 }
 
 /** Call it once no file on disk needs the filter, also after the worktree itself has gone. */
@@ -73,7 +92,11 @@ export async function removeFilter(checkout: Omit<Checkout, 'path'>): Promise<vo
 /** The pattern leaves out where the repository is, so that it still matches after a move. */
 function includeSection({ gitDir, commonDir }: Omit<Checkout, 'path'>): string {
   const name = gitDir === commonDir ? basename(gitDir) : relative(commonDir, gitDir);
-  return `includeIf.gitdir:**/${name.replace(/[\\*?[]/g, '\\$&')}`;
+  return `includeIf.gitdir:**/${escapeGlob(name)}`;
+}
+
+function escapeGlob(path: string): string {
+  return path.replace(/[\\*?[]/g, '\\$&');
 }
 
 /** As config and attribute files both read it. */
@@ -119,11 +142,28 @@ export async function whileRewriting(
   ]);
   await git(checkout, [...unfiltered, 'update-index', '-z', '--index-info'], { ...literal, input });
   rewrite();
+  for (const { path } of entries) backdate(join(checkout.path, path));
   // Only for plumbing such as `diff-index`, which trusts the index. Other commands refresh it themselves.
   const refresh = ['add', '--refresh', '--pathspec-from-file=-', '--pathspec-file-nul'];
   await tryGit(checkout, refresh, { ...literal, input: entries.map(({ path }) => path).join('\0') });
 }
 
+/**
+ * Git can't trust the time of a file that changed in the same second as the index ("racy git"), and so would start
+ * the filter for it in every command. An edit still gives the file a newer time than the index has for it.
+ */
+function backdate(path: string): void {
+  const earlier = new Date(Date.now() - RACY_MS);
+  if (isRacy(path)) bestEffort(() => lutimesSync(path, earlier, earlier));
+}
+
+/** Whether the file changed in this second. */
+export function isRacy(path: string): boolean {
+  const changed = bestEffort(() => lstatSync(path).mtimeMs) ?? 0;
+  return Math.floor(changed / RACY_MS) >= Math.floor(Date.now() / RACY_MS);
+}
+
+const RACY_MS = 1000;
 const EMPTY_BLOB =
   /^(e69de29bb2d1d6434b8b29ae775ad8c2e48c5391|473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813)$/;
 

@@ -1,8 +1,8 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, renameSync, statSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { SHARED_FOLDERS } from '../project/preset.ts';
 import { KtrdrError } from '../system/errors.ts';
-import { homePath, listFolder, realPath, unlessMissing } from '../system/files.ts';
+import { homePath, isFolder, listFolder, realPath } from '../system/files.ts';
 import { type Operation, progress } from '../system/operation.ts';
 
 export interface SharedFolder {
@@ -45,8 +45,4 @@ function copyMissing(source: string, target: string): void {
       renameSync(`${to}.ktrdr-tmp`, to);
     }
   }
-}
-
-function isFolder(path: string): boolean {
-  return unlessMissing(() => statSync(path))?.isDirectory() ?? false;
 }

@@ -109,6 +109,16 @@ export function isRegularFile(path: string): boolean {
   return unlessMissing(() => fs.lstatSync(path))?.isFile() ?? false;
 }
 
+/** Follows symlinks. False also where a folder above it is closed to the user. */
+export function isFolder(path: string): boolean {
+  try {
+    return fs.statSync(path).isDirectory();
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) return false;
+    throw error;
+  }
+}
+
 export function listFolder(path: string): string[] {
   return unlessMissing(() => fs.readdirSync(path)) ?? [];
 }

@@ -33,16 +33,6 @@ function isEmptyFile(path: string): boolean {
   return isRegularFile(path) && statSync(path).size === 0;
 }
 
-/** False also where a folder above it is closed to the user. */
-export function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) return false;
-    throw error;
-  }
-}
-
 /** SQLite and its like keep a whole database in one file. */
 export function isDatabaseFile(path: string): boolean {
   return /\.(sqlite3?|db|duckdb)$/.test(path) && basename(path) !== 'Thumbs.db';

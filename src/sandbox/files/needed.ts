@@ -9,12 +9,12 @@ import { findComposeFiles, isOverrideFile } from '../../project/compose-files.ts
 import { holdsDependencies, isGenerated } from '../../project/dependencies.ts';
 import type { Settings } from '../../project/settings.ts';
 import { hasCode } from '../../system/errors.ts';
-import { isInside, isRegularFile, readBytes, readText, realPath } from '../../system/files.ts';
+import { isFolder, isInside, isRegularFile, readBytes, readText, realPath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { callersEnvironment } from '../record/environment.ts';
 import { ENV_FILE } from '../record/sandbox.ts';
 import { isDotenvFile } from './copied.ts';
-import { holdsOnlySettings, isDatabaseFile, isFolder } from './data-folders.ts';
+import { holdsOnlySettings, isDatabaseFile } from './data-folders.ts';
 import { readUsersDotenv } from './env-file.ts';
 
 const INCLUDE_FILE = '.worktreeinclude';

@@ -2,7 +2,14 @@
 // Files that git sees go through a filter, which keeps the changes out of `git status` and of commits.
 import { lstatSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { filteredPaths, filterPath, installFilter, removeFilter, whileRewriting } from '../../git/filter.ts';
+import {
+  filteredPaths,
+  filterPath,
+  installFilter,
+  isRacy,
+  removeFilter,
+  whileRewriting,
+} from '../../git/filter.ts';
 import { indexedContent } from '../../git/filter-process.ts';
 import { ignoredFiles, listFiles, trackedFiles } from '../../git/repository.ts';
 import type { Settings } from '../../project/settings.ts';
@@ -18,7 +25,7 @@ import {
 } from '../../system/files.ts';
 import { allEnded, type Operation } from '../../system/operation.ts';
 import type { Finding } from '../overlay/draft.ts';
-import { ENV_FILE, hasFolder, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
+import { ENV_FILE, hasFolder, type Sandbox, type SandboxPort, statePath } from '../record/sandbox.ts';
 import { isUntrusted } from '../record/trust.ts';
 import { digestOf, isOwnFile } from './copied.ts';
 import { withoutBlock } from './env-file.ts';
@@ -64,7 +71,7 @@ export async function prepareRewriter(
   const earlier = storedRules(sandbox);
   const [listing, chooseFiles] = await allEnded([
     listCheckout(sandbox, settings),
-    installFilter(sandbox, program, operation),
+    installFilter(sandbox, { program, spareAttributes: statePath(sandbox.id, 'attributes') }, operation),
   ]);
   const ignored = new Set(listing.ignored);
   for (const path of ignored) if (kindOf(path) === 'env') copyLinkedFile(sandbox, path);
@@ -163,7 +170,11 @@ async function rewriteFiles(sandbox: Sandbox, listing: Listing, change: Change):
   );
   const accepted = [...visible.filter((file) => !refused.includes(file)), ...restored];
 
-  const due = accepted.filter(({ differs }) => differs).map(({ path }) => path);
+  const isNew = sandbox.pending?.verb === 'create' && accepted.some(({ differs }) => differs);
+  // In a new worktree, git would also keep running the filter for the files that it has only just checked out.
+  const due = accepted.flatMap(({ path, differs }) =>
+    differs || (isNew && isRacy(join(sandbox.path, path))) ? path : [],
+  );
   await whileRewriting(sandbox, due, () => {
     for (const file of accepted) file.write();
   });

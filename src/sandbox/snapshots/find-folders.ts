@@ -4,8 +4,8 @@ import { ignoredFiles } from '../../git/repository.ts';
 import type { Worktree } from '../../git/worktrees.ts';
 import { isGenerated } from '../../project/dependencies.ts';
 import { hasCode } from '../../system/errors.ts';
-import { isInside, realPath } from '../../system/files.ts';
-import { folderKind, isDatabaseFile, isFolder } from '../files/data-folders.ts';
+import { isFolder, isInside, realPath } from '../../system/files.ts';
+import { folderKind, isDatabaseFile } from '../files/data-folders.ts';
 
 export interface FolderScope {
   checkout: Worktree;

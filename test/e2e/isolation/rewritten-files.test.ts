@@ -46,6 +46,8 @@ test("plain commands in a sandbox leave main's running stack alone, and keep-wor
   expect((await project.ktrdr(['doctor'])).stdout).toContain('client.js:1');
   for (const file of ['.env.test', '.env.local', 'chosen.js'])
     expect(sandbox.read(file)).not.toContain(`:${port}`);
+  const { stderr: trace } = await sandbox.sh('GIT_TRACE=1 git --no-optional-locks status');
+  expect(trace).not.toContain('filter.cjs');
   expect(await sandbox.git('diff-index', 'HEAD')).toBe('');
   expect(await sandbox.git('status', '--porcelain')).toBe('');
 

@@ -81,6 +81,18 @@ test('init follows a repository that has moved without its sandbox', async () =>
   expect(tracesOf(world, world.at('moved'))).toEqual([]);
 });
 
+test("a commit right after the repository has moved has none of the sandbox's text", async () => {
+  const world = testWorld();
+  const project = await world.project({ '.env.test': 'COMPOSE_PROJECT_NAME=shop\n' });
+  const sandbox = await project.createSandbox('a');
+  expect(sandbox.read('.env.test')).toContain(sandbox.id);
+  await world.sh(`mv ${project.name} moved`);
+  await world.at('moved').git('worktree', 'repair', sandbox.path);
+  sandbox.write({ '.env.test': `${sandbox.read('.env.test')}A=1\n` });
+  await sandbox.git('commit', '-am', 'Edit');
+  expect(await sandbox.git('show', 'HEAD:.env.test')).toBe('COMPOSE_PROJECT_NAME=shop\nA=1');
+});
+
 test("a copy doesn't act on the original, nor stand in for it once that is deleted", async () => {
   const { world, project, sandbox } = await setUp();
   await world.sh(`cp -r ${sandbox.id} copy`);

@@ -13,7 +13,7 @@ const filter = {
   indexed: indexedContent,
 };
 
-void serveFilter(process.stdin, process.stdout, {
+serveFilter({
   smudge: (path, content) => smudge(path, content, filter),
   clean: (path, content) => clean(path, content, filter),
 });
