@@ -37,6 +37,7 @@ export interface ComposeService {
   tmpfs?: string | string[];
   networks?: Record<string, { aliases?: string[]; ipv4_address?: string; ipv6_address?: string } | null>;
   network_mode?: string;
+  isolation?: string;
   pid?: string;
   ipc?: string;
   external_links?: string[];

@@ -131,11 +131,11 @@ export interface Match {
   text: string;
 }
 
-/** The lines of tracked text files that have one of `words`, cut short. `skipped` are pathspecs. */
+/** The lines of tracked text files that have one of `words`, cut short. */
 export async function grepFiles(
   checkout: GitTarget,
   words: readonly string[],
-  skipped: readonly string[],
+  pathspecs: readonly string[],
 ): Promise<Match[]> {
   const matches: Match[] = [];
   const onLine = (found: string) => {
@@ -145,7 +145,7 @@ export async function grepFiles(
   };
   const options = ['-z', '-n', '-I', '-F', '--no-color', '--no-column', '--no-recurse-submodules'];
   const patterns = words.flatMap((word) => ['-e', word]);
-  await tryGit(checkout, ['grep', ...options, ...patterns, '--', ...skipped.map((path) => `:!${path}`)], {
+  await tryGit(checkout, ['grep', ...options, ...patterns, '--', ...pathspecs], {
     onLine,
   });
   return matches;

@@ -2,7 +2,7 @@ import type { ComposeModel } from '../docker/model.ts';
 import { usesPreset } from '../project/preset.ts';
 import type { Operation } from '../system/operation.ts';
 import { rulesFor } from './files/rewrite-rules.ts';
-import { listCheckout } from './files/rewritten.ts';
+import { listCheckout, originalTextIn } from './files/rewritten.ts';
 import { searchSources, sourceFindings } from './files/source-addresses.ts';
 import type { Finding } from './overlay/draft.ts';
 import { blankSandbox, type Sandbox } from './record/sandbox.ts';
@@ -37,8 +37,16 @@ export async function previewStack(
   const sandbox = await planStack(known, { settings, source, newSlot: isReal ? undefined : 'any' }, others);
   const { model } = source.differsFor(sandbox) ? await source.again(sandbox) : source;
   const { findings } = overlayOf({ model, sandbox, settings });
-  const rules = rulesFor({ sandbox, model, listing, share: settings.share, originalText: () => undefined });
-  return { model, findings: [...findings, ...sourceFindings(matches, rules)] };
+  const originalText = originalTextIn(known, listing);
+  const rules = rulesFor({
+    sandbox,
+    model,
+    listing,
+    share: settings.share,
+    requests: source.requests,
+    originalText,
+  });
+  return { model, findings: [...findings, ...sourceFindings(matches, rules, originalText)] };
 }
 
 /** An unsaved sandbox record for the checkout, so that its stack can be planned without creating one. */

@@ -1,9 +1,11 @@
 // Compose reads the rewritten files, but the overlay, `share` and the approval of a stack go by the project's own names.
 import type { ComposeModel, ComposeMount, ComposeService, ComposeVolume } from '../../docker/model.ts';
 import { filterPath } from '../../git/filter.ts';
+import { readText } from '../../system/files.ts';
+import { isRouteLabel } from '../overlay/proxy-labels.ts';
 import { type Sandbox, statePath } from '../record/sandbox.ts';
 import { type History, historyIn } from './filter/history.ts';
-import { MOUNT_SUBJECT } from './filter/rules.ts';
+import { MOUNT_SUBJECT, parseRules, type Rules } from './filter/rules.ts';
 
 /** The model as it would be from the original files. */
 export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): ComposeModel {
@@ -28,10 +30,20 @@ export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): Compos
     return edit ? { ...mount, source: edit.subject?.slice(MOUNT_SUBJECT.length) } : mount;
   };
 
+  const label = (key: string) => {
+    const plain = key.slice(prefix.length);
+    return key.startsWith(prefix) && isRouteLabel(plain) ? plain : key;
+  };
+
   const inService = (service: ComposeService): ComposeService => {
     const { image, volumes, container_name, network_mode, pid, ipc, volumes_from, external_links } = service;
+    const { labels, isolation, ...rest } = service;
     return {
-      ...service,
+      ...rest,
+      ...(labels && {
+        labels: Object.fromEntries(Object.entries(labels).map(([key, text]) => [label(key), text])),
+      }),
+      ...(isolation && !isolation.startsWith(prefix) && { isolation }),
       ...(image && { image: original(image, 'image', image) }),
       ...(volumes && { volumes: volumes.map(inMount) }),
       ...(container_name && { container_name: container(container_name) }),
@@ -65,6 +77,12 @@ export function rewrittenPaths(sandbox: Sandbox): string[] {
   return historiesOf(sandbox)
     .visible.all()
     .flatMap(({ path, versions }) => (versions.some(({ edits }) => edits.length > 0) ? path : []));
+}
+
+/** The rules of the last rewrite. */
+export function storedRules(sandbox: Sandbox): Rules | undefined {
+  const text = readText(filterPath(sandbox, 'rules.json'), 16);
+  return text ? parseRules(text) : undefined;
 }
 
 /** Ignored files may hold secrets, so their originals stay out of the git folder. */

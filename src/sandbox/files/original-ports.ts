@@ -2,7 +2,7 @@
 import type { RawModel, RawPort } from '../../docker/compose.ts';
 import type { ComposeModel } from '../../docker/model.ts';
 import type { Sandbox } from '../record/sandbox.ts';
-import { kindOf, portSubject } from './filter/rules.ts';
+import { kindOf, portMoves, portSubject } from './filter/rules.ts';
 import { historiesOf, mapValues } from './original-names.ts';
 
 /** What the original files have in place of a service's host port: a number or a variable. */
@@ -18,10 +18,8 @@ export function originalPortsIn(model: ComposeModel, sandbox: Sandbox): Original
   );
   // A file that was replaced by its original text has main's number again.
   const moves = versions
-    .flatMap(({ edits }) => edits)
-    .filter(
-      ({ subject, was }) => subject?.startsWith(portSubject('')) && !onDisk.includes(`${subject} ${was}`),
-    );
+    .flatMap(({ edits }) => portMoves(edits))
+    .filter(({ subject, was }) => !onDisk.includes(`${subject} ${was}`));
 
   return (service, port) => {
     const candidates = moves.filter(({ value }) => value === port);
@@ -31,16 +29,24 @@ export function originalPortsIn(model: ComposeModel, sandbox: Sandbox): Original
     const isProjects = versions.some(({ original }) =>
       new RegExp(`^[^#\n]*\\b${port}\\b`, 'm').test(original),
     );
-    return isProjects ? port : (candidates[0].was ?? port);
+    return isProjects ? port : candidates[0].was;
   };
 }
 
-export function withOriginalPorts(model: ComposeModel, originalPort: OriginalPort): ComposeModel {
+export function withOriginalPorts(
+  model: ComposeModel,
+  originalPort: OriginalPort,
+  sandbox: Sandbox,
+): ComposeModel {
   const services = mapValues(model.services, (service, name) => {
     const ports = service.ports?.map((port) => {
       const original = port.published && originalPort(name, port.published);
-      // A variable resolves to the sandbox's number in any case.
-      return original && !original.includes('$') ? { ...port, published: original } : port;
+      if (!original) return port;
+      if (!original.includes('$')) return { ...port, published: original };
+      // A variable that the sandbox sets has the sandbox's number in any case. Another has main's.
+      const own = sandbox.ports.find(({ published }) => String(published) === port.published);
+      const isSet = !own?.original || /\w+/.exec(original)?.[0] === own.variable;
+      return isSet ? port : { ...port, published: String(own.original) };
     });
     return ports ? { ...service, ports } : service;
   });
@@ -56,7 +62,9 @@ export function withOriginalRawPorts(
     const inPort = (port: RawPort): RawPort =>
       typeof port === 'object'
         ? { ...port, published: port.published && originalPort(name, String(port.published)) }
-        : String(port).replace(/(?<=^|:)\d+(?=:)/, (host) => originalPort(name, host));
+        : String(port).replace(/(?<=^|:)\d+(-\d+)?(?=:)/, (host) =>
+            host.replace(/\d+/g, (end) => originalPort(name, end)),
+          );
     return { ...service, ports: service.ports?.map(inPort) };
   });
 }

@@ -1,6 +1,6 @@
 // Works out the filter's rules from the stack.
 import { homedir } from 'node:os';
-import { basename, dirname, join, relative } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { ComposeModel, ComposeService } from '../../docker/model.ts';
 import { isInside } from '../../system/files.ts';
 import { findPairs, isAnyHost, isLocalHost } from '../overlay/addresses.ts';
@@ -8,12 +8,14 @@ import { imageOf } from '../overlay/images.ts';
 import { portsInside } from '../overlay/localhost.ts';
 import { hostPathFor, privateOriginals } from '../overlay/mounts.ts';
 import type { SharingInput } from '../overlay/share.ts';
+import type { PortRequest } from '../ports/requests.ts';
 import { privatePath } from '../record/private-mounts.ts';
 import { ENV_FILE, isOwnName, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
 import { dotenvBlock, dotenvPaths, withoutBlock } from './env-file.ts';
 import { composeEdits } from './filter/compose.ts';
-import { kindOf, type Rules } from './filter/rules.ts';
-import type { Listing, Rewriter } from './rewritten.ts';
+import { type App, isConfiguration, kindOf, type Rules } from './filter/rules.ts';
+import { servicesThatNeedOverlay } from './need-overlay.ts';
+import type { Rewriter } from './rewritten.ts';
 
 export interface RulesInput extends Pick<Rewriter, 'listing' | 'earlier' | 'originalText'> {
   sandbox: Sandbox;
@@ -22,10 +24,9 @@ export interface RulesInput extends Pick<Rewriter, 'listing' | 'earlier' | 'orig
   share: readonly string[];
   /** The variables that the Compose files may use. */
   words?: ReadonlySet<string>;
+  requests?: readonly PortRequest[];
 }
 
-const CONFIGURATION =
-  /(\.(conf|cnf|cfg|config|ini|toml|ya?ml|json|properties|xml|hcl|te?mpl|template)|(^|\/)Caddyfile)$/;
 const SOURCE_CODE = /\.([cm]?[jt]sx?|py|rb|php|go|rs|java|kt|cs|exs?|sh|bash|sql|html?|vue|svelte|md|lock)$/;
 
 export function rulesFor(input: RulesInput): Rules {
@@ -48,6 +49,7 @@ export function rulesFor(input: RulesInput): Rules {
     const own = imageOf(service, { model, sandbox });
     return image && own && own !== image ? [{ service, image, own }] : [];
   });
+  const stack = sandbox.composeFiles.map(inFolder);
   const rules: Rules = {
     id: sandbox.id,
     slot: sandbox.slot,
@@ -59,9 +61,12 @@ export function rulesFor(input: RulesInput): Rules {
     },
     variables: byVariable(sandbox.ports.filter((port) => !kept.includes(port))),
     keptVariables: byVariable(kept),
+    hostVariables: hostVariablesOf(input),
     apps,
-    files: configurationOf(sandbox, model, input.listing),
-    stack: sandbox.composeFiles.map(inFolder),
+    files: configurationOf(model, input),
+    stack,
+    included: includedBy(stack, input),
+    needOverlay: {},
     projects: [],
     folderIsId: basename(sandbox.path) === sandbox.id,
     names: { containers: {}, volumes: {}, networks: {} },
@@ -73,11 +78,41 @@ export function rulesFor(input: RulesInput): Rules {
     dockerignore: isBuilt ? [ENV_FILE, ...(dotenvText.trim() === '' ? ['.env'] : [])] : [],
     blocks: block ? Object.fromEntries(dotenvs.map((path) => [path, block])) : {},
   };
-  return withNames({ ...rules, projects: mainProjectNames(rules, input, dotenvText) }, model, input);
+  const named = withNames({ ...rules, projects: mainProjectNames(rules, input, dotenvText) }, model, input);
+  const edits = [...stack, ...rules.included].flatMap(
+    (path) => composeEdits(path, input.originalText(path) ?? '', named) ?? [],
+  );
+  return { ...named, needOverlay: servicesThatNeedOverlay({ sandbox, model, share: input.share, edits }) };
+}
+
+function hostVariablesOf({ sandbox, requests = [] }: RulesInput): Rules['hostVariables'] {
+  const entries = requests.flatMap(({ service, target, wanted, variable, hostVariable }) => {
+    const port = sandbox.ports.find((own) =>
+      variable
+        ? own.variable === variable
+        : own.service === service && own.target === target && own.original === wanted,
+    );
+    return port && hostVariable ? [[hostVariable, port.published] as const] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** No model says which files `include` and `extends` brought in, so these are the YAML files that the stack's mention. */
+function includedBy(stack: readonly string[], { listing, originalText }: RulesInput): string[] {
+  const files = new Set(stack);
+  for (const file of files) {
+    const text = originalText(file) ?? '';
+    if (!/\b(include|extends)\b/.test(text)) continue;
+    for (const [written] of text.matchAll(/(?<![\w./-])[\w./-]+\.ya?ml\b/g)) {
+      const path = join(dirname(file), written);
+      if (listing.visible.includes(path) || listing.ignored.includes(path)) files.add(path);
+    }
+  }
+  return [...files].filter((path) => !stack.includes(path));
 }
 
 /** A program in a container may read `.env` itself, and take `DB_PORT` for the port of `db`, or `PORT` for its own. */
-function isInnerVariable(port: SandboxPort, dotenv: string, apps: Rules['apps']): boolean {
+function isInnerVariable(port: SandboxPort, dotenv: string, apps: App[]): boolean {
   const { variable, original, target, bothSides } = port;
   if (bothSides || original !== target) return false;
   const host = findPairs(dotenv).find(({ lead }) => new RegExp(`\\b${variable}\\W*$`).test(lead))?.host;
@@ -107,7 +142,7 @@ function mountsOf(input: SharingInput): Rules['mounts'] {
   );
 }
 
-function appsOf({ path, ports }: Sandbox, { services }: ComposeModel): Rules['apps'] {
+function appsOf({ path, ports }: Sandbox, { services }: ComposeModel): App[] {
   return Object.entries(services).flatMap(([name, service]) => {
     const listening = ports.filter(
       (port) => port.service === name && port.original === port.target && !port.bothSides,
@@ -115,16 +150,24 @@ function appsOf({ path, ports }: Sandbox, { services }: ComposeModel): Rules['ap
     const folders = [service.build?.context ?? [], boundPaths(service)]
       .flat()
       .filter((folder) => isInside(path, folder));
-    if (listening.length === 0) return [];
+    const told = Object.values(service.environment ?? {});
+    const untold = ports
+      .filter(({ service: other, target }) => {
+        const hosts = [other, services[other]?.container_name ?? other];
+        return other !== name && hosts.some((host) => told.includes(host)) && !told.includes(String(target));
+      })
+      .map(({ target }) => target);
     return folders.map((folder) => ({
       folder: relative(path, folder),
       ports: listening.map(({ target }) => target),
+      untold,
     }));
   });
 }
 
-/** Files that are mounted one by one, and configuration in a mounted folder that isn't the project's source. */
-function configurationOf(sandbox: Sandbox, model: ComposeModel, listing: Listing): Rules['files'] {
+/** Files that are mounted one by one, configuration in a mounted folder that isn't source code, and services' scripts. */
+function configurationOf(model: ComposeModel, input: RulesInput): Rules['files'] {
+  const { sandbox, listing } = input;
   const inFolder = (paths: string[]) =>
     paths.filter((path) => isInside(sandbox.path, path)).map((path) => relative(sandbox.path, path));
   const contexts = inFolder(Object.values(model.services).flatMap(({ build }) => build?.context ?? []));
@@ -141,13 +184,45 @@ function configurationOf(sandbox: Sandbox, model: ComposeModel, listing: Listing
   const mounts = [...inside].filter(([mount]) => !all.some((path) => isManifest(path, mount)));
   for (const path of all) {
     const reading = mounts.filter(([mount]) =>
-      path === mount ? !SOURCE_CODE.test(path) : path.startsWith(`${mount}/`) && CONFIGURATION.test(path),
+      path === mount ? !SOURCE_CODE.test(path) : path.startsWith(`${mount}/`) && isConfiguration(path),
     );
     if (reading.length > 0 && kindOf(path) !== 'env')
       files.set(path, [...new Set(reading.flatMap(([, ports]) => ports))]);
   }
+  for (const [name, service] of Object.entries(model.services))
+    for (const path of scriptsOf(service, input))
+      files.set(path, [...(files.get(path) ?? []), ...portsInside({ model, sandbox }, name)]);
   for (const path of listing.chosen) files.set(path, []);
   return Object.fromEntries(files);
+}
+
+/** The scripts that a service mounts one by one, starts with, or checks its health with. */
+function scriptsOf(service: ComposeService, { sandbox, listing, originalText }: RulesInput): string[] {
+  const { build, command, entrypoint, healthcheck } = service;
+  const dockerfile =
+    build?.context &&
+    originalText(relative(sandbox.path, resolve(build.context, build.dockerfile ?? 'Dockerfile')));
+  const commands = [
+    command,
+    entrypoint,
+    healthcheck?.test,
+    dockerfile?.match(/^\s*(ENTRYPOINT|CMD|HEALTHCHECK)(\\\r?\n|.)*/gim),
+  ];
+  // A plain word, such as `test` or `start`, is seldom the script of that name.
+  const names = new Set(
+    commands
+      .flat()
+      .join(' ')
+      .match(/(?<=\/)[\w.-]+(?![\w./-])|[\w.-]+\.sh\b/g),
+  );
+  const mounted = boundPaths(service).map((path) => relative(sandbox.path, path));
+  if (names.size === 0 && mounted.length === 0) return [];
+  return listing.visible.filter(
+    (path) =>
+      (names.has(basename(path)) || mounted.includes(path)) &&
+      kindOf(path) === 'script' &&
+      !path.endsWith('.json'),
+  );
 }
 
 /** Whether the file shows that the folder is a package of source code. */

@@ -18,7 +18,6 @@ import {
   isInside,
   isRegularFile,
   readBytes,
-  readText,
   realPath,
   writeAtomic,
   writeIfChanged,
@@ -31,10 +30,11 @@ import { digestOf, isOwnFile } from './copied.ts';
 import { withoutBlock } from './env-file.ts';
 import { findEdits } from './filter/edits.ts';
 import { clean, decode, type Filter, MAX_FILE_BYTES, planSmudge } from './filter/filter.ts';
+import { isScriptOrConfiguration } from './filter/host-addresses.ts';
 // oxlint-disable-next-line import/default -- the bundler makes that export.
 import program from './filter/program.ts?node';
-import { applyEdits, type Edit, FILE_PATTERNS, kindOf, lookUp, type Rules } from './filter/rules.ts';
-import { historiesOf } from './original-names.ts';
+import { applyEdits, type Edit, FILE_PATTERNS, kindOf, LABEL_SUBJECT, type Rules } from './filter/rules.ts';
+import { historiesOf, storedRules } from './original-names.ts';
 
 /** A checkout's files, by relative path. */
 export interface Listing {
@@ -58,8 +58,14 @@ export interface Rewriter {
   earlier?: Rules;
   /** A file's text without our changes. */
   originalText: (path: string) => string | undefined;
-  /** `previous` are the ports that an ignored file may have from before. */
-  rewrite: (sandbox: Sandbox, rules: Rules, previous: readonly SandboxPort[]) => Promise<Rewritten>;
+  rewrite: (sandbox: Sandbox, rules: Rules, known: Known) => Promise<Rewritten>;
+}
+
+interface Known {
+  /** The ports that an ignored file may have from before. */
+  previous: readonly SandboxPort[];
+  /** The tracked files in which a search found a name for this machine. */
+  withAddresses: readonly string[];
 }
 
 /** Does all that needs no Compose model, so that it can run while Compose resolves one. */
@@ -73,28 +79,38 @@ export async function prepareRewriter(
     listCheckout(sandbox, settings),
     installFilter(sandbox, { program, spareAttributes: statePath(sandbox.id, 'attributes') }, operation),
   ]);
-  const ignored = new Set(listing.ignored);
-  for (const path of ignored) if (kindOf(path) === 'env') copyLinkedFile(sandbox, path);
+  for (const path of listing.ignored) if (kindOf(path) === 'env') copyLinkedFile(sandbox, path);
   return {
     listing,
     earlier,
-    originalText(path) {
-      const content = readOwnFile(sandbox, path);
-      const filter = earlier && filterFor(sandbox, earlier, ignored.has(path));
-      return decode(content && filter ? clean(path, content, filter) : content)?.text;
-    },
-    rewrite(current, rules, previous) {
+    originalText: originalTextIn(sandbox, listing, earlier),
+    rewrite(current, rules, { previous, withAddresses }) {
       const isFirst = !storedRules(current);
       writeIfChanged(filterPath(current, 'rules.json'), JSON.stringify(rules), 0o644);
       // A file keeps the filter for as long as it may hold our changes.
       const recorded = historiesOf(current).visible.all();
-      const others = [...Object.keys(rules.files), ...recorded.map(({ path }) => path)];
+      const configuration = withAddresses.filter(isScriptOrConfiguration);
+      const others = [...Object.keys(rules.files), ...configuration, ...recorded.map(({ path }) => path)];
       chooseFiles(
         Object.values(FILE_PATTERNS).flat(),
         [...new Set(others)].filter((path) => !kindOf(path)).sort(),
       );
-      return rewriteFiles(current, listing, { rules, isFirst, previous });
+      return rewriteFiles(current, listing, { rules, isFirst, previous, configuration });
     },
+  };
+}
+
+/** `earlier` are the rules that the files were last rewritten with. */
+export function originalTextIn(
+  sandbox: Sandbox,
+  listing: Listing,
+  earlier = storedRules(sandbox),
+): Rewriter['originalText'] {
+  const ignored = new Set(listing.ignored);
+  return (path) => {
+    const content = readOwnFile(sandbox, path);
+    const filter = earlier && filterFor(sandbox, earlier, ignored.has(path));
+    return decode(content && filter ? clean(path, content, filter) : content)?.text;
   };
 }
 
@@ -148,13 +164,21 @@ interface Change {
   isFirst?: boolean;
   /** Brings the originals back. */
   restore?: boolean;
+  /** Tracked configuration files that may have an address. */
+  configuration?: readonly string[];
   previous: readonly SandboxPort[];
 }
 
 async function rewriteFiles(sandbox: Sandbox, listing: Listing, change: Change): Promise<Rewritten> {
   const histories = historiesOf(sandbox);
-  const recorded = new Set([...histories.visible.all(), ...histories.ignored.all()].map(({ path }) => path));
-  const mayNeed = (path: string) => kindOf(path) || recorded.has(path) || lookUp(change.rules.files, path);
+  const named = new Set([
+    ...[...histories.visible.all(), ...histories.ignored.all()].map(({ path }) => path),
+    ...Object.keys(change.rules.files),
+    ...(change.configuration ?? []),
+    // An ignored file that wasn't copied may be a program's data.
+    ...Object.keys(sandbox.copied).filter(isScriptOrConfiguration),
+  ]);
+  const mayNeed = (path: string) => named.has(path) || kindOf(path);
   const plan = (paths: string[], isIgnored: boolean) =>
     paths.filter(mayNeed).flatMap((path) => planFile(sandbox, path, isIgnored, change) ?? []);
   const [visible, ignored] = [plan(listing.visible, false), plan(listing.ignored, true)];
@@ -265,11 +289,6 @@ function filterFor(sandbox: Sandbox, rules: Rules, isIgnored: boolean): Filter {
   };
 }
 
-function storedRules(sandbox: Sandbox): Rules | undefined {
-  const text = readText(filterPath(sandbox, 'rules.json'), 16);
-  return text ? (JSON.parse(text) as Rules) : undefined;
-}
-
 /** Undefined for a symlink, which a container may have planted, for a large file, and for one that isn't the user's. */
 function readOwnFile(sandbox: Sandbox, path: string): Buffer | undefined {
   const location = join(sandbox.path, path);
@@ -284,7 +303,11 @@ function readOwnFile(sandbox: Sandbox, path: string): Buffer | undefined {
 
 /** Names only the ports and names, since the rest of a value may be a secret. */
 function describeChange({ path, edits }: PlannedFile): Finding[] {
-  const changes = new Set(edits.flatMap(({ was, value }) => (was && value ? `${was} → ${value}` : [])));
+  const changes = new Set(
+    edits.flatMap(({ was, value, subject }) =>
+      was && value && subject !== LABEL_SUBJECT ? `${was} → ${value}` : [],
+    ),
+  );
   if (changes.size === 0) return [];
   const listed = [...changes].slice(0, 5).join(', ') + (changes.size > 5 ? ', ...' : '');
   return [

@@ -1,10 +1,13 @@
-// An address in source code may mean the host or the container that runs it, so it is reported and not changed.
+// Finds the tracked files that have an address. One in source code may mean the host or the container that runs it, so it
+// is reported and not changed.
 import { grepFiles, type Match } from '../../git/repository.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
 import { findAddresses, SEARCH_WORDS } from '../overlay/addresses.ts';
 import type { Finding } from '../overlay/draft.ts';
 import type { Sandbox } from '../record/sandbox.ts';
-import { kindOf, lookUp, type Rules } from './filter/rules.ts';
+import { isScriptOrConfiguration, sortAddresses } from './filter/host-addresses.ts';
+import { CONFIGURATION_ENDINGS, kindOf, lookUp, type Rules } from './filter/rules.ts';
+import type { Rewriter } from './rewritten.ts';
 
 /** Prose, and what never runs against a local stack. */
 const SKIPPED = [
@@ -31,14 +34,45 @@ const MAX_FINDINGS = 5;
 
 /** Needs no ports, so it can run while Compose resolves the stack. */
 export function searchSources(sandbox: Sandbox): Promise<Match[]> {
-  return grepFiles(sandbox, SEARCH_WORDS, SKIPPED);
+  return grepFiles(
+    sandbox,
+    SEARCH_WORDS,
+    SKIPPED.map((pattern) => `:!${pattern}`),
+  );
 }
 
-export function sourceFindings(matches: readonly Match[], rules: Rules): Finding[] {
+/** The part of that search which rewriting needs. */
+export function searchConfiguration(sandbox: Sandbox): Promise<Match[]> {
+  return grepFiles(
+    sandbox,
+    SEARCH_WORDS,
+    CONFIGURATION_ENDINGS.flatMap((ending) => [`*${ending}`, `*${ending}.*`]),
+  );
+}
+
+export function sourceFindings(
+  matches: readonly Match[],
+  rules: Rules,
+  originalText: Rewriter['originalText'],
+): Finding[] {
   const byFile = new Map<string, { line: number; port: number }>();
+  const sorted = new Set<string>();
   for (const { path, line, text } of matches) {
-    if (byFile.has(path) || kindOf(path) === 'env' || lookUp(rules.files, path) || rules.stack.includes(path))
+    if (
+      byFile.has(path) ||
+      sorted.has(path) ||
+      kindOf(path) === 'env' ||
+      lookUp(rules.files, path) ||
+      rules.stack.includes(path)
+    )
       continue;
+    if (isScriptOrConfiguration(path)) {
+      sorted.add(path);
+      const whole = originalText(path) ?? '';
+      const [left] = sortAddresses(path, whole, rules).ofBoth;
+      if (left) byFile.set(path, { line: whole.slice(0, left.start).split('\n').length, port: left.port });
+      continue;
+    }
     // Without a port, `http://localhost` is mostly a base for parsing URLs.
     const found = findAddresses(text).find(
       ({ port, separator, scheme = '', lead }) =>

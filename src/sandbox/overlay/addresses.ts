@@ -123,8 +123,8 @@ function findJoined(text: string): Address[] {
 }
 
 const KEY_START = String.raw`(?<![\w.-])`;
-/** `=` or `:` between optional quotes, or the space after a flag, and then perhaps `${NAME:-`. */
-const ASSIGNS = String.raw`(?:["']?[ \t]*(?:=>?|:)[ \t]*|(?<=(?:^|\s)-[\w-]+)[ \t]+)["']?(?:\$\{\w+:?-)?`;
+/** `=`, `:` or Make's `?=` between optional quotes, or the space after a flag, and then perhaps `${NAME:-`. */
+const ASSIGNS = String.raw`(?:["']?[ \t]*(?:[:?]?=>?|:)[ \t]*|(?<=(?:^|\s)-[\w-]+)[ \t]+)["']?(?:\$\{\w+:?-)?`;
 const HOST_SETTING = new RegExp(
   String.raw`${KEY_START}(?:([\w.-]{0,80}?)(?:host(?:_?name|addr)?|server|addr(?:ess)?)|-h)${ASSIGNS}(?:\w+:\/\/)?([\w.-]+|\[?::1?\]?)(?![\w.-]|:[\d/])`,
   'gi',

@@ -51,6 +51,8 @@ export interface OverlayInput {
   closed?: ClosedNetwork;
   /** By service. */
   baseImages: ReadonlyMap<string, BaseImage[]>;
+  /** The services that the rewritten files keep from starting without the overlay, each with the cause. */
+  needOverlay?: Record<string, string>;
   /** Set for an untrusted sandbox. */
   withheld?: Withheld;
 }

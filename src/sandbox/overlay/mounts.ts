@@ -86,6 +86,12 @@ export function hostPathFor(
   return isPrivate ? privatePath(input.sandbox.id, path) : source;
 }
 
+/** Whether a path as it is written leads to the main checkout, or to what its stack writes. */
+export function leadsToMain(source: string, input: SharingInput): boolean {
+  const { kind } = place(source, input);
+  return kind === 'parent' || (kind !== 'shared' && hostPathFor(source, input) !== source);
+}
+
 /** The outside paths that some service can write to, outer ones first. */
 export function privateOriginals(input: SharingInput): string[] {
   const { model, share } = input;

@@ -1,6 +1,6 @@
 import type { ComposeNetwork, ComposeService, ComposeSubnet } from '../../docker/model.ts';
 import { formatAddress, isAddress, overlaps, parseBlock } from '../../system/cidr.ts';
-import { isOwnName, type SandboxSubnet } from '../record/sandbox.ts';
+import { isOwnName, type Sandbox, type SandboxSubnet } from '../record/sandbox.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
 import { keepsSubnet, ownNetworks } from './network-plan.ts';
 import { addToShare, HOST, isListed, requireShared } from './share.ts';
@@ -21,10 +21,19 @@ export function isolateNetworks(input: OverlayInput, draft: Draft): void {
   }
 }
 
+/** The service's `network_mode`, if it names the host's network or another stack's. */
+export function foreignNetworkMode(
+  { network_mode: mode }: ComposeService,
+  sandbox: Sandbox,
+): string | undefined {
+  const isOwn =
+    !mode || /^(none|bridge|default)$|^(service|container):/.test(mode) || isOwnName(mode, sandbox);
+  return isOwn ? undefined : mode;
+}
+
 function checkNetworkMode(name: string, service: ComposeService, input: OverlayInput, draft: Draft): void {
-  const mode = service.network_mode;
-  if (!mode || /^(none|bridge|default)$|^(service|container):/.test(mode) || isOwnName(mode, input.sandbox))
-    return;
+  const mode = foreignNetworkMode(service, input.sandbox);
+  if (!mode) return;
   const need =
     mode === HOST
       ? {

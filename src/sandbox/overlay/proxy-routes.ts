@@ -3,15 +3,14 @@
 import type { ComposeModel } from '../../docker/model.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
 import { networkNameFor, sharedNetworksOf } from './network-plan.ts';
+import { HOST_VARIABLES, TRAEFIK_OBJECT } from './proxy-labels.ts';
 
-const TRAEFIK_OBJECT = /^(traefik\.(?:http|tcp|udp)\.(?:routers|services|middlewares)\.)([^.]+)/i;
 const TRAEFIK_REFERENCE = /^traefik\..*\.(service|middlewares)$/i;
 const TRAEFIK_RULE = /^traefik\.(http|tcp)\.routers\.[^.]+\.rule$/i;
 const TRAEFIK_NETWORK = 'traefik.docker.network';
 const HOST_MATCHER = /(?<!!)\bHost(?:Header|SNI)?(Regexp)?\(((?:\s*(?:`[^`]*`|"[^"]*")\s*,?)+)\)/g;
-/** caddy-docker-proxy's site addresses, and nginx-proxy's hosts. */
+/** caddy-docker-proxy's site addresses. */
 const CADDY_SITES = /^caddy(_\d+)?$/;
-const HOST_VARIABLES = ['VIRTUAL_HOST', 'LETSENCRYPT_HOST'];
 
 export function isolateProxyRoutes(input: OverlayInput, draft: Draft): void {
   const { model, sandbox } = input;

@@ -3,7 +3,7 @@ import type { ComposeVolume } from '../../docker/model.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import { isOwnName } from '../record/sandbox.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
-import { boundFolder, branchPath, hostPathFor } from './mounts.ts';
+import { boundFolder, branchPath, hostPathFor, leadsToMain } from './mounts.ts';
 import { addToShare, isListed, type SharingInput } from './share.ts';
 
 export type { SharingInput };
@@ -83,9 +83,8 @@ function ownStorage(
     const device = branchPath(folder, `volume ${key}`, input, draft) ?? hostPathFor(folder, input);
     return device === folder ? undefined : { driver_opts: { ...volume.driver_opts, device } };
   }
-  const { device, type } = volume.driver_opts ?? {};
-  if (!device || type === 'tmpfs' || !isWritten(key, input)) return undefined;
-  if (isAbsolute(device) && isInside(input.sandbox.path, realPath(device))) return undefined;
+  const device = foreignDevice(key, volume, input);
+  if (!device) return undefined;
   const message = `volume ${key} keeps its data in ${device}, so it is replaced by the sandbox's own`;
   draft.note(
     'changed',
@@ -97,7 +96,16 @@ function ownStorage(
   return { driver: undefined, driver_opts: undefined };
 }
 
-function isWritten(key: string, { model }: OverlayInput): boolean {
+/** The folder, disk or network share in a volume's options, if the sandbox must not use it. */
+export function foreignDevice(key: string, volume: ComposeVolume, input: SharingInput): string | undefined {
+  const { device, type } = volume.driver_opts ?? {};
+  if (!device || isListed(key, volume, input.share)) return undefined;
+  if (boundFolder(volume)) return leadsToMain(device, input) ? device : undefined;
+  const isOwn = type === 'tmpfs' || (isAbsolute(device) && isInside(input.sandbox.path, realPath(device)));
+  return !isOwn && isWritten(key, input) ? device : undefined;
+}
+
+function isWritten(key: string, { model }: SharingInput): boolean {
   const mounts = Object.values(model.services).flatMap(({ volumes = [] }) => volumes);
   return mounts.some(({ type, source, read_only }) => type === 'volume' && source === key && !read_only);
 }

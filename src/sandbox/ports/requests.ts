@@ -10,6 +10,8 @@ export interface PortRequest {
   /** The host port as Compose resolves it. Absent for a random one. */
   wanted?: number;
   /** The variable that the file takes the host port from. */
+  hostVariable?: string;
+  /** The same, if the sandbox may set it. */
   variable?: string;
   /** Whether that variable sets the container's port as well. */
   bothSides?: boolean;
@@ -27,10 +29,17 @@ export function portRequests(model: ComposeModel, raw: RawModel['services'], roo
       target: Number(port.target),
       protocol: port.protocol ?? 'tcp',
       wanted: Number.parseInt(port.published ?? '', 10) || undefined,
+      hostVariable: variables.get(port)?.variable,
       ...usableVariable(variables.get(port), definition, root, raw[service]),
       address: port.host_ip,
     }));
   });
+}
+
+/** How many `ports` entries take their host port from the variable. */
+export function countHostUses(variable: string, raw: RawModel['services']): number {
+  const entries = Object.values(raw).flatMap(({ ports = [] }) => ports.map(splitPort));
+  return entries.filter(({ host }) => wholeVariable(host) === variable).length;
 }
 
 /** `${DB_PORT}:${DB_PORT}` moves the container's port too, so set the variable only if the service receives it. */

@@ -6,7 +6,7 @@ import { writeDotenvBlock, writeEnvFile } from '../files/env-file.ts';
 import { kindOf } from '../files/filter/rules.ts';
 import { rulesFor } from '../files/rewrite-rules.ts';
 import { prepareRewriter } from '../files/rewritten.ts';
-import { searchSources, sourceFindings } from '../files/source-addresses.ts';
+import { searchConfiguration, searchSources, sourceFindings } from '../files/source-addresses.ts';
 import type { Finding } from '../overlay/draft.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { allRecords, saveRecord } from '../record/store.ts';
@@ -36,25 +36,39 @@ export async function openStackFiles(
     preparing,
     // A link has become a file by then.
     preparing.then(() => writableDotenvs(known)),
-    options.searchSources ? searchSources(known) : [],
+    options.searchSources ? searchSources(known) : searchConfiguration(known),
   ]);
   // Files that were copied from a main checkout which is itself a sandbox have that one's ports.
   const source = known.slot === 0 ? allRecords().find(({ path }) => path === known.mainPath) : undefined;
   const previous = (source ?? known).ports;
+  const withAddresses = matches.map(({ path }) => path);
 
   return {
     async write(planned, resolved) {
-      const { model, words } = resolved ?? {};
+      const { model, words, requests } = resolved ?? {};
       writeEnvFile(planned);
-      const rules = rulesFor({ ...rewriter, sandbox: planned, share: settings.share, model, words });
-      const { sandbox, findings, changed } = await rewriter.rewrite(planned, rules, previous);
+      const rules = rulesFor({
+        ...rewriter,
+        sandbox: planned,
+        share: settings.share,
+        model,
+        words,
+        requests,
+      });
+      const { sandbox, findings, changed } = await rewriter.rewrite(planned, rules, {
+        previous,
+        withAddresses,
+      });
       for (const file of dotenvs) {
         const block = rules.blocks[relative(sandbox.path, file)];
         if (block) writeDotenvBlock(file, block);
       }
       return {
         sandbox: saveRecord(sandbox),
-        findings: [...findings, ...sourceFindings(matches, rules)],
+        findings: [
+          ...findings,
+          ...(options.searchSources ? sourceFindings(matches, rules, rewriter.originalText) : []),
+        ],
         edited: changed.some((path) => kindOf(path) === 'env'),
       };
     },

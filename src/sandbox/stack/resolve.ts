@@ -9,9 +9,10 @@ import { envFilesFromShell, readComposeSettings } from '../files/compose-setting
 import { dotenvPaths, readUsersEnvFiles } from '../files/env-file.ts';
 import { withOriginalNames } from '../files/original-names.ts';
 import { originalPortsIn, withOriginalPorts, withOriginalRawPorts } from '../files/original-ports.ts';
-import { type PortRequest, portRequests } from '../ports/requests.ts';
+import { countHostUses, type PortRequest, portRequests } from '../ports/requests.ts';
 import { callersEnvironment, composeProjectOf } from '../record/environment.ts';
 import type { Sandbox } from '../record/sandbox.ts';
+import { isUntrusted } from '../record/trust.ts';
 import { noComposeFile } from './services.ts';
 
 /** The user's own files as Compose resolves them, without the overlay. */
@@ -30,6 +31,8 @@ export interface ResolvedCompose {
   /** Resolves the same files again, with the sandbox's current variables. */
   again: (sandbox: Sandbox) => Promise<ResolvedCompose>;
 }
+
+const MAY_INTERPOLATE = /\$|\b(include|extends)\b/;
 
 /** Finds the Compose files and profiles as they are now. */
 export async function withComposeFiles(sandbox: Sandbox, settings: Settings): Promise<Sandbox> {
@@ -68,26 +71,42 @@ export async function resolveCompose(sandbox: Sandbox, { signal }: Operation): P
     text: sandbox.composeFiles.map((file) => readText(file, 16)).join('\n'),
     services: {},
   });
-  const reading = inAllProfiles(readRawModel, sandbox).catch(asText);
+  // Compose is slow to start. Nothing is approved for a new, trusted sandbox, so only its overlay must be exact.
+  const isForOverlayOnly = sandbox.slot === 0 && !isUntrusted(sandbox.id);
+  const isLiteral = isForOverlayOnly && !MAY_INTERPOLATE.test(asText().text);
+  const reading = isLiteral ? asText() : inAllProfiles(readRawModel, sandbox).catch(asText);
   let rawServices: RawModel['services'] | undefined;
 
   const resolve = async (current: Sandbox): Promise<ResolvedCompose> => {
     const [resolved, raw] = await Promise.all([inAllProfiles(resolveModel, current), reading]);
     const originalPort = originalPortsIn(resolved, current);
-    const model = withOriginalPorts(withOriginalNames(resolved, current), originalPort);
+    const model = withOriginalPorts(withOriginalNames(resolved, current), originalPort, current);
     // The raw model is read once, and the files may have been rewritten since.
     rawServices ??= withOriginalRawPorts(raw.services, originalPort);
-    const words = new Set([raw.text, ...Object.values(dotenv)].join(' ').match(/\w+/g));
     const requests = portRequests(model, rawServices, sandbox.path);
+    const text = [raw.text, ...Object.values(dotenv)].join(' ');
+    // A rewritten file has a number in place of a port's variable.
+    const words = new Set([
+      ...(text.match(/\w+/g) ?? []),
+      ...requests.flatMap(({ hostVariable }) => hostVariable ?? []),
+    ]);
     const passed = Object.values(model.services).flatMap(({ environment = {} }) => Object.keys(environment));
     const usedNames = new Set(
       [...words, ...Object.keys(dotenv), ...passed].filter((name) => !(name in current.variables)),
     );
+    // The overlay replaces the host ports, whatever they are. An `env_file` may use any variable.
+    const setsOnlyPorts = (name: string) =>
+      !text.includes('"env_file"') && countUses(name, text) === countHostUses(name, raw.services);
+    const affectsModel = (name: string) => words.has(name) && !(isForOverlayOnly && setsOnlyPorts(name));
     const differsFor = ({ variables }: Sandbox) =>
       Object.keys({ ...current.variables, ...variables }).some(
-        (name) => words.has(name) && current.variables[name] !== variables[name],
+        (name) => current.variables[name] !== variables[name] && affectsModel(name),
       );
     return { model, text: raw.text, requests, usedNames, words, differsFor, again: resolve };
   };
   return resolve(sandbox);
+}
+
+function countUses(variable: string, text: string): number {
+  return text.split(/\W+/).filter((word) => word === variable).length;
 }

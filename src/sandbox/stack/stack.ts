@@ -7,6 +7,7 @@ import { readDotenv } from '../../system/dotenv.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { readText, writeAtomic } from '../../system/files.ts';
 import { notice, type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
+import { storedRules } from '../files/original-names.ts';
 import { makePrivateMounts } from '../files/private-mounts.ts';
 import type { Finding } from '../overlay/draft.ts';
 import { privateOriginals } from '../overlay/mounts.ts';
@@ -86,6 +87,7 @@ export function overlayOf({ sandbox, settings, model }: Stack): Overlay {
     withheld,
     dotenv,
     closed: closedNetworkOf(sandbox, settings),
+    needOverlay: storedRules(sandbox)?.needOverlay,
     baseImages: baseImagesOf(model, sandbox),
     ...settings,
   });

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import type { ComposeModel } from '../../../src/docker/model.ts';
+import type { ComposeModel, ComposePort } from '../../../src/docker/model.ts';
 import { basePort, httpText, idleService, sharedWorld, testWorld, webService } from '../../support/index.ts';
 import { created, modelOf, plainModelOf, portsOf, variablesOf } from './support.ts';
 
@@ -102,6 +102,16 @@ describe('every way to write a port', () => {
 
   test('plain Compose sees the same stack, in a shell that lacks the variable too', async () => {
     expect(await plainModelOf(made.sandbox)).toEqual(model);
+  });
+
+  test("without the overlay too, whatever the shell has in the ports' variables", async () => {
+    const shell = `FALLBACK=${fallback} IN_SHELL=${inShell} SAME=${same}`;
+    const { stdout } = await made.sandbox.sh(`${shell} docker compose -f compose.yaml config --format=json`);
+    const { services } = JSON.parse(stdout) as ComposeModel;
+    const numbers = (ports: ComposePort[] = []) => ports.map(({ published }) => published);
+    for (const name of Object.keys(services).filter((service) => service !== 'random'))
+      expect(numbers(services[name]?.ports), name).toEqual(numbers(model.services[name]?.ports));
+    expect(made.notices).not.toContain('without the overlay');
   });
 });
 

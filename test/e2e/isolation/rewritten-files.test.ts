@@ -169,6 +169,48 @@ test("Compose without the overlay has the sandbox's ports, image tags and mounts
   expect(await sandbox.git('status', '--porcelain')).toBe('');
 });
 
+test("Compose without the overlay has none of main's routes, and can't start what would use main's data", async () => {
+  const port = basePort();
+  const rule = 'traefik.http.routers.web.rule';
+  const services = {
+    web: idleService({ ports: [`${port}:80`], labels: [`${rule}=Host(\`\${DOMAIN:-shop.localhost}\`)`] }),
+    db: idleService({ volumes: ['${DATA:-../needs-data}:/data'] }),
+    files: idleService({ volumes: ['bound:/data'] }),
+  };
+  const bound = { driver_opts: { type: 'none', o: 'bind', device: join(world.path, 'needs-data') } };
+  world.write({ 'needs-data/row': 'main' });
+  const address = `postgres://localhost:${port}/app`;
+  const project = await world.project(
+    {
+      'compose.yaml': { services, volumes: { bound } },
+      Makefile: `URL=${address}\n`,
+      'src/application.properties': `url=jdbc:${address}\n`,
+    },
+    'needs',
+  );
+  const { sandbox, notices, id } = await created(project, 'a');
+  expect(notices.match(/(?<=can't start )\w+/g)).toEqual(['db', 'files']);
+  expect(notices).not.toContain('names port');
+  for (const file of ['Makefile', 'src/application.properties'])
+    expect(sandbox.read(file)).toContain(`localhost:${port + 1}/`);
+  const plain = (args: string) => sandbox.sh(`docker compose -f compose.yaml ${args}`);
+  const { services: asWritten } = JSON.parse((await plain('config --format=json')).stdout) as ComposeModel;
+  expect(asWritten.web?.labels?.[rule]).toBeUndefined();
+  for (const service of ['db', 'files']) {
+    const { status, stderr } = await plain(`run --rm ${service} rm /data/row`);
+    expect([status, stderr]).toEqual([1, expect.stringContaining('start-it-with-ktrdr-up')]);
+  }
+
+  await sandbox.docker('compose', 'run', '--rm', 'db', 'touch', '/data/own');
+  await sandbox.ktrdrOk(['sandbox', 'up', '--no-wait']);
+  expect(await sandbox.docker('compose', 'exec', '-T', 'files', 'ls', '/data')).toBe('own');
+  expect((await modelOf(sandbox)).services.web?.labels).toEqual({
+    [rule.replace('web', `web-${id}`)]: 'Host(`a.shop.localhost`)',
+  });
+  expect((await plain('down -t0')).status).toBe(0);
+  expect([world.read('needs-data/row'), await sandbox.git('status', '--porcelain')]).toEqual(['main', '']);
+});
+
 test("another filter and the user's own attributes stay, and a sandbox without the filter gets it", async () => {
   const port = basePort();
   const url = `URL=localhost:${port}\n`;

@@ -57,9 +57,10 @@ describe('Compose files', () => {
 
   test.each([
     '["<80|8081>:80", 127.0.0.1:<5432|5433>:5432/tcp, "[::1]:<3000|3001>:${PORT:-3000}"]',
-    '[5432, "127.0.0.1::5432", "81:80", "3000-3005:3000-3005", "${DB_PORT}:5432"]',
+    '[5432, "127.0.0.1::5432", "81:80", "3000-3005:3000-3005", "${OTHER}:5432"]',
+    '["<7000|7010>-<7002|7012>:80-82", "<7000-7002|7010>:80", "<${DB_PORT:-${PG:-5432}}|5433>:5432"]',
     '["${WEB:-<80|8081>}:80", "<${PORT}|3001>:3000"]',
-    '!override [{ target: 80, published: <80|8081> }, { target: 5432, published: "${DB_PORT-<5432|5433>}" }]',
+    '!override [{ target: 80, published: <80|8081> }, { target: 5432, published: "${PG-<5432|5433>}" }]',
   ])('host ports: %s', (ports) => expectEdits('compose.yaml', `services:\n  web:\n    ports: ${ports}\n`));
 
   test.each([
@@ -99,6 +100,34 @@ describe('Compose files', () => {
     expect(clean('compose.yaml', edited)).toBe(file('~/pg:/b:z'));
   });
 
+  test("a proxy's labels are switched off, and stay out of a commit after an edit", () => {
+    const marked = `x-routes: &routes
+  <|shop--a_>traefik.http.routers.\${NAME}.rule: Host(\`shop.localhost\`)
+services:
+  caddy:
+    depends_on: [caddy]
+    labels: [traefik.enable=true, "<|shop--a_>caddy=shop.localhost", <|shop--a_>caddy.reverse_proxy=:80]
+`;
+    expectEdits('compose.yaml', marked);
+    const { smudge, clean } = filterOf();
+    const original = marked.replace(/<.*?>/g, '');
+    const edit = (text: string) => text.replaceAll('shop.localhost', 'www.localhost');
+    expect(clean('compose.yaml', edit(smudge('compose.yaml', original)))).toBe(edit(original));
+  });
+
+  test("a service that needs the overlay can't start from the stack's files", () => {
+    const refusal = 'shop--a_needs-its-overlay_start-it-with-ktrdr-up';
+    const marked = `services:\n  store:\n<|    isolation: ${refusal} ${NOTE}\n>    image: a\n  web:\n    image: a\n`;
+    expectEdits('compose.yaml', marked);
+    expectEdits('compose.test.yaml', 'services:\n  store:\n    image: a\n');
+    const { smudge, clean } = filterOf();
+    const json = '{"services": {"store": {"image": "a"}}}';
+    expect(smudge('compose.yaml', json)).toContain(refusal);
+    expect(clean('compose.yaml', smudge('compose.yaml', json).replace('"a"', '"b"'))).toBe(
+      json.replace('"a"', '"b"'),
+    );
+  });
+
   test('both sides of a merge conflict', () => {
     const text = (prefix: string) =>
       `services:\n  db:\n<<<<<<< HEAD\n    container_name: ${prefix}a\n=======\n    container_name: ${prefix}b\n>>>>>>> main\n`;
@@ -117,7 +146,7 @@ describe('scripts', () => {
     'DB ?= <postgres|shop--a_postgres>\nUSER = postgres\nsql:\n\tdocker exec $(DB) psql -U $(USER)\n',
     'docker exec "${DB:-<postgres|shop--a_postgres>}" psql',
     'docker compose -f a.yml -p <shop|shop--a> down -v; docker-compose --project-name=<e2e|shop--a_e2e> up',
-    'docker compose run -p 80:80 web; docker compose exec db mkdir -p shop',
+    'docker compose run -p <80|8081>:80 -p 127.0.0.1:<5432|5433>:5432 web; docker compose exec db mkdir -p shop',
     'export COMPOSE_PROJECT_NAME := <shop|shop--a>',
   ])('%s', (marked) => expectEdits('Makefile', marked));
 
@@ -127,6 +156,37 @@ describe('scripts', () => {
       '{"scripts": {"sql": "docker exec <postgres|shop--a_postgres>", "b": "postgres"}}',
     ));
 });
+
+test.each([
+  ['Makefile', 'DB_URL=postgresql://root:secret@localhost:<5432|5433>/bank\n# localhost:5432\n'],
+  ['Makefile', 'DB_HOST ?= localhost\nDB_PORT ?= <5432|5433>\n'],
+  ['Makefile', 'PG := <5432|5433>\nWAIT = 5432\nURL = postgres://localhost:$(PG)/a\n'],
+  ['reset.sh', 'curl -X POST localhost:${PORT:-<3000|3001>}/reset; psql -h 127.0.0.1 -p <5432|5433>'],
+  [
+    'reset.sh',
+    'docker compose exec db \\\n sh -c "true; psql -h localhost -p 5432" && curl localhost:<80|8081>',
+  ],
+  ['reset.sh', 'docker run --network host migrate postgres://localhost<|:5433>/a'],
+  [
+    'package.json',
+    '{"a": "docker exec db nc localhost:5432", "b": "migrate postgres://localhost:<5432|5433>"}',
+  ],
+  ['package.json', '{"dev": "serve -l tcp://0.0.0.0:3000", "testURL": "http://localhost/"}'],
+  ['src/application.properties', 'url=${PG_URL:jdbc:postgresql://localhost<|:5433>/pets}\n'],
+  [
+    'config/database.yml',
+    'db:\n  host: localhost\n  port: <5432|5433>\n\nweb:\n  host: localhost\n  port: 3000\n',
+  ],
+  ['phpunit.xml.dist', '<env name="URL" value="pgsql://127.0.0.1:<5432|5433>/a"/>'],
+  [
+    'api/app.toml',
+    'host = "localhost"\nport = 5432\na = "${DB:localhost}:5432"\nb = "localhost:<5432|5433>"',
+  ],
+  ['k8s/app.yaml', 'apiVersion: v1\nurl: localhost:5432\n'],
+  ['.github/workflows/ci.yml', 'url: localhost:5432\n'],
+  ['ktrdr.yaml', 'env: { URL: "localhost:5432" }\n'],
+  ['scripts/README.md', 'localhost:5432\n'],
+])('addresses in %s: %s', expectEdits);
 
 test("mounted configuration keeps its container's own ports, except where it tells clients", () =>
   expectEdits(

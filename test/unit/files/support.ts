@@ -5,12 +5,18 @@ import type { Version } from '../../../src/sandbox/files/filter/undo.ts';
 export const RULES: Rules = {
   id: 'shop--a',
   slot: 1,
-  ports: { 80: 8081, 3000: 3001, 5432: 5433 },
+  ports: { 80: 8081, 3000: 3001, 5432: 5433, 7000: 7010, 7001: 7011, 7002: 7012 },
   variables: { DB_PORT: 5433 },
   keptVariables: { PORT: 3001 },
-  apps: [{ folder: '', ports: [3000] }],
+  hostVariables: { PORT: 3001, DB_PORT: 5433 },
+  apps: [
+    { folder: '', ports: [3000] },
+    { folder: 'api', ports: [], untold: [5432] },
+  ],
   files: { 'nginx.conf': [80], 'client.js': [] },
   stack: ['compose.yaml'],
+  included: ['db/compose.yaml'],
+  needOverlay: { store: '/data' },
   projects: ['shop'],
   folderIsId: true,
   names: {

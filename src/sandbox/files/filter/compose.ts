@@ -1,11 +1,24 @@
 // What two checkouts would share of a Compose file: the project's name, fixed names of containers, volumes and networks,
 // built images, host ports and outside mounts. They become what the overlay gives, so Compose finds the same with or without it.
+// A proxy's labels are switched off, and a service that would still reach the main checkout can't start without the overlay.
 import { posix } from 'node:path';
-import { isMap, isScalar, isSeq, type Pair, parseAllDocuments, type Scalar, visit, type YAMLMap } from 'yaml';
+import {
+  isMap,
+  isPair,
+  isScalar,
+  isSeq,
+  type Pair,
+  parseAllDocuments,
+  type Scalar,
+  visit,
+  type YAMLMap,
+} from 'yaml';
+import { isRouteLabel } from '../../overlay/proxy-labels.ts';
 import {
   type Edit,
   insertion,
   isOwn,
+  LABEL_SUBJECT,
   leadingName,
   lookUp,
   MOUNT_SUBJECT,
@@ -48,10 +61,12 @@ export function composeEdits(path: string, text: string, rules: Rules): Edit[] |
       ...resourceEdits(root, 'volumes', file),
       ...resourceEdits(root, 'networks', file),
       ...imageEdits(root, file),
-      ...childrenOf(root, 'services').flatMap((service) => [
+      ...labelEdits(root, file),
+      ...definitionsOf(root).flatMap((service) => [
         ...portEdits(service, file),
         ...mountEdits(service, file),
       ]),
+      ...childrenOf(root, 'services').flatMap((service) => refusalEdits(service, file)),
     ]),
   ];
 }
@@ -136,11 +151,7 @@ function resourceEdits(root: YAMLMap, kind: 'volumes' | 'networks', file: Compos
 function imageEdits(root: YAMLMap, { path, text, rules }: ComposeFile): Edit[] {
   const images: Scalar[] = [];
   const built = new Set<unknown>();
-  // An anchor under `x-app` may hold the image and its build for several services.
-  const definitions = root.items.flatMap((pair) =>
-    keyOf(pair) === 'services' && isMap(pair.value) ? pair.value.items : pair,
-  );
-  for (const pair of definitions) {
+  for (const pair of definitionsOf(root)) {
     if (!isMap(pair.value)) continue;
     const isBuiltByStack = rules.stack.includes(path) && rules.builtServices.includes(keyOf(pair));
     for (const image of valuesOf(pair.value, 'image')) {
@@ -156,8 +167,8 @@ function imageEdits(root: YAMLMap, { path, text, rules }: ComposeFile): Edit[] {
   });
 }
 
-/** A number, a variable, or a variable with a number as its default. */
-const PORT = String.raw`(\d+|\$\w+|\$\{\w+(?::?-\d+|:?\?[^{}]*)?\})`;
+/** A number, a range, or a variable, which may have a default or an error message. */
+const PORT = String.raw`(\d+(?:-\d+)?|\$\w+|\$\{\w+(?::?[-?](?:[^{}]|\{[^{}]*\})*)?\})`;
 const LONG_HOST_PORT = new RegExp(`^${PORT}$`);
 /** In `[address:]host:target`, where the target may have colons inside `${...}`. */
 const SHORT_HOST_PORT = new RegExp(String.raw`(?<=^|:)${PORT}:(?:[^:{}]|\{[^{}]*\})+$`);
@@ -170,14 +181,66 @@ function portEdits(service: Pair, { text, rules }: ComposeFile): Edit[] {
     const [start, written] = sourceOf(value, text);
     const match = (isMap(entry) ? LONG_HOST_PORT : SHORT_HOST_PORT).exec(written);
     if (!match) return [];
-    const { index, 1: host = '' } = match;
-    // `.env` has main's number in such a variable.
-    const kept = lookUp(rules.keptVariables, /^\$\{?(\w+)/.exec(host)?.[1] ?? '');
-    const was = kept ? host : (/(?<=^|^\$\{\w+:?-)\d+/.exec(host)?.[0] ?? '');
-    const own = kept ?? rules.ports[Number(was)];
-    if (!own) return [];
-    return replacement(start + index + host.lastIndexOf(was), was, String(own), portSubject(keyOf(service)));
+    const { index, 0: mapping, 1: host = '' } = match;
+    const isRangeToRange = /^\d+-\d+:\d+-\d/.test(mapping);
+    const moves = isRangeToRange ? movedRange(host, rules) : movedPort(host, rules);
+    return moves.map(({ at, was, own }) =>
+      replacement(start + index + at, was, String(own), portSubject(keyOf(service))),
+    );
   });
+}
+
+interface MovedPort {
+  at: number;
+  was: string;
+  own: number;
+}
+
+function movedPort(host: string, { ports, hostVariables }: Rules): MovedPort[] {
+  const [, variable, fallback] = /^\$\{?(\w+)(?::?-(\d+)\})?/.exec(host) ?? [];
+  // The variable goes, as the shell or an env file may have main's number in it. Of a range, Docker takes one port.
+  const own = variable ? lookUp(hostVariables, variable) : ports[Number.parseInt(host, 10)];
+  if (own) return [{ at: 0, was: host, own }];
+  const ownDefault = ports[Number(fallback)];
+  return fallback && ownDefault ? [{ at: host.lastIndexOf(fallback), was: fallback, own: ownDefault }] : [];
+}
+
+/** Both ends, if the sandbox's ports are a range too. */
+function movedRange(host: string, { ports }: Rules): MovedPort[] {
+  const [first = '', last = ''] = host.split('-');
+  const [own = 0, count] = [ports[Number(first)], Number(last) - Number(first)];
+  for (let n = 0; n <= count; n++) if (ports[Number(first) + n] !== own + n) return [];
+  return [
+    { at: 0, was: first, own },
+    { at: first.length + 1, was: last, own: own + count },
+  ];
+}
+
+/** With a prefix, a label means nothing to a proxy. The overlay has the sandbox's own routes. */
+function labelEdits(root: YAMLMap, { text, rules }: ComposeFile): Edit[] {
+  const edits: Edit[] = [];
+  visit(root, {
+    Pair(_, pair) {
+      if (/^(build|deploy)$/.test(keyOf(pair))) return visit.SKIP;
+      if (!/^labels$|^x-/.test(keyOf(pair)) || !(isMap(pair.value) || isSeq(pair.value))) return undefined;
+      const labels = pair.value.items.map((item) => (isPair(item) ? item.key : item)).filter(isText);
+      for (const [start, written] of labels.map((label) => sourceOf(label, text))) {
+        const name = leadingName(written);
+        if (isRouteLabel(written)) edits.push(replacement(start, name, `${rules.id}_${name}`, LABEL_SUBJECT));
+      }
+      return undefined;
+    },
+  });
+  return edits;
+}
+
+/** The engine refuses to create a container with an unknown `isolation`, and quotes it. Other commands still work. */
+function refusalEdits(service: Pair, { path, text, rules }: ComposeFile): Edit[] {
+  const { value } = service;
+  const isOfStack = rules.stack.includes(path) || rules.included.includes(path);
+  if (!isOfStack || !lookUp(rules.needOverlay, keyOf(service)) || !isMap(value) || value.has('isolation'))
+    return [];
+  return added(value, text, `${rules.id}_needs-its-overlay_start-it-with-ktrdr-up`, 'isolation', 'isolation');
 }
 
 /** Two databases on one folder would corrupt it. */
@@ -208,11 +271,11 @@ function renamed(
   return [replacement(start, was, own ?? `${rules.id}_${was}`, subject)];
 }
 
-/** Adds `name` as the first key of a mapping. */
-function added(map: YAMLMap, text: string, value: string, subject: string): Edit[] {
+/** Adds a first key to a mapping. */
+function added(map: YAMLMap, text: string, value: string, subject: string, key = 'name'): Edit[] {
   const [start = 0] = map.range ?? [];
-  if (map.flow) return [{ start: start + 1, end: start + 1, text: `"name": "${value}", `, value, subject }];
-  return firstLine(map, text, `name: ${value}`).map((edit) => ({ ...edit, value, subject }));
+  if (map.flow) return [{ start: start + 1, end: start + 1, text: `"${key}": "${value}", `, value, subject }];
+  return firstLine(map, text, `${key}: ${value}`).map((edit) => ({ ...edit, value, subject }));
 }
 
 /** So that `down -v` leaves a shared volume. Compose allows an external one no other setting than its name. */
@@ -252,6 +315,13 @@ function valuesOf(map: YAMLMap, key: string): Scalar[] {
 function entriesOf({ value: service }: Pair, key: string): unknown[] {
   const lists = isMap(service) ? service.items.filter((pair) => keyOf(pair) === key) : [];
   return lists.flatMap(({ value }) => (isSeq(value) ? value.items : []));
+}
+
+/** The services, and the other top-level keys, since an anchor under `x-app` may hold settings for several. */
+function definitionsOf(root: YAMLMap): Pair[] {
+  return root.items.flatMap((pair) =>
+    keyOf(pair) === 'services' && isMap(pair.value) ? pair.value.items : pair,
+  );
 }
 
 function childrenOf(map: YAMLMap, key: string): Pair[] {

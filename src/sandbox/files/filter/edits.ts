@@ -12,7 +12,8 @@ import {
   purposeOf,
 } from '../../overlay/addresses.ts';
 import { composeEdits } from './compose.ts';
-import { type Edit, insertion, kindOf, lookUp, type Rules, replacement } from './rules.ts';
+import { isScriptOrConfiguration, portVariableEdits, sortAddresses } from './host-addresses.ts';
+import { appsWith, type Edit, insertion, kindOf, lookUp, type Rules, replacement } from './rules.ts';
 import { projectEdits, scriptEdits } from './scripts.ts';
 
 export function findEdits(path: string, text: string, rules: Rules): Edit[] {
@@ -32,20 +33,29 @@ function editsByKind(path: string, text: string, rules: Rules): Edit[] {
     case 'env':
       return envEdits(path, text, rules);
     case 'yaml':
-      // A Taskfile is a script in YAML.
-      return composeEdits(path, text, rules) ?? (/taskfile/i.test(path) ? scriptEdits(text, rules) : []);
-    case 'script':
-      return scriptEdits(text, rules);
+      return composeEdits(path, text, rules) ?? hostEdits(path, text, rules);
     case 'dockerignore':
       return dockerignoreEdits(text, rules);
     default:
-      return [];
+      return hostEdits(path, text, rules);
   }
+}
+
+/** For scripts and configuration. In a file that a container reads, `configEdits` decides on the addresses. */
+function hostEdits(path: string, text: string, rules: Rules): Edit[] {
+  // A Taskfile is a script in YAML.
+  const names = kindOf(path) === 'script' || /taskfile/i.test(path) ? scriptEdits(text, rules) : [];
+  if (!isScriptOrConfiguration(path) || lookUp(rules.files, path)) return names;
+  return [
+    ...names,
+    ...sortAddresses(path, text, rules).ofHost.flatMap((address) => moved(address, rules)),
+    ...portVariableEdits(path, text, rules),
+  ];
 }
 
 /** Programs on the host read env files too, so an address moves unless a server listens on it. */
 function envEdits(path: string, text: string, rules: Rules): Edit[] {
-  const readers = rules.apps.filter(({ folder }) => folder === '' || path.startsWith(`${folder}/`));
+  const readers = appsWith(path, rules);
   const isListening = (address: Address) =>
     purposeOf(address) === 'listen' ||
     (address.form !== 'url' &&
@@ -70,13 +80,16 @@ function configEdits(text: string, inside: number[], rules: Rules): Edit[] {
   return addressEdits(text, rules, isInside);
 }
 
-function addressEdits(text: string, { ports }: Rules, stays: (address: Address) => boolean): Edit[] {
-  return findAddresses(text).flatMap((address) => {
-    const { start, end, port, lead } = address;
-    const own = ports[port];
-    if (!own || isComment(lead) || stays(address)) return [];
-    return { start, end, text: portText(address, own), value: String(own), was: String(port) };
-  });
+function addressEdits(text: string, rules: Rules, stays: (address: Address) => boolean): Edit[] {
+  return findAddresses(text).flatMap((address) =>
+    isComment(address.lead) || stays(address) ? [] : moved(address, rules),
+  );
+}
+
+function moved(address: Address, { ports }: Rules): Edit[] {
+  const { start, end, port } = address;
+  const own = ports[port];
+  return own ? [{ start, end, text: portText(address, own), value: String(own), was: String(port) }] : [];
 }
 
 function variableEdits(text: string, { ports, variables, keptVariables }: Rules): Edit[] {

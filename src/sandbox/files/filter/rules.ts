@@ -9,12 +9,17 @@ export interface Rules {
   variables: Record<string, number>;
   /** The sandbox's port for each variable that keeps main's value. */
   keptVariables: Record<string, number>;
-  /** Folders that a service mounts or is built from, with the ports that it listens on. */
-  apps: { folder: string; ports: number[] }[];
-  /** Mounted configuration and the files in `rewrite`, with the ports that `localhost` has where they are read. */
+  /** The sandbox's port for each variable that a `ports` entry takes its host port from. */
+  hostVariables: Record<string, number>;
+  apps: App[];
+  /** Mounted configuration, services' own scripts and the files in `rewrite`, with the ports that `localhost` has where they are read. */
   files: Record<string, number[]>;
   /** The stack's Compose files. */
   stack: string[];
+  /** The files that those include or extend. */
+  included: string[];
+  /** The services that must not start without the overlay, each with what it would take from the main checkout. */
+  needOverlay: Record<string, string>;
   /** The names that the stack's Compose project has in the main checkout. */
   projects: string[];
   /** Whether Compose would derive the sandbox's id from its folder's name. */
@@ -37,6 +42,21 @@ export interface Rules {
   blocks: Record<string, string>;
 }
 
+/** A folder that a service mounts or is built from. */
+export interface App {
+  folder: string;
+  /** The ports that the service listens on. */
+  ports: number[];
+  /** The ports of the services whose host it is told, with no port. It must find those in its files. */
+  untold?: number[];
+}
+
+/** Rules that an earlier release stored lack the newer tables. */
+export function parseRules(json: string): Rules {
+  const newer = { hostVariables: {}, included: [], needOverlay: {} };
+  return { ...newer, ...(JSON.parse(json) as Omit<Rules, keyof typeof newer>) };
+}
+
 export type NameKind = 'containers' | 'volumes' | 'networks';
 
 /** A change to a file's original text. It stays within a line, or inserts whole lines. */
@@ -56,6 +76,21 @@ export interface Edit {
 export function portSubject(service: string): string {
   return `ports.${service}`;
 }
+
+/** The host ports that a file's edits move, one by one. A range has an edit at each end. */
+export function portMoves(edits: readonly Edit[]): Required<Pick<Edit, 'subject' | 'was' | 'value'>>[] {
+  return edits.flatMap(({ subject = '', was = '', value = '', end }, index) => {
+    if (!subject.startsWith(portSubject(''))) return [];
+    const last = edits[index + 1];
+    const length = last?.start === end + 1 ? Number(last.value) - Number(value) : 1;
+    if (length === 1) return { subject, was, value };
+    const shifted = (port: string, offset: number) => String(Number(port) + offset);
+    return Array.from({ length }, (_, n) => ({ subject, was: shifted(was, n), value: shifted(value, n) }));
+  });
+}
+
+/** The subject of an edit to a reverse proxy's label. */
+export const LABEL_SUBJECT = 'labels';
 
 /** With the source's absolute path after it, the subject of an edit to a mount. */
 export const MOUNT_SUBJECT = 'mounts.';
@@ -89,6 +124,20 @@ export const FILE_PATTERNS: Record<FileKind, string[]> = {
   ],
 };
 
+/** Endings of configuration files. There may be many, so only those that have an address get the filter. */
+export const CONFIGURATION_ENDINGS =
+  '.conf .cnf .cfg .config .ini .toml .json .jsonc .properties .xml .hcl .tmpl .templ .template Caddyfile'.split(
+    ' ',
+  );
+
+const CONFIGURATION = new RegExp(
+  `(${[...CONFIGURATION_ENDINGS, '.yml', '.yaml'].join('|').replaceAll('.', '\\.')})(\\.(example|sample|dist))?$`,
+);
+
+export function isConfiguration(path: string): boolean {
+  return CONFIGURATION.test(path);
+}
+
 const MATCHERS = Object.entries(FILE_PATTERNS).map(([kind, patterns]) => {
   const sources = patterns.map((glob) =>
     glob.replace('**/', '').replaceAll('.', '\\.').replaceAll('*', '[^/]*'),
@@ -98,6 +147,11 @@ const MATCHERS = Object.entries(FILE_PATTERNS).map(([kind, patterns]) => {
 
 export function kindOf(path: string): FileKind | undefined {
   return MATCHERS.find(([, matcher]) => matcher.test(path))?.[0];
+}
+
+/** The services that may read a file. */
+export function appsWith(path: string, { apps }: Rules): App[] {
+  return apps.filter(({ folder }) => folder === '' || path.startsWith(`${folder}/`));
 }
 
 /** Keys come from the user's files, and `constructor` is a fine name for a container. */

@@ -55,12 +55,23 @@ export function scriptEdits(text: string, rules: Rules): Edit[] {
       if (variable) variables.set(variable, kind);
       rename(kind, after(unquoted, /^\$\{\w+:?-/));
     }
+    edits.push(...publishEdits(rest, offset, rules));
   }
   for (const { index, 0: lead, 1: name = '' } of text.matchAll(ASSIGNMENT)) {
     const [kind, start] = [variables.get(name), index + lead.length];
     if (kind) rename(kind, { start, text: text.slice(start, start + 256) });
   }
   return [...edits, ...projectEdits(text, rules, false)];
+}
+
+const PUBLISHED_PORT = /(?<=\s(?:-p|--publish)[ =]\\?["']?(?:[\d.]+:)?)\d+(?=:\d+(?![\d.:]))/g;
+
+/** A container on main's port would get the requests of main's clients whenever main's own is down. */
+function publishEdits(command: string, offset: number, { ports }: Rules): Edit[] {
+  return [...command.matchAll(PUBLISHED_PORT)].flatMap(({ index, 0: digits }) => {
+    const own = lookUp(ports, digits);
+    return own ? replacement(offset + index, digits, String(own)) : [];
+  });
 }
 
 /** In a shell or a Makefile, up to the value or to the default in `${NAME:-default}`. */
