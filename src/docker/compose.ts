@@ -151,6 +151,8 @@ export async function expandVariables(
 
 export interface UpRequest {
   build?: boolean;
+  /** Builds nothing, not even a missing image. */
+  prebuilt?: boolean;
   /** Replaces the containers, even if their definition is the same. */
   recreate?: boolean;
   /** Lets Compose start the services too, at its own pace. */
@@ -175,12 +177,12 @@ export async function composeUp(
   await compose(project, [...upArguments(request), '--remove-orphans'], options);
 }
 
-export function upArguments({ build, start, recreate }: UpRequest): string[] {
+export function upArguments({ build, prebuilt, start, recreate }: UpRequest): string[] {
   return [
     'up',
     '-d',
     ...(start ? [] : ['--no-start']),
-    ...(build ? ['--build'] : []),
+    ...(prebuilt ? ['--no-build'] : build ? ['--build'] : []),
     ...(recreate ? ['--force-recreate'] : []),
   ];
 }

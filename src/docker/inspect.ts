@@ -52,7 +52,7 @@ interface RawContainer {
     Tty: boolean;
     Labels: Record<string, string> | null;
     ExposedPorts?: Record<string, unknown> | null;
-    Healthcheck?: { Test?: string[]; Timeout?: number };
+    Healthcheck?: { Test?: string[]; Timeout?: number; Retries?: number };
     Shell?: string[];
   };
   Mounts: RawMount[];
@@ -64,6 +64,7 @@ const PODMAN_STATES: Record<string, ContainerState> = {
   stopping: 'running',
   stopped: 'exited',
 };
+const DEFAULT_RETRIES = 3;
 
 /** Containers that are gone are left out. */
 export async function inspectContainers(
@@ -90,7 +91,7 @@ function parseContainer({
   Mounts,
   NetworkSettings,
 }: RawContainer): ContainerDetails {
-  const { Status: health, FailingStreak, Log } = State.Health ?? {};
+  const { Status: health, FailingStreak = 0, Log } = State.Health ?? {};
   const [kind, ...words] = Config.Healthcheck?.Test ?? [];
   const healthCheck = {
     command: kind === 'CMD' ? words : [...(Config.Shell ?? ['/bin/sh', '-c']), ...words],
@@ -107,8 +108,11 @@ function parseContainer({
     exitCode: State.ExitCode,
     startedAt: State.StartedAt,
     restartCount: RestartCount,
-    // Docker also calls a container unhealthy from a pause until its next probe, though none has failed.
-    health: health === 'unhealthy' && FailingStreak === 0 ? undefined : health,
+    // Docker also calls a container unhealthy from a pause until its next probe, though too few have failed.
+    health:
+      health === 'unhealthy' && FailingStreak < (Config.Healthcheck?.Retries || DEFAULT_RETRIES)
+        ? undefined
+        : health,
     healthCheck: kind === 'CMD' || kind === 'CMD-SHELL' ? healthCheck : undefined,
     exposedPorts: [...new Set(Object.keys(Config.ExposedPorts ?? {}).flatMap(tcpPortsIn))],
     mounts: Mounts.map(parseMount),

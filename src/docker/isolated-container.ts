@@ -1,8 +1,7 @@
 // A container with no network and no privileges, which lasts as long as its stdin is open.
 
 import type { Operation } from '../system/operation.ts';
-import type { Command } from '../system/process.ts';
-import { api } from './api.ts';
+import type { Command, RunResult } from '../system/process.ts';
 import { listContainers, removeContainer } from './containers.ts';
 import { dockerCommand, type Engine } from './engine.ts';
 import { SANDBOX } from './labels.ts';
@@ -67,6 +66,14 @@ export function execAsCommand(target: ExecTarget, argv: readonly string[], tty =
   return dockerCommand(target.engine, ['exec', '--interactive', ...terminal, ...place, ...argv]);
 }
 
+/** Whether an exec never began, as its container was paused. The engine's message differs from the runtime's. */
+export function wasPaused({ status, stdout, stderr }: RunResult): boolean {
+  return (
+    status !== 0 &&
+    /^(Error response from daemon|OCI runtime exec failed):.* paused\b.*\s*$/.test(stdout + stderr)
+  );
+}
+
 /** Runs a Node.js program in a running container, on our stdin and stdout. */
 export function nodeInContainer(engine: Engine, container: string, program: string): Command {
   return dockerCommand(engine, ['exec', '--interactive', container, 'node', '--eval', program]);
@@ -94,10 +101,6 @@ export function nodeOnNetwork(
   ];
   const place = [`--network=${network}`, `--label=${SANDBOX}=${sandboxId}`];
   return dockerCommand(engine, ['run', ...flags, ...place, '--entrypoint=node', image, '--eval', program]);
-}
-
-export async function setPaused({ engine, container }: ExecTarget, paused: boolean): Promise<void> {
-  await api(engine, `POST /containers/${container}/${paused ? 'pause' : 'unpause'}`);
 }
 
 /** Removes the container if it carries the sandbox's label, and waits until its name is free. */

@@ -186,3 +186,26 @@ export function mayBeJob(model: ComposeModel, name: string): boolean {
     ['always', 'unless-stopped'].includes(restart);
   return isAwaited(model, name, 'service_completed_successfully') || !serves;
 }
+
+/** Whether the stack has features that only Compose's own start implements, and the engine's doesn't. */
+export function onlyComposeCanStart({ services, secrets = {}, configs = {} }: ComposeModel): boolean {
+  const copiedIn = [...Object.values(secrets), ...Object.values(configs)].some(
+    ({ content, environment }) => content ?? environment,
+  );
+  const dependencies = Object.values(services).flatMap(({ depends_on = {} }) => Object.values(depends_on));
+  const mayBeGivenUp = dependencies.some(
+    ({ required, condition }) => required === false && condition !== 'service_started',
+  );
+  return (
+    copiedIn ||
+    mayBeGivenUp ||
+    Object.values(services).some(
+      (service) =>
+        service.pre_start ??
+        service.post_start ??
+        service.provider ??
+        service.models ??
+        service.use_api_socket,
+    )
+  );
+}

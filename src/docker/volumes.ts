@@ -2,7 +2,7 @@ import type { Operation } from '../system/operation.ts';
 import { api, apiFind } from './api.ts';
 import type { Engine } from './engine.ts';
 import { type ContainerDetails, inspectContainers } from './inspect.ts';
-import { isMountOf, parseMount, type RawMount } from './mounts.ts';
+import { type BindMount, hostPath, isMountOf, parseMount, type RawMount } from './mounts.ts';
 
 export interface VolumeDetails {
   name: string;
@@ -42,6 +42,20 @@ export async function containersUsing(
   const isWanted = (mount: RawMount) => volumes.some((volume) => isMountOf(parseMount(mount), volume));
   const ids = (all ?? []).filter(({ Mounts }) => Mounts?.some(isWanted)).map(({ Id }) => Id);
   return inspectContainers(engine, ids, { signal });
+}
+
+/** The host's paths that the engine resolves when it starts the container, also for a volume that is bound to one. */
+export async function hostMountsOf(
+  engine: Engine,
+  { mounts }: ContainerDetails,
+  operation: Operation = {},
+): Promise<BindMount[]> {
+  const names = mounts.flatMap(({ volume }) => (volume && !isAnonymous(volume) ? volume : []));
+  const volumes = await inspectVolumes(engine, names, operation);
+  return mounts.flatMap(({ type, volume, source, target, writable }) => {
+    const path = type === 'bind' ? source : volumes.find(({ name }) => name === volume)?.options.device;
+    return path?.startsWith('/') ? { source: hostPath(path), target, writable } : [];
+  });
 }
 
 export function isAnonymous(name: string): boolean {

@@ -19,8 +19,8 @@ export function approvedStack(sandbox: Sandbox, operation: Operation): Promise<A
 }
 
 /**
- * `up --build`, while nothing can write to the folder. Compose reads the files again after their approval, and code
- * that chooses the moment could swap them in between. The caller pauses the agent, and this stops the services.
+ * `up --build`, which also restarts the services that mount the folder. They stop first, and the caller pauses the
+ * agent, so that nothing changes the files while they are read and rewritten.
  */
 export async function rebuild(sandbox: Sandbox, operation: Operation): Promise<Sandbox> {
   // A refusal leaves the stack running.

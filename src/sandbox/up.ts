@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { upArguments, whyUpFailed } from '../docker/compose.ts';
-import type { ComposeModel } from '../docker/model.ts';
+import { onlyComposeCanStart } from '../docker/model.ts';
 import { notice, type Operation, step } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
 import { applyStack } from './apply/apply.ts';
@@ -9,6 +9,7 @@ import { type HookPolicy, permitHooks, runHooks } from './apply/hooks.ts';
 import { bringFiles } from './files/bring.ts';
 import { planChecks } from './gate/checks.ts';
 import { passGate } from './gate/gate.ts';
+import { servicesWithReplaceableMounts } from './overlay/restarts.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
 import { withEngineChosen } from './record/engine.ts';
 import type { Sandbox } from './record/sandbox.ts';
@@ -16,7 +17,7 @@ import { saveRecord } from './record/store.ts';
 import { isUntrusted } from './record/trust.ts';
 import { assertDataComplete, withSandboxData } from './snapshots/unfinished.ts';
 import { assertHasServices } from './stack/services.ts';
-import { prepareStack } from './stack/stack.ts';
+import { prepareStack, sharingOf } from './stack/stack.ts';
 import { type ApprovalOptions, assertApproved } from './trust/approval.ts';
 
 export interface UpOptions extends ApprovalOptions, HookPolicy, Operation {
@@ -47,7 +48,9 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
     warnIfRemote(prepared.sandbox, options);
     await assertPortsFree(prepared.sandbox, options);
 
-    const applying = { ...options, start: !wait || onlyComposeCanStart(prepared.model) };
+    // The gate starts containers sooner than Compose would, and only it checks each one's mounts.
+    const needsChecks = servicesWithReplaceableMounts(sharingOf(prepared)).length > 0;
+    const applying = { ...options, start: !needsChecks && (!wait || onlyComposeCanStart(prepared.model)) };
     const files = prepared.sandbox.composeFiles.map(
       (file) => `-f ${shellWord(relative(current.path, file))}`,
     );
@@ -59,12 +62,12 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
       if (wait && whyUpFailed(error) === 'dependency-failed') return prepared;
       throw error;
     });
-    if (wait) {
+    if (wait || !applying.start) {
       await explainingGitFile(current, options, () =>
         passGate(stack, { ...options, checks, started: applying.start }),
       );
-      await runHooks(stack.sandbox, 'up', { ...options, ...permitted });
     }
+    if (wait) await runHooks(stack.sandbox, 'up', { ...options, ...permitted });
     return stack.sandbox;
   });
 }
@@ -81,27 +84,4 @@ function warnIfRemote({ remoteHost }: Sandbox, operation: Operation): void {
   const hint =
     "Mounts are looked for on that machine, and ports are published there (see 'bind' in ktrdr.yaml).";
   notice(operation, { code: 'remote-engine', subject: remoteHost, message, hint });
-}
-
-/** The gate starts containers sooner than Compose would, but only Compose's own start implements these features. */
-function onlyComposeCanStart({ services, secrets = {}, configs = {} }: ComposeModel): boolean {
-  const copiedIn = [...Object.values(secrets), ...Object.values(configs)].some(
-    ({ content, environment }) => content ?? environment,
-  );
-  const dependencies = Object.values(services).flatMap(({ depends_on = {} }) => Object.values(depends_on));
-  const mayBeGivenUp = dependencies.some(
-    ({ required, condition }) => required === false && condition !== 'service_started',
-  );
-  return (
-    copiedIn ||
-    mayBeGivenUp ||
-    Object.values(services).some(
-      (service) =>
-        service.pre_start ??
-        service.post_start ??
-        service.provider ??
-        service.models ??
-        service.use_api_socket,
-    )
-  );
 }

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { Duplex } from 'node:stream';
+import { hasCgroups } from '../../docker/capabilities.ts';
 import { dockerFailure, type Engine } from '../../docker/engine.ts';
 import {
   type IsolatedContainer,
@@ -57,7 +58,8 @@ export async function launch(
     const relay = await ready;
     const user = agentUser(relay.workspaceOwner, sandbox.path);
     const target = { engine, container: container.name, user, folder: INSIDE.workspace };
-    return { processes: new Processes(target, close), relay };
+    const canPause = await hasCgroups(engine, operation);
+    return { processes: new Processes(target, { id: sandbox.id, canPause }, close), relay };
   } catch (error) {
     await close();
     operation.signal?.throwIfAborted();

@@ -1,20 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ExecTarget, execAsCommand, setPaused } from '../../docker/isolated-container.ts';
+import { type ExecTarget, execAsCommand, wasPaused } from '../../docker/isolated-container.ts';
+import { setPaused } from '../../docker/pause.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Command, type RunOptions, type RunResult, run, timerMs } from '../../system/process.ts';
 import type { AgentExecOptions, AgentExecResult } from '../types.ts';
+import { Activity } from './activity.ts';
 
 // Killing a `docker exec` client leaves its process running. `kill -1` reaches every other process of the
 // agent's user at once, however it detached itself. The trap lets this shell outlive a SIGINT.
 const RUN_THEN_KILL_ALL = 'trap : INT; "$@"; status=$?; kill -9 -1 2>/dev/null; exit $status';
 const INTERRUPT_GRACE_MS = 3000;
 const SIGNAL_TIMEOUT_MS = 20_000;
+const EXEC_ATTEMPTS = 5;
 
 type Streams = Pick<RunOptions, 'input' | 'onLine' | 'onStdout'>;
 
 /** The agent's processes in a running container. */
 export class Processes {
   readonly #target: ExecTarget;
+  readonly #activity: Activity;
   /** Ends the container, and all that runs in it. */
   readonly close: () => Promise<void>;
   /** Runs before each of the agent's commands. */
@@ -22,8 +26,11 @@ export class Processes {
   #busy = false;
   #pause: { cancel: AbortController; ended: Promise<unknown> } | undefined;
 
-  constructor(target: ExecTarget, close: () => Promise<void>) {
+  constructor(target: ExecTarget, sandbox: { id: string; canPause: boolean }, close: () => Promise<void>) {
     this.#target = target;
+    // One of our scripts may have run a git filter of the agent's, which can leave a process behind.
+    const killAll = () => this.#run(signalCommand('KILL'), { timeoutMs: SIGNAL_TIMEOUT_MS });
+    this.#activity = new Activity(sandbox.id, async () => sandbox.canPause || killAll());
     this.close = async () => {
       await this.#cancelPause();
       await close();
@@ -38,8 +45,9 @@ export class Processes {
   /** Pauses the container during `work`. An interrupt or `close` aborts that, since a paused process can't end. */
   whilePaused<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const cancel = new AbortController();
-    const done = setPaused(this.#target, true).then(() =>
-      work(cancel.signal).finally(() => setPaused(this.#target, false)),
+    const { engine, container } = this.#target;
+    const done = setPaused(engine, container, true).then(() =>
+      work(cancel.signal).finally(() => setPaused(engine, container, false)),
     );
     this.#pause = { cancel, ended: Promise.allSettled([done]) };
     return done;
@@ -81,7 +89,7 @@ export class Processes {
     attach: (command: Command) => Promise<void>,
   ): Promise<void> {
     return this.#exclusively(async () => {
-      await attach(execAsCommand(this.#target, argv, tty));
+      await this.#activity.during(() => attach(execAsCommand(this.#target, argv, tty)));
       await this.#expectAlive('KILL');
     });
   }
@@ -118,15 +126,28 @@ export class Processes {
 
   /** Returns whether the container could be reached. */
   async #signalAll(signal: string): Promise<boolean> {
-    const argv = ['sh', '-c', `kill -${signal} -1; true`];
-    const result = await this.#exec(argv, { timeoutMs: SIGNAL_TIMEOUT_MS }).catch(() => undefined);
+    const result = await this.#exec(signalCommand(signal), { timeoutMs: SIGNAL_TIMEOUT_MS }).catch(
+      () => undefined,
+    );
     return result?.status === 0;
   }
 
+  /** Another command may pause the container just as the exec begins. */
   async #exec(argv: readonly string[], options?: RunOptions): Promise<RunResult> {
-    await this.#pause?.ended;
+    for (let attempt = 1; ; attempt++) {
+      await this.#pause?.ended;
+      const result = await this.#activity.during(() => this.#run(argv, options));
+      if (attempt === EXEC_ATTEMPTS || !wasPaused(result)) return result;
+    }
+  }
+
+  #run(argv: readonly string[], options?: RunOptions): Promise<RunResult> {
     return run({ ...execAsCommand(this.#target, argv), detached: true }, options);
   }
+}
+
+function signalCommand(signal: string): string[] {
+  return ['sh', '-c', `kill -${signal} -1; true`];
 }
 
 const OUTPUT_CHARS = 64 * 1024;

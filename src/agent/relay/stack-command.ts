@@ -6,6 +6,7 @@ import { listServiceContainers, type ServiceContainer } from '../../docker/conta
 import { lastLogLines } from '../../docker/logs.ts';
 import { restartServices } from '../../sandbox/apply/start.ts';
 import { approvedStack, rebuild } from '../../sandbox/rebuild.ts';
+import { withSandbox } from '../../sandbox/record/lock.ts';
 import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { readRecord } from '../../sandbox/record/store.ts';
 import { approveRestart } from '../../sandbox/trust/approval.ts';
@@ -175,6 +176,6 @@ async function logs(sandbox: Sandbox, containers: ServiceContainer[], tail: stri
 
 async function restart(sandbox: Sandbox, containers: ServiceContainer[]): Promise<string[]> {
   const ids = containers.map(({ id }) => id);
-  await restartServices(await approveRestart(sandbox, ids));
+  await withSandbox(sandbox, {}, async (current) => restartServices(await approveRestart(current, ids)));
   return containers.map(({ service }) => `Restarted ${service}`);
 }

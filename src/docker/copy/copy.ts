@@ -6,7 +6,6 @@ import { hasCgroups } from '../capabilities.ts';
 import { dockerFailure } from '../engine.ts';
 import { execIn } from '../exec.ts';
 import type { ContainerDetails } from '../inspect.ts';
-import { bindSources, isHostFolder } from '../mounts.ts';
 import { containersUsing } from '../volumes.ts';
 import COPY from './copy.sh?raw';
 import { withGuard } from './guard.ts';
@@ -20,10 +19,7 @@ import {
   stagingFolder,
 } from './plan.ts';
 
-export interface CopyRequest extends Omit<CopyPlan, 'helper' | keyof PausePlan> {
-  /** Called before and after the copy with the host paths that the helper and restarted containers mount. Throw to cancel. */
-  checkMounts?: (paths: string[]) => void;
-}
+export type CopyRequest = Omit<CopyPlan, 'helper' | keyof PausePlan>;
 
 export interface CopyResult {
   bytes: number;
@@ -49,10 +45,7 @@ export async function copyVolumes(request: CopyRequest, operation: Operation): P
   }
 }
 
-async function pauseAndCopy(
-  { checkMounts, ...request }: CopyRequest,
-  operation: Operation,
-): Promise<CopyResult> {
+async function pauseAndCopy(request: CopyRequest, operation: Operation): Promise<CopyResult> {
   const { engine, pairs } = request;
   const helper = `ktrdr-copy-${uniqueSuffix()}`;
   const volumes = pairs.flatMap(({ from, to }) => [from, to]);
@@ -62,11 +55,6 @@ async function pauseAndCopy(
   const plan = { ...request, helper, ...planPause(before, pairs) };
   const withIds = (...ids: string[]) => before.filter(({ id }) => ids.includes(id));
   const paused = namesOf(withIds(...plan.pause, ...plan.stop, ...plan.restart));
-  const mounts = [
-    ...withIds(...plan.stop, ...plan.restart).flatMap(bindSources),
-    ...volumes.filter(isHostFolder),
-  ];
-  checkMounts?.(mounts);
   if (plan.pause.length > 0 && !(await hasCgroups(engine, operation))) {
     const message = `This engine can't pause ${namesOf(withIds(...plan.pause)).join(', ')}, so nothing was copied`;
     const hint =
@@ -90,7 +78,6 @@ async function pauseAndCopy(
       const hint = 'Repeat the command, and leave the containers alone until it ends.';
       throw new KtrdrError('copy-disturbed', message, { hint });
     }
-    checkMounts?.(mounts);
     return { bytes, paused };
   });
 }

@@ -35,7 +35,10 @@ export async function withGuard<T>(plan: CopyPlan, work: () => Promise<T>): Prom
   const scripts = [
     beginScript(plan),
     commitScript(plan),
-    finishScript(plan, [...plan.restart, ...plan.stop]),
+    finishScript(
+      plan,
+      [...plan.restart, ...plan.stop].filter((id) => !plan.leaveStopped?.includes(id)),
+    ),
   ];
   const journal = journalPath(plan.sandboxId, plan.helper);
   const guard = start(shell(plan, ['-c', GUARD, 'ktrdr-guard', ...scripts, journal]), 'pipe');

@@ -27,6 +27,8 @@ export interface CopyPlan {
   stop: string[];
   /** Containers that have the targets' old files open, in the order in which they were started. */
   restart: string[];
+  /** Those of the stopped containers that the caller starts itself. */
+  leaveStopped?: string[];
 }
 
 /** The folder in each existing target where the new data waits until it is complete. */

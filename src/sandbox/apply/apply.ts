@@ -15,12 +15,13 @@ import { recordAnonymousVolumes } from '../stack/resources.ts';
 import { assertIsolated, writeOverlay } from '../stack/stack.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import { approvedProject } from './approved-project.ts';
-import { buildBaseImages } from './base-images.ts';
+import { buildImages } from './build.ts';
 import { removeStaleDependencies, trackDependencies } from './dependencies.ts';
 import { copyInheritedMounts } from './inherited-mounts.ts';
 import { createContainersMountPoints, createMountPoints, hasBindMounts } from './mount-points.ts';
 import { fitClosedNetwork, removeOutdatedNetworks, startRouter } from './router.ts';
 import { hasSharedNetworks, joinSharedNetworks } from './shared-networks.ts';
+import { assertMountsCheckable } from './start.ts';
 import { recordTeardown } from './teardown.ts';
 
 type ApplyOptions = Operation & UpRequest;
@@ -30,6 +31,7 @@ const ATTEMPTS = 3;
 /** Makes the images, networks, volumes and containers match the files. Call it under the sandbox's lock. */
 export async function applyStack(given: ApprovedStack, options: ApplyOptions): Promise<ApprovedStack> {
   assertIsolated(given);
+  assertMountsCheckable(given);
   const stack = { ...given, sandbox: await withEngineChosen(given.sandbox, options) };
   stack.sandbox = await fitClosedNetwork(stack, options);
   // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
@@ -40,7 +42,7 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
   createMountPoints(stack);
   await copyInheritedMounts(stack, options);
   await removeOutdatedNetworks(stack, options);
-  await buildBaseImages(stack, options);
+  await buildImages(stack, options);
   recordTeardown(stack);
 
   const applied = await upWithVolumes(stack, options);
@@ -83,7 +85,7 @@ async function upWithRetries(given: ApprovedStack, options: ApplyOptions): Promi
   let stack = given;
   // An image or a process may hold a secret, or a placeholder, that no longer shows in its definition.
   const { outdated, ...trust } = readTrust(stack.sandbox.id);
-  const request = outdated ? { ...options, build: true, recreate: true } : options;
+  const request = { ...options, ...(outdated && { build: true, recreate: true }), prebuilt: !trust.trusted };
   for (let attempt = 1; ; attempt++) {
     try {
       await composeUp(approvedProject(stack), request, { signal, onLine: forwardOutput(options) });

@@ -6,7 +6,7 @@ import type { Engine } from '../../docker/engine.ts';
 import { inspectContainers } from '../../docker/inspect.ts';
 import { lastLogLines } from '../../docker/logs.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
-import { KtrdrError, messageOf } from '../../system/errors.ts';
+import { explain, hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
 import { lines } from '../../system/text.ts';
 import { refusedHosts, reportRefusedHosts, startRouter } from '../apply/router.ts';
@@ -34,6 +34,8 @@ export interface GateOptions extends Operation {
   jobs?: readonly string[];
   /** Compose has started the containers already. */
   started: boolean;
+  /** False returns once the last container has started. */
+  wait?: boolean;
 }
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
@@ -43,7 +45,7 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
   const { sandbox, model } = stack;
   const engine = engineOf(sandbox);
   await startRouter(sandbox, options);
-  const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = options;
+  const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, wait = true } = options;
   const deadline = Date.now() + timeoutSeconds * 1000;
   const containers = (await inspectServiceContainers(engine, sandbox.id, options)).filter(({ service }) =>
     sandbox.services.some(({ name }) => name === service),
@@ -62,7 +64,7 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
   const start = async (watch: Watch, command: StartCommand) => {
     watch.markStarting();
     try {
-      await startService(stack, watch.container, command);
+      await startService(stack, watch.container, command, options);
     } catch (error) {
       if (watch.earlyStart === 'started') watch.retryLater();
       else failures.push(startFailure(watch, error));
@@ -72,7 +74,7 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
 
   const restart = async (watch: Watch) => {
     try {
-      await startService(stack, watch.container, 'start');
+      await startService(stack, watch.container, 'start', options);
     } catch (error) {
       failures.push(startFailure(watch, error));
     }
@@ -87,7 +89,8 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
     const { pendingCommand, verdict } = watch;
     const blocked = pendingCommand && dependencies.map(unsatisfiable).find(Boolean);
     const mayStart =
-      dependencies.every(isMet) && (!watch.isAheadOfCompose || mayStartEarly(watch, model, unconfirmed));
+      dependencies.every(isMet) &&
+      (!watch.isAheadOfCompose || (wait && mayStartEarly(watch, model, unconfirmed)));
     if (blocked || verdict.state === 'failed')
       failures.push({ watch, reason: blocked || (verdict.detail ?? '') });
     else if (pendingCommand && mayStart) starts.push(start(watch, pendingCommand));
@@ -99,7 +102,11 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
     for (;;) {
       for (const watch of watches.filter(failedAfterEarlyStart)) watch.retryLater();
       watches.forEach(advance);
+      // These starts pause other containers, and a poll must not see that.
+      if (isUntrusted(sandbox.id)) await Promise.all(starts);
+      options.signal?.throwIfAborted();
       if (failures.length > 0) throw await gateFailure(sandbox, failures);
+      if (!wait && watches.every(({ pendingCommand }) => !pendingCommand)) return;
       if (watches.every(({ verdict }) => hasPassed(verdict)))
         return await reportRefusedHosts(sandbox, options);
       if (Date.now() >= deadline) {
@@ -124,7 +131,8 @@ function failedAfterEarlyStart({ earlyStart, verdict }: Watch): boolean {
 }
 
 function startFailure(watch: Watch, error: unknown): Failure {
-  return { watch, reason: `could not start: ${messageOf(error).split('\n')[0]}` };
+  const advice = hasCode(error, 'pause-unsupported') ? `. ${explain(error).hint}` : '';
+  return { watch, reason: `could not start: ${messageOf(error).split('\n')[0]}${advice}` };
 }
 
 /** A container that only waits for another isn't at fault. */

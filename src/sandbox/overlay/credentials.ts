@@ -1,7 +1,7 @@
 // Keeps the credentials outside an untrusted sandbox's folder from its services and builds.
 import { join, relative } from 'node:path';
 import type { ComposeMount } from '../../docker/model.ts';
-import { isInside } from '../../system/files.ts';
+import { isInside, realPath } from '../../system/files.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
 
 export function withholdCredentials({ model, sandbox, withheld }: OverlayInput, draft: Draft): void {
@@ -18,10 +18,9 @@ export function withholdCredentials({ model, sandbox, withheld }: OverlayInput, 
       if (type !== 'bind') return [];
       if (paths[source]) return [readOnly(paths[source], target)];
       // A clone's git folder names programs that the user's own git runs.
-      const exposesGit = !read_only && isInside(sandbox.path, source) && isInside(source, sandbox.commonDir);
-      return exposesGit
-        ? [readOnly(sandbox.commonDir, join(target, relative(source, sandbox.commonDir)))]
-        : [];
+      const real = realPath(source);
+      const exposesGit = !read_only && isInside(sandbox.path, real) && isInside(real, sandbox.commonDir);
+      return exposesGit ? [readOnly(sandbox.commonDir, join(target, relative(real, sandbox.commonDir)))] : [];
     });
     for (const cover of covers) draft.mount(name, cover);
   }

@@ -2,6 +2,7 @@
 // untrusted code could put a symlink in a source's place, Docker's restarts are off, and the gate does them.
 import { type ComposeModel, type ComposeMount, restartPolicyOf, serviceNamed } from '../../docker/model.ts';
 import { isInside, realPath } from '../../system/files.ts';
+import { privatePath } from '../record/private-mounts.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
 import { boundFolder, hostPathFor, inSandbox, isolatedMounts, privateOriginals } from './mounts.ts';
 import type { SharingInput } from './share.ts';
@@ -23,26 +24,52 @@ export function disableUncheckedRestarts(input: OverlayInput, draft: Draft): voi
 
 /** The services whose restart policy Docker isn't given. */
 export function servicesRestartedByGate(input: SharingInput): string[] {
-  const { model, sandbox, closed } = input;
-  if (!closed) return [];
+  return servicesWithReplaceableMounts(input).filter((name) => restartPolicyOf(input.model, name));
+}
+
+/** The services of an untrusted sandbox that mount a path below its folder, or below a writable mount. */
+export function servicesWithReplaceableMounts(input: SharingInput): string[] {
+  const services = mountsByService(input);
+  const folders = [...new Set([input.sandbox.path, ...writableFolders(services)])];
+  return [...services]
+    .filter(([, mounts]) => mounts.some(({ source }) => folders.some((folder) => isBelow(folder, source))))
+    .map(([name]) => name);
+}
+
+/** An untrusted sandbox's mounts below a folder that other stacks write to as well. */
+export function nestedSharedMounts(input: SharingInput): { source: string; folder: string }[] {
+  const { id, path } = input.sandbox;
+  const isShared = (source: string) => ![path, privatePath(id, '/')].some((own) => isInside(own, source));
+  const services = mountsByService(input);
+  const sources = [...services.values()].flat().map(({ source }) => source);
+  return writableFolders(services)
+    .filter(isShared)
+    .flatMap((folder) =>
+      sources
+        .filter((source) => isShared(source) && isBelow(folder, source))
+        .map((source) => ({ source, folder })),
+    );
+}
+
+/** Empty for a trusted sandbox. */
+function mountsByService(input: SharingInput): Map<string, HostMount[]> {
+  if (!input.closed) return new Map();
   const originals = privateOriginals(input);
-  const services = Object.keys(model.services).map((name) => ({
-    name,
-    mounts: hostMountsOf(input, name, originals),
-  }));
-  const writable = services.flatMap(({ mounts }) => mounts.filter((mount) => mount.writable));
-  const folders = [...new Set([sandbox.path, ...writable.map(({ source }) => source)])];
-  const isBelowWritable = (path: string) =>
-    folders.some((folder) => folder !== path && isInside(folder, path));
-  const isReplaceable = ({ source }: HostMount) =>
-    isBelowWritable(source) || isBelowWritable(realPath(source));
-  return services
-    .filter(({ name, mounts }) => restartPolicyOf(model, name) && mounts.some(isReplaceable))
-    .map(({ name }) => name);
+  return new Map(
+    Object.keys(input.model.services).map((name) => [name, declaredMountsOf(input, name, originals)]),
+  );
+}
+
+function writableFolders(services: Map<string, HostMount[]>): string[] {
+  return [...services.values()].flat().flatMap(({ source, writable }) => (writable ? source : []));
+}
+
+function isBelow(folder: string, source: string): boolean {
+  return [source, realPath(source)].some((path) => path !== folder && isInside(folder, path));
 }
 
 /** The paths of this machine that the engine resolves when it starts the service. */
-export function hostMountsOf(
+export function declaredMountsOf(
   input: SharingInput,
   service: string,
   originals = privateOriginals(input),

@@ -1,6 +1,7 @@
 // A sandbox's own copies of the files and folders outside it that its services mount writable.
 import { join } from 'node:path';
-import { isInside, realPath } from '../../system/files.ts';
+import { isInside } from '../../system/files.ts';
+import { followLinks } from '../../system/links.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { statePath } from './sandbox.ts';
 
@@ -22,8 +23,8 @@ export function privatePath(id: string, original: string): string {
 
 /** A service that mounts a private folder can replace what is in it with a symlink, which Docker would follow for another mount. */
 export function leavesPrivateMounts(id: string, path: string): boolean {
-  const root = privatePath(id, '/');
-  return isInside(root, path) && !isInside(realPath(root), realPath(path));
+  const root = statePath(id, 'mounts');
+  return isInside(root, path) && followLinks(root, path).leaves;
 }
 
 /** All that were ever made, as one that the Compose file no longer names may still hold data. */

@@ -1,6 +1,5 @@
 // What a restore and a fork have in common: copying data into a sandbox's volumes.
 
-import { copyVolumes } from '../../docker/copy/copy.ts';
 import { findTools } from '../../docker/copy/tools.ts';
 import type { Engine } from '../../docker/engine.ts';
 import { isHostFolder } from '../../docker/mounts.ts';
@@ -8,9 +7,9 @@ import { inspectVolumes } from '../../docker/volumes.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
 import { sharedVolumes } from '../overlay/volumes.ts';
-import { engineOf, type Sandbox } from '../record/sandbox.ts';
+import { engineOf } from '../record/sandbox.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
-import { unknownLinks } from '../trust/links.ts';
+import { checkedCopy } from './checked-copy.ts';
 import { findSandboxVolumes, matchVolumes } from './find-volumes.ts';
 import type { CopyReport, DataVolume } from './snapshot.ts';
 
@@ -44,11 +43,7 @@ export async function copyInto(
     });
   }
   const tools = await findTools(engine, images, operation);
-  const checkMounts = (paths: string[]) => assertNoNewLinks(sandbox, paths);
-  const { paused } = await copyVolumes(
-    { engine, pairs, tools, sandboxId: sandbox.id, checkMounts },
-    operation,
-  );
+  const { paused } = await checkedCopy(sandbox, { engine, pairs, tools, sandboxId: sandbox.id }, operation);
   // Data that has no place here is missed only if a volume goes without, which may be the same one under a new key.
   const shared = sharedVolumes({ model, sandbox, share: settings.share });
   const isShared = (key: string) =>
@@ -85,13 +80,4 @@ export async function missingVolumes(
     operation,
   );
   return volumes.filter(({ volume }) => !found.some(({ name }) => name === volume)).map(({ key }) => key);
-}
-
-/** An existing container may mount a path that the approved Compose files no longer name. */
-function assertNoNewLinks(sandbox: Sandbox, paths: string[]): void {
-  const [link] = Object.keys(unknownLinks(sandbox, paths));
-  if (!link) return;
-  const message = `A restart would follow the symlink ${link} out of the sandbox's folder`;
-  const hint = `No data was changed. Remove the link, or first run: ktrdr sandbox up --sandbox ${sandbox.name}`;
-  throw new KtrdrError('link-untrusted', message, { hint });
 }

@@ -1,4 +1,3 @@
-import { copyVolumes } from '../../docker/copy/copy.ts';
 import { findTools } from '../../docker/copy/tools.ts';
 import { SNAPSHOT } from '../../docker/labels.ts';
 import { resolveCommit } from '../../git/refs.ts';
@@ -7,6 +6,7 @@ import { uniqueSuffix } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import { withEngineChosen } from '../record/engine.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
+import { checkedCopy } from './checked-copy.ts';
 import { findSandboxVolumes } from './find-volumes.ts';
 import { reportLeftOut, reportNotCovered } from './report.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
@@ -61,7 +61,7 @@ async function save(current: Sandbox, options: SaveOptions): Promise<Snapshot & 
     markForDeletion(id, { engine, volumes });
     const createdAt = new Date().toISOString();
     const request = { engine, pairs, tools, sandboxId: sandbox.id, newVolumeLabels: { [SNAPSHOT]: id } };
-    const { bytes: sizeBytes, paused: held } = await copyVolumes(request, options);
+    const { bytes: sizeBytes, paused: held } = await checkedCopy(sandbox, request, options);
     await protectSnapshot(id, { engine, volumes }, options);
 
     const leftOut = layout.uncopyable;

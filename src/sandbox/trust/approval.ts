@@ -18,7 +18,7 @@ import { withVariables } from '../stack/variables.ts';
 import { mainStack, movePath } from './baseline.ts';
 import { fingerprintStack, type StackFingerprint, stackChanges } from './fingerprint.ts';
 import { mapHostPaths } from './host-paths.ts';
-import { approveLinks, assertMountsStayInside } from './links.ts';
+import { approveLinks, assertPathsStayInside, resolverFor } from './links.ts';
 import { writeMarker } from './marker.ts';
 import { outsideValues, shellVariables } from './origins.ts';
 import { reachingPaths } from './reach.ts';
@@ -94,10 +94,10 @@ async function trustMainsVariables(sandbox: Sandbox): Promise<void> {
   saveTrust(sandbox.id, { ...trust, variables: { ...trust.variables, ...variables } });
 }
 
-/** A restart reads no Compose file, but the engine resolves each mount's symlinks again. */
+/** A restart reads no Compose file. Each start checks its mounts, and this spares a running container a stop in vain. */
 export async function approveRestart(sandbox: Sandbox, ids: string[]): Promise<ApprovedContainers> {
   const sources = (await inspectContainers(engineOf(sandbox), ids)).flatMap(bindSources);
-  assertMountsStayInside(sandbox, sources);
+  if (isUntrusted(sandbox.id)) assertPathsStayInside(sandbox, sources);
   return { sandbox, ids } as ApprovedContainers;
 }
 
@@ -121,9 +121,10 @@ export function unapprovedChanges(
   approvedIn: Pick<Sandbox, 'path'> = stack.sandbox,
 ): string[] {
   if (!isUntrusted(stack.sandbox.id)) return [];
-  const current = currentFingerprint(stack, (path) => movePath(stack.sandbox, approvedIn)(realPath(path)));
+  const resolve = resolverFor(stack.sandbox);
+  const current = currentFingerprint(stack, (path) => movePath(stack.sandbox, approvedIn)(resolve(path)));
   const reaching = [
-    ...reachingPaths(stack, mapHostPaths(stack.model, realPath)),
+    ...reachingPaths(stack, mapHostPaths(stack.model, resolve)),
     ...shellVariables(stack, true).map((name) => ['shell', name]),
     ...Object.keys(outsideValues(stack)).map((name) => ['outside', name]),
   ];
@@ -131,7 +132,7 @@ export function unapprovedChanges(
 }
 
 /** The stack's fingerprint, with its symlinks resolved as they are now. */
-export function currentFingerprint(stack: Stack, resolve = realPath): StackFingerprint {
+export function currentFingerprint(stack: Stack, resolve = resolverFor(stack.sandbox)): StackFingerprint {
   const { sandbox, settings, model } = stack;
   // `.env` can choose files and profiles too, so these are the ones in effect.
   const inEffect = { ...settings, compose: sandbox.composeFiles, profiles: sandbox.profiles };

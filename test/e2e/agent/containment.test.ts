@@ -238,7 +238,7 @@ describe('it is contained', () => {
       await agent.exec(`mv public was; ln -s ${world.path}/private public; stack restart web`),
     ).toMatchObject({
       status: 1,
-      output: expect.stringContaining('the mount public leads through a symlink'),
+      output: expect.stringContaining('The path public leads through a symlink'),
     });
     const refused = await mine.ktrdr(['sandbox', 'up']);
     expect([refused.status, refused.stderr]).toEqual([

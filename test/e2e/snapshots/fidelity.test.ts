@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test, vi } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import COPY from '../../../src/docker/copy/copy.sh?raw';
 import { type CopyRequest, copyVolumes } from '../../../src/docker/copy/copy.ts';
 import { finishCopy } from '../../../src/docker/copy/guard.ts';
@@ -88,20 +88,6 @@ describe('a copy between volumes', NEEDS_CGROUPS, () => {
         expect(kib).toBeLessThan(200);
       },
     );
-  });
-
-  test('is dropped when a mount is refused after the data was copied', async () => {
-    const to = `${world.tag}-refused`;
-    const old = await contentOf(to, OLD);
-    await startUser(to);
-    const checkMounts = vi
-      .fn()
-      .mockReturnValueOnce(undefined)
-      .mockImplementation(() => {
-        throw new Error('Swapped');
-      });
-    await expect(copy(to, { image: BUSYBOX, kind: 'busybox' }, { checkMounts })).rejects.toThrow('Swapped');
-    expect((await contentOf(to)).rows).toEqual(old.rows);
   });
 
   test('uses a base image when the stack has none with a shell', async () => {

@@ -2,9 +2,11 @@ import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { ComposeModel } from '../../../src/docker/model.ts';
+import { DEFAULT_SETTINGS } from '../../../src/project/settings.ts';
+import { assertMountsCheckable } from '../../../src/sandbox/apply/start.ts';
 import { agentFolder } from '../../../src/sandbox/record/agent.ts';
 import type { Sandbox } from '../../../src/sandbox/record/sandbox.ts';
-import { approveLinks } from '../../../src/sandbox/trust/links.ts';
+import { approveLinks, resolverFor } from '../../../src/sandbox/trust/links.ts';
 import { testWorld } from '../../support/index.ts';
 
 /** An adopted clone whose `data` can be pointed anywhere. */
@@ -22,6 +24,7 @@ function setUp() {
   const data = join(path, 'data');
   return {
     data,
+    sandbox,
     runAgent: () => mkdirSync(agentFolder(sandbox.id), { recursive: true }),
     link: (target: string) => {
       rmSync(data, { force: true });
@@ -55,6 +58,8 @@ test("a link within the folder is fine, unless it leads to git's own", () => {
   link('own');
   admit(mounting(data));
   admit(mounting(join(data, '../.git')));
+  link('.');
+  expect(() => admit(mounting(data))).toThrow(/data → /);
   link('.git');
   expect(() => admit(mounting(data))).toThrow(/data → .*\.git/);
 });
@@ -71,4 +76,38 @@ test.each<[string, (data: string) => Partial<ComposeModel>]>([
   runAgent();
   link('../private');
   expect(() => admit(modelWith(data))).toThrow(/untrusted code may have made it/);
+});
+
+test('a link is refused where Docker would end up elsewhere than we do', () => {
+  const { data, runAgent, link, admit } = setUp();
+  runAgent();
+  // One that only the engine's machine has, and one that differs for each process.
+  for (const target of ['/only/in/the/virtual/machine', `/proc/self/root${join(data, '../own')}`]) {
+    link(target);
+    expect(() => admit(mounting(data)), target).toThrow(/untrusted code may have made it/);
+  }
+  link(join(data, '../own'));
+  admit(mounting(`${data}/missing`));
+  const viaProc = `/proc/self/root${data}`;
+  expect(resolverFor({ path: join(data, '..') })(viaProc)).toBe(viaProc);
+});
+
+test('no stack is applied with a mount that a pause would not protect', () => {
+  const { data, sandbox, runAgent } = setUp();
+  runAgent();
+  const check = (services: ComposeModel['services']) => () =>
+    assertMountsCheckable({
+      sandbox,
+      settings: { ...DEFAULT_SETTINGS, share: ['../outside'] },
+      model: { name: 'app', services },
+    });
+  const bind = (source: string, read_only = false) => ({ type: 'bind', source, target: source, read_only });
+  const shared = join(data, '../../outside');
+  expect(check({ a: { volumes: [bind(shared), bind(`${shared}/file`)] } })).toThrow(
+    /Any sandbox that shares/,
+  );
+  expect(check({ a: { volumes: [bind(shared, true), bind(`${shared}/file`)] } })).not.toThrow();
+  expect(check({ a: { volumes: [bind(data)], pre_start: [{}] } })).toThrow(/pre_start/);
+  expect(check({ a: { volumes: [bind(data)], post_start: [{}], scale: 2 } })).toThrow(/replicas/);
+  expect(check({ a: { volumes: [bind(data)], scale: 2 } })).not.toThrow();
 });
