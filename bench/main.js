@@ -4,7 +4,7 @@ import { exec } from './exec.js';
 import { Lab } from './lab.js';
 import { create, destroy, largeRepository } from './lifecycle.js';
 import { largeInputs, memory } from './memory.js';
-import { checkpoints, orchestrator } from './orchestrator.js';
+import { checkpoints, orchestrator, parallel } from './orchestrator.js';
 import { scale } from './scale.js';
 import { snapshot } from './snapshot.js';
 import { up } from './up.js';
@@ -20,6 +20,7 @@ const BENCHMARKS = {
   scale,
   snapshot,
   orchestrator,
+  parallel,
   checkpoints,
   memory,
   large: largeInputs,

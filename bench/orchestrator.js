@@ -30,6 +30,22 @@ export async function orchestrator(lab) {
   ];
 }
 
+/** The whole command, from a project with no sandbox to the end of the proof. */
+export async function parallel(lab) {
+  const [tasks, seconds, limitMs] = [8, 10, 40_000];
+  const task = (_, index) => `## Task ${index + 1}: Part\n\n**Depends on:** none\n`;
+  const agent = `part=$(head -n 1 | tr -dc 0-9); cat >/dev/null; sleep ${seconds}; touch part-$part`;
+  const project = await lab.project({
+    'compose.yaml': oneService,
+    'ktrdr.yaml': { agent: { image: NODE, command: ['sh', '-c', agent] } },
+    'plan.md': Array.from({ length: tasks }, task).join('\n'),
+  });
+  const { ms } = await race(1, {
+    ms: () => lab.ktrdr(project, 'orchestrator', 'run', 'plan.md', '--parallel', '4'),
+  });
+  return [underLimit(`orchestrator, ${tasks} tasks of ${seconds} s with \`--parallel 4\``, ms, limitMs)];
+}
+
 /** A task saves the data once and restores it once, so its copies are those of a `cp -a` out and another back. */
 export async function checkpoints(lab) {
   return [await withData(lab, 100, '100 MB'), await withData(lab, 1000, '1 GB')];
@@ -88,6 +104,6 @@ async function gapsBetweenAgents(lab, folder, length) {
   return times.slice(1).map((time, before) => time - times[before]);
 }
 
-function underLimit(work, ms) {
-  return { work, ours: duration(ms), goal: `under ${duration(LIMIT_MS)}`, met: ms < LIMIT_MS };
+function underLimit(work, ms, limitMs = LIMIT_MS) {
+  return { work, ours: duration(ms), goal: `under ${duration(limitMs)}`, met: ms < limitMs };
 }

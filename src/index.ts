@@ -13,7 +13,7 @@ export { type LoggedEvent, readRunEvents, streamRunEvents } from './orchestrator
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
 export type { Answer, Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';
-export type { RunSummary, TaskSummary } from './orchestrator/record/summary.ts';
+export type { Assumption, RunSummary, TaskSummary } from './orchestrator/record/summary.ts';
 export { type AnswerOptions, answerRun, type ResumeOptions, resumeRun } from './orchestrator/resume.ts';
 export {
   type PlanOutcome,

@@ -66,8 +66,8 @@ async function answer({ id, request }: Call, ktrdr: Command): Promise<void> {
   if (!isObject(given) || (escalationId !== undefined && typeof escalationId !== 'string')) {
     throw badRequest('"answer" must be an object, and "escalationId" text');
   }
-  if (!isFinished(await answerRun(id, given as Answer, { escalationId })))
-    await resumeInBackground(id, ktrdr);
+  const run = await answerRun(id, given as Answer, { escalationId });
+  if (!isFinished(run) && run.status !== 'running') await resumeInBackground(id, ktrdr);
 }
 
 const TAIL_LINES = 300;

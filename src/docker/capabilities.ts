@@ -55,3 +55,8 @@ async function readInfo(engine: Engine, { signal }: Operation) {
   const info = await api<Info>(engine, 'GET /info', { signal });
   return { ...info, isRootless: Boolean(info?.SecurityOptions?.includes('name=rootless')) };
 }
+
+/** The memory of the engine's machine in bytes. For Docker Desktop, that is its virtual machine. */
+export async function totalMemory(engine: Engine, { signal }: Operation): Promise<number> {
+  return (await api<{ MemTotal?: number }>(engine, 'GET /info', { signal }))?.MemTotal ?? Infinity;
+}

@@ -31,6 +31,10 @@ export async function findBranch(repository: GitTarget, name: string): Promise<s
   return preferred.find((ref) => refs.includes(ref)) ?? refs.find((ref) => ref.startsWith('refs/remotes/'));
 }
 
+export async function listBranches(gitDir: string, glob: string): Promise<string[]> {
+  return lines(await git({ gitDir }, ['for-each-ref', '--format=%(refname:lstrip=2)', `refs/heads/${glob}`]));
+}
+
 /** `origin/main` for a remote's ref from `findBranch`, and undefined for a local branch's. */
 export function remoteBranchOf(ref: string): string | undefined {
   return /^refs\/remotes\/(.+)/.exec(ref)?.[1];

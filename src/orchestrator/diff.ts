@@ -98,7 +98,16 @@ async function rangesOfTask(run: Run, task: Task): Promise<Range[]> {
 }
 
 function uncommitted(task: Task): Range[] {
-  const { start, attempts } = task;
+  const { start, attempts, shelf } = task;
+  if (shelf)
+    return [
+      {
+        title: `${nameOf(task)}: not committed, in ${shelf.ref}`,
+        from: shelf.base,
+        to: shelf.commit,
+        committed: false,
+      },
+    ];
   const last = attempts.findLast(({ tree }) => tree);
   if (!start || !last?.tree || last.outcome === 'passed') return [];
   const title = `${nameOf(task)}: not committed, as its last attempt left it`;

@@ -4,15 +4,24 @@ import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { isInside, realPath } from '../system/files.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { withAnswer } from './decide/escalations.ts';
-import { nextStep } from './decide/next-step.ts';
 import { describeEdits, tasksForPlan, withEarlierIds } from './decide/plan-edits.ts';
+import { agentLimit, schedule } from './decide/schedule.ts';
+import { stillAsks } from './decide/task.ts';
 import { readAnswer } from './decide/typed-answer.ts';
 import { assertFitsPrompt, loadPlan } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
-import { findRun, type RunSelector, sandboxOf } from './record/find.ts';
+import { findRun, findTask, type RunSelector, sandboxOf } from './record/find.ts';
 import { withOptions } from './record/options.ts';
-import { type Answer, escalationOf, isDone, type Run, type RunOptions } from './record/run.ts';
-import { lockRun, readRun, readSavedPlan, savePlan, saveRun } from './record/store.ts';
+import {
+  type Answer,
+  clearProgress,
+  type Escalation,
+  escalationOf,
+  escalationsOf,
+  type Run,
+  type RunOptions,
+} from './record/run.ts';
+import { lockRun, readRun, readSavedPlan, runHolder, savePlan, saveRun } from './record/store.ts';
 import { type RunSummary, summarize } from './record/summary.ts';
 import { closeKilledAttempts } from './steps/attempt.ts';
 import type { RunEvent, Runtime } from './steps/context.ts';
@@ -22,33 +31,52 @@ import { postAnswer, withInbox } from './steps/inbox.ts';
 import { recordStop } from './steps/stop.ts';
 import { undoUncommittedTick } from './steps/tick.ts';
 import { requireBranch } from './workspace/branch.ts';
+import { forkName } from './workspace/scratch.ts';
 
 export interface AnswerOptions extends Operation {
   /** The `escalation.id` that the person saw. The answer is refused if the run has since asked something else. */
   escalationId?: string;
+  /** The id of the task that the answer is for, when several wait. Default: the first. */
+  task?: string;
 }
 
 /** Limits that are given replace the run's own. */
-export interface ResumeOptions extends RunSelector, RunOptions, Operation<RunEvent> {
+export interface ResumeOptions
+  extends RunSelector,
+    RunOptions,
+    Operation<RunEvent>,
+    Omit<AnswerOptions, 'onEvent'> {
   /** A string is read as `resume --answer` reads it. */
   answer?: Answer | string;
-  escalationId?: string;
 }
 
-/** Continues a run until it ends or waits. Without an answer, a waiting run returns the same escalation. */
+/**
+ * Continues a run until it ends or waits. Without an answer, a waiting run returns the same escalation.
+ * A run that is busy with other tasks takes the answer itself, and is returned at once.
+ */
 export function resumeRun(options: ResumeOptions = {}): Promise<RunSummary> {
   return resumeOn(DOCKER_RUNTIME, options);
 }
 
 export async function resumeOn(runtime: Runtime, options: ResumeOptions): Promise<RunSummary> {
   const operation = { signal: options.signal, onEvent: options.onEvent };
-  return withLockedRun(await findRun(options, 'unfinished'), async (saved) => {
+  const found = await findRun(options, 'unfinished');
+  const isOnlyAnswer = Object.values(withOptions({}, options)).every((value) => value === undefined);
+  if (
+    options.answer !== undefined &&
+    isOnlyAnswer &&
+    escalationOf(found) &&
+    runHolder(found.id) !== undefined
+  )
+    return answerRun(found.id, options.answer, options);
+  return withLockedRun(found, async (saved) => {
     const answered = options.answer === undefined ? saved : await submit(saved, options.answer, options);
     if (answered.outcome) return summarize(answered);
 
     const sandbox = await usableSandbox(answered, operation);
     const run = { ...answered, options: withOptions(answered.options, options) };
     const plan = reloadPlan(run, options);
+    for (const task of run.tasks) if (!stillAsks(run, task)) clearProgress(task);
     if (!stillWaits(run))
       return obeyingHalts(run, operation, (own) => drive({ run, plan, runtime, sandbox, isNew: false }, own));
     saveRun(run);
@@ -56,14 +84,15 @@ export async function resumeOn(runtime: Runtime, options: ResumeOptions): Promis
   });
 }
 
-/** Records an answer and returns at once. The run is then `interrupted` until `resumeRun`, or `failed` if it was given up. */
+/** Records an answer and returns at once. Unless the run is `running`, or was given up, it then needs `resumeRun`. */
 export async function answerRun(
   id: string,
   answer: Answer | string,
   options: AnswerOptions = {},
 ): Promise<RunSummary> {
   const found = withInbox(await findRun({ run: id }, 'latest'));
-  const submitTo = async (run: Run) => summarize(await submit(run, answer, options));
+  const submitTo = async (run: Run) =>
+    summarize(await submit(run, answer, options), runHolder(run.id) !== undefined);
   // Ending a run writes its record, so only that answer needs the lock.
   return 'giveUp' in checkAnswer(found, answer, options) ? withLockedRun(found, submitTo) : submitTo(found);
 }
@@ -82,22 +111,31 @@ async function withLockedRun<T>(found: Run, work: (run: Run) => Promise<T>): Pro
 
 async function submit(before: Run, given: Answer | string, options: AnswerOptions): Promise<Run> {
   const answer = checkAnswer(before, given, options);
-  const run = withAnswer(before, answer);
-  const escalation = escalationOf(before);
+  const escalation = chosenEscalation(before, options);
+  const run = withAnswer(before, answer, escalation);
   if (run.outcome) await recordStop(run, sandboxOf(run), options);
   else if (!escalation || !(await postAnswer(run, escalation, answer))) throw alreadyAnswered(run);
   return run;
 }
 
 /** Returns what the answer means, or throws if it comes too late. */
-function checkAnswer(run: Run, answer: Answer | string, { escalationId }: AnswerOptions): Answer {
+function checkAnswer(run: Run, answer: Answer | string, options: AnswerOptions): Answer {
   if (run.outcome) {
     throw new KtrdrError('run-finished', `Run ${run.id} has ${run.outcome}, and takes no answer`, {
       hint: "Start another with 'ktrdr orchestrator run <plan>'.",
     });
   }
-  if (escalationId !== undefined && escalationId !== escalationOf(run)?.id) throw alreadyAnswered(run);
-  return readAnswer(answer, escalationOf(run));
+  return readAnswer(answer, chosenEscalation(run, options));
+}
+
+function chosenEscalation(run: Run, { escalationId, task }: AnswerOptions): Escalation | undefined {
+  const asked = task === undefined ? escalationsOf(run) : [findTask(run, task).escalation];
+  const chosen = asked.find((escalation) => escalationId === undefined || escalation?.id === escalationId);
+  if (!chosen && escalationId !== undefined) throw alreadyAnswered(run);
+  if (chosen || task === undefined) return chosen;
+  throw new KtrdrError('run-not-waiting', `Task ${task} has asked no question`, {
+    hint: `See what waits with 'ktrdr orchestrator status ${run.id}'.`,
+  });
 }
 
 function alreadyAnswered({ id }: Run): KtrdrError {
@@ -106,12 +144,10 @@ function alreadyAnswered({ id }: Run): KtrdrError {
   });
 }
 
-/** A larger budget, `trustStackChanges` or an edited plan can resolve an escalation too. */
+/** Whether every task that is left waits for a person, or for a task that does. */
 function stillWaits(run: Run): boolean {
-  const task = run.tasks.find((candidate) => !isDone(candidate));
-  // A change to the stack may have been undone since, so the stack is compared again.
-  if (!task?.escalation || task.escalation.kind === 'stack-change') return false;
-  return nextStep(run, task, Date.now()).do === 'escalate';
+  const forks = agentLimit(run) > 1 ? [forkName(run, 1)] : [];
+  return escalationOf(run) !== undefined && schedule(run, forks, []).length === 0;
 }
 
 async function usableSandbox(run: Run, operation: Operation): Promise<Sandbox> {
@@ -142,7 +178,7 @@ function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan
 
 /** A tick on the task in progress may be an agent's that was made as we were killed, and so was never undone. */
 function withoutAgentsTick(plan: LoadedPlan, run: Run): LoadedPlan {
-  const begun = run.tasks.find(({ status }) => status === 'running');
+  const begun = run.tasks.find(({ status, sandbox }) => status === 'running' && sandbox === run.sandbox.id);
   if (!isInside(run.sandbox.path, plan.path)) return plan;
   const tasks = plan.tasks.map((task) => (task.id === begun?.id ? { ...task, done: false } : task));
   return { ...plan, tasks };

@@ -48,6 +48,8 @@ export class World extends Folder {
       HOME: home,
       KTRDR_HOME: join(home, '.ktrdr'),
       GIT_CONFIG_NOSYSTEM: '1',
+      // A run asks systemd to keep the machine awake.
+      DBUS_SYSTEM_BUS_ADDRESS: `unix:path=${path}/no-bus`,
     };
     super(path, { env, started: [] });
     this.tag = tag;

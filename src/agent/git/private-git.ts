@@ -37,12 +37,16 @@ const STATE_VERSION = 1;
 const SCRIPT_TIMEOUT_MS = 10 * 60_000;
 const WATCH_INTERVAL_MS = 1000;
 
+/** Where the agent's commits wait on the host. */
+export function agentRef({ id }: Sandbox): string {
+  return `refs/ktrdr/agent/${id}`;
+}
+
 /** The agent's private git folder, from which its commits reach the sandbox's branch. */
 export class PrivateGit implements AgentGit {
   readonly #sandbox: Sandbox;
   readonly #processes: Processes;
   readonly #operation: Operation;
-  /** Where the agent's commits wait on the host. */
   readonly #ref: string;
   /** The host's HEAD when the two last agreed. It is stored too, to survive a crash. */
   #base: Head;
@@ -52,7 +56,7 @@ export class PrivateGit implements AgentGit {
     this.#sandbox = sandbox;
     this.#processes = processes;
     this.#operation = withoutRepeatedNotices(operation);
-    this.#ref = `refs/ktrdr/agent/${sandbox.id}`;
+    this.#ref = agentRef(sandbox);
     this.#base = base;
   }
 

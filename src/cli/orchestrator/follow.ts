@@ -39,7 +39,8 @@ function logLines(event: LoggedEvent): string[] {
 }
 
 function describe(event: LoggedEvent): [text: string, colour?: Colour] {
-  const indented = (text: string) => text.replace(/^/gm, '    ');
+  const margin = 'task' in event ? `    [${event.task}] ` : '    ';
+  const indented = (text: string) => text.replace(/^/gm, () => margin);
   switch (event.type) {
     case 'run-started':
       return [`Run ${event.run.id} started on ${new Date(event.at).toLocaleDateString('sv-SE')}`, 'bold'];

@@ -12,6 +12,7 @@ export function addOrchestratorVerbs(group: Command): void {
     description: 'Give each task to an agent, verify it against the live stack, and commit it',
     examples: [
       'ktrdr orchestrator run docs/milestone-2.md --budget 20',
+      'ktrdr orchestrator run docs/milestone-2.md --unattended --parallel 4',
       'ktrdr orchestrator run docs/search.md docs/billing.md --jobs 2',
     ],
     load: async () => (await import('./run.ts')).runCommand,
@@ -41,7 +42,9 @@ export function addOrchestratorVerbs(group: Command): void {
     const others = answers.filter((other) => other !== answer);
     resume.addOption(answer.conflicts(others.map((other) => other.attributeName())));
   }
-  withRunOptions(resume);
+  withRunOptions(
+    resume.option('--task <id>', 'the task that the answer is for (default: the first that waits)'),
+  );
 
   defineOnSandbox(group, 'status [run]', {
     description: "Show a run's tasks, cost and current step; by default the latest",
@@ -95,6 +98,9 @@ export function addOrchestratorVerbs(group: Command): void {
 
 function withRunOptions(command: Command): Command {
   return command
+    .option('--unattended', "take an agent's own recommendation, and park a task that needs you")
+    .option('--no-unattended', 'stop and ask (default)')
+    .option('--parallel <count>', 'how many independent tasks run at once (default: 1)', positiveWholeNumber)
     .option('--budget <usd>', 'stop and ask once a run has cost this much', positiveNumber)
     .option(
       '--token-budget <count>',

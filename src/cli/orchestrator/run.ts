@@ -23,6 +23,7 @@ interface Flags extends RunOptions {
   option?: string;
   text?: string;
   giveUp?: true;
+  task?: string;
 }
 
 const WORST_FIRST = ['interrupted', 'general', 'occupied', 'failed', 'needsPerson'] as const;
@@ -84,7 +85,8 @@ function asLines(outcome: PlanOutcome): string[] {
 }
 
 export async function resumeCommand(terminal: Terminal, id: string | undefined, flags: Flags): Promise<void> {
-  const options = { run: id, sandbox: terminal.sandboxName, answer: answerOf(flags), ...runOptions(flags) };
+  const answer = { answer: answerOf(flags), task: flags.task };
+  const options = { run: id, sandbox: terminal.sandboxName, ...answer, ...runOptions(flags) };
   await promptUntilDone(terminal, await resumeRun({ ...options, ...followOne(terminal) }));
 }
 
@@ -96,15 +98,26 @@ function answerOf({ answer, option, text, giveUp }: Flags): Answer | string | un
 
 /** Three flags differ from their options, whose names have a unit. */
 function runOptions({ budget, taskTimeout, idleTimeout, ...flags }: Flags): RunOptions {
-  const { agent, model, maxTurns, tokenBudget, trustStackChanges, checkpointData } = flags;
+  const { agent, model, maxTurns, tokenBudget, trustStackChanges, checkpointData, unattended, parallel } =
+    flags;
   const limits = { budgetUsd: budget, taskTimeoutSeconds: taskTimeout, idleTimeoutSeconds: idleTimeout };
-  return { ...limits, agent, model, maxTurns, tokenBudget, trustStackChanges, checkpointData };
+  return {
+    ...limits,
+    agent,
+    model,
+    maxTurns,
+    tokenBudget,
+    trustStackChanges,
+    checkpointData,
+    unattended,
+    parallel,
+  };
 }
 
 /** Puts a run's questions to the person at the terminal, if there is one, and then shows how it ended. */
 async function promptUntilDone(terminal: Terminal, first: RunSummary): Promise<void> {
   let run = first;
-  while (run.escalation && terminal.interactive) {
+  while (run.status === 'waiting' && run.escalation && terminal.interactive && !run.unattended) {
     for (const line of ['', ...escalationLines(run.escalation)]) terminal.log(line);
     const answered = await promptForAnswer(terminal, run.id, run.escalation);
     if (!answered) break;
@@ -140,7 +153,7 @@ async function promptForAnswer(
 }
 
 function exitCodeOf({ status }: RunSummary): number {
-  if (status === 'completed') return 0;
+  if (status === 'completed' || status === 'running') return 0;
   return status === 'failed' ? ExitCode.failed : ExitCode.needsPerson;
 }
 
@@ -149,8 +162,10 @@ function followOne(terminal: Terminal): Operation<RunEvent> {
   return {
     signal: terminal.operation.signal,
     onEvent(event) {
-      if (event.type === 'agent-tool') terminal.log(`    ${event.tool}: ${firstLine(event.detail)}`, 'dim');
-      else if (event.type === 'agent-text') terminal.log(`    ${firstLine(event.text)}`, 'dim');
+      if (event.type === 'agent-tool')
+        terminal.log(`    [${event.task}] ${event.tool}: ${firstLine(event.detail)}`, 'dim');
+      else if (event.type === 'agent-text')
+        terminal.log(`    [${event.task}] ${firstLine(event.text)}`, 'dim');
       else if (event.type === 'step') terminal.print(printable(event.message));
       else if (event.type !== 'run-started') terminal.show(event);
     },

@@ -3,6 +3,7 @@ import { dollars, duration, firstLine, shortCommit, truncate } from '../../orche
 import { type Escalation, isFinished, labelOf, nameOf } from '../../orchestrator/record/run.ts';
 import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
 import { listRuns, runStatus } from '../../orchestrator/status.ts';
+import { shellWord } from '../../system/text.ts';
 import { type Colour, localTime, paint, printable, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 
@@ -11,6 +12,7 @@ const COLOURS: Record<RunSummary['status'] | TaskSummary['status'], Colour> = {
   pending: 'dim',
   running: 'cyan',
   waiting: 'yellow',
+  parked: 'yellow',
   interrupted: 'yellow',
   skipped: 'yellow',
   completed: 'green',
@@ -73,9 +75,23 @@ export function runLines(run: RunSummary): string[] {
       ['TASK', 'STATUS', 'COMMIT', 'ATTEMPTS', 'TIME', 'COST', 'TITLE'],
       tasks.map((task) => taskRow(task, run)),
     ),
+    ...run.assumptions.map(({ taskId, question, answer }) =>
+      paint(
+        'yellow',
+        printable(
+          `Assumed: ${nameOf({ id: taskId })} asked "${firstLine(question)}", and went on with "${firstLine(answer)}"`,
+        ),
+      ),
+    ),
+    ...tasks.flatMap((task) => whereItsWorkIs(task, run)),
     ...warnings.map((text) => paint('yellow', printable(`Warning: ${text}`))),
     ...nextSteps(run),
   ];
+}
+
+function whereItsWorkIs({ id, shelved, sandbox }: TaskSummary, run: RunSummary): string[] {
+  const place = shelved ?? (sandbox && sandbox !== run.sandboxId ? `sandbox ${sandbox}` : undefined);
+  return place ? [printable(`${nameOf({ id })} has its work in ${place}`)] : [];
 }
 
 function taskRow(task: TaskSummary, run: RunSummary): string[] {
@@ -89,10 +105,18 @@ function taskRow(task: TaskSummary, run: RunSummary): string[] {
   ];
 }
 
-export function nextSteps({ id, status, escalation }: RunSummary): string[] {
+export function nextSteps({ id, status, escalations }: RunSummary): string[] {
   const resume = `ktrdr orchestrator resume ${id}`;
-  if (escalation) return ['', ...escalationLines(escalation), '', `Answer with: ${resume} --answer '...'`];
-  return status === 'interrupted' ? ['', `Continue with: ${resume}`] : [];
+  const questions = escalations.flatMap((escalation) => {
+    const task = escalations.length > 1 ? ` --task ${shellWord(escalation.taskId ?? '')}` : '';
+    return [
+      '',
+      ...escalationLines(escalation),
+      '',
+      printable(`Answer with: ${resume}${task} --answer '...'`),
+    ];
+  });
+  return status === 'interrupted' ? [...questions, '', `Continue with: ${resume}`] : questions;
 }
 
 export function escalationLines(escalation: Escalation): string[] {

@@ -10,7 +10,7 @@ import { ago, runBadge } from './format.ts';
 import { Question } from './question.tsx';
 
 const RECENT = 3;
-const MARKS = { pending: '○', running: '●', completed: '✓', skipped: '–', failed: '✕' };
+const MARKS = { pending: '○', running: '●', parked: '?', completed: '✓', skipped: '–', failed: '✕' };
 const RANKS = { waiting: 0, running: 1, interrupted: 2, completed: 3, failed: 3 };
 
 /** Waiting runs come first. They share one list with the rest, so that a card keeps its state when its status changes. */

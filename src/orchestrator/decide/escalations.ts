@@ -1,10 +1,11 @@
 // The questions that a run asks a person, and what each answer does to the run.
 
 import { KtrdrError } from '../../system/errors.ts';
+import { shellWord } from '../../system/text.ts';
 import { spentLimit, tokensUsed, totalCost } from '../record/cost.ts';
 import { dollars, shortCommit } from '../record/format.ts';
 import type { AgentQuestion, Answer, Attempt, Escalation, Failure, Run, Task } from '../record/run.ts';
-import { addWarning, choicesOf, clearProgress, nameOf } from '../record/run.ts';
+import { addWarning, choicesOf, clearProgress, escalationOf, labelOf, nameOf } from '../record/run.ts';
 
 /** An escalation before it has an id. */
 export type Ask = Omit<Escalation, 'id'>;
@@ -109,7 +110,7 @@ export function aboutProtectedWork(task: Task, findings: string[]): Ask {
       { answer: 'reject', description: 'Have the agent undo these changes.' },
       STOP,
     ],
-    recommendation: 'approve only if the task calls for it. See the diff in the sandbox.',
+    recommendation: `approve only if the task calls for it. See: ktrdr orchestrator diff --task ${shellWord(labelOf(task))}`,
   };
 }
 
@@ -135,10 +136,15 @@ export function aboutLostCommits(run: Run, task: Task): Ask {
 }
 
 /** Returns the run after a person's answer. Any unfinished run can be given up, even one that asked nothing. */
-export function withAnswer(before: Run, answer: Answer): Run {
+export function withAnswer(before: Run, answer: Answer, escalation = escalationOf(before)): Run {
   const run = structuredClone(before);
-  const task = run.tasks.find((candidate) => candidate.escalation);
-  const escalation = task?.escalation;
+  applyAnswer(run, answer, escalation);
+  return run;
+}
+
+/** The same in place, for a run whose other tasks are under way. */
+export function applyAnswer(run: Run, answer: Answer, escalation: Escalation | undefined): void {
+  const task = escalation && run.tasks.find((candidate) => candidate.escalation?.id === escalation.id);
   if (task && escalation) {
     const { kind, question } = escalation;
     task.answered = [
@@ -150,7 +156,8 @@ export function withAnswer(before: Run, answer: Answer): Run {
   if ('giveUp' in answer) {
     for (const begun of run.tasks) if (begun.status === 'running') begun.status = 'failed';
     run.tasks.forEach(clearProgress);
-    return { ...run, outcome: 'failed' };
+    run.outcome = 'failed';
+    return;
   }
   if (!task || !escalation) {
     throw new KtrdrError('run-not-waiting', `Run ${run.id} has asked no question`, {
@@ -167,7 +174,6 @@ export function withAnswer(before: Run, answer: Answer): Run {
     handleFailure(task, attempt, words);
   else if (attempt) attempt.answer = words;
   clearProgress(task);
-  return run;
 }
 
 /** The option's name or the person's words, if the escalation takes them. */
@@ -208,6 +214,7 @@ function raiseBudget(run: Run, answer: string, escalation: Escalation): void {
     throw invalidAnswer(message, escalation);
   }
   run.options[limit] = amount;
+  for (const task of run.tasks) if (task.escalation?.kind === 'budget') clearProgress(task);
 }
 
 function reviewStack(run: Run, task: Task, answer: string, escalation: Escalation): void {

@@ -1,7 +1,7 @@
 // What a plan has to do with a check that didn't pass before its first task.
 import { type CheckResult, hasFailed, missingIn } from '../../agent/checks.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import { isDone, type Run, type Task } from '../record/run.ts';
+import { allAttempts, isDone, type Run, type Task } from '../record/run.ts';
 import { mentions } from './protected-work.ts';
 
 const ADDS = /\b(add|create|write|install|define|introduce|configure|set ?up)\b/i;
@@ -22,14 +22,16 @@ export function pathsIn(check: string): string[] {
     .map((path) => path.replace(/^\.\//, ''));
 }
 
+/** The checks that failed before the first task, and that no work has passed since. */
+export function stillFailing(run: Run): CheckResult[] {
+  const passed = allAttempts(run).flatMap(({ verification }) => verification?.checks ?? []);
+  return run.baseline?.filter((result) => hasFailed(result) && !passed.includes(result.check)) ?? [];
+}
+
 /** The checks that `task` needn't pass, each with the later task that is to fix it. */
 export function deferredChecks(plan: LoadedPlan, run: Run, task: Task): Map<string, Task> {
-  const passed = run.tasks.flatMap(({ attempts }) =>
-    attempts.flatMap(({ verification }) => verification?.checks ?? []),
-  );
   const deferred = new Map<string, Task>();
-  for (const result of run.baseline ?? []) {
-    if (!hasFailed(result) || passed.includes(result.check)) continue;
+  for (const result of stillFailing(run)) {
     const fixer = run.tasks.find((candidate) => {
       const planned = plan.tasks.find(({ id }) => id === candidate.id);
       return planned && !isDone(candidate) && isToFix(`${planned.title}\n${planned.body}`, result);

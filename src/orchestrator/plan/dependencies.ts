@@ -1,6 +1,8 @@
 import { KtrdrError } from '../../system/errors.ts';
 import { type DraftTask, type PlanTask, PREVIOUS } from './plan.ts';
 
+type Need = NonNullable<DraftTask['needs']>[number];
+
 /**
  * Gives each open task the ids that it depends on. By default that is the open task before it. Neighbours that are
  * marked `[P]` share their dependencies, and the next task waits for them all.
@@ -8,24 +10,26 @@ import { type DraftTask, type PlanTask, PREVIOUS } from './plan.ts';
 export function withDependencies(drafts: Omit<DraftTask, 'tick'>[], file: string): PlanTask[] {
   const ids = drafts.map(({ id }) => id);
   const positions = new Map(ids.map((id, index) => [id, index]));
+  const idsIn = (need: Need): string[] => {
+    if (need === PREVIOUS) return before;
+    const ends = endsOf(need).flatMap((id) => positions.get(id) ?? []);
+    return ids.slice(Math.min(...ends), Math.max(...ends) + 1);
+  };
   let before: string[] = [];
   let group: string[] = [];
 
   const tasks = drafts.map(
     ({ id, title, body, done, items, line, needs = [PREVIOUS], parallel }): PlanTask => {
+      // Ticking a task that doesn't depend on the one before it must not make the next task wait for that one.
+      if (done && !parallel && !needs.includes(PREVIOUS)) [before, group] = [needs.flatMap(idsIn), []];
       if (done) return { id, title, body, done, items, dependsOn: [] };
       if (!parallel && group.length > 0) [before, group] = [group, []];
-      const positionOf = (other: string) => {
-        const position = positions.get(other);
-        if (position !== undefined) return position;
-        const message = `${file}: task ${id}${line ? `, on line ${line},` : ''} depends on ${other}, which is no task of this plan`;
+      const unknown = needs.flatMap(endsOf).find((other) => !positions.has(other));
+      if (unknown !== undefined) {
+        const message = `${file}: task ${id}${line ? `, on line ${line},` : ''} depends on ${unknown}, which is no task of this plan`;
         throw new KtrdrError('plan-dependency', message, { hint: 'Correct the id, or take it out.' });
-      };
-      const named = needs.flatMap((need) => {
-        if (need === PREVIOUS) return before;
-        const ends = typeof need === 'string' ? [positionOf(need)] : [need.from, need.to].map(positionOf);
-        return ids.slice(Math.min(...ends), Math.max(...ends) + 1);
-      });
+      }
+      const named = needs.flatMap(idsIn);
       if (parallel) group.push(id);
       else before = [id];
       return { id, title, body, done, items, dependsOn: [...new Set(named)] };
@@ -33,6 +37,11 @@ export function withDependencies(drafts: Omit<DraftTask, 'tick'>[], file: string
   );
   inDependencyOrder(tasks, file);
   return tasks;
+}
+
+function endsOf(need: Need): string[] {
+  if (need === PREVIOUS) return [];
+  return typeof need === 'string' ? [need] : [need.from, need.to];
 }
 
 /** The order of the file, except that what a task depends on moves ahead of it. Throws if there is a cycle. */

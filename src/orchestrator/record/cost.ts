@@ -1,5 +1,5 @@
 import { totalTokens } from '../../agent/outcome.ts';
-import { allAttempts, type Run, type RunOptions, type Spending } from './run.ts';
+import { allAttempts, type Budget, type Run, type Spending } from './run.ts';
 
 export function costOf(spending: Spending[]): number {
   const total = spending.reduce((sum, { costUsd }) => sum + costUsd, 0);
@@ -18,8 +18,7 @@ function allSpending(run: Run): Spending[] {
   return [...allAttempts(run), ...(run.otherSpending ?? [])];
 }
 
-/** What the next attempt may spend. The gateway holds it to that. */
-export function budgetLeft(run: Run): Pick<RunOptions, 'budgetUsd' | 'tokenBudget'> {
+export function budgetLeft(run: Run): Budget {
   const { budgetUsd, tokenBudget } = run.options;
   return {
     budgetUsd: budgetUsd && budgetUsd - totalCost(run),

@@ -64,7 +64,13 @@ export interface RunOptions {
   trustStackChanges?: boolean;
   /** False saves no data: attempts are then verified on whatever data there is, and the proof starts with none. */
   checkpointData?: boolean;
+  /** An agent's question gets its own recommendation, and a task that needs a person is parked while others go on. */
+  unattended?: boolean;
+  /** How many tasks may run at once, each in a sandbox of its own. Default: 1. */
+  parallel?: number;
 }
+
+export type Budget = Pick<RunOptions, 'budgetUsd' | 'tokenBudget'>;
 
 export { PROOF, SCENARIO };
 
@@ -76,8 +82,14 @@ export interface Task {
   /** The ids of the tasks that must be done first. */
   dependsOn: string[];
   status: 'pending' | 'running' | 'completed' | 'skipped' | 'failed';
-  /** The id of the sandbox that it was scheduled in, which has its uncommitted work. */
+  /** The sandbox that has its uncommitted work: the id of the run's own, or the name of a fork. */
   sandbox?: string;
+  /** Its uncommitted work while no sandbox has that: it is parked, or waits for its turn to join the branch. */
+  shelf?: Shelf;
+  /** The sandbox's files are being changed, as the work moves out to the shelf or in from it. */
+  moving?: 'out' | 'in';
+  /** What its work was merged with: the commits since `base`, which these tasks made. */
+  merge?: { base: string; tasks: string[]; conflicts: string[] };
   /** What it is doing, or was doing when it was interrupted. */
   step?: string;
   escalation?: Escalation;
@@ -86,8 +98,8 @@ export interface Task {
   /** The stack that a `stack-change` escalation asks about. */
   proposedStack?: StackFingerprint;
   attempts: Attempt[];
-  /** Where the uncommitted work began: the branch's commit, the tree of the files, and the stack's services. */
-  start?: { commit: string; tree: string; services?: string[] };
+  /** Where the uncommitted work began: the branch's commit, the tree of the files, the stack's services and the failing checks. */
+  start?: { commit: string; tree: string; services?: string[]; failing?: string[] };
   /** The name of the snapshot with the data as it was at `start`, or null if there was no data. */
   checkpoint?: string | null;
   /** The tree that the scenario's tester was given. Cleared once the files are back to it. */
@@ -110,6 +122,13 @@ export interface Advice {
   task?: string;
 }
 
+/** `commit` has the work, as its one change to `base`. */
+export interface Shelf {
+  ref: string;
+  base: string;
+  commit: string;
+}
+
 export type Spending = Pick<Attempt, 'costUsd' | 'tokens'>;
 
 /** One agent, from its start to the verdict on its work. A proof is an attempt with no agent. */
@@ -120,6 +139,8 @@ export interface Attempt {
   /** The agent's time and the verification's. */
   durationMs: number;
   costUsd: number;
+  /** The part of the run's budget that it may spend. */
+  reserved?: Budget;
   /** Some response gave no count, or some model has no known price. */
   estimated?: boolean;
   tokens?: AgentTokens;
@@ -134,12 +155,17 @@ export interface Attempt {
   retryAt?: string;
   /** What a person said after it. The count of failures starts again from here. */
   answer?: string;
+  /** The answer is the agent's own recommendation, which no person gave. The count of failures goes on. */
+  assumed?: boolean;
+  /** Its claim came off the shelf. A failure is then the merge's, and the count of failures starts again. */
+  merged?: boolean;
   /** A person said to take the files as they are, even with no change. */
   accepted?: boolean;
   verification?: Verification;
   /** Saved before its commit is made, to tell that commit from a person's after a crash. */
   committing?: { base: string; tree: string };
   commit?: string;
+  committedAt?: string;
   /** The branch's commit before this attempt's. The agent's own commits lie between the two. */
   base?: string;
   /** The files that its commits change. */
@@ -164,7 +190,7 @@ type AttemptOutcome = 'running' | 'claimed' | 'passed' | 'failed' | 'asked' | 'c
 
 export interface Failure {
   /** `reported` is the agent's own verdict, and `agent` is an agent that gave none. */
-  kind: 'reported' | 'agent' | 'no-change' | 'stack' | 'check' | 'unfit-files' | 'rejected';
+  kind: 'reported' | 'agent' | 'no-change' | 'stack' | 'check' | 'unfit-files' | 'conflict' | 'rejected';
   headline: string;
   output?: string;
   logs?: string;
@@ -227,9 +253,20 @@ export function inSequence(tasks: Task[]): Task[] {
   });
 }
 
-/** The escalation that a person sees, and that an answer is for. */
-export function escalationOf({ tasks }: Run): Escalation | undefined {
-  return tasks.find((task) => task.escalation)?.escalation;
+export function isParked(task: Task): boolean {
+  return task.escalation !== undefined && task.shelf !== undefined && !task.moving;
+}
+
+/** All that a run asks. Several tasks may wait for the budget, and that is one question. */
+export function escalationsOf({ tasks }: Run): Escalation[] {
+  const all = tasks.flatMap((task) => task.escalation ?? []);
+  const aboutBudget = all.find(({ kind }) => kind === 'budget');
+  return all.filter((escalation) => escalation.kind !== 'budget' || escalation === aboutBudget);
+}
+
+/** The escalation that a person sees first, and that an answer is for unless it names another. */
+export function escalationOf(run: Run): Escalation | undefined {
+  return escalationsOf(run)[0];
 }
 
 export function clearProgress(task: Task): void {
@@ -261,9 +298,9 @@ export function allAttempts(run: Run): Attempt[] {
   return run.tasks.flatMap((task) => task.attempts);
 }
 
-/** In the order in which they started. */
+/** In the order of the branch. Runs of earlier releases lack `committedAt`, and had one task at a time. */
 export function committedAttempts(run: Run): (Attempt & { commit: string })[] {
   return allAttempts(run)
     .filter((attempt): attempt is Attempt & { commit: string } => attempt.commit !== undefined)
-    .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+    .sort((a, b) => (a.committedAt ?? a.startedAt).localeCompare(b.committedAt ?? b.startedAt));
 }

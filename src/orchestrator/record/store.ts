@@ -9,7 +9,7 @@ import { withDependencies } from '../plan/dependencies.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { type Attempt, inSequence, isDone, type Run, type RunStatus, SCENARIO, type Task } from './run.ts';
 
-const RUN_VERSION = 2;
+const RUN_VERSION = 3;
 const PLAN_VERSION = 1;
 
 /** A path in a run's folder, which is outside every workspace and outlives the sandbox. */

@@ -2,7 +2,16 @@ import { waitingAdvice } from './advice.ts';
 import { costOf, tokensUsed } from './cost.ts';
 import { describeCheck, describeLeftOut } from './format.ts';
 import type { Attempt, Escalation, Run, RunStatus, Task } from './run.ts';
-import { allAttempts, countsAsAttempt, escalationOf, PROOF, SCENARIO, statusOf } from './run.ts';
+import {
+  allAttempts,
+  countsAsAttempt,
+  escalationsOf,
+  isDone,
+  isParked,
+  PROOF,
+  SCENARIO,
+  statusOf,
+} from './run.ts';
 import { runPath } from './store.ts';
 
 /** A run as the library and `--json` return it. */
@@ -25,7 +34,14 @@ export interface RunSummary {
   /** What it is doing, or was doing when it stopped. */
   step: string | null;
   error: string | null;
+  /** The first of `escalations`. */
   escalation: Escalation | null;
+  /** All that it asks. A run that is `running` may have some too. */
+  escalations: Escalation[];
+  /** The questions that an unattended run answered with the agent's own recommendation. */
+  assumptions: Assumption[];
+  unattended: boolean;
+  parallel: number;
   costUsd: number;
   /** Whether some of the cost is estimated or missing, because a response gave no count or a model has no known price. */
   costEstimated: boolean;
@@ -47,10 +63,21 @@ export interface RunSummary {
   transcripts: string;
 }
 
+export interface Assumption {
+  taskId: string;
+  question: string;
+  answer: string;
+}
+
 export interface TaskSummary {
   id: string;
   title: string;
-  status: Task['status'];
+  /** A `parked` task waits for a person, with its work in `shelved`. */
+  status: Task['status'] | 'parked';
+  /** The sandbox that has its unfinished work, as `--sandbox` takes it. */
+  sandbox: string | null;
+  /** The ref that has its unfinished work, while no sandbox does. */
+  shelved: string | null;
   attempts: number;
   /** The branch's commit once the task was done. Null when it changed nothing. */
   commit: string | null;
@@ -70,6 +97,7 @@ export interface TaskSummary {
 
 export function summarize(run: Run, isDriven = false): RunSummary {
   const attempts = allAttempts(run);
+  const escalations = escalationsOf(run);
   const tasks = run.tasks.map(summarizeTask);
   const status = statusOf(run, isDriven);
   return {
@@ -86,9 +114,13 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     base: run.base,
     startedAt: run.startedAt,
     updatedAt: run.updatedAt,
-    step: run.tasks.find((task) => task.step)?.step ?? null,
+    step: run.tasks.flatMap((task) => task.step ?? []).join('; ') || null,
     error: run.error ?? null,
-    escalation: escalationOf(run) ?? null,
+    escalation: escalations[0] ?? null,
+    escalations,
+    assumptions: run.tasks.flatMap(assumptionsOf),
+    unattended: run.options.unattended ?? false,
+    parallel: run.options.parallel ?? 1,
     costUsd: costOf(attempts),
     costEstimated: attempts.some((attempt) => attempt.estimated),
     budgetUsd: run.options.budgetUsd ?? null,
@@ -109,11 +141,20 @@ export function summarize(run: Run, isDriven = false): RunSummary {
   };
 }
 
-export function summarizeTask({ id, title, status, attempts, rescued, warnings = [] }: Task): TaskSummary {
+function assumptionsOf({ id, attempts }: Task): Assumption[] {
+  return attempts.flatMap(({ assumed, question, answer = '' }) =>
+    assumed && question ? { taskId: id, question: question.text, answer } : [],
+  );
+}
+
+export function summarizeTask(task: Task): TaskSummary {
+  const { id, title, attempts, rescued, warnings = [] } = task;
   return {
     id,
     title,
-    status,
+    status: isParked(task) ? 'parked' : task.status,
+    sandbox: (isDone(task) ? undefined : task.sandbox) ?? null,
+    shelved: task.shelf?.ref ?? null,
     attempts: attempts.filter(countsAsAttempt).length,
     commit: attempts.findLast((attempt) => attempt.commit)?.commit ?? null,
     costUsd: costOf(attempts),

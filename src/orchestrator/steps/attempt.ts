@@ -1,37 +1,42 @@
 import { statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { lastingError } from '../../agent/outcome.ts';
-import type { AgentSpending } from '../../agent/types.ts';
+import type { AgentEvent, AgentSpending } from '../../agent/types.ts';
 import { ignoredFiles } from '../../git/repository.ts';
 import { isDotenvFile } from '../../sandbox/files/copied.ts';
 import { unlessMissing, writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';
+import { shareOfBudget } from '../decide/schedule.ts';
 import { judge, throttleDelayMs } from '../decide/verdict.ts';
 import { takeAdvice } from '../record/advice.ts';
-import { budgetLeft } from '../record/cost.ts';
+import { spentLimit } from '../record/cost.ts';
 import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../record/run.ts';
 import { attemptPath, saveRun } from '../record/store.ts';
 import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
-import { saveCheckpoint } from './data.ts';
+import { noteStart } from './data.ts';
 import { guardingPlan, undoPlanEdits } from './plan-guard.ts';
 import { promptFor } from './prompts.ts';
+
+const SHARE_POLL_MS = 200;
 
 /** Runs a fresh agent on a task, and records its verdict and its cost. */
 export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
   const { run, plan, agent, operation } = context;
+  const isContinued = task.start !== undefined;
+  if (!isContinued) await noteStart(context, task);
   await readChecks(context);
+  const tested = role === 'scenario' ? await agent.git.tree() : undefined;
+  // Nothing may be awaited from here until the attempt is added, or two tasks could reserve the same share.
+  const reserved = shareOfBudget(run, task);
+  if (!reserved) return waitForShare(context, task);
   for (const { text } of takeAdvice(run, task))
     progress(operation, `${nameOf(task)} gets the advice: ${text}`);
-  const prompt = promptFor({ plan, run, task, role, agent });
-  if (!task.start) {
-    await saveCheckpoint(context, task);
-    const services = context.sandbox.services.map(({ name }) => name);
-    task.start = { commit: agent.git.base, tree: await agent.git.tree(), services };
-  }
-  if (role === 'scenario') task.tested = await agent.git.tree();
+  const prompt = promptFor({ plan, run, task, role, agent, isContinued });
 
   const startedAt = new Date().toISOString();
-  const attempt: Attempt = { role, outcome: 'running', startedAt, durationMs: 0, costUsd: 0 };
+  const attempt: Attempt = { role, outcome: 'running', startedAt, durationMs: 0, costUsd: 0, reserved };
   task.status = 'running';
+  task.tested = tested;
   task.attempts.push(attempt);
   beginStep(context, task, describe(run, task, role));
 
@@ -47,7 +52,8 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
         ...timeLimits(run),
         model: run.options.model,
         maxTurns: run.options.maxTurns,
-        ...budgetLeft(run),
+        ...reserved,
+        onEvent: (event) => operation.onEvent?.(isAgents(event) ? { ...event, task: task.id } : event),
         onSpending(spent) {
           recordSpending(attempt, spent);
           saveRun(run);
@@ -71,6 +77,17 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
     progress(operation, `✗ ${nameOf(task)}: ${attempt.failure.headline}`);
     attempt.tree = await agent.git.tree();
   }
+}
+
+async function waitForShare(context: Context, task: Task): Promise<void> {
+  const { run, operation } = context;
+  beginStep(context, task, `${nameOf(task)}: waiting for another agent to end`);
+  while (!shareOfBudget(run, task) && !spentLimit(run))
+    await sleep(SHARE_POLL_MS, undefined, { signal: operation.signal });
+}
+
+function isAgents(event: { type: string }): event is AgentEvent {
+  return event.type === 'agent-text' || event.type === 'agent-tool';
 }
 
 function recordSpending(attempt: Attempt, { costUsd = 0, tokens, estimated }: AgentSpending): void {

@@ -1,6 +1,6 @@
 import { checkName } from '../../agent/checks.ts';
 import type { AgentEvent, AgentStartOptions, CodingAgent } from '../../agent/types.ts';
-import { hasObject } from '../../git/fast-forward.ts';
+import { hasObject, readHead } from '../../git/fast-forward.ts';
 import type { Check } from '../../project/settings.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
@@ -11,12 +11,13 @@ import { type Operation, progress } from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { budgetLeft } from '../record/cost.ts';
-import type { Run, Task } from '../record/run.ts';
+import { isDone, type Run, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import type { RunSummary } from '../record/summary.ts';
+import { requireBranch } from '../workspace/branch.ts';
 
-/** `run-started` is emitted once the run and any answer are saved. The call may return hours later. */
-export type RunEvent = AgentEvent | { type: 'run-started'; run: RunSummary };
+/** An agent's event has the id of its task. `run-started` is emitted once the run and any answer are saved. */
+export type RunEvent = (AgentEvent & { task: string }) | { type: 'run-started'; run: RunSummary };
 
 /** Everything that the steps need containers for. Tests replace it, and keep git and the files real. */
 export interface Runtime {
@@ -24,6 +25,8 @@ export interface Runtime {
   up(sandbox: Sandbox, options: UpOptions): Promise<Sandbox>;
   recentLogs(context: Context): Promise<string>;
   completedJobs(context: Context, startedBefore: string): Promise<string[]>;
+  /** How many more stacks like this one, each with an agent, the memory has space for. */
+  forksThatFit(context: Context): Promise<number>;
   saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<unknown>;
   resetData(sandbox: Sandbox, options: ResetOptions): Promise<void>;
 }
@@ -38,7 +41,14 @@ export interface Context {
   agent: CodingAgent;
   /** Unset until we have tried to start the stack. `tree` is the files that it runs, if it started. */
   applied?: { tree?: string };
+  /** In a fork: the run's own sandbox. */
+  readonly main?: Context;
+  /** In the run's own sandbox: what tasks start from, until the next work passes there. */
+  branchState?: Promise<BranchState>;
 }
+
+/** A commit of the branch, and the snapshot of the data that belongs with it. */
+export type BranchState = { commit: string } & Pick<Task, 'checkpoint'>;
 
 const DEFAULT_TASK_SECONDS = 3600;
 const DEFAULT_IDLE_SECONDS = 900;
@@ -48,6 +58,20 @@ export function beginStep(context: Pick<Context, 'run' | 'operation'>, task: Tas
   task.step = step;
   saveRun(context.run);
   progress(context.operation, step);
+}
+
+/** The task that has begun its work in the run's own sandbox, if any. */
+export function holderOf({ tasks, sandbox }: Run): Task | undefined {
+  return tasks.find(
+    (task) => task.kind === 'task' && task.sandbox === sandbox.id && task.start && !isDone(task),
+  );
+}
+
+/** Makes the work build on the branch as it is, if a person has moved that. A fork stays where it started. */
+export async function followBranch({ run, sandbox, agent, main }: Context): Promise<void> {
+  if (main) return;
+  await requireBranch(run, sandbox);
+  if ((await readHead(sandbox.gitDir)).commit !== agent.git.base) await agent.git.sync();
 }
 
 /** Reads `checks:` again, as a person may edit it during a run, and notes their names in the run. */

@@ -1,13 +1,15 @@
-// A run keeps two snapshots: the data that it started with, and the data that the current task started with.
+// A run keeps snapshots of the data that it started with, and of the data that each task at work started with.
 
+import { readHead } from '../../git/fast-forward.ts';
 import { down } from '../../sandbox/down.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { deleteSnapshot, listSnapshots, type SnapshotName } from '../../sandbox/snapshots/index.ts';
 import { hasCode } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
-import { nameOf, type Run, type Task } from '../record/run.ts';
+import { stillFailing } from '../decide/red-checks.ts';
+import { isDone, nameOf, type Run, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
-import { beginStep, type Context } from './context.ts';
+import { type BranchState, beginStep, type Context, holderOf } from './context.ts';
 import { notingLeftOut } from './left-out.ts';
 import { startStack } from './stack.ts';
 
@@ -32,13 +34,44 @@ export async function keepStartingData(context: Context, task: Task): Promise<vo
   saveRun(run);
 }
 
-export async function saveCheckpoint(context: Context, task: Task): Promise<void> {
-  const { run } = context;
-  if (run.options.checkpointData === false || task.checkpoint !== undefined) return;
-  beginStep(context, task, `${nameOf(task)}: saving the data`);
-  const wasStarted = context.applied !== undefined;
-  task.checkpoint = await save(context, { name: 'checkpoint', group: run.id });
-  if (wasStarted && !context.applied) await startStack(context, task);
+/** Records the files, the data and the stack that a task's work in this sandbox begins with. */
+export async function noteStart(context: Context, task: Task): Promise<NonNullable<Task['start']>> {
+  const { run, agent } = context;
+  if (task.checkpoint === undefined && !context.main) {
+    const wasStarted = context.applied !== undefined;
+    task.checkpoint = (await branchState(context, task)).checkpoint;
+    if (wasStarted && !context.applied) await startStack(context, task);
+  }
+  const services = context.sandbox.services.map(({ name }) => name);
+  const failing = stillFailing(run).map(({ check }) => check);
+  task.start = { commit: agent.git.base, tree: await agent.git.tree(), services, failing };
+  task.status = 'running';
+  return task.start;
+}
+
+/** Saves the data of the run's own sandbox, once for all the tasks that start from the same commit. */
+export function branchState(main: Context, task: Task): Promise<BranchState> {
+  main.branchState ??= saveBranchState(main, task);
+  return main.branchState;
+}
+
+async function saveBranchState(main: Context, task: Task): Promise<BranchState> {
+  const { run, sandbox } = main;
+  // That task's agent or its verification may have changed the data since.
+  const holder = holderOf(run);
+  if (holder?.start) return { commit: holder.start.commit, checkpoint: holder.checkpoint };
+  const { commit } = await readHead(sandbox.gitDir);
+  if (run.options.checkpointData === false) return { commit };
+  beginStep(main, task, `${nameOf(task)}: saving the data`);
+  return { commit, checkpoint: await save(main, { name: unusedCheckpoint(run), group: run.id }) };
+}
+
+/** Saving replaces the snapshot of that name, so a run never has more than its tasks need at once. */
+function unusedCheckpoint({ tasks }: Run): string {
+  for (let number = 1; ; number++) {
+    const name = number === 1 ? 'checkpoint' : `checkpoint-${number}`;
+    if (!tasks.some((task) => task.checkpoint === name && !isDone(task))) return name;
+  }
 }
 
 /** Where the engine can't pause the stack, it is taken down for the copy, and left so. */

@@ -1,11 +1,12 @@
 // Only the holder of a run's lock writes its record, so others leave their answers in its inbox.
 // An answer's file is named after the escalation and never replaced, so it is applied exactly once.
 import { existsSync } from 'node:fs';
+import { hasCode } from '../../system/errors.ts';
 import { withLock } from '../../system/lock.ts';
 import { readState, writeState } from '../../system/state-file.ts';
-import { withAnswer } from '../decide/escalations.ts';
+import { applyAnswer } from '../decide/escalations.ts';
 import { readAnswer } from '../decide/typed-answer.ts';
-import { type Answer, type Escalation, escalationOf, type Run } from '../record/run.ts';
+import { type Answer, clearProgress, type Escalation, type Run } from '../record/run.ts';
 import { runPath } from '../record/store.ts';
 
 /** Version 1 held the text as it was typed. */
@@ -22,9 +23,29 @@ export function postAnswer(run: Run, { id }: Escalation, answer: Answer): Promis
 }
 
 /** Returns the run with the answers in its inbox applied. */
-export function withInbox(run: Run): Run {
-  const escalation = escalationOf(run);
-  const path = escalation && runPath(run.id, 'inbox', `${escalation.id}.json`);
-  const message = path && readState<{ answer: Answer | string }>(path, VERSION);
-  return message ? withInbox(withAnswer(run, readAnswer(message.answer, escalation))) : run;
+export function withInbox(before: Run): Run {
+  if (!before.tasks.some(({ escalation }) => escalation)) return before;
+  const run = structuredClone(before);
+  takeAnswers(run);
+  return run;
+}
+
+/** The same in place. Returns whether there was any. */
+export function takeAnswers(run: Run): boolean {
+  let hasChanged = false;
+  for (const task of run.tasks) {
+    const { escalation } = task;
+    const path = escalation && runPath(run.id, 'inbox', `${escalation.id}.json`);
+    const message = path && readState<{ answer: Answer | string }>(path, VERSION);
+    if (!message) continue;
+    hasChanged = true;
+    try {
+      applyAnswer(run, readAnswer(message.answer, escalation), escalation);
+    } catch (error) {
+      // Other agents have spent the new budget since it was given, so the task asks again.
+      if (!hasCode(error, 'answer-invalid')) throw error;
+      clearProgress(task);
+    }
+  }
+  return hasChanged;
 }

@@ -1,8 +1,7 @@
 // The prompt for an attempt. The verdict's schema is in decide/verdict.ts.
 
-import { hasFailed } from '../../agent/checks.ts';
 import type { CodingAgent } from '../../agent/types.ts';
-import { deferredChecks } from '../decide/red-checks.ts';
+import { deferredChecks, stillFailing } from '../decide/red-checks.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { describeCheck, listFiles } from '../record/format.ts';
 import {
@@ -15,6 +14,7 @@ import {
   type Task,
 } from '../record/run.ts';
 import { summarizeTask } from '../record/summary.ts';
+import { assignmentOf } from './context.ts';
 
 // This limit stops prompts from growing with the length of the plan.
 const SUMMARIES_IN_FULL = 10;
@@ -25,6 +25,8 @@ interface PromptInput {
   task: Task;
   role: Attempt['role'];
   agent: Pick<CodingAgent, 'adapter' | 'variables'>;
+  /** Whether the sandbox has what the task's earlier agents left. */
+  isContinued: boolean;
 }
 
 export function promptFor(input: PromptInput): string {
@@ -41,8 +43,10 @@ export function promptFor(input: PromptInput): string {
     checkOutput(run),
     ...answers(task),
     ...(task.advice ?? []).map(({ text }) => tagged('from-a-person', `The person in charge says: ${text}`)),
-    lastAttempt(task),
+    bothSides(input),
+    lastAttempt(input),
     agent.adapter === 'command' ? VERDICT_BY_EXIT_STATUS : VERDICT,
+    run.options.unattended ? QUESTIONS_UNATTENDED : '',
   ];
   return `${parts.filter(Boolean).join('\n\n')}\n`;
 }
@@ -111,11 +115,8 @@ Leave the plan as it is: your task is ticked for you. Deleting a test, or changi
 }
 
 function alreadyFailing(run: Run, deferred: Map<string, Task>): string[] {
-  const passed = allAttempts(run).flatMap((attempt) => attempt.verification?.checks ?? []);
-  const failing = run.baseline?.filter(
-    (result) => hasFailed(result) && run.checks.includes(result.check) && !passed.includes(result.check),
-  );
-  return (failing ?? []).map((result) => {
+  const failing = stillFailing(run).filter(({ check }) => run.checks.includes(check));
+  return failing.map((result) => {
     const fixer = deferred.get(result.check);
     const duty = fixer ? `Leave it to ${nameOf(fixer)}.` : 'It must still pass when you finish.';
     const fact = `${describeCheck(result)} before any task began. ${duty}`;
@@ -129,19 +130,41 @@ function checkOutput(run: Run): string {
 }
 
 function answers({ attempts }: Task): string[] {
-  return attempts.flatMap(({ question, answer }) => {
+  return attempts.flatMap(({ question, answer, assumed }) => {
     if (!answer) return [];
     // The person's words may refer to the options, as in "the second, but cached".
     const offered = question?.options.map((option) => `- ${option}\n`).join('');
     const asked = question ? `An earlier agent asked: ${question.text}\n${offered}` : '';
+    if (assumed)
+      return tagged('assumption', `${asked}No person has seen this. Go on as it recommended: ${answer}`);
     return tagged('from-a-person', `${asked}The person in charge says: ${answer}`);
   });
 }
 
-function lastAttempt({ attempts, start }: Task): string {
-  // Without `start`, all earlier work is committed or discarded.
+/** For work that has been merged with the commits of other tasks. */
+function bothSides({ plan, run, task: { merge, attempts } }: PromptInput): string {
+  if (!merge) return '';
+  const others = run.tasks.filter(({ id }) => merge.tasks.includes(id)).slice(-SUMMARIES_IN_FULL);
+  const theirs = others.map((other) =>
+    tagged('other-side', `${nameOf(other)}: ${assignmentOf({ plan }, other)}`),
+  );
+  const summary = attempts.findLast(({ merged }) => merged)?.summary;
+  const conflicts = `Both sides changed these files. Where one has conflict markers, resolve them. Where it has none, it is binary or one
+side deleted it, and the branch's version is in HEAD:\n${merge.conflicts.map((path) => `  ${path}`).join('\n')}`;
+  return [
+    `The branch has moved since this task's work began, and /workspace now has the two merged. Both sides must work when you finish.
+\`git diff ${merge.base} HEAD\` shows the branch's side. \`git diff HEAD\` and \`git status\` show this task's.`,
+    ...theirs,
+    summary && tagged('this-side', summary),
+    merge.conflicts.length > 0 && conflicts,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function lastAttempt({ task: { attempts }, isContinued }: PromptInput): string {
   const leftovers =
-    start && attempts.length > 0
+    isContinued && attempts.length > 0
       ? 'An earlier agent worked on this. What it left is still in /workspace: see `git status` and `git log`.'
       : '';
   const failure = attempts.findLast(({ outcome }) => outcome === 'failed' || outcome === 'passed')?.failure;
@@ -161,11 +184,14 @@ function lastAttempt({ attempts, start }: Task): string {
 const VERDICT = `No one is watching, so work to the end, then give your verdict with one of these shell commands. Without one, your work counts as failed.
 - \`stack verdict completed 'SUMMARY'\` when you have seen it work. The summary, a few sentences on what you did and how you checked it, goes to later agents and into the commit message.
 - \`stack verdict failed 'REASON'\` when it doesn't, with what you tried and what stands in the way.
-- \`stack verdict question 'QUESTION' --option 'ANSWER' --option 'ANSWER' --recommend 'ANSWER'\` only for a decision that is a person's to make. The run stops until they answer.`;
+- \`stack verdict question 'QUESTION' --option 'ANSWER' --option 'ANSWER' --recommend 'ANSWER'\` only for a decision that is a person's to make. The task waits for the answer.`;
 
 const VERDICT_BY_EXIT_STATUS = `No one is watching, so work to the end. Exit with status 0 only if you have seen it work.
 End your output with a few sentences on what you did, or on what stands in the way.
 For a decision that is a person's to make, run \`stack verdict question 'QUESTION'\` and exit.`;
+
+const QUESTIONS_UNATTENDED = `This run is unattended. A question with \`--recommend 'ANSWER'\` gets that answer at once, and a person reads it later.
+So recommend only what is safe to do unreviewed. A question without one sets the task aside until a person answers.`;
 
 function tagged(tag: string, text: string): string {
   return `<${tag}>\n${text.trim()}\n</${tag}>`;

@@ -7,9 +7,15 @@ import { type Ask, aboutLostCommits } from '../decide/escalations.ts';
 import { shortCommit } from '../record/format.ts';
 import { allAttempts, nameOf, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
-import { checkOutInScratch, copyPackages, createScratch, removeScratch } from '../workspace/scratch.ts';
-import { agentOptions, beginStep, type Context } from './context.ts';
-import { followBranch, retryingChecks, type Verdict, verifyTree } from './verify.ts';
+import {
+  checkOutInScratch,
+  copyPackages,
+  createScratch,
+  proofName,
+  removeScratch,
+} from '../workspace/scratch.ts';
+import { agentOptions, beginStep, type Context, followBranch } from './context.ts';
+import { retryingChecks, type Verdict, verifyTree } from './verify.ts';
 
 /** Verifies the branch in a new sandbox, and records that as an attempt that no agent made. */
 export async function proveBranch(context: Context, task: Task): Promise<void> {
@@ -21,7 +27,7 @@ export async function proveBranch(context: Context, task: Task): Promise<void> {
   beginStep(context, task, `${nameOf(task)}: checking out ${shortCommit(commit)} in a new sandbox`);
   const tree = await treeOf(sandbox.gitDir, commit);
   const { verification, failure } = await retryingChecks(context, task, () =>
-    verifyInScratch(context, task, commit, tree).finally(() => removeScratch(run)),
+    verifyInScratch(context, task, commit, tree).finally(() => removeScratch(run, proofName(run))),
   );
   // With no attempt recorded, the proof is the next step again.
   if ((await readHead(sandbox.gitDir)).commit !== commit) return;
@@ -44,12 +50,12 @@ export async function proveBranch(context: Context, task: Task): Promise<void> {
 
 async function verifyInScratch(own: Context, task: Task, commit: string, tree: string): Promise<Verdict> {
   const { run, runtime, operation } = own;
-  const sandbox = await createScratch(run, operation);
+  const sandbox = await createScratch(run, proofName(run), operation);
   // Starting the agent's container makes the sandbox untrusted, so that comes before the checkout.
   const agent = await runtime.startAgent(sandbox, { signal: operation.signal, ...agentOptions(run) });
   const context: Context = { ...own, sandbox, agent, applied: undefined };
   try {
-    await checkOutInScratch(run, sandbox, commit);
+    await checkOutInScratch(sandbox, commit);
     await agent.git.sync();
     const { setup } = (await trustedSettingsOf(sandbox)).agent;
     const packages = run.checks.length > 0 && !setup ? await copyPackages(own.sandbox, sandbox) : [];

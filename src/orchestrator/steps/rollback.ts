@@ -15,15 +15,20 @@ import { restoreData, startStack } from './stack.ts';
 export async function discardWork(context: Context, task: Task): Promise<void> {
   beginStep(context, task, `${nameOf(task)}: setting its work aside`);
   await resetFiles(context, task, 'HEAD');
+  await resetStack(context, task);
+
+  if (task.discard === 'skip') task.status = 'skipped';
+  task.discard = task.start = task.approved = task.merge = undefined;
+  saveRun(context.run);
+}
+
+/** Takes the data back to before a task, and starts the stack on it. */
+export async function resetStack(context: Context, task: Task): Promise<void> {
   if (task.checkpoint !== undefined) {
     beginStep(context, task, `${nameOf(task)}: restoring the data`);
     await restoreData(context, task, task.checkpoint);
   }
   await startStack(context, task);
-
-  if (task.discard === 'skip') task.status = 'skipped';
-  Object.assign(task, { discard: undefined, start: undefined, approved: undefined } satisfies Partial<Task>);
-  saveRun(context.run);
 }
 
 /** Discards what the scenario's tester changed. Its pass then says nothing about the code, and doesn't count. */
@@ -61,7 +66,7 @@ async function treeToRestore({ sandbox }: Context, task: Task, tested: string): 
 }
 
 /** Rescues whatever is uncommitted, and puts the files of `source` in its place. The plan stays. */
-async function resetFiles(context: Context, task: Task, source: string): Promise<void> {
+export async function resetFiles(context: Context, task: Task, source: string): Promise<void> {
   const { run, plan, sandbox, agent, operation } = context;
   await agent.git.sync();
   await chownForCheckout(sandbox, operation);

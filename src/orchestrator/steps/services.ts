@@ -1,5 +1,12 @@
+import { freemem } from 'node:os';
 import { join } from 'node:path';
-import { inspectServiceContainers, listServiceContainers, stopContainers } from '../../docker/containers.ts';
+import { totalMemory } from '../../docker/capabilities.ts';
+import {
+  inspectServiceContainers,
+  listServiceContainers,
+  memoryByContainer,
+  stopContainers,
+} from '../../docker/containers.ts';
 import { lastLogLines } from '../../docker/logs.ts';
 import { changedFiles } from '../../git/changes.ts';
 import { engineOf } from '../../sandbox/record/sandbox.ts';
@@ -54,6 +61,25 @@ export async function completedJobs(
     .filter(({ state, exitCode }) => state === 'exited' && exitCode === 0)
     .filter(({ startedAt }) => Date.parse(startedAt) < Date.parse(startedBefore))
     .map(({ service }) => service);
+}
+
+/** An agent with a build or a test suite. Its container's limit is far higher, and is seldom reached. */
+const AGENT_BYTES = 2 ** 30;
+
+export async function forksThatFit({ sandbox, operation }: Context): Promise<number> {
+  const engine = engineOf(sandbox);
+  const [total, used, containers] = await Promise.all([
+    totalMemory(engine, operation),
+    memoryByContainer(engine, operation),
+    listServiceContainers(engine, sandbox.id, operation),
+  ]);
+  const sum = (sizes: number[]) => sizes.reduce((all, size) => all + size, 0);
+  // Only Linux counts its caches as free, and only there do containers share the memory with other programs.
+  const onHost = process.platform === 'linux' && !sandbox.remoteHost ? freemem() : Infinity;
+  const free = Math.min(total - sum([...used.values()]), onHost);
+  const stack = sum(containers.map(({ name }) => used.get(name) ?? 0));
+  // The run's own sandbox needs its agent's part too.
+  return Math.max(0, Math.floor((free - AGENT_BYTES) / (stack + AGENT_BYTES)));
 }
 
 const LOG_LINES = 40;

@@ -8,7 +8,7 @@ import { notice, type Operation } from '../../system/operation.ts';
 import { type Ask, aboutStackChange } from '../decide/escalations.ts';
 import { outageDelayMs, outageIn, suspectHosts } from '../decide/outage.ts';
 import { duration, firstLine } from '../record/format.ts';
-import { allAttempts, type Task } from '../record/run.ts';
+import { allAttempts, nameOf, type Task } from '../record/run.ts';
 import { agentOptions, beginStep, type Context, timeLimits } from './context.ts';
 import { notingLeftOut } from './left-out.ts';
 import { stopStaleServices } from './services.ts';
@@ -17,13 +17,13 @@ import { wait } from './wait.ts';
 const OUTPUT_LINES = 100;
 
 /** The first agent needs a stack that is ready. For later agents, a broken stack is theirs to fix. */
-export async function startStack(context: Context, task: Task): Promise<void> {
+export async function startStack(context: Context, task: Task, data?: string | null): Promise<void> {
   const { run, operation } = context;
-  beginStep(context, task, 'Starting the stack');
+  beginStep(context, task, context.main ? `${nameOf(task)}: starting its stack` : 'Starting the stack');
   const tree = await context.agent.git.tree();
-  if (allAttempts(run).length === 0) return applyFiles(context, task, tree, operation);
+  if (allAttempts(run).length === 0 && !context.main) return applyFiles(context, task, tree, operation);
   try {
-    const failure = await refreshStack(context, task, tree);
+    const failure = await refreshStack(context, task, tree, data);
     if (failure)
       notice(operation, {
         code: 'stack-not-ready',
@@ -166,7 +166,7 @@ export function requireApproval(context: Context, task: Task, stack: Stack): voi
   const { run, operation } = context;
   const changes = unapprovedChanges(stack);
   if (changes.length === 0) return;
-  // What is approved in the run's sandbox is approved in the proof's too.
+  // What is approved in the run's sandbox is approved in its forks and the proof's too.
   const approvals = [
     { approved: run.approvedStack, sandbox: stack.sandbox },
     { approved: pinOf(run.sandbox), sandbox: run.sandbox },

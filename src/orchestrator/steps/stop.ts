@@ -8,8 +8,9 @@ import { renderReport } from '../record/report.ts';
 import { allAttempts, clearProgress, type Run } from '../record/run.ts';
 import { appendEvent, saveRun } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
-import { removeScratch } from '../workspace/scratch.ts';
+import { proofName, removeScratch } from '../workspace/scratch.ts';
 import { deleteCheckpoints } from './data.ts';
+import { removeForks } from './forks.ts';
 import { notify } from './notify.ts';
 
 /** Saves a run that has ended or paused, writes its report and runs the `notify` hook. `sandbox` may be destroyed. */
@@ -18,7 +19,10 @@ export async function recordStop(
   sandbox: Sandbox | undefined,
   operation: Operation,
 ): Promise<RunSummary> {
-  if (run.outcome) run.tasks.forEach(clearProgress);
+  if (run.outcome) {
+    run.tasks.forEach(clearProgress);
+    await removeForks(run, operation);
+  }
   const mask = secretMask(run.sandbox);
   // This comes before the save, since a finished run is never resumed to repeat it.
   writeAtomic(summarize(run).report, mask(renderReport(run)));
@@ -30,7 +34,7 @@ export async function recordStop(
     notice(operation, { code: 'clean-up-failed', subject: run.id, message: `${what}: ${messageOf(error)}` });
   if (run.outcome) {
     await deleteCheckpoints(run, run.sandbox).catch(tolerate('The checkpoint was not deleted'));
-    await removeScratch(run).catch(tolerate("The proof's sandbox was not removed"));
+    await removeScratch(run, proofName(run)).catch(tolerate("The proof's sandbox was not removed"));
   }
   if (sandbox && !operation.signal?.aborted) await notify(sandbox, summary.status, summary, operation);
   return summary;

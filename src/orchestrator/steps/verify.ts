@@ -1,6 +1,6 @@
 import { type CheckResult, checkName, hasFailed, runChecks } from '../../agent/checks.ts';
 import { changedFiles } from '../../git/changes.ts';
-import { readHead, treeOf } from '../../git/fast-forward.ts';
+import { treeOf } from '../../git/fast-forward.ts';
 import { commitsBetween } from '../../git/marked-commits.ts';
 import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { hasCode } from '../../system/errors.ts';
@@ -20,11 +20,11 @@ import {
   type Verification,
 } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
-import { requireBranch } from '../workspace/branch.ts';
-import { beginStep, type Context, readChecks, startingFiles, timeLimits } from './context.ts';
+import { beginStep, type Context, followBranch, readChecks, startingFiles, timeLimits } from './context.ts';
 import { refuseUnfitFiles, unapprovedWork } from './inspect.ts';
 import { guardingPlan } from './plan-guard.ts';
-import { refreshStack, waitOut } from './stack.ts';
+import { refuseMarkers, shelve } from './shelf.ts';
+import { ApprovalNeeded, refreshStack, waitOut } from './stack.ts';
 import { withTick } from './tick.ts';
 
 const OUTPUT_CHARS = 12_000;
@@ -39,6 +39,20 @@ export function verifyAndCommit(context: Context, task: Task, attempt: Attempt):
   return withTick(context, task, (ticked) => commitIfVerified(context, task, attempt, ticked));
 }
 
+/**
+ * Verifies a claim in its fork, so that an ordinary failure holds up no other task. Work that passes is shelved, to be
+ * verified again with the branch. So is work that needs approval, which only the run's own sandbox asks for.
+ */
+export async function verifyInFork(context: Context, task: Task, attempt: Attempt): Promise<void> {
+  try {
+    if (!(await verifyClaim(context, task, attempt))) return;
+  } catch (error) {
+    if (!(error instanceof ApprovalNeeded)) throw error;
+    task.proposedStack = undefined;
+  }
+  await shelve(context, task, attempt.tree);
+}
+
 /** `ticked` is the plan, whose tick is our change and not the agent's work. */
 async function commitIfVerified(
   context: Context,
@@ -47,15 +61,8 @@ async function commitIfVerified(
   ticked?: string,
 ): Promise<Ask | void> {
   const { run, operation } = context;
-  const started = Date.now();
-  await followBranch(context);
-  const { verification, failure } = await verifyUntilStable(context, task, attempt, ticked);
-  attempt.durationMs += Date.now() - started;
-  if (failure) {
-    Object.assign(attempt, { outcome: 'failed', failure } satisfies Partial<Attempt>);
-    saveRun(run);
-    return progress(operation, `✗ ${nameOf(task)}: ${failure.headline}`);
-  }
+  const verification = await verifyClaim(context, task, attempt, ticked);
+  if (!verification) return;
   const unapproved = await unapprovedWork(context, task, verification.tree, ticked);
   if (unapproved.length > 0) return aboutProtectedWork(task, unapproved);
 
@@ -75,11 +82,31 @@ async function commitIfVerified(
   const changes = await changedFiles(context.sandbox, base, git.base);
   const files = changes.map(({ path }) => path).filter((path) => path !== ticked);
   Object.assign(attempt, { outcome: 'passed', verification, base, commit, files } satisfies Partial<Attempt>);
+  attempt.committedAt = new Date().toISOString();
   attempt.failure = attempt.committing = task.start = task.checkpoint = task.approved = undefined;
+  task.merge = context.branchState = undefined;
   if (attempt.role !== 'fix') task.status = 'completed';
   saveRun(run);
   const done = attempt.role === 'task' ? task.title : attempt.role === 'fix' ? 'fix verified' : 'passed';
   step(operation, `✓ ${nameOf(task)}: ${done}${commit ? ` (${shortCommit(commit)})` : ''}`);
+}
+
+/** Returns what the work passed, or else records its failure. */
+async function verifyClaim(
+  context: Context,
+  task: Task,
+  attempt: Attempt,
+  ticked?: string,
+): Promise<Verification | undefined> {
+  const started = Date.now();
+  await followBranch(context);
+  const { verification, failure } = await verifyUntilStable(context, task, attempt, ticked);
+  attempt.durationMs += Date.now() - started;
+  if (!failure) return verification;
+  Object.assign(attempt, { outcome: 'failed', failure } satisfies Partial<Attempt>);
+  saveRun(context.run);
+  progress(context.operation, `✗ ${nameOf(task)}: ${failure.headline}`);
+  return undefined;
 }
 
 /** The branch without the attempt's work, which a process that was killed may have committed already. */
@@ -89,12 +116,6 @@ async function baseOfWork({ sandbox, agent }: Context, { committing }: Attempt):
     if ((await treeOf(sandbox.gitDir, commit)) === committing.tree) return committing.base;
   }
   return agent.git.base;
-}
-
-/** Makes the work build on the branch as it is, if a person has moved that. */
-export async function followBranch({ run, sandbox, agent }: Context): Promise<void> {
-  await requireBranch(run, sandbox);
-  if ((await readHead(sandbox.gitDir)).commit !== agent.git.base) await agent.git.sync();
 }
 
 /** A pass counts only if the files were the same before and after it. */
@@ -108,7 +129,9 @@ async function verifyUntilStable(
   for (let round = 1; ; round++) {
     attempt.tree = files.tree;
     const failure =
-      (await emptyClaim(context, task, attempt, ticked)) ?? (await refuseUnfitFiles(context, task, files));
+      (await emptyClaim(context, task, attempt, ticked)) ??
+      (await refuseMarkers(context, task, files.tree)) ??
+      (await refuseUnfitFiles(context, task, files));
     if (failure) return { failure };
     const verdict = await retryingChecks(context, task, () =>
       verifyTree(context, task, files.tree, task.checkpoint),
@@ -140,8 +163,9 @@ async function emptyClaim(
   attempt: Attempt,
   ticked?: string,
 ): Promise<Failure | undefined> {
-  const { role, tree, accepted, summary } = attempt;
-  if (role === 'scenario' || accepted || !task.start || !tree) return undefined;
+  const { role, tree, accepted, merged, summary } = attempt;
+  // Merged work was a change when it was made. Another task may have made the same one since.
+  if (role === 'scenario' || accepted || merged || !task.start || !tree) return undefined;
   if (role === 'task' && onlyVerifies(task.title)) return undefined;
   const changedSince = async (from: string) =>
     (await changedFiles(context.sandbox, from, tree)).map(({ path }) => path);
@@ -204,8 +228,10 @@ export async function verifyTree(
     return { failure: { kind, headline, output: truncate(mask(output), OUTPUT_CHARS), logs } };
   };
   const deferred = deferredChecks(context.plan, run, task);
-  const checks = (await readChecks(context)).filter((check) => !deferred.has(checkName(check)));
-  for (const [check, fixer] of deferred)
+  // A fork may lack another task's fix for a check. The join runs it.
+  const skipped = context.main ? (task.start?.failing ?? []) : [...deferred.keys()];
+  const checks = (await readChecks(context)).filter((check) => !skipped.includes(checkName(check)));
+  for (const [check, fixer] of context.main ? [] : deferred)
     addWarning(task, `The check "${firstLine(check)}" was not run, since ${nameOf(fixer)} is to fix it`);
   beginStep(context, task, `${nameOf(task)}: verifying the stack`);
   const error = await refreshStack(context, task, tree, data);

@@ -1,14 +1,17 @@
-// A sandbox that a run makes for one step, with a clean checkout of a commit.
+// The sandboxes that a run makes and removes again: the proof's, and the forks. Each has a clean checkout of a commit.
 import { constants, existsSync, rmSync } from 'node:fs';
 import { cp } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { agentRef } from '../../agent/git/private-git.ts';
 import { switchBranch } from '../../git/checkout.ts';
-import { resolveCommit } from '../../git/refs.ts';
+import { deleteRef } from '../../git/fast-forward.ts';
+import { listBranches, resolveCommit } from '../../git/refs.ts';
 import { ignoredFiles } from '../../git/repository.ts';
 import { dropNewBranch } from '../../git/worktrees.ts';
 import { createSandbox } from '../../sandbox/create.ts';
 import { destroy } from '../../sandbox/destroy.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { allRecords, readRecord } from '../../sandbox/record/store.ts';
 import { isUntrustedSource } from '../../sandbox/trust/state.ts';
 import { chownForCheckout } from '../../sandbox/worktree/foreign-files.ts';
@@ -16,17 +19,17 @@ import { isInside, listFolder, realPath } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
 import type { Run } from '../record/run.ts';
 
+const BRANCH_PREFIX = 'ktrdr-';
 const PACKAGE_FOLDERS = ['node_modules', '.venv', 'venv'];
 
 /** It starts at the run's base, so that its `create` hooks, and the stack that it is trusted with, are the user's. */
-export async function createScratch(run: Run, { signal }: Operation): Promise<Sandbox> {
-  await removeScratch(run);
-  const name = scratchName(run);
+export async function createScratch(run: Run, name: string, { signal }: Operation): Promise<Sandbox> {
+  await removeScratch(run, name);
   const hostHooks = !(await isUntrustedSource(readRecord(run.sandbox.id) ?? run.sandbox, run.base));
   return createSandbox({
     name,
     cwd: run.sandbox.path,
-    branch: branchOf(run),
+    branch: `${BRANCH_PREFIX}${name}`,
     base: run.base,
     hostHooks,
     signal,
@@ -34,9 +37,9 @@ export async function createScratch(run: Run, { signal }: Operation): Promise<Sa
 }
 
 /** Call it once the sandbox is untrusted. */
-export async function checkOutInScratch(run: Run, scratch: Sandbox, commit: string): Promise<void> {
+export async function checkOutInScratch(scratch: Sandbox, commit: string): Promise<void> {
   await chownForCheckout(scratch, {});
-  await switchBranch(scratch, branchOf(run), commit, { force: true });
+  await switchBranch(scratch, `${BRANCH_PREFIX}${scratch.name}`, commit, { force: true });
 }
 
 /** For a project without `agent.setup`: copies the installed packages that the checks need. Returns their folders. */
@@ -58,21 +61,46 @@ export async function copyPackages(from: Sandbox, to: Sandbox): Promise<string[]
   return copied;
 }
 
-/** Also removes one that a killed process left. */
-export async function removeScratch(run: Run): Promise<void> {
+/** Also removes one that a killed process left. Returns the ref of any uncommitted work that was in it. */
+export async function removeScratch(run: Run, name: string): Promise<string | undefined> {
   const { commonDir } = run.sandbox;
-  const scratch = allRecords().find(
-    (record) => record.commonDir === commonDir && record.name === scratchName(run),
-  );
-  if (scratch) await destroy(scratch, { hostHooks: false });
-  const tip = await resolveCommit({ gitDir: commonDir }, `refs/heads/${branchOf(run)}`);
-  if (tip) await dropNewBranch(commonDir, branchOf(run), tip);
+  const scratch = findScratch(run, name);
+  const destroyed = scratch && (await destroy(scratch, { hostHooks: false }));
+  if (scratch) await deleteRef(commonDir, agentRef(scratch));
+  const tip = await resolveCommit({ gitDir: commonDir }, `refs/heads/${BRANCH_PREFIX}${name}`);
+  if (tip) await dropNewBranch(commonDir, `${BRANCH_PREFIX}${name}`, tip);
+  return destroyed?.rescued?.ref;
 }
 
-function scratchName({ id }: Run): string {
+export function findScratch({ sandbox }: Run, name: string): Sandbox | undefined {
+  return siblingsOf(sandbox).find((record) => record.name === name);
+}
+
+/** The names of the run's forks that have a record or a branch. */
+export async function existingForks(run: Run): Promise<string[]> {
+  const { commonDir } = run.sandbox;
+  const prefix = forkName(run, '');
+  const branches = await listBranches(commonDir, `${BRANCH_PREFIX}${prefix}*`);
+  const names = [
+    ...siblingsOf(run.sandbox).map(({ name }) => name),
+    ...branches.map((branch) => branch.slice(BRANCH_PREFIX.length)),
+  ];
+  return [...new Set(names.filter((name) => name.startsWith(prefix)))];
+}
+
+export async function freeSlots(sandbox: Sandbox): Promise<number> {
+  const { slots } = await trustedSettingsOf(sandbox);
+  return slots - siblingsOf(sandbox).filter(({ slot }) => slot > 0 && slot <= slots).length;
+}
+
+function siblingsOf({ commonDir }: Pick<Sandbox, 'commonDir'>): Sandbox[] {
+  return allRecords().filter((record) => record.commonDir === commonDir);
+}
+
+export function proofName({ id }: Run): string {
   return `proof-${id.split('-').at(-1)}`;
 }
 
-function branchOf(run: Run): string {
-  return `ktrdr-${scratchName(run)}`;
+export function forkName({ id }: Run, number: number | ''): string {
+  return `fork-${id.split('-').at(-1)}-${number}`;
 }

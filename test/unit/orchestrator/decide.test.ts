@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import type { AgentResult } from '../../../src/agent/types.ts';
 import { aboutStackChange, withAnswer } from '../../../src/orchestrator/decide/escalations.ts';
-import { nextStep } from '../../../src/orchestrator/decide/next-step.ts';
 import { describeEdits, tasksForPlan } from '../../../src/orchestrator/decide/plan-edits.ts';
+import { nextStep } from '../../../src/orchestrator/decide/task.ts';
 import { readAnswer } from '../../../src/orchestrator/decide/typed-answer.ts';
 import { judge, throttleDelayMs } from '../../../src/orchestrator/decide/verdict.ts';
 import { type Answer, type Attempt, escalationOf, type Run } from '../../../src/orchestrator/record/run.ts';

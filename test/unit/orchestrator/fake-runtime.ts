@@ -1,5 +1,5 @@
 // Runs plans without containers: the agent is a list of shell lines, the stack is `stack.json`, its build is
-// `build.sh`, and its data is a file. The agent's own commits are in `refs/own`. Git, the sandbox and the run's files are real.
+// `build.sh`, and its data is the file `$DATA`. The agent's own commits are in `refs/own`. Git, the sandbox and the run's files are real.
 import { join } from 'node:path';
 import type { AgentResult, CodingAgent } from '../../../src/agent/types.ts';
 import { loadPlan } from '../../../src/orchestrator/plan/load.ts';
@@ -10,6 +10,7 @@ import type { Check } from '../../../src/project/settings.ts';
 import { createSandbox } from '../../../src/sandbox/create.ts';
 import type { Sandbox } from '../../../src/sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../../src/sandbox/record/settings.ts';
+import { allRecords } from '../../../src/sandbox/record/store.ts';
 import { isUntrusted } from '../../../src/sandbox/record/trust.ts';
 import type { Stack } from '../../../src/sandbox/stack/stack.ts';
 import { markUntrusted } from '../../../src/sandbox/trust/state.ts';
@@ -22,8 +23,29 @@ export type Turn = string | ({ sh?: string } & Partial<AgentResult>);
 
 export const ONE_TASK = '# Tea\n## Task 1: One\n';
 export const TWO_TASKS = `${ONE_TASK}## Task 2: Two\n`;
+/** A build that notes each `*.sql` in the data, once. */
+export const MIGRATE = {
+  'build.sh': 'for name in $(ls | grep sql$); do grep -qs $name $DATA || echo $name >> $DATA; done',
+};
 
-export async function fakeRun(plan: string, turns: Turn[], checks: Check[] = [], files: Files = {}) {
+/** A plan whose tasks depend on none. */
+export function independent(count: number): string {
+  const task = (id: number) => `## Task ${id}: Part ${id}\n**Depends on:** none\n`;
+  return Array.from({ length: count }, (_, index) => task(index + 1)).join('');
+}
+
+/** A shell line that waits for a file. */
+export function until(file: string): string {
+  return `until test -e ${file}; do sleep 0.1; done`;
+}
+
+/** `turns` are taken in order. For tasks that run side by side, they are given by the task's id. */
+export async function fakeRun(
+  plan: string,
+  turns: Turn[] | Record<string, Turn[]>,
+  checks: Check[] = [],
+  files: Files = {},
+) {
   const world = testWorld().enter();
   const project = await world.project({
     'plan.md': plan,
@@ -37,6 +59,14 @@ export async function fakeRun(plan: string, turns: Turn[], checks: Check[] = [],
   const prompts: string[] = [];
   /** The services of each stack that was applied. */
   const applied: object[] = [];
+
+  const dataOf = ({ name }: Sandbox) => (name.startsWith('fork-') ? `home/data-${name}` : 'home/data');
+  const shellIn = (current: Sandbox, line: string) =>
+    world.at(current.path).sh(line, { env: { DATA: join(world.path, dataOf(current)) } });
+  const taskOf = (prompt: string) => /^Carry out Task (\S+)/.exec(prompt)?.[1] ?? '';
+  const promptsOf = (id: string) => prompts.filter((prompt) => taskOf(prompt) === id);
+  const nextTurn = (prompt: string) =>
+    Array.isArray(turns) ? turns[prompts.length] : turns[taskOf(prompt)]?.[promptsOf(taskOf(prompt)).length];
 
   const stackOf = async (current: Sandbox) => {
     const text = world.at(current.path).read('stack.json').replaceAll('$PWD', current.path);
@@ -52,18 +82,19 @@ export async function fakeRun(plan: string, turns: Turn[], checks: Check[] = [],
         adapter: 'claude-code',
         variables: {},
         git: await fakeGit(folder),
-        async run(prompt, { signal } = {}) {
+        async run(prompt, { signal, budgetUsd } = {}) {
           if (signal?.aborted) return { outcome: 'interrupted', text: '', durationMs: 0 };
-          const turn = turns[prompts.push(prompt) - 1];
+          const turn = nextTurn(prompt);
+          prompts.push(prompt);
           if (turn === undefined) throw new Error(`The test has no turn for this prompt:\n${prompt}`);
           const { sh = 'true', ...result } = typeof turn === 'string' ? { sh: turn } : turn;
-          await folder.sh(sh);
+          await shellIn(current, `BUDGET=${budgetUsd}; ${sh}`);
           const verdict = { status: 'completed', text: 'Done' } as const;
           return { outcome: 'success', text: '', verdict, costUsd: 1, durationMs: 1, ...result };
         },
         async exec(command, { signal } = {}) {
           signal?.throwIfAborted();
-          const { status, stdout } = await folder.sh(String(command));
+          const { status, stdout } = await shellIn(current, String(command));
           return { status: status ?? 1, output: stdout, timedOut: false };
         },
         async install() {
@@ -81,20 +112,21 @@ export async function fakeRun(plan: string, turns: Turn[], checks: Check[] = [],
       const { services } = stack.model;
       await approve?.(stack);
       if (current.id === sandbox.id) applied.push(services);
-      const { status, stdout } = await folder.sh('test ! -e build.sh || sh build.sh');
+      const { status, stdout } = await shellIn(current, 'test ! -e build.sh || sh build.sh');
       if (status !== 0) throw new KtrdrError('compose-failed', stdout, { hint: 'Fix it.' });
       if (folder.has('crash')) throw new KtrdrError('gate-failed', 'web exited', { hint: 'See its log.' });
       return { ...current, services: Object.keys(services).map((name) => ({ name, mayBeJob: false })) };
     },
     recentLogs: async () => 'the log of web',
     completedJobs: async () => [],
-    async saveSnapshot(_, { name, signal }) {
+    forksThatFit: async () => Infinity,
+    async saveSnapshot(current, { name, signal }) {
       signal?.throwIfAborted();
-      world.write({ [`home/${name}`]: world.read('home/data') });
+      world.write({ [`home/${name}`]: world.read(dataOf(current)) });
     },
-    async resetData(_, { snapshot, signal }) {
+    async resetData(current, { snapshot, signal }) {
       signal?.throwIfAborted();
-      world.write({ 'home/data': snapshot ? world.read(`home/${snapshot.name}`) : '' });
+      world.write({ [dataOf(current)]: snapshot ? world.read(`home/${snapshot.name}`) : '' });
     },
   };
 
@@ -105,7 +137,9 @@ export async function fakeRun(plan: string, turns: Turn[], checks: Check[] = [],
     folder,
     runtime,
     prompts,
+    promptsOf,
     applied,
+    forks: () => allRecords().filter(({ name }) => name.startsWith('fork-')),
     start: (options: RunPlanOptions = {}, planIn: Folder = project) =>
       runLoadedPlan(
         loadPlan(join(planIn.path, 'plan.md')),
@@ -137,7 +171,7 @@ async function fakeGit(folder: Folder): Promise<CodingAgent['git']> {
     base: await head(),
     async tree() {
       const { stdout } = await folder.sh(
-        'export GIT_INDEX_FILE=$HOME/index; rm -f $HOME/index; git add --all; git write-tree',
+        'export GIT_INDEX_FILE=$HOME/index-$$; git add --all; git write-tree',
       );
       return stdout.trim();
     },

@@ -45,7 +45,7 @@ test('the report, the checkpoint and the proposed stack survive', async () => {
 test.each([
   ['waiting-question', 'Down', 2],
   ['interrupted', undefined, 1],
-])('the %s run resumes to its end, and is saved as version 2', async (name, answer, attempts) => {
+])('the %s run resumes to its end, and is saved in the current version', async (name, answer, attempts) => {
   const fake = await fakeRun('', ['touch three', 'true']);
   fake.world.write({ 'home/checkpoint': '' });
   const branch = await fake.folder.git('branch', '--show-current');
@@ -66,5 +66,5 @@ test.each([
     proof: { status: 'completed' },
   });
   expect(await fake.commits()).toEqual(['Task 3: Step 3']);
-  expect(JSON.parse(readFileSync(runPath(id, 'run.json'), 'utf8')).version).toBe(2);
+  expect(JSON.parse(readFileSync(runPath(id, 'run.json'), 'utf8')).version).toBe(3);
 });

@@ -90,7 +90,7 @@ describe('escalations', () => {
     expect(await fake.resume()).toMatchObject({ status: 'waiting', escalation });
     await answerRun(id, '2');
     expect(await fake.resume()).toMatchObject({ status: 'completed', escalation: null });
-    expect(fake.prompts[1]).toMatch(/Which tea\?\n.*says: Black/);
+    expect(fake.prompts[1]).toMatch(/Which tea\?\n[^]*says: Black/);
   });
 
   test('throttling uses up no attempt, and a rejected credential stops the run at once', async () => {

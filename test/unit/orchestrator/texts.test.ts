@@ -18,7 +18,14 @@ describe('prompts', () => {
   ) {
     const task = currentTask(run);
     const plan = { ...PLAN, documents: [{ name: 'D.md', path: '/shop/D.md', text: 'Prices are cents.' }] };
-    return promptFor({ plan, run, task, role, agent: { adapter, variables: { API_PORT: '3001' } } });
+    return promptFor({
+      plan,
+      run,
+      task,
+      role,
+      isContinued: task.start !== undefined,
+      agent: { adapter, variables: { API_PORT: '3001' } },
+    });
   }
 
   test('hold the goal, the task, the design, earlier work, the stack and the checks', () => {

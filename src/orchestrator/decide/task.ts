@@ -1,15 +1,27 @@
 import { spentLimit } from '../record/cost.ts';
-import { type Attempt, countsAsAttempt, isDone, type Run, type Task } from '../record/run.ts';
+import {
+  type Attempt,
+  countsAsAttempt,
+  isDone,
+  isParked,
+  type Run,
+  type Shelf,
+  type Task,
+} from '../record/run.ts';
 import { type Ask, aboutBudget, aboutFailure, aboutQuestion } from './escalations.ts';
 
 const MAX_ATTEMPTS = 3;
 const MAX_FIXES = 3;
+const MAX_ASSUMPTIONS = 3;
 
 export type Step =
   | { do: 'attempt'; role: Attempt['role'] }
   | { do: 'verify'; attempt: Attempt }
   | { do: 'prove' }
   | { do: 'undo-edits'; tested: string }
+  | { do: 'shelve' }
+  | { do: 'unshelve'; shelf: Shelf }
+  | { do: 'assume'; attempt: Attempt; answer: string }
   | { do: 'discard' }
   | { do: 'wait'; ms: number }
   | { do: 'escalate'; ask: Ask }
@@ -18,16 +30,24 @@ export type Step =
 /** A task's next step. It depends only on the record and the time, so a resumed run makes the same decision. */
 export function nextStep(run: Run, task: Task, nowMs: number): Step {
   if (isDone(task)) return { do: 'finish' };
+  if (task.moving === 'out') return { do: 'shelve' };
+  if (task.shelf) return { do: 'unshelve', shelf: task.shelf };
   if (task.discard) return { do: 'discard' };
   if (task.tested) return { do: 'undo-edits', tested: task.tested };
 
   const last = task.attempts.at(-1);
   if (last?.outcome === 'claimed') return { do: 'verify', attempt: last };
-  if (last?.question && last.answer === undefined)
+  const recent = sinceFreshStart(task);
+  if (last?.question && last.answer === undefined) {
+    const { recommendation: answer } = last.question;
+    const mayAssume =
+      run.options.unattended && recent.filter(({ assumed }) => assumed).length < MAX_ASSUMPTIONS;
+    if (mayAssume && answer?.trim()) return { do: 'assume', attempt: last, answer };
     return { do: 'escalate', ask: aboutQuestion(task, last.question) };
+  }
 
-  const recent = sinceLastAnswer(task);
-  const reason = task.kind === 'task' ? taskIsStuck(recent) : testIsStuck(recent);
+  const judged = recent.filter(({ assumed }) => !assumed);
+  const reason = task.kind === 'task' ? taskIsStuck(judged) : testIsStuck(judged);
   if (reason && last?.failure) return { do: 'escalate', ask: aboutFailure(task, last.failure, reason) };
   const role = task.kind === 'task' ? 'task' : testOrFix(task);
   if (role === 'proof') return { do: 'prove' };
@@ -38,10 +58,10 @@ export function nextStep(run: Run, task: Task, nowMs: number): Step {
   return { do: 'attempt', role };
 }
 
-function sinceLastAnswer({ attempts }: Task): Attempt[] {
-  return attempts
-    .slice(attempts.findLastIndex((attempt) => attempt.answer !== undefined) + 1)
-    .filter(countsAsAttempt);
+/** The attempts since a person's last answer, or since the work met the branch. */
+function sinceFreshStart({ attempts }: Task): Attempt[] {
+  const isFreshStart = ({ answer, assumed, merged }: Attempt) => merged || (answer !== undefined && !assumed);
+  return attempts.slice(attempts.findLastIndex(isFreshStart) + 1).filter(countsAsAttempt);
 }
 
 function taskIsStuck(recent: Attempt[]): string | undefined {
@@ -75,20 +95,23 @@ function testOrFix({ kind, attempts }: Task): Attempt['role'] {
   return last.role === 'scenario' && last.failure?.kind === 'agent' ? 'scenario' : 'fix';
 }
 
-/**
- * The tasks to start now, each with its sandbox. A sandbox takes one task at a time, so the number of
- * sandboxes limits how many run at once. A task that waits for a person keeps its sandbox.
- */
-export function schedule(
-  tasks: Task[],
-  sandboxes: string[],
-  active: Task[],
-): { task: Task; sandbox: string }[] {
-  const done = new Set(tasks.filter(isDone).map(({ id }) => id));
-  const ready = tasks.filter((task) => !isDone(task) && task.dependsOn.every((id) => done.has(id)));
-  const free = sandboxes.filter((id) => ![...ready, ...active].some((task) => task.sandbox === id));
-  return ready.flatMap((task) => {
-    const sandbox = task.escalation || active.includes(task) ? undefined : (task.sandbox ?? free.shift());
-    return sandbox ? { task, sandbox } : [];
-  });
+/** Whether a task that must ask this gives its sandbox up, so that other tasks can go on. */
+export function shouldPark({ options }: Run, task: Task, ask: Ask): boolean {
+  const hasWork = task.kind === 'task' && task.start !== undefined && !task.moving;
+  return options.unattended === true && hasWork && !concernsWholeRun(task, ask);
+}
+
+/** Whether any other task would only ask the same. */
+export function concernsWholeRun(task: Task, { kind }: Ask): boolean {
+  return kind === 'budget' || (kind === 'stack-change' && task.attempts.at(-1)?.outcome !== 'claimed');
+}
+
+/** Whether a resumed task's escalation stands. New options, an edited plan or edited files can resolve one too. */
+export function stillAsks(run: Run, task: Task): boolean {
+  const { escalation } = task;
+  if (!escalation || isDone(task)) return false;
+  if (isParked(task)) return !(escalation.kind === 'stack-change' && run.options.trustStackChanges);
+  // A change to the stack may have been undone since, so the stack is compared again.
+  if (escalation.kind === 'stack-change') return false;
+  return nextStep(run, task, Date.now()).do === 'escalate' && !shouldPark(run, task, escalation);
 }

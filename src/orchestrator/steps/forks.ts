@@ -1,0 +1,178 @@
+// A fork is a sandbox that a run makes for tasks to work in side by side. It starts each of its tasks from the branch
+// and the branch's data, and never commits: its work is shelved, and then joins the branch in the run's own sandbox.
+import { findSandbox } from '../../sandbox/find.ts';
+import { hasFolder } from '../../sandbox/record/sandbox.ts';
+import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
+import { hasCode, messageOf } from '../../system/errors.ts';
+import { notice, type Operation } from '../../system/operation.ts';
+import { agentLimit, isUnplaced } from '../decide/schedule.ts';
+import { addWarning, clearProgress, isDone, nameOf, type Run, type Task } from '../record/run.ts';
+import { saveRun } from '../record/store.ts';
+import {
+  checkOutInScratch,
+  copyPackages,
+  createScratch,
+  existingForks,
+  findScratch,
+  forkName,
+  freeSlots,
+  removeScratch,
+} from '../workspace/scratch.ts';
+import { agentOptions, beginStep, type Context } from './context.ts';
+import { branchState } from './data.ts';
+import { startStack } from './stack.ts';
+
+const ADVICE = {
+  slots: "Destroy a sandbox, or raise 'slots' in ktrdr.yaml. One slot is kept free for the proof.",
+  memory: 'Stop other stacks, or give Docker more memory.',
+};
+
+/** The forks of a run, while one process drives it. Each is created when its first task starts. */
+export class Forks {
+  /** The forks that new tasks may start in. */
+  names: string[] = [];
+  readonly #main: Context;
+  readonly #open = new Map<string, Context>();
+  readonly #removals: Promise<void>[] = [];
+
+  private constructor(main: Context) {
+    this.#main = main;
+  }
+
+  /** A fork that a killed process left may be half made, so only those with a task's work are kept. */
+  static async reopen(main: Context): Promise<Forks> {
+    for (const task of main.run.tasks) forgetLostFork(main.run, task);
+    await removeForks(main.run, main.operation, forksAtWork(main.run));
+    return new Forks(main);
+  }
+
+  /** Decides how many forks there may be. */
+  async count(): Promise<void> {
+    const { run, runtime } = this.#main;
+    const kept = forksAtWork(run);
+    const tasks = run.tasks.filter((task) => task.kind === 'task' && !isDone(task));
+    const wanted = Math.min(agentLimit(run), tasks.length);
+    const slots = kept.length + Math.max(0, (await freeSlots(this.#main.sandbox)) - 1);
+    const memory = kept.length + (await runtime.forksThatFit(this.#main));
+    const names = Array.from({ length: wanted }, (_, index) => forkName(run, index + 1));
+    this.names = [...new Set([...kept, ...names])].slice(0, Math.min(wanted, slots, memory));
+    if (this.names.length + 1 < wanted) this.#reportShortage(slots < memory ? 'slots' : 'memory');
+  }
+
+  /** The task's sandbox, with its agent's container. Undefined if the task must wait for another sandbox. */
+  async contextFor(task: Task): Promise<Context | undefined> {
+    const { run, plan, runtime, operation } = this.#main;
+    const name = task.sandbox ?? run.sandbox.id;
+    // The proof needs a slot.
+    if (task.kind !== 'task') await Promise.all(this.#removals);
+    const known = name === run.sandbox.id ? this.#main : this.#open.get(name);
+    if (known) return known;
+
+    beginStep(this.#main, task, `${nameOf(task)}: starting the sandbox ${name}`);
+    const kept = findScratch(run, name);
+    try {
+      const sandbox = await (kept ? findSandbox({ name: kept.id }) : createScratch(run, name, operation));
+      // Starting the agent's container makes the sandbox untrusted, before it gets any agent's commit.
+      const agent = await runtime.startAgent(sandbox, { ...operation, ...agentOptions(run) });
+      this.#open.set(name, { run, plan, runtime, operation, sandbox, agent, main: this.#main });
+    } catch (error) {
+      if (!hasCode(error, 'pool-full')) throw error;
+      this.names = this.names.filter((other) => other !== name);
+      task.sandbox = undefined;
+      this.#reportShortage('slots');
+    }
+    return this.#open.get(name);
+  }
+
+  /** Begins to remove the forks that no task is left for. */
+  removeUnneeded(): void {
+    const { run } = this.#main;
+    if (!run.tasks.some((task) => task.kind === 'task' && isUnplaced(task))) this.names = [];
+    const needed = [...this.names, ...forksAtWork(run)];
+    for (const name of this.#open.keys()) if (!needed.includes(name)) this.#close(name, { remove: true });
+  }
+
+  /** Stops the agents' containers. A fork with unfinished work stays for `resume`. */
+  async close(): Promise<void> {
+    const { run, operation } = this.#main;
+    for (const name of this.#open.keys()) this.#close(name, { remove: false });
+    await Promise.all(this.#removals);
+    for (const task of run.tasks) forgetLostFork(run, task);
+    await removeForks(run, operation, forksAtWork(run));
+  }
+
+  #close(name: string, { remove }: { remove: boolean }): void {
+    const { run, operation } = this.#main;
+    const stopped = Promise.resolve(this.#open.get(name)?.agent.stop());
+    this.#open.delete(name);
+    const closed = stopped.then(() => (remove ? removeFork(run, name) : undefined));
+    this.#removals.push(closed.catch(reportLeftOver(name, operation)));
+  }
+
+  #reportShortage(lacking: keyof typeof ADVICE): void {
+    const { run, operation } = this.#main;
+    const message = `Tasks run ${this.names.length + 1} at a time, not ${agentLimit(run)}, for lack of ${lacking}`;
+    notice(operation, { code: 'fewer-forks', subject: lacking, message, hint: ADVICE[lacking] });
+  }
+}
+
+/** Gives a fork the branch's files and data as they are now, and starts its stack. */
+export async function startFromBranch(fork: Context, main: Context, task: Task): Promise<void> {
+  const { sandbox, agent } = fork;
+  const { commit, checkpoint } = await branchState(main, task);
+  task.checkpoint = checkpoint;
+  if (commit !== agent.git.base) await checkOutInScratch(sandbox, commit);
+  await agent.git.sync({ discard: true });
+  if (!fork.applied && !(await trustedSettingsOf(sandbox)).agent.setup)
+    await copyPackages(main.sandbox, sandbox);
+  await startStack(fork, task, checkpoint);
+}
+
+/** Removes a run's forks, except those in `keep`. A failure is only a notice. */
+export async function removeForks(run: Run, operation: Operation, keep: string[] = []): Promise<void> {
+  // A run whose repository is gone can still be given up.
+  const existing = await existingForks(run).catch(() => []);
+  const names = existing.filter((name) => !keep.includes(name));
+  await Promise.all(names.map((name) => removeFork(run, name).catch(reportLeftOver(name, operation))));
+}
+
+async function removeFork(run: Run, name: string): Promise<void> {
+  const rescued = await removeScratch(run, name);
+  const task = run.tasks.findLast(({ sandbox }) => sandbox === name);
+  if (!task) return;
+  task.sandbox = undefined;
+  if (rescued) task.rescued.push(rescued);
+}
+
+function reportLeftOver(name: string, operation: Operation): (error: unknown) => void {
+  return (error) => {
+    const message = `Sandbox ${name} was not removed: ${messageOf(error)}`;
+    notice(operation, {
+      code: 'clean-up-failed',
+      subject: name,
+      message,
+      hint: `ktrdr sandbox destroy ${name}`,
+    });
+  };
+}
+
+function forksAtWork(run: Run): string[] {
+  return run.tasks.flatMap((task) =>
+    task.sandbox && task.sandbox !== run.sandbox.id && !isDone(task) ? task.sandbox : [],
+  );
+}
+
+/** Takes a task out of its fork if it hasn't begun there, or if a person has destroyed that. */
+function forgetLostFork(run: Run, task: Task): void {
+  if (!task.sandbox || task.sandbox === run.sandbox.id || isDone(task)) return;
+  const fork = findScratch(run, task.sandbox);
+  if (task.start && fork && hasFolder(fork) && !fork.pending) return;
+  if (task.start && !task.shelf) {
+    addWarning(task, `It began again, since the sandbox ${task.sandbox} was destroyed with its work`);
+    const last = task.attempts.at(-1);
+    if (last?.outcome === 'claimed') last.outcome = 'cut-short';
+    clearProgress(task);
+  }
+  task.sandbox = task.start = task.checkpoint = task.moving = undefined;
+  saveRun(run);
+}
