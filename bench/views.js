@@ -12,12 +12,12 @@ export async function views(lab) {
     help: () => lab.ktrdr(sandbox, '--help'),
     env: () => lab.ktrdr(sandbox, 'sandbox', 'env'),
     request: () => lab.run(sandbox, process.execPath, ONE_REQUEST, host.trim().replace('unix://', '')),
-    list: () => lab.ktrdr(sandbox, 'sandbox', 'list'),
+    list: () => lab.ktrdr(sandbox, 'sandbox', 'list', '--json'),
     status: () => lab.ktrdr(sandbox, 'sandbox', 'status'),
   });
   const baseline = ['a Node script that makes one Engine API request', times.request];
   return [
-    within(1.2, '`list`', times.list, ...baseline),
+    within(1.2, '`list --json`', times.list, ...baseline),
     within(1.2, '`status`', times.status, ...baseline),
     within(1.6, '`--help`', times.help, '`node -e 0`', times.node),
     within(1.6, '`env`', times.env, '`node -e 0`', times.node),

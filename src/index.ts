@@ -8,6 +8,7 @@ export { type VerifyOptions, type VerifyReport, verify } from './agent/verify.ts
 export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from './doctor/doctor.ts';
 export type { Proposal } from './doctor/proposals/infer.ts';
 export type { DiffFile, Patch } from './git/diff.ts';
+export { downAll, pruneMerged } from './orchestrator/clean-up.ts';
 export { type DiffSection, type RunDiff, runDiff, runPatch } from './orchestrator/diff.ts';
 export { type LoggedEvent, readRunEvents, streamRunEvents } from './orchestrator/logs.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
@@ -27,6 +28,7 @@ export { pauseRun, stopRun, type TellOptions, tellRun } from './orchestrator/ste
 export type { RunEvent } from './orchestrator/steps/context.ts';
 export type { AgentKindName } from './project/agent-kinds.ts';
 export type { HookPolicy } from './sandbox/apply/hooks.ts';
+export type { DownAllOptions, MergedPlan, PrunedMerged, PruneMergedOptions } from './sandbox/clean-up.ts';
 export { composeIn } from './sandbox/compose.ts';
 export { type CreateOptions, createSandbox } from './sandbox/create.ts';
 export {
@@ -45,14 +47,25 @@ export { type InitOptions, initSandbox } from './sandbox/init.ts';
 export { initShared, type SharedFolder } from './sandbox/init-shared.ts';
 export { listSandboxes } from './sandbox/list.ts';
 export { type LogLine, type LogOptions, streamLogs } from './sandbox/logs.ts';
+export { type Overview, overview, type SandboxOverview } from './sandbox/overview.ts';
 export { type Pruned, type PruneOptions, prune } from './sandbox/prune.ts';
 export { hostEnvironment, sandboxVariables } from './sandbox/record/environment.ts';
 export type { Sandbox, SandboxPort } from './sandbox/record/sandbox.ts';
+export { type RestartOptions, restart } from './sandbox/restart.ts';
 export * from './sandbox/snapshots/index.ts';
 export { serviceUrl } from './sandbox/stack/services.ts';
 export { type SandboxStatus, type ServiceStatus, sandboxStatus } from './sandbox/status.ts';
+export {
+  type Switched,
+  type SwitchOptions,
+  type SwitchTarget,
+  switchTargets,
+  switchTo,
+} from './sandbox/switch.ts';
+export { type SyncedFile, syncFiles } from './sandbox/sync.ts';
 export { type TrustOptions, type TrustReview, trustSandbox } from './sandbox/trust.ts';
 export { type UpOptions, up } from './sandbox/up.ts';
+export { stopUsing, useSandbox } from './sandbox/use.ts';
 export { type ErrorCode, ExitCode, type Fault } from './system/error-codes.ts';
 export { KtrdrError } from './system/errors.ts';
 export {

@@ -13,6 +13,8 @@ interface Definition {
   load: () => Promise<Handler>;
   /** False omits `--json`, for a command whose stdout carries another program's output or a protocol. */
   json?: boolean;
+  /** True for a command with long steps, which then get a live line on a terminal. */
+  live?: boolean;
 }
 
 /** Adds a command such as `create <name>` to `parent`. Chain its own options onto the result. */
@@ -39,7 +41,9 @@ function configure(command: Command, definition: Definition): Command {
   return command.addHelpText('after', examples(definition.examples)).action(async (...input: unknown[]) => {
     if (command.registeredArguments[0]?.name() === 'sandbox') setSandbox(command, input.shift());
     const run = await definition.load();
-    await run(new Terminal(command.opts()), ...(input as never[]));
+    const terminal = new Terminal(command.opts());
+    const work = () => run(terminal, ...(input as never[]));
+    await (definition.live ? terminal.withLiveProgress(work) : work());
   });
 }
 

@@ -9,11 +9,11 @@ interface QuickCommand {
   load: () => Promise<Handler>;
 }
 
-// Prompts and scripts call these sandbox verbs often. Without options there is nothing to parse, and loading the
+// Prompts and scripts call these sandbox verbs often. With no option but --json there is nothing to parse, and loading the
 // parser would add a fifth to their time.
 const QUICK_COMMANDS = new Map<string, QuickCommand>([
   ['env', { read: noWords, load: async () => (await import('./sandbox/env.ts')).envCommand }],
-  ['list', { read: noWords, load: async () => (await import('./sandbox/status.ts')).listCommand }],
+  ['list', { read: noWords, load: async () => (await import('./sandbox/list.ts')).listCommand }],
   ['status', { read: noWords, load: async () => (await import('./sandbox/status.ts')).statusCommand }],
   ['exec', { read: serviceAndCommand, load: async () => (await import('./sandbox/exec.ts')).execCommand }],
 ]);
@@ -33,13 +33,14 @@ void main(expandShortVerb(process.argv.slice(2)));
 async function main(args: string[]): Promise<void> {
   const [group, verb = '', ...words] = args;
   const quick = group === 'sandbox' ? QUICK_COMMANDS.get(verb) : undefined;
-  const input = quick?.read(words);
+  const json = words.length === 1 && words[0] === '--json';
+  const input = quick?.read(json ? [] : words);
   try {
-    if (quick && input) await (await quick.load())(new Terminal({}), ...(input as never[]));
+    if (quick && input) await (await quick.load())(new Terminal({ json }), ...(input as never[]));
     else await (await import('./program.ts')).runProgram(args);
   } catch (error) {
     const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
-    new Terminal({ json: !input && ownArgs.includes('--json') }).fail(error);
+    new Terminal({ json: input ? json : ownArgs.includes('--json') }).fail(error);
   }
 }
 

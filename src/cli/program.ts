@@ -40,7 +40,23 @@ export function buildProgram(firstWord = ''): Command {
     .enablePositionalOptions()
     .configureOutput({ outputError: () => {}, writeErr: (help) => process.stdout.write(help) })
     .addHelpText('after', `\nShort for the sandbox verbs: ktrdr ${[...SHORT_VERBS.keys()].join('|')}`)
-    .addHelpText('after', examples(['ktrdr sandbox create my-feature --up', 'ktrdr ls']));
+    .addHelpText('after', examples(['ktrdr switch my-feature', 'ktrdr ls']));
+  define(program, 'switch [name]', {
+    description:
+      'Go to the sandbox of a branch, origin/BRANCH, pr:N, a name, or - for the last. It is created or adopted if need be, and started',
+    examples: [
+      'ktrdr switch my-feature',
+      'ktrdr switch pr:123 --data-from main',
+      'ktrdr switch -',
+      'ktrdr switch',
+    ],
+    live: true,
+    load: async () => (await import('./switch.ts')).switchCommand,
+  })
+    .option('--base <ref>', 'start a new branch here (default: HEAD)')
+    .option('--data-from <source>', 'give a new sandbox the data of main, a snapshot or another sandbox')
+    .option('--no-up', "don't start it")
+    .option('--no-hooks', "don't run the project's hooks");
   for (const { name, description, example, addVerbs } of GROUPS) {
     const group = program
       .command(name)
@@ -76,6 +92,17 @@ export function buildProgram(firstWord = ''): Command {
     'how long a call may take before it returns its state so far (default: 45)',
     positiveNumber,
   );
+  define(program, 'shell-init <shell>', {
+    description:
+      "Print the script that lets 'switch' change the folder of bash, zsh or fish, and sets up completion",
+    examples: [
+      'eval "$(ktrdr shell-init bash)"',
+      'eval "$(ktrdr shell-init zsh)"',
+      'ktrdr shell-init fish | source',
+    ],
+    json: false,
+    load: async () => (await import('./shell-init.ts')).shellInitCommand,
+  });
   define(program, 'completion <shell>', {
     description: 'Print the completion script for bash, zsh or fish',
     examples: [

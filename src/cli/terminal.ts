@@ -3,6 +3,7 @@ import { explain, KtrdrError } from '../system/errors.ts';
 import type { ServiceProgress } from '../system/operation.ts';
 import { type Operation, type ProgressEvent, withoutRepeatedNotices } from '../system/operation.ts';
 import { type Colour, paint, printable } from './format.ts';
+import type { LiveLine } from './live-line.ts';
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
@@ -22,6 +23,9 @@ export class Terminal {
   /** The value of `--sandbox`. */
   readonly sandboxName: string | undefined;
   #interrupt: AbortController | undefined;
+  #live: LiveLine | undefined;
+  /** What the gate is waiting for, by service. */
+  readonly #awaited = new Map<string, string>();
   readonly #events = withoutRepeatedNotices({ onEvent: (event) => this.#render(event) });
 
   constructor(options: { json?: boolean; sandbox?: string }) {
@@ -40,20 +44,35 @@ export class Terminal {
     return Boolean(process.stdin.isTTY && process.stderr.isTTY);
   }
 
+  /** Runs a command with a live line for its long steps, if stderr is a terminal. It must print only through this class. */
+  async withLiveProgress(work: () => Promise<void>): Promise<void> {
+    const { LiveLine } = await import('./live-line.ts');
+    if (process.stderr.isTTY && process.env.TERM !== 'dumb') this.#live = new LiveLine(process.stderr);
+    try {
+      await work();
+    } finally {
+      this.#live?.stop();
+      this.#live = undefined;
+    }
+  }
+
   /** Prints the command's result: `value` with `--json`, and otherwise the lines that `render` returns. */
   result(value: unknown, render: () => string[] = () => []): void {
     const lines = this.json ? [JSON.stringify(value, null, 2)] : render();
+    this.#live?.update('');
     if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
   }
 
   /** Prints a line of the result early. With `--json` it goes to stderr, so that stdout stays one JSON value. */
   print(line: string): void {
+    this.#live?.erase();
     (this.json ? process.stderr : process.stdout).write(`${line}\n`);
   }
 
   /** Prints to stderr. The text may come from a container or an agent, so control characters are removed. */
   log(line: string, colour?: Colour): void {
     const text = printable(line);
+    this.#live?.erase();
     process.stderr.write(`${colour ? paint(colour, text, process.stderr) : text}\n`);
   }
 
@@ -65,14 +84,18 @@ export class Terminal {
   #render(event: ProgressEvent): void {
     switch (event.type) {
       case 'step':
+        this.#live?.begin('working');
         return this.print(event.message);
       case 'progress':
+        if (this.#live && event.isUpdate) return this.#live.update(event.message);
+        this.#live?.begin('working');
         return this.log(event.message);
       case 'output':
         return this.log(event.line, 'dim');
       case 'service': {
         const [mark, label, colour] = SERVICE_STYLES[event.state];
         const detail = event.detail ? ` (${event.detail})` : '';
+        if (this.#live && this.#showsAwaited(event.service, event.state, label + detail)) return;
         return this.log(`  ${mark} ${event.service}: ${label}${detail}`, colour);
       }
       case 'notice':
@@ -81,10 +104,20 @@ export class Terminal {
     }
   }
 
+  /** Keeps the services that aren't ready yet in the live line. Returns whether that is all there is to show. */
+  #showsAwaited(service: string, state: ServiceProgress, text: string): boolean {
+    const isUnderWay = state === 'waiting' || state === 'starting';
+    if (isUnderWay || state === 'restarting') this.#awaited.set(service, `${service}: ${text}`);
+    else this.#awaited.delete(service);
+    this.#live?.update([...this.#awaited.values()].join(', '));
+    return isUnderWay;
+  }
+
   /** Reads one line from stdin, piped or not. Returns undefined at the end of input. */
   async ask(question: string): Promise<string | undefined> {
     const { createInterface } = await import('node:readline');
     const { signal } = this.operation;
+    this.#live?.update('');
     process.stderr.write(`${printable(question)} `);
     const input = createInterface({ input: process.stdin, terminal: false, signal });
     const answer = await new Promise<string | undefined>((resolve) => {

@@ -1,10 +1,8 @@
-import { hostOf, portOf, type Sandbox, type SandboxPort } from '../sandbox/record/sandbox.ts';
+import { hostOf, isWebPort, portOf, type Sandbox, type SandboxPort } from '../sandbox/record/sandbox.ts';
 import type { Link } from './protocol.ts';
 
 type Published = Pick<Sandbox, 'id' | 'ports'>;
 
-// SSH, SMTP, MailHog's SMTP, SQL Server, MQTT, MySQL, NATS, OTLP over gRPC, PostgreSQL, AMQP, Redis, Kafka, Memcached, MongoDB.
-const NOT_HTTP = [22, 25, 1025, 1433, 1883, 3306, 4222, 4317, 5432, 5672, 6379, 9092, 11211, 27017];
 const MAX_LABEL_LENGTH = 63;
 
 /** `api.shop--tax` for the Host `api.shop--tax.localhost:7373`. Undefined for a host that isn't under `localhost`. */
@@ -25,7 +23,7 @@ export function linksOf(sandbox: Published, service: string): Link[] {
   const ports = sandbox.ports.filter((port) => port.service === service && port.protocol === 'tcp');
   return ports.map((port) => {
     const name = nameOf(sandbox, port);
-    const isWeb = !NOT_HTTP.includes(port.target);
+    const isWeb = isWebPort(port);
     const resolves = name.split('.').every((label) => label !== '' && label.length <= MAX_LABEL_LENGTH);
     const proxyHost = isWeb && resolves ? `${name}.localhost` : undefined;
     return { address: `${hostOf(port)}:${port.published}`, proxyHost, isWeb };

@@ -23,11 +23,12 @@ export async function switchBranch(
   checkout: Worktree,
   branch: string,
   commit: string,
-  { force = false } = {},
+  { force = false, keepIgnored = false } = {},
 ): Promise<void> {
   const args = [
     'checkout',
     force ? '--force' : '--no-force',
+    keepIgnored ? '--no-overwrite-ignore' : '--overwrite-ignore',
     '--quiet',
     '--no-recurse-submodules',
     '--no-track',

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { readText } from '../system/files.ts';
-import { notice, type Operation, progress } from '../system/operation.ts';
-import { lines, shellWord } from '../system/text.ts';
+import { type Operation, progress } from '../system/operation.ts';
+import { lines } from '../system/text.ts';
 import { type GitTarget, git, tryGit } from './git.ts';
 
 const REMOTE_TIMEOUT_MS = 10_000;
@@ -25,10 +25,31 @@ export async function isValidBranchName(repository: GitTarget, name: string): Pr
 
 /** Where a branch of this name exists: `refs/heads/NAME` first, then origin's, then other remotes'. */
 export async function findBranch(repository: GitTarget, name: string): Promise<string | undefined> {
+  return branchAmong(await listRefs(repository, branchPatterns(name)), name);
+}
+
+export function branchPatterns(name: string): string[] {
+  return [`refs/heads/${name}`, `refs/remotes/*/${name}`];
+}
+
+/** `findBranch` among refs that are listed already. */
+export function branchAmong(refs: readonly string[], name: string): string | undefined {
   const preferred = [`refs/heads/${name}`, `refs/remotes/origin/${name}`];
-  const args = ['for-each-ref', '--format=%(refname)', `refs/heads/${name}`, `refs/remotes/*/${name}`];
-  const refs = lines(await git(repository, args));
-  return preferred.find((ref) => refs.includes(ref)) ?? refs.find((ref) => ref.startsWith('refs/remotes/'));
+  const isRemotes = (ref: string) => name !== 'HEAD' && /^refs\/remotes\/[^/]+\/(.+)/.exec(ref)?.[1] === name;
+  return preferred.find((ref) => name !== 'HEAD' && refs.includes(ref)) ?? refs.find(isRemotes);
+}
+
+export async function listRefs(repository: GitTarget, patterns: readonly string[]): Promise<string[]> {
+  return lines(await git(repository, ['for-each-ref', '--format=%(refname)', ...patterns]));
+}
+
+/** Local and remote branches, the one with the newest commit first. */
+export async function recentBranches(repository: GitTarget): Promise<{ name: string; remote?: string }[]> {
+  const refs = await listRefs(repository, ['--sort=-committerdate', 'refs/heads', 'refs/remotes']);
+  return refs.flatMap((ref) => {
+    const [, remote, name = 'HEAD'] = /^refs\/(?:heads|remotes\/([^/]+))\/(.+)/.exec(ref) ?? [];
+    return name === 'HEAD' ? [] : { name, remote };
+  });
 }
 
 export async function listBranches(gitDir: string, glob: string): Promise<string[]> {
@@ -43,28 +64,50 @@ export function remoteBranchOf(ref: string): string | undefined {
 /** Makes `branch` follow the remote's branch of the same name, whose ref is `remoteRef`. */
 export async function setUpstream(repository: GitTarget, branch: string, remoteRef: string): Promise<void> {
   if ((await tryGit(repository, ['branch', `--set-upstream-to=${remoteRef}`, branch])).status === 0) return;
-  // git refuses when no refspec covers the branch, as in a shallow clone. These two make `pull` and `push` work.
+  // git refuses when no refspec covers the branch, as in a shallow clone. This makes `pull` and `push` work.
   const remote = remoteRef.slice('refs/remotes/'.length, -`/${branch}`.length);
-  await git(repository, ['config', `branch.${branch}.remote`, remote]);
-  await git(repository, ['config', `branch.${branch}.merge`, `refs/heads/${branch}`]);
+  await followRef(repository, branch, remote, `refs/heads/${branch}`);
 }
 
-/** Fetches one branch, if the default remote has it. Only the question has a time limit: a large branch may take minutes. */
-export async function fetchBranch(repository: GitTarget, name: string, operation: Operation): Promise<void> {
-  const { signal } = operation;
+/** Has `git pull` on `branch` take any ref of a remote. */
+export async function followRef(
+  repository: GitTarget,
+  branch: string,
+  remote: string,
+  ref: string,
+): Promise<void> {
+  await git(repository, ['config', `branch.${branch}.remote`, remote]);
+  await git(repository, ['config', `branch.${branch}.merge`, ref]);
+}
+
+/** The ref that `branch` follows, as its remote calls it. It stays known when that ref is deleted. */
+export async function upstreamOf(repository: GitTarget, branch: string): Promise<string | undefined> {
+  return (await tryGit(repository, ['config', '--get', `branch.${branch}.merge`])).stdout.trim() || undefined;
+}
+
+/** `origin` comes first. */
+export async function listRemotes(repository: GitTarget): Promise<string[]> {
   const remotes = lines(await git(repository, ['remote']));
-  const remote = remotes.includes('origin') ? 'origin' : remotes[0];
-  if (!remote) return;
+  return remotes.sort((a, b) => Number(b === 'origin') - Number(a === 'origin'));
+}
+
+/**
+ * Fetches one branch, if the remote has it. Returns whether the remote answered. Only that question has a time limit:
+ * a large branch may take minutes.
+ */
+export async function fetchBranch(
+  repository: GitTarget,
+  remote: string,
+  name: string,
+  operation: Operation,
+): Promise<boolean> {
+  const { signal } = operation;
   const ref = `refs/heads/${name}`;
   const asking = { signal, timeoutMs: REMOTE_TIMEOUT_MS };
   const { status, stdout } = await tryGit(repository, ['ls-remote', '--heads', '--', remote, ref], asking);
-  if (status !== 0) {
-    const message = `The remote ${remote} didn't answer, so ${name} is taken to be a new branch`;
-    const hint = `If ${remote} has a branch of that name, fetch it before you commit: git pull ${shellWord(remote)} ${shellWord(name)}`;
-    return notice(operation, { code: 'remote-unreachable', subject: remote, message, hint });
-  }
-  if (!lines(stdout).some((line) => line.endsWith(`\t${ref}`))) return;
+  if (!lines(stdout).some((line) => line.endsWith(`\t${ref}`))) return status === 0;
   progress(operation, `Fetching ${name} from ${remote}...`);
-  const refspec = `${ref}:refs/remotes/${remote}/${name}`;
+  const refspec = `+${ref}:refs/remotes/${remote}/${name}`;
   await git(repository, ['fetch', '--no-tags', '--no-recurse-submodules', '--', remote, refspec], { signal });
+  return true;
 }

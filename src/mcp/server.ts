@@ -2,17 +2,25 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
 import manifest from '../../package.json' with { type: 'json' };
+import { downAll, pruneMerged } from '../orchestrator/clean-up.ts';
 import { createSandbox, failedFirstStart } from '../sandbox/create.ts';
 import { destroy } from '../sandbox/destroy.ts';
 import { down } from '../sandbox/down.ts';
 import { exec } from '../sandbox/exec.ts';
 import { findRecord, findSandbox, findSnapshotOwner } from '../sandbox/find.ts';
-import { listSandboxes } from '../sandbox/list.ts';
+import { initSandbox } from '../sandbox/init.ts';
+import { describeSandboxes } from '../sandbox/list.ts';
 import { type LogLine, streamLogs } from '../sandbox/logs.ts';
+import { overview } from '../sandbox/overview.ts';
+import { prune } from '../sandbox/prune.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
+import { restart } from '../sandbox/restart.ts';
 import { deleteSnapshot, listSnapshots, restoreSnapshot, saveSnapshot } from '../sandbox/snapshots/index.ts';
 import { sandboxStatus } from '../sandbox/status.ts';
+import { switchTo } from '../sandbox/switch.ts';
+import { syncFiles } from '../sandbox/sync.ts';
 import { up } from '../sandbox/up.ts';
+import { stopUsing, useSandbox } from '../sandbox/use.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { Calls } from './calls.ts';
@@ -21,7 +29,7 @@ import { addTool, addWaitTool, type ToolServer } from './tool.ts';
 const IDENTITY = { name: 'ktrdr', version: manifest.version };
 const INSTRUCTIONS =
   "A sandbox is a git worktree with its own running copy of the project's Docker Compose stack: its own ports, volumes and images. " +
-  'Create one for a branch, edit the files under its path, and reach its services at the URLs that status returns.';
+  'Get one for a branch with switch, edit the files under its path, and reach its services at the URLs that status returns.';
 
 /** Leaves a margin below the 60 s after which clients cancel a request. */
 const DEFAULT_WAIT_SECONDS = 45;
@@ -58,7 +66,40 @@ const hooks = z
   .optional()
   .describe("False skips the project's hooks. Those on the host are refused in an untrusted sandbox.");
 
+const cwd = z.string().optional().describe('A folder of the project. Default: where the server was started.');
+const base = z.string().optional().describe('Where a new branch starts. Default: HEAD.');
+const dataFrom = z
+  .string()
+  .optional()
+  .describe('Start with a copy of the data of "main", a snapshot or a sandbox.');
+
 function addTools(server: ToolServer): void {
+  addTool(server, 'switch', {
+    description:
+      "Get the sandbox for a branch or a pull request, and start it. It is created, or adopted from an existing worktree, if need be. Edit files under the result's path.",
+    effect: 'changes',
+    input: z.strictObject({
+      target: z.string().describe('A branch, new or not, "origin/BRANCH", "pr:N" or a sandbox.'),
+      base,
+      dataFrom,
+      cwd,
+      up: z.boolean().optional().describe("False doesn't start it."),
+      hooks,
+    }),
+    run: async (input, operation) => {
+      const { sandbox, ...switched } = await switchTo({ ...input, ...operation });
+      return { ...switched, sandbox: sandbox ? await sandboxStatus(sandbox, operation) : null };
+    },
+  });
+
+  addTool(server, 'init', {
+    description: 'Make an existing worktree or clone a sandbox, with its own ports and data.',
+    effect: 'changes',
+    input: z.strictObject({ cwd, name: z.string().optional().describe("Default: the folder's."), dataFrom }),
+    run: async (input, operation) =>
+      sandboxStatus((await initSandbox({ ...input, ...operation })).sandbox, operation),
+  });
+
   addTool(server, 'create', {
     description:
       "Create a sandbox: a git worktree with its own ports and data. Edit files under the result's path.",
@@ -68,13 +109,10 @@ function addTools(server: ToolServer): void {
       branch: z
         .string()
         .optional()
-        .describe('A branch to check out or create. Default: one named after the sandbox.'),
-      base: z.string().optional().describe('Where a new branch starts. Default: HEAD.'),
-      dataFrom: z
-        .string()
-        .optional()
-        .describe('Start with a copy of the data of "main", a snapshot or a sandbox.'),
-      cwd: z.string().optional().describe('A folder of the project. Default: where the server was started.'),
+        .describe('A branch to check out or create. Default: the branch of that name, or a new one.'),
+      base,
+      dataFrom,
+      cwd,
       up: z.boolean().default(false).describe('Start it too.'),
       hooks,
     }),
@@ -107,9 +145,63 @@ function addTools(server: ToolServer): void {
   addTool(server, 'down', {
     description: "Stop a sandbox's stack. Its files and named volumes stay.",
     effect: 'changes',
-    input: onSandbox,
+    input: onSandbox.extend({
+      scope: z
+        .enum(['all', 'others'])
+        .optional()
+        .describe("Stop all of the repository's sandboxes, or all but this one."),
+    }),
+    run: async ({ scope, ...input }, operation) => {
+      if (!scope) return sandboxStatus(await down(await sandboxOf(input, operation), operation), operation);
+      const except = scope === 'others' ? (input.sandbox ?? true) : undefined;
+      return { sandboxes: await describeSandboxes(await downAll({ except, ...operation }), operation) };
+    },
+  });
+
+  addTool(server, 'restart', {
+    description:
+      "Restart a sandbox's services, and wait until they serve. Changed Compose files and variables need up.",
+    effect: 'changes',
+    input: onSandbox.extend({ services: z.array(z.string()).optional().describe('Default: all.') }),
     run: async (input, operation) =>
-      sandboxStatus(await down(await sandboxOf(input, operation), operation), operation),
+      sandboxStatus(await restart(await sandboxOf(input, operation), { ...input, ...operation }), operation),
+  });
+
+  addTool(server, 'sync', {
+    description:
+      "Bring changed .env and other ignored files over from the main checkout. The sandbox's own edits stay.",
+    effect: 'changes',
+    input: onSandbox,
+    run: async (input, operation) => ({
+      files: await syncFiles(await sandboxOf(input, operation), operation),
+    }),
+  });
+
+  addTool(server, 'use', {
+    description:
+      "Give a sandbox the project's real ports too, for OAuth callbacks. The main checkout's tools then reach its data.",
+    effect: 'destructive',
+    input: onSandbox.extend({ off: z.boolean().optional().describe('Free the real ports instead.') }),
+    run: async ({ off, ...input }, operation) => {
+      if (off) return { sandboxes: await describeSandboxes(await stopUsing(operation), operation) };
+      const sandbox = await sandboxOf(input, operation);
+      await useSandbox(sandbox, operation);
+      return sandboxStatus(sandbox, operation);
+    },
+  });
+
+  addTool(server, 'prune', {
+    description:
+      'Remove what deleted sandboxes left, or with merged, destroy the sandboxes whose branch is merged.',
+    effect: 'destructive',
+    input: z.strictObject({
+      merged: z.boolean().optional(),
+      dryRun: z.boolean().optional().describe('Only list them.'),
+      hooks,
+    }),
+    run: async ({ merged, ...input }, operation) => ({
+      sandboxes: await (merged ? pruneMerged : prune)({ ...input, ...operation }),
+    }),
   });
 
   addTool(server, 'destroy', {
@@ -145,10 +237,10 @@ function addTools(server: ToolServer): void {
   });
 
   addTool(server, 'list', {
-    description: "List every project's sandboxes, with their branch, status and ports.",
+    description: "List every project's sandboxes, with their branch, status, ports and unmerged work.",
     effect: 'reads',
     input: z.strictObject({}),
-    run: async (_, operation) => ({ sandboxes: await listSandboxes(operation) }),
+    run: (_, operation) => overview(operation),
   });
 
   addTool(server, 'status', {

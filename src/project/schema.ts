@@ -46,11 +46,12 @@ const variableValue = z
   .union([z.string(), z.number(), z.boolean()], { error: 'must be text' })
   .transform(String);
 
-const variables = z.record(z.string(), variableValue).superRefine((env, context) => {
-  for (const name of Object.keys(env).filter((key) => !isSettable(key))) {
-    context.addIssue({ code: 'custom', path: [name], message: 'is not a variable that a sandbox may set' });
-  }
-});
+const variablesOf = <T extends z.ZodType>(value: T) =>
+  z.record(z.string(), value).superRefine((env, context) => {
+    for (const name of Object.keys(env).filter((key) => !isSettable(key))) {
+      context.addIssue({ code: 'custom', path: [name], message: 'is not a variable that a sandbox may set' });
+    }
+  });
 
 const agentVariables = z.record(z.string(), variableValue).superRefine((env, context) => {
   for (const name of Object.keys(env).filter((key) => !/^(?!HOME$|KTRDR_STACK_URL$)[A-Za-z_]\w*$/.test(key)))
@@ -113,7 +114,10 @@ export const settingsSchema = z.strictObject({
     .array(insidePath)
     .default([])
     .describe("More files in which the main stack's addresses become the sandbox's. Trusted."),
-  env: variables
+  ports: variablesOf(z.int().min(1).max(65535))
+    .default({})
+    .describe('The ports of programs that run on the host, by variable. Each sandbox gets its own. Trusted.'),
+  env: variablesOf(variableValue)
     .default({})
     .describe("More variables for .env.sandbox. Values may use the sandbox's own, as ${NAME}."),
   shell: text.optional().describe('The main service.'),

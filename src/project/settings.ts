@@ -38,6 +38,8 @@ export interface Settings {
   dependencies: string[];
   /** Patterns of more files in which the main stack's addresses become the sandbox's. */
   rewrite: string[];
+  /** The ports of programs that run on the host, by the variable that they read. */
+  ports: Record<string, number>;
   env: Record<string, string>;
   shell?: string;
   ready: ReadyCheck[];
@@ -84,6 +86,7 @@ export const MAX_SLOTS = 200;
 export const DEFAULT_SETTINGS: Settings = {
   slots: 10,
   bind: '127.0.0.1',
+  ports: {},
   env: {},
   ready: [],
   hooks: {},

@@ -21,13 +21,8 @@ import { dockerResourcesOf } from './stack/resources.ts';
 import { provision } from './stack/stack.ts';
 import { restoreSecrets } from './trust/secrets/restore.ts';
 import { isUntrustedSource, startState, tryPrepareStack, withholdSecrets } from './trust/state.ts';
-import {
-  type BranchOptions,
-  chooseBranch,
-  makeCheckout,
-  newSandboxLocation,
-  takeOver,
-} from './worktree/add.ts';
+import { makeCheckout, newSandboxLocation, takeOver } from './worktree/add.ts';
+import { type BranchOptions, chooseBranch } from './worktree/branch.ts';
 import { folderName, idFor, type Project, projectAt, sandboxName } from './worktree/identity.ts';
 import { ownsFolder } from './worktree/ownership.ts';
 import { removeFolder, saveWork } from './worktree/remove.ts';
@@ -40,6 +35,8 @@ export interface CreateOptions extends BranchOptions, HookPolicy {
   slot?: number;
   /** Starts it with a copy of the data of `main`, a snapshot or a sandbox. */
   dataFrom?: string;
+  /** Makes it untrusted, even if it has no commit that is known to be unreviewed. */
+  untrusted?: boolean;
 }
 
 /** What was asked for, with the project and the source of the data looked up. */
@@ -107,7 +104,8 @@ async function make(location: Sandbox, request: Request): Promise<Sandbox> {
   const branch = await chooseBranch(project.repository, folderName(project, location), request);
   const newBranch = branch.start && { name: branch.name, commit: branch.start.commit };
   const pending: PendingCreate = { verb: 'create', newBranch, dataFrom };
-  const untrusted = await isUntrustedSource(location, branch.start?.commit ?? `refs/heads/${branch.name}`);
+  const tip = branch.start?.commit ?? `refs/heads/${branch.name}`;
+  const untrusted = (await isUntrustedSource(location, tip)) || request.untrusted;
   const permitted =
     untrusted &&
     (await permitUntrustedHooks(location, 'create', project.settings.hooks.create ?? [], request));

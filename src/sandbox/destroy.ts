@@ -8,6 +8,7 @@ import { type HookPolicy, runHooks } from './apply/hooks.ts';
 import { runTeardown } from './apply/teardown.ts';
 import { hasOwnVariables } from './files/copied.ts';
 import { removeSandboxFiles } from './files/env-file.ts';
+import { releaseRealPorts } from './ports/real-ports.ts';
 import { withSandboxLock } from './record/lock.ts';
 import { unregister } from './record/registry.ts';
 import { ENV_FILE, engineOf, hasFolder, type Sandbox, type Saved } from './record/sandbox.ts';
@@ -111,6 +112,7 @@ async function stopAndSave(plan: DestroyPlan, operation: Operation): Promise<Sav
   const earlier = before.pending?.verb === 'destroy' ? before.pending.saved : undefined;
   // From here on a repeat skips the hooks. A backup hook would find no containers, and might overwrite its backup.
   saveRecord({ ...before, pending: before.pending ?? { verb: 'destroy' } });
+  releaseRealPorts(before);
   try {
     await runTeardown(before, operation);
     await removeResources(engineOf(before), 'container', plan.docker.containers, operation);

@@ -2,6 +2,7 @@ import { composeDown } from '../docker/compose.ts';
 import { withReservedDiskSpace } from '../system/disk-space.ts';
 import { type Operation, step } from '../system/operation.ts';
 import { runTeardown } from './apply/teardown.ts';
+import { releaseRealPorts } from './ports/real-ports.ts';
 import { rememberMounts } from './record/mounts.ts';
 import { engineOf, type Sandbox } from './record/sandbox.ts';
 import { saveRecord } from './record/store.ts';
@@ -18,6 +19,7 @@ export interface DownOptions extends Operation {
 export function down(sandbox: Sandbox, options: DownOptions = {}): Promise<Sandbox> {
   const stop = async (current: Sandbox) => {
     step(options, `Stopping instance: ${current.name}`);
+    if (releaseRealPorts(current)) step(options, '  ✓ Real ports released');
     const resources = await dockerResourcesOf(current, options);
     const stopped = saveRecord({ ...current, anonymousVolumes: resources.anonymousVolumes });
     const isUp = resources.containers.length + resources.networks.length > 0;

@@ -1,25 +1,33 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { runningProjects } from '../docker/containers.ts';
 import { resolveCommit } from '../git/refs.ts';
 import { claimedGitDir, discoverRepository, type Repository } from '../git/repository.ts';
 import { withRepository, worktreePath } from '../git/worktrees.ts';
 import { readSettingsText, SETTINGS_FILE, settingsFrom } from '../project/settings.ts';
 import { hasCode, KtrdrError } from '../system/errors.ts';
-import { ancestors, workingFolder } from '../system/files.ts';
-import { notice, type Operation } from '../system/operation.ts';
+import { ancestors, realPath, workingFolder } from '../system/files.ts';
+import { notice, type Operation, step } from '../system/operation.ts';
 import { loadCatalog } from './catalog.ts';
+import { bringFiles } from './files/bring.ts';
+import { isOwnFile, isUnedited } from './files/copied.ts';
 import { removeSandboxFiles } from './files/env-file.ts';
 import { findSandbox } from './find.ts';
+import { releaseRealPorts } from './ports/real-ports.ts';
 import { withSandbox, withSandboxLock } from './record/lock.ts';
 import { unregister } from './record/registry.ts';
 import { blankSandbox, hasFolder, type Sandbox } from './record/sandbox.ts';
 import { keepTrustedCopy } from './record/settings.ts';
 import { allRecords, readRecord, removeRecord, saveRecord } from './record/store.ts';
-import { isUntrusted, saveTrust } from './record/trust.ts';
+import { isUntrusted } from './record/trust.ts';
+import { checkSource, forkData } from './snapshots/fork.ts';
+import { dockerResourcesOf } from './stack/resources.ts';
 import { assignSlot, provision } from './stack/stack.ts';
 import { obeyMarker } from './trust/marker.ts';
-import { isUntrustedSource } from './trust/state.ts';
+import { restoreSecrets } from './trust/secrets/restore.ts';
+import { isUntrustedSource, startState, tryPrepareStack, withholdSecrets } from './trust/state.ts';
 import { keepOutOfGit } from './worktree/add.ts';
+import { checkoutsOf, innermostCheckout } from './worktree/checkouts.ts';
 import { idFor, projectOf, sandboxName } from './worktree/identity.ts';
 import { claimedId } from './worktree/ownership.ts';
 
@@ -28,6 +36,10 @@ export interface InitOptions extends Operation {
   /** Default: the folder's name. */
   name?: string;
   slot?: number;
+  /** For a folder that is adopted: a copy of the data of `main`, a snapshot or a sandbox. */
+  dataFrom?: string;
+  /** Makes an adopted folder untrusted, even if it has no commit that is known to be unreviewed. */
+  untrusted?: boolean;
 }
 
 export interface Initialized {
@@ -55,6 +67,14 @@ export function reinitSandbox(given: Sandbox, options: InitOptions): Promise<Ini
         "To rename it, run 'ktrdr sandbox destroy --keep-worktree', then 'init' again. That drops its data.";
       throw new KtrdrError('already-a-sandbox', `This folder is already sandbox ${current.name}`, { hint });
     }
+    if (options.dataFrom !== undefined) {
+      const hint = "To replace its data, use 'ktrdr sandbox snapshot restore'.";
+      throw new KtrdrError(
+        'already-a-sandbox',
+        `This folder is already sandbox ${current.name}, with data of its own`,
+        { hint },
+      );
+    }
     // The repository may have moved, with `git worktree repair` having updated the worktree's link.
     const sandbox = existsSync(current.gitDir)
       ? current
@@ -62,7 +82,10 @@ export function reinitSandbox(given: Sandbox, options: InitOptions): Promise<Ini
     await trustOwnSettings(sandbox, options);
     const newSlot = options.slot === sandbox.slot ? undefined : options.slot;
     const outcome = newSlot === undefined ? 'refreshed' : 'moved';
-    return { sandbox: await assignSlot(sandbox, newSlot, options), outcome };
+    const placed = await assignSlot(sandbox, newSlot, options);
+    // Another sandbox may get the ports that they lead to.
+    if (outcome === 'moved' && releaseRealPorts(placed)) step(options, '  ✓ Real ports released');
+    return { sandbox: placed, outcome };
   });
 }
 
@@ -76,6 +99,10 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
   return withSandboxLock(id, options, async () => {
     const identity = { ...repository, path, id, name, project: project.name };
     const blank: Sandbox = { ...blankSandbox({ ...identity, origin: 'adopted' }), pending: { verb: 'init' } };
+    await assertNoStackRunning(blank, all, options);
+    const { dataFrom } = options;
+    const data = dataFrom === undefined ? undefined : await checkSource(project, dataFrom, id, options);
+    if (data) await assertNoVolumes(blank, options);
     // The repository's lock keeps two names from being given to one folder at once.
     await withRepository(blank.commonDir, options, () => {
       assertUnclaimed(blank);
@@ -86,13 +113,56 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
       const head = await resolveCommit(blank, 'HEAD');
       obeyMarker(blank);
       await trustOwnSettings(blank, options);
-      if (head && (await isUntrustedSource(blank, head))) saveTrust(id, { trusted: false, outdated: true });
-      const sandbox = await provision(blank, project, options.slot ?? 'any', options);
+      const untrusted =
+        (head && (await isUntrustedSource(blank, head))) || options.untrusted || isUntrusted(id);
+      if (untrusted) startState(blank, false, options);
+      const filled = head ? saveRecord(await bringFiles(blank, options)) : blank;
+      let sandbox = await provision(filled, project, options.slot ?? 'any', options);
+      if (untrusted)
+        sandbox = await withholdSecrets(sandbox, await tryPrepareStack(sandbox, options), options);
+      if (data) sandbox = await forkData(sandbox, data, options);
       return saveRecord({ ...sandbox, pending: undefined });
     } catch (error) {
-      await undoInit(blank);
+      await undoInit(readRecord(id) ?? blank, options);
       throw error;
     }
+  });
+}
+
+/** As a sandbox, the folder has another Compose project. A stack that runs from it would stay up, out of any command's reach. */
+async function assertNoStackRunning(
+  blank: Sandbox,
+  known: readonly Sandbox[],
+  operation: Operation,
+): Promise<void> {
+  const running = await runningProjects({}, operation).catch((error: unknown) => {
+    if (hasCode(error, 'docker-unreachable', 'docker-failed', 'program-missing')) return [];
+    throw error;
+  });
+  const checkouts = await checkoutsOf(blank, known);
+  const isOurs = (file: string) => innermostCheckout(checkouts, realPath(file))?.path === blank.path;
+  const [name] =
+    [...running].find(
+      ([project, files]) => ![blank, ...known].some(({ id }) => id === project) && files.some(isOurs),
+    ) ?? [];
+  if (name === undefined) return;
+  const isMain = blank.path === blank.mainPath;
+  const message = `The stack of this ${isMain ? 'main checkout' : 'worktree'} is running, as Compose project ${name}. As a sandbox the folder would get a new, empty stack, and its commands would no longer reach that one or its data`;
+  const ways = [
+    ...(isMain
+      ? ["To get a sandbox beside it, which needs no 'init': ktrdr switch NAME --data-from main"]
+      : []),
+    `To make this folder a sandbox all the same, stop the stack first, which keeps its volumes: docker compose -p ${name} down`,
+  ];
+  throw new KtrdrError('stack-running', message, { hint: ways.join('\n') });
+}
+
+/** Plain Compose may have run here under the name that becomes the sandbox's id. */
+async function assertNoVolumes(blank: Sandbox, operation: Operation): Promise<void> {
+  const { volumes } = await dockerResourcesOf(blank, operation);
+  if (volumes.length === 0) return;
+  throw new KtrdrError('data-exists', `The copy would replace the data in ${volumes.join(', ')}`, {
+    hint: 'Leave out --data-from, or choose another name.',
   });
 }
 
@@ -113,13 +183,18 @@ async function undoInterruptedInit(path: string, operation: Operation): Promise<
   if (found?.pending?.verb !== 'init') return;
   // The other `init` may only be slow, so wait for its lock.
   await withSandboxLock(found.id, operation, async () => {
-    if (readRecord(found.id)?.pending?.verb === 'init') await undoInit(found);
+    if (readRecord(found.id)?.pending?.verb === 'init') await undoInit(found, operation);
   });
 }
 
-async function undoInit(sandbox: Sandbox): Promise<void> {
+async function undoInit(sandbox: Sandbox, { onEvent }: Operation): Promise<void> {
   const { restoreFiles } = await import('./files/rewritten.ts');
+  restoreSecrets(sandbox, { onEvent });
+  const copies = Object.keys(sandbox.copied).filter(
+    (file) => isOwnFile(sandbox, file) && isUnedited(sandbox, file),
+  );
   await restoreFiles(sandbox);
+  for (const file of copies) rmSync(join(sandbox.path, file));
   if (claimedId(sandbox.path) === sandbox.id) removeSandboxFiles(sandbox);
   await unregister(sandbox.id);
   removeRecord(sandbox.id);

@@ -7,9 +7,12 @@ import { type ContainerListing, describeSandbox, type SandboxStatus, tryListCont
 
 /** Every project's sandboxes, with one request to each engine. Entries whose folder is gone are dropped first. */
 export async function listSandboxes(operation: Operation = {}): Promise<SandboxStatus[]> {
+  return describeSandboxes(await liveSandboxes(operation), operation);
+}
+
+export async function liveSandboxes(operation: Operation): Promise<Sandbox[]> {
   const { registered } = await loadCatalog(operation);
-  const sandboxes = registered.every(hasFolder) ? registered : await withoutStale(registered, operation);
-  return describeSandboxes(sandboxes, operation);
+  return registered.every(hasFolder) ? registered : withoutStale(registered, operation);
 }
 
 export async function describeSandboxes(

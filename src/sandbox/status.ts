@@ -5,7 +5,8 @@ import type { Health } from '../docker/inspect.ts';
 import { currentBranch } from '../git/refs.ts';
 import { explain } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
-import { engineOf, portOf, type Sandbox, type SandboxPort, urlOf } from './record/sandbox.ts';
+import { realPortNumbers } from './ports/real-ports.ts';
+import { engineOf, mainPortOf, portOf, type Sandbox, type SandboxPort, urlOf } from './record/sandbox.ts';
 import { isUntrusted } from './record/trust.ts';
 
 export interface ServiceStatus {
@@ -31,6 +32,12 @@ export interface SandboxStatus {
   /** False while its files may hold code that the user hasn't reviewed. */
   trusted: boolean;
   ports: SandboxPort[];
+  /** The ports of programs on the host, from `ports` in the settings. */
+  programPorts: SandboxPort[];
+  /** The project's real ports that lead to it, through `use`. */
+  realPorts: number[];
+  /** The address to open in a browser. */
+  url?: string;
   mainService?: string;
   services: ServiceStatus[];
   /** Why the status is `unknown`. */
@@ -63,7 +70,24 @@ export async function tryListContainers(
 export async function describeSandbox(sandbox: Sandbox, listing: ContainerListing): Promise<SandboxStatus> {
   const { id, name, project, slot, path, ports, mainService } = sandbox;
   const branch = (await currentBranch(sandbox)) ?? null;
-  const details = { id, name, project, slot, path, branch, trusted: !isUntrusted(id), ports, mainService };
+  const main = mainPortOf(sandbox);
+  const addresses = {
+    programPorts: sandbox.programPorts ?? [],
+    realPorts: realPortNumbers(sandbox),
+    url: main && urlOf(main),
+  };
+  const details = {
+    id,
+    name,
+    project,
+    slot,
+    path,
+    branch,
+    trusted: !isUntrusted(id),
+    ports,
+    mainService,
+    ...addresses,
+  };
   if ('problem' in listing) return { ...details, status: 'unknown', services: [], ...listing };
   const services = serviceStatuses(sandbox, listing);
   return { ...details, status: summarise(sandbox, services), services };

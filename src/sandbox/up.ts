@@ -11,6 +11,7 @@ import { planChecks } from './gate/checks.ts';
 import { passGate } from './gate/gate.ts';
 import { servicesWithReplaceableMounts } from './overlay/restarts.ts';
 import { assertPortsFree } from './ports/conflicts.ts';
+import { forwarderOf } from './ports/real-ports.ts';
 import { withEngineChosen } from './record/engine.ts';
 import type { Sandbox } from './record/sandbox.ts';
 import { saveRecord } from './record/store.ts';
@@ -47,6 +48,7 @@ export function up(sandbox: Sandbox, options: UpOptions = {}): Promise<Sandbox> 
     prepared.sandbox = await withEngineChosen(prepared.sandbox, options);
     warnIfRemote(prepared.sandbox, options);
     await assertPortsFree(prepared.sandbox, options);
+    if (forwarderOf(current)) await (await import('./use.ts')).refreshRealPorts(prepared.sandbox, options);
 
     // The gate starts containers sooner than Compose would, and only it checks each one's mounts.
     const needsChecks = servicesWithReplaceableMounts(sharingOf(prepared)).length > 0;

@@ -31,6 +31,30 @@ export function parseDotenv(text: string): Variables {
   );
 }
 
+/** A variable's definition, a comment or any other line, as it is written. */
+export interface DotenvEntry {
+  name?: string;
+  /** The white space before it, line ends included. */
+  lead: string;
+  definition: string;
+}
+
+/** Splits a file so that joining each entry's `lead` and `definition` gives it again. */
+export function dotenvEntries(text: string): DotenvEntry[] {
+  const entries: DotenvEntry[] = [];
+  let pending = '';
+  for (const [written, name] of text.matchAll(ASSIGNMENT)) {
+    const definition = written.trim();
+    const lead = pending + written.slice(0, written.length - written.trimStart().length);
+    pending = definition ? written.slice(written.trimEnd().length) : lead;
+    const last = entries.at(-1);
+    // What follows a closing quote on its line, such as a comment, belongs to that definition.
+    if (last && definition && !lead.includes('\n')) last.definition += lead + definition;
+    else if (definition) entries.push({ name, lead, definition });
+  }
+  return [...entries, { lead: pending, definition: '' }];
+}
+
 function expandEscapes(text: string): string {
   return text.replace(/\\(?:([abfnrtv$"\\])|0(\d{0,3}))/g, (_, char?: string, digits: string = '') => {
     if (char) return ESCAPES[char] ?? char;

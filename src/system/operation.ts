@@ -13,8 +13,8 @@ export interface Notice {
 
 export type ProgressEvent =
   | ({ type: 'notice' } & Notice)
-  /** What is happening now. */
-  | { type: 'progress'; message: string }
+  /** What is happening now. With `isUpdate`, it is a newer figure for the same step. */
+  | { type: 'progress'; message: string; isUpdate?: true }
   /** A step that belongs to the result, such as "✓ Volumes removed". */
   | { type: 'step'; message: string }
   /** A line printed by a program that we run: a build, a pull, a hook. */
@@ -49,6 +49,10 @@ export function withoutRepeatedNotices<Extra extends { type: string } = never>({
 
 export function progress(operation: Operation, message: string): void {
   operation.onEvent?.({ type: 'progress', message });
+}
+
+export function progressUpdate(operation: Operation, message: string): void {
+  operation.onEvent?.({ type: 'progress', message, isUpdate: true });
 }
 
 export function step(operation: Operation, message: string): void {

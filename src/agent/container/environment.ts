@@ -1,4 +1,4 @@
-import { portOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
+import { allPorts, portOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { expand } from '../../sandbox/stack/variables.ts';
 import { STAND_IN_KEY } from '../kinds/kind.ts';
 import type { ModelAccess } from '../models/access.ts';
@@ -42,7 +42,7 @@ export function baseUrlOf({ access, port }: ModelPort): string {
 export function stackVariables(sandbox: Sandbox): Record<string, string> {
   const main = portOf(sandbox, sandbox.mainService);
   return {
-    ...Object.fromEntries(sandbox.ports.map(({ variable, published }) => [variable, String(published)])),
+    ...Object.fromEntries(allPorts(sandbox).map(({ variable, published }) => [variable, String(published)])),
     ...(main && { KTRDR_API_URL: `http://host.docker.internal:${main.published}` }),
   };
 }

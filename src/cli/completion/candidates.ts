@@ -14,7 +14,7 @@ export async function printCandidates(program: Command, words: string[]): Promis
   // Completion must never print an error. Outside a sandbox, for example, it just offers no services.
   const all = position ? await candidatesAt(position, typed).catch(() => []) : [];
   // Offer only plain words: a service's name comes from an untrusted branch, and bash inserts it unquoted.
-  const matching = all.filter(([value]) => value.startsWith(typed) && /^[\w.-]+$/.test(value));
+  const matching = all.filter(([value]) => value.startsWith(typed) && /^[\w./-]+$/.test(value));
   process.stdout.write(matching.map((candidate) => `${candidate.join('\t')}\n`).join(''));
 }
 
@@ -30,13 +30,24 @@ async function candidatesAt(
     return (await findRecord({ name: sandbox })).services.map(({ name }) => [name, 'service']);
   }
   if (argument === 'shell') return Object.keys(SCRIPTS).map((shell) => [shell, 'shell']);
-  if (argument === 'sandbox' || (argument && command.name() === 'destroy')) return sandboxNames();
+  if (argument === 'sandbox' || (argument && ['destroy', 'use'].includes(command.name())))
+    return sandboxNames();
+  if (argument && command.name() === 'switch') return switchCandidates();
   return [
     ...help.visibleCommands(command).map((verb): Candidate => [verb.name(), verb.description()]),
     ...[...(command.parent ? [] : SHORT_VERBS)].map(
       ([short, verb]): Candidate => [short, `Short for sandbox ${verb}`],
     ),
   ];
+}
+
+async function switchCandidates(): Promise<Candidate[]> {
+  const targets = await (await import('../../sandbox/switch.ts')).switchTargets();
+  const candidates = targets.flatMap(({ target, kind, branch = target }): Candidate[] => [
+    [target, kind],
+    [branch, kind],
+  ]);
+  return [...new Map(candidates)];
 }
 
 async function sandboxNames(): Promise<Candidate[]> {
@@ -70,7 +81,7 @@ function positionAfter(program: Command, words: readonly string[]): Position | u
     if (option) {
       if (option.long === '--sandbox') position.sandbox = word;
       position.option = undefined;
-    } else if (word.startsWith('-')) {
+    } else if (/^-./.test(word)) {
       position.option = command.options.find(
         ({ short, long, required }) => required && [short, long].includes(word),
       );

@@ -2,10 +2,14 @@ import { KtrdrError } from '../../system/errors.ts';
 import type { Terminal } from '../terminal.ts';
 
 export async function completionCommand(terminal: Terminal, shell: string): Promise<void> {
+  terminal.print(completionScript(shell));
+}
+
+export function completionScript(shell: string): string {
   const script = Object.hasOwn(SCRIPTS, shell) ? SCRIPTS[shell] : undefined;
-  if (script) return terminal.print(script);
+  if (script) return script;
   const hint = `Choose one of: ${Object.keys(SCRIPTS).join(', ')}.`;
-  throw new KtrdrError('usage', `There is no completion for ${JSON.stringify(shell)}`, { hint });
+  throw new KtrdrError('usage', `There is no script for the shell ${JSON.stringify(shell)}`, { hint });
 }
 
 // Each script passes the typed words to `ktrdr __complete` as arguments, never through `eval`, and offers

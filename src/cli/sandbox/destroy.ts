@@ -1,30 +1,60 @@
-import { type DestroyPlan, destroy, planDestroy, workToRescue } from '../../sandbox/destroy.ts';
+import type { MergedPlan } from '../../sandbox/clean-up.ts';
+import {
+  type Destroyed,
+  type DestroyPlan,
+  destroy,
+  planDestroy,
+  workToRescue,
+} from '../../sandbox/destroy.ts';
 import { findRecord } from '../../sandbox/find.ts';
 import { prune } from '../../sandbox/prune.ts';
 import { agentProcess } from '../../sandbox/record/agent.ts';
+import { hasFolder, type Sandbox, sandboxHolding } from '../../sandbox/record/sandbox.ts';
+import { allRecords } from '../../sandbox/record/store.ts';
 import { RESCUE_DAYS } from '../../sandbox/worktree/rescue-folder.ts';
+import { workingFolder } from '../../system/files.ts';
 import { plural } from '../../system/text.ts';
 import { paint } from '../format.ts';
+import { changeShellFolder } from '../shell-init.ts';
 import type { Terminal } from '../terminal.ts';
 import { hookPolicy } from './hooks.ts';
 
-type Flags = { force?: boolean; keepWorktree?: boolean; dryRun?: boolean; hooks?: boolean };
+type Flags = { force?: boolean; keepWorktree?: boolean; dryRun?: boolean; hooks?: boolean; merged?: boolean };
 
-export async function destroyCommand(
-  terminal: Terminal,
-  name: string | undefined,
-  flags: Flags,
-): Promise<void> {
+export async function destroyCommand(terminal: Terminal, names: string[], flags: Flags): Promise<void> {
   const options = { keepWorktree: flags.keepWorktree, ...hookPolicy(terminal, flags), ...terminal.operation };
-  const sandbox = await findRecord({ name: name ?? terminal.sandboxName, ...terminal.operation });
-  if (!flags.force) {
-    for (const line of await describePlan(await planDestroy(sandbox, options))) terminal.log(line);
-    await terminal.confirm(`Destroy instance '${sandbox.name}'? This cannot be undone.`);
+  // All are looked up first, so that a misspelt name destroys nothing.
+  const found = new Map<string, Sandbox>();
+  for (const name of names.length > 0 ? names : [terminal.sandboxName]) {
+    const sandbox = await findRecord({ name, ...terminal.operation });
+    found.set(sandbox.id, sandbox);
   }
-  terminal.result(await destroy(sandbox, options), () => [
+  const sandboxes = [...found.values()];
+  const noun = sandboxes.length > 1 ? 'Instances' : 'Instance';
+  const listed = sandboxes.map(({ name }) => `'${name}'`).join(', ');
+  if (!flags.force) {
+    for (const sandbox of sandboxes)
+      for (const line of await describePlan(await planDestroy(sandbox, options))) terminal.log(line);
+    await terminal.confirm(`Destroy ${noun.toLowerCase()} ${listed}? This cannot be undone.`);
+  }
+  const destroyed: Destroyed[] = [];
+  await leavingDeletedFolder(sandboxes, async () => {
+    for (const sandbox of sandboxes) destroyed.push(await destroy(sandbox, options));
+  });
+  terminal.result(names.length > 1 ? destroyed : destroyed[0], () => [
     '',
-    paint('green', `Instance '${sandbox.name}' destroyed`),
+    paint('green', `${noun} ${listed} destroyed`),
   ]);
+}
+
+/** With `shell-init`, a shell whose folder is removed goes to the main checkout. */
+async function leavingDeletedFolder<T>(sandboxes: Sandbox[], work: () => Promise<T>): Promise<T> {
+  const current = sandboxHolding(sandboxes, workingFolder());
+  try {
+    return await work();
+  } finally {
+    if (current && !hasFolder(current)) changeShellFolder(current.mainPath ?? current.commonDir);
+  }
 }
 
 const NAMES_SHOWN = 8;
@@ -66,7 +96,9 @@ function shortList(names: string[]): string {
   return names.slice(0, NAMES_SHOWN).join(', ') + more;
 }
 
-export async function pruneCommand(terminal: Terminal, { dryRun, force }: Flags): Promise<void> {
+export async function pruneCommand(terminal: Terminal, flags: Flags): Promise<void> {
+  const { dryRun, force, merged } = flags;
+  if (merged) return pruneMergedCommand(terminal, flags);
   let oldRescues = 0;
   const review = async (plans: readonly DestroyPlan[], rescues: readonly string[]) => {
     oldRescues = rescues.length;
@@ -82,4 +114,23 @@ export async function pruneCommand(terminal: Terminal, { dryRun, force }: Flags)
   ];
   if (removed.length === 0) terminal.result(pruned, () => ['Nothing to prune.']);
   else terminal.result(pruned, () => (dryRun ? [] : [`Pruned ${removed.join(' and ')}`]));
+}
+
+async function pruneMergedCommand(terminal: Terminal, flags: Flags): Promise<void> {
+  const { dryRun, force } = flags;
+  const review = async (plans: readonly MergedPlan[]) => {
+    for (const plan of plans) {
+      const { branch, how, into } = plan.merge;
+      terminal.print(
+        [`${paint('cyan', branch)} was ${how} into ${into}`, ...(await describePlan(plan)), ''].join('\n'),
+      );
+    }
+    if (!dryRun && !force)
+      await terminal.confirm(`Destroy ${plural(plans.length, 'instance')}? This cannot be undone.`);
+  };
+  const { pruneMerged } = await import('../../orchestrator/clean-up.ts');
+  const options = { dryRun, review, ...hookPolicy(terminal, flags), ...terminal.operation };
+  const pruned = await leavingDeletedFolder(allRecords(), () => pruneMerged(options));
+  if (pruned.length === 0) terminal.result(pruned, () => ['No merged sandbox to prune.']);
+  else terminal.result(pruned, () => (dryRun ? [] : [`Pruned ${plural(pruned.length, 'instance')}`]));
 }

@@ -1,15 +1,16 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { define, defineOnSandbox, examples, positiveNumber, wholeNumber } from '../define.ts';
 
 export function addSandboxVerbs(sandbox: Command): void {
   define(sandbox, 'create <name>', {
     description: 'Create a sandbox: a git worktree with its own ports and data',
     examples: ['ktrdr sandbox create my-feature --up', 'ktrdr sandbox create review -b feature/ABC-12'],
+    live: true,
     load: async () => (await import('./lifecycle.ts')).createCommand,
   })
     .option(
       '-b, --branch <branch>',
-      'check out this branch, or create it (default: one named after the sandbox)',
+      "check out this branch or origin/BRANCH, or create it (default: the branch of the sandbox's name, or a new one)",
     )
     .option('-s, --slot <slot>', 'use this port slot (default: the first free one)', wholeNumber)
     .option('--base <ref>', 'start a new branch here (default: HEAD)')
@@ -19,15 +20,19 @@ export function addSandboxVerbs(sandbox: Command): void {
 
   defineOnSandbox(sandbox, 'init', {
     description: 'Adopt this clone or worktree as a sandbox, or move a sandbox to another slot',
-    examples: ['ktrdr sandbox init --name my-clone', 'ktrdr sandbox init --slot 4'],
+    examples: ['ktrdr sandbox init --name my-clone --up', 'ktrdr sandbox init --slot 4'],
+    live: true,
     load: async () => (await import('./lifecycle.ts')).initCommand,
   })
     .option('-n, --name <name>', "its name (default: the folder's)")
-    .option('-s, --slot <slot>', 'use this port slot', wholeNumber);
+    .option('-s, --slot <slot>', 'use this port slot', wholeNumber)
+    .option('--data-from <source>', 'copy the data of main, a snapshot or another sandbox')
+    .option('--up', 'start it too');
 
   defineOnSandbox(sandbox, 'up [sandbox]', {
     description: 'Start the stack, and wait until it serves',
     examples: ['ktrdr sandbox up', 'ktrdr up my-feature --build --timeout 300'],
+    live: true,
     load: async () => (await import('./lifecycle.ts')).upCommand,
   })
     .option('--no-wait', "don't wait for the Startability Gate")
@@ -38,13 +43,47 @@ export function addSandboxVerbs(sandbox: Command): void {
 
   defineOnSandbox(sandbox, 'down [sandbox]', {
     description: 'Stop the stack, and keep its data',
-    examples: ['ktrdr sandbox down', 'ktrdr sandbox down --volumes'],
+    examples: ['ktrdr sandbox down', 'ktrdr sandbox down --volumes', 'ktrdr down --others'],
+    live: true,
     load: async () => (await import('./lifecycle.ts')).downCommand,
-  }).option('-v, --volumes', 'also remove its volumes');
+  })
+    .option('-v, --volumes', 'also remove its volumes')
+    .addOption(
+      new Option('--all', "stop all of this repository's sandboxes").conflicts(['volumes', 'others']),
+    )
+    .addOption(new Option('--others', 'stop all of them but this one').conflicts('volumes'));
 
-  defineOnSandbox(sandbox, 'destroy [name]', {
-    description: 'Remove a sandbox. Uncommitted work is rescued first, and the branch is kept',
-    examples: ['ktrdr sandbox destroy', 'ktrdr sandbox destroy my-feature --force'],
+  defineOnSandbox(sandbox, 'restart [services...]', {
+    description:
+      "Restart services as they are, and wait until they serve. Changed Compose files and variables need 'up'",
+    examples: ['ktrdr sandbox restart', 'ktrdr sandbox restart api worker'],
+    live: true,
+    load: async () => (await import('./lifecycle.ts')).restartCommand,
+  }).option('--timeout <seconds>', 'how long the gate waits (default: 120)', positiveNumber);
+
+  defineOnSandbox(sandbox, 'sync [sandbox]', {
+    description:
+      "Bring changed .env and other copied files over from the main checkout. The sandbox's own edits stay",
+    examples: ['ktrdr sandbox sync', 'ktrdr sandbox sync my-feature'],
+    load: async () => (await import('./sync.ts')).syncCommand,
+  });
+
+  define(sandbox, 'use [name]', {
+    description: "Give a sandbox the project's real ports too, for OAuth callbacks and bookmarks",
+    examples: ['ktrdr sandbox use my-feature', 'ktrdr sandbox use --off'],
+    load: async () => (await import('./use.ts')).useCommand,
+  }).option('--off', 'free the real ports again');
+
+  defineOnSandbox(sandbox, 'path [sandbox]', {
+    description: "Print a sandbox's folder",
+    examples: ['code "$(ktrdr sandbox path my-feature)"'],
+    load: async () => (await import('./location.ts')).pathCommand,
+  });
+
+  defineOnSandbox(sandbox, 'destroy [names...]', {
+    description: 'Remove sandboxes. Uncommitted work is rescued first, and their branches are kept',
+    examples: ['ktrdr sandbox destroy', 'ktrdr sandbox destroy my-feature pr-123 --force'],
+    live: true,
     load: async () => (await import('./destroy.ts')).destroyCommand,
   })
     .option('--keep-worktree', "don't delete the folder")
@@ -58,9 +97,9 @@ export function addSandboxVerbs(sandbox: Command): void {
   }).option('-f, --force', "don't ask");
 
   define(sandbox, 'list', {
-    description: "List every project's sandboxes",
+    description: "List every project's sandboxes, this repository's first",
     examples: ['ktrdr sandbox list', 'ktrdr sandbox list --json'],
-    load: async () => (await import('./status.ts')).listCommand,
+    load: async () => (await import('./list.ts')).listCommand,
   });
 
   defineOnSandbox(sandbox, 'status [sandbox]', {
@@ -121,9 +160,16 @@ export function addSandboxVerbs(sandbox: Command): void {
 
   define(sandbox, 'prune', {
     description: 'Remove what deleted sandboxes left in Docker and git, and old rescued files',
-    examples: ['ktrdr sandbox prune --dry-run', 'ktrdr sandbox prune --force'],
+    examples: [
+      'ktrdr sandbox prune --dry-run',
+      'ktrdr sandbox prune --force',
+      'ktrdr sandbox prune --merged',
+    ],
+    live: true,
     load: async () => (await import('./destroy.ts')).pruneCommand,
   })
+    .option('--merged', "instead, destroy this repository's sandboxes whose branch is merged")
+    .option('--no-hooks', "with --merged: don't run the project's hooks")
     .option('--dry-run', 'show what would be removed, and remove nothing')
     .option('-f, --force', "don't ask");
 
@@ -146,12 +192,14 @@ function addSnapshotVerbs(sandbox: Command): void {
   defineOnSandbox(snapshot, 'save <name>', {
     description: "Save a copy of the sandbox's volumes, for any sandbox of the project to use",
     examples: ['ktrdr sandbox snapshot save before-migration'],
+    live: true,
     load: async () => (await import('./snapshot.ts')).saveCommand,
   }).option('-f, --force', 'replace a snapshot of the same name');
 
   defineOnSandbox(snapshot, 'restore <name>', {
     description: "Replace the sandbox's data with a snapshot's",
     examples: ['ktrdr sandbox snapshot restore before-migration'],
+    live: true,
     load: async () => (await import('./snapshot.ts')).restoreCommand,
   }).option('-f, --force', "don't ask");
 

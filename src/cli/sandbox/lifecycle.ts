@@ -1,20 +1,20 @@
-import { relative } from 'node:path';
-import { PRESET_PORTS, presetPorts } from '../../project/preset.ts';
 import { type CreateOptions, createSandbox, failedFirstStart } from '../../sandbox/create.ts';
 import { down } from '../../sandbox/down.ts';
 import { type InitOptions, initSandbox, reinitSandbox } from '../../sandbox/init.ts';
 import { initShared } from '../../sandbox/init-shared.ts';
-import { type Sandbox, urlOf } from '../../sandbox/record/sandbox.ts';
+import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { restart } from '../../sandbox/restart.ts';
 import { describeSandbox, sandboxStatus } from '../../sandbox/status.ts';
 import { type UpOptions, up } from '../../sandbox/up.ts';
-import { workingFolder } from '../../system/files.ts';
-import { shellWord } from '../../system/text.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { copyOperation, currentSandbox } from './current.ts';
 import { hookPolicy } from './hooks.ts';
+import { addressLines, cdCommand, locationLines } from './location.ts';
 
 type CreateFlags = Omit<CreateOptions, 'name'> & { up?: boolean };
+type DownFlags = { volumes?: boolean; all?: true; others?: true };
 type UpFlags = Pick<UpOptions, 'wait' | 'build' | 'hooks' | 'trustStackChanges'> & { timeout?: number };
 
 export async function createCommand(terminal: Terminal, name: string, flags: CreateFlags): Promise<void> {
@@ -25,16 +25,15 @@ export async function createCommand(terminal: Terminal, name: string, flags: Cre
     ...hookPolicy(terminal, flags),
     ...copyOperation(terminal),
   });
-  const cdCommand = `cd ${shellWord(relative(workingFolder(), sandbox.path) || '.')}`;
   const created = [`${paint('green', 'Created instance:')} ${sandbox.name}`, ...locationLines(sandbox), ''];
   if (!start) {
     return terminal.result(await describeSandbox(sandbox, []), () => [
       ...created,
-      `Run '${cdCommand} && ktrdr sandbox up' to start`,
+      `Run '${cdCommand(sandbox.path)} && ktrdr sandbox up' to start`,
     ]);
   }
   terminal.print(created.join('\n'));
-  const goThere = () => [`Go there with: ${cdCommand}`];
+  const goThere = () => [`Go there with: ${cdCommand(sandbox.path)}`];
   await startAndReport(terminal, sandbox, hookPolicy(terminal, flags), goThere).catch((error: unknown) => {
     throw failedFirstStart(sandbox, error);
   });
@@ -46,18 +45,20 @@ const OUTCOME_TEXT = {
   refreshed: ['Refreshed', 'to apply any change'],
 };
 
-export async function initCommand(terminal: Terminal, { name, slot }: InitOptions): Promise<void> {
-  const options = { name, slot, ...terminal.operation };
+export async function initCommand(terminal: Terminal, flags: InitOptions & { up?: boolean }): Promise<void> {
+  const { name, slot, dataFrom } = flags;
+  const options = { name, slot, dataFrom, ...copyOperation(terminal) };
   const { sandbox, outcome } = await (terminal.sandboxName === undefined
     ? initSandbox(options)
     : reinitSandbox(await currentSandbox(terminal), options));
   const [done, purpose] = OUTCOME_TEXT[outcome];
-  terminal.result(terminal.json && (await sandboxStatus(sandbox, options)), () => [
-    `${paint('green', `${done} instance:`)} ${sandbox.name}`,
-    ...locationLines(sandbox),
-    '',
-    `Run 'ktrdr sandbox up' ${purpose}`,
-  ]);
+  const lines = [`${paint('green', `${done} instance:`)} ${sandbox.name}`, ...locationLines(sandbox), ''];
+  if (!flags.up) {
+    const status = terminal.json && (await sandboxStatus(sandbox, options));
+    return terminal.result(status, () => [...lines, `Run 'ktrdr sandbox up' ${purpose}`]);
+  }
+  terminal.print(lines.join('\n'));
+  await startAndReport(terminal, sandbox, hookPolicy(terminal, {}), () => []);
 }
 
 export async function upCommand(terminal: Terminal, flags: UpFlags): Promise<void> {
@@ -80,9 +81,34 @@ async function startAndReport(
   );
 }
 
-export async function downCommand(terminal: Terminal, { volumes }: { volumes?: boolean }): Promise<void> {
-  const sandbox = await down(await currentSandbox(terminal), { volumes, ...terminal.operation });
-  terminal.result(await describeSandbox(sandbox, []), () => [paint('green', 'Instance stopped')]);
+export async function restartCommand(
+  terminal: Terminal,
+  services: string[],
+  { timeout }: { timeout?: number },
+): Promise<void> {
+  const options = { services, timeoutSeconds: timeout, ...terminal.operation };
+  const sandbox = await restart(await currentSandbox(terminal), options);
+  terminal.result(terminal.json && (await sandboxStatus(sandbox, options)), () => [
+    paint('green', 'Restarted'),
+  ]);
+}
+
+export async function downCommand(terminal: Terminal, { volumes, all, others }: DownFlags): Promise<void> {
+  if (!all && !others) {
+    const sandbox = await down(await currentSandbox(terminal), { volumes, ...terminal.operation });
+    return terminal.result(await describeSandbox(sandbox, []), () => [paint('green', 'Instance stopped')]);
+  }
+  if (all && terminal.sandboxName !== undefined)
+    throw new KtrdrError('usage', '--all takes no name', {
+      hint: 'To leave that one running, use --others.',
+    });
+  const { downAll } = await import('../../orchestrator/clean-up.ts');
+  const stopped = await downAll({ except: others && (terminal.sandboxName ?? true), ...terminal.operation });
+  terminal.result(await Promise.all(stopped.map((sandbox) => describeSandbox(sandbox, []))), () => [
+    stopped.length > 0
+      ? paint('green', `Stopped: ${stopped.map(({ name }) => name).join(', ')}`)
+      : 'Nothing was stopped',
+  ]);
 }
 
 export async function initSharedCommand(terminal: Terminal, { from }: { from?: string }): Promise<void> {
@@ -91,24 +117,4 @@ export async function initSharedCommand(terminal: Terminal, { from }: { from?: s
     'Shared folders:',
     ...folders.map(({ path, source }) => `  ✓ ${path}${source ? ` (copied from ${source})` : ''}`),
   ]);
-}
-
-/** The folder, slot and URLs of a new or moved sandbox. */
-function locationLines(sandbox: Sandbox): string[] {
-  return [`  Location: ${sandbox.path}`, `  Port slot: ${sandbox.slot}`, ...addressLines(sandbox)];
-}
-
-function addressLines({ preset, slot, ports, services }: Sandbox): string[] {
-  const table = preset ? presetPorts(slot) : {};
-  const labelled = PRESET_PORTS.filter(({ label, variable }) => label && variable in table);
-  const others = ports.filter(
-    ({ service, variable }) => !(variable in table) && services.some(({ name }) => name === service),
-  );
-  return [
-    ...labelled.map(({ label, variable }) => `  ${label}: http://localhost:${table[variable]}`),
-    ...others.map(
-      (port) =>
-        `  ${port.service}: ${port.protocol === 'tcp' ? urlOf(port) : `${port.published}/${port.protocol}`}`,
-    ),
-  ];
 }

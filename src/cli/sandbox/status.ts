@@ -1,36 +1,18 @@
-import { listSandboxes } from '../../sandbox/list.ts';
-import { portOf } from '../../sandbox/record/sandbox.ts';
+import { urlOf } from '../../sandbox/record/sandbox.ts';
 import { type SandboxStatus, type ServiceStatus, sandboxStatus } from '../../sandbox/status.ts';
+import { hasCode } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
 import { paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
 
-export async function listCommand(terminal: Terminal): Promise<void> {
-  const sandboxes = await listSandboxes(terminal.operation);
-  terminal.result(sandboxes, () => {
-    if (sandboxes.length === 0)
-      return ['No sandbox instances found.', 'Create one with: ktrdr sandbox create <name>'];
-    const rows = sandboxes.map((sandbox) => {
-      const { id, name, slot, status, mainService, branch, path } = sandbox;
-      const isAmbiguous = sandboxes.some((other) => other.name === name && other.id !== id);
-      const port = portOf(sandbox, mainService)?.published ?? '-';
-      const label = paint('cyan', isAmbiguous ? id : name);
-      return [
-        label,
-        String(slot),
-        paintStatus(status) + (sandbox.trusted ? '' : paint('yellow', ', untrusted')),
-        String(port),
-        branch ?? '-',
-        path,
-      ];
-    });
-    return table(['INSTANCE', 'SLOT', 'STATUS', 'API PORT', 'BRANCH', 'PATH'], rows);
-  });
-}
-
 export async function statusCommand(terminal: Terminal): Promise<void> {
-  const status = await sandboxStatus(await currentSandbox(terminal), terminal.operation);
+  const sandbox = await currentSandbox(terminal).catch(async (error: unknown) => {
+    if (hasCode(error, 'not-in-sandbox'))
+      await (await import('../../sandbox/use.ts')).warnOfUse(terminal.operation);
+    throw error;
+  });
+  const status = await sandboxStatus(sandbox, terminal.operation);
   terminal.result(status, () => statusLines(status));
   const { problem: message, hint } = status;
   if (message) notice(terminal.operation, { code: 'docker-unreachable', subject: 'docker', message, hint });
@@ -43,6 +25,8 @@ function statusLines({
   path,
   branch,
   trusted,
+  programPorts,
+  realPorts,
   services,
   problem,
 }: SandboxStatus): string[] {
@@ -53,6 +37,10 @@ function statusLines({
     ...(trusted
       ? []
       : [`  Trust: ${paint('yellow', 'untrusted')}. Review its changes with 'ktrdr sandbox trust'`]),
+    ...programPorts.map((port) => `  ${port.variable}: ${urlOf(port)}`),
+    ...(realPorts.length > 0
+      ? [`  Real ports: ${paint('yellow', realPorts.join(', '))} lead here, until 'ktrdr sandbox use --off'`]
+      : []),
   ];
   if (problem) return [...heading, '', 'Docker is unreachable, so the state of the services is unknown.'];
   const rows = services.map((service) => [
@@ -76,7 +64,7 @@ function nextStep(services: ServiceStatus[]): string[] {
   return names.length === 0 ? [] : ['', `Not running: ${names.join(', ')}. ${hint}`];
 }
 
-function paintStatus(status: string): string {
+export function paintStatus(status: string): string {
   if (/^(running|completed|healthy)/.test(status)) return paint('green', status);
   return paint(/^(stopped|partial|starting|created|missing|paused)/.test(status) ? 'yellow' : 'red', status);
 }

@@ -1,6 +1,6 @@
 import { KtrdrError, messageOf } from '../../system/errors.ts';
 import { uniqueSuffix } from '../../system/files.ts';
-import { type Operation, progress } from '../../system/operation.ts';
+import { type Operation, progress, progressUpdate } from '../../system/operation.ts';
 import { byteSize } from '../../system/text.ts';
 import { hasCgroups } from '../capabilities.ts';
 import { dockerFailure } from '../engine.ts';
@@ -97,7 +97,7 @@ async function transfer(plan: CopyPlan, operation: Operation): Promise<number> {
     const bytes = Number(kib) * 1024;
     if (label === 'total') total = bytes;
     if (label === 'copied')
-      progress(operation, `Copied ${byteSize(Math.min(bytes, total))} of ${byteSize(total)}`);
+      progressUpdate(operation, `Copied ${byteSize(Math.min(bytes, total))} of ${byteSize(total)}`);
   };
   const result = await execIn(plan.engine, plan.helper, argv, { signal: operation.signal, onLine });
   if (result.status === 0) return total;

@@ -24,13 +24,21 @@ import { allRecords } from '../record/store.ts';
 import { isUntrusted } from '../record/trust.ts';
 import { digestOf, isDotenvFile } from './copied.ts';
 import { withoutBlock } from './env-file.ts';
+import { envBaseOf } from './merge-env.ts';
 import { type NeededFiles, neededFiles } from './needed.ts';
+import { addToSyncBase, type SyncBase } from './sync-base.ts';
 
 /** Every command reads the record. Beyond this many in one ignored folder, a file counts as the user's own, and is rescued. */
 const MAX_RECORDED = 2000;
 const LEADS_OUT = 'a symlink leads out of the repository';
 const OWNER_ALL = 0o700;
 const WRITE_BY_ALL = 0o002;
+
+interface BringOptions {
+  /** Where the files come from. */
+  main?: Worktree;
+  leaveOut?: (path: string) => boolean;
+}
 
 /**
  * Copies the ignored files that the sandbox lacks, and gives its folders the main checkout's modes. It can be repeated:
@@ -39,7 +47,7 @@ const WRITE_BY_ALL = 0o002;
 export async function bringFiles(
   sandbox: Sandbox,
   operation: Operation,
-  main = mainCheckoutOf(sandbox),
+  { main = mainCheckoutOf(sandbox), leaveOut }: BringOptions = {},
 ): Promise<Sandbox> {
   if (!main || main.path === sandbox.path) return { ...sandbox, filesBrought: true };
   const settings = await trustedSettingsOf(sandbox);
@@ -47,7 +55,7 @@ export async function bringFiles(
     neededFiles(main, settings, operation),
     trackedFolders(sandbox),
   ]);
-  const copier = new Copier(main.path, sandbox, needed, operation);
+  const copier = new Copier(main.path, sandbox, needed, { ...operation, leaveOut });
   for (const path of needed.named) copier.bring(path, 'named');
   for (const path of needed.listed) copier.bring(path, 'listed');
   // A service with a uid of its own can write only to folders that were opened to it.
@@ -59,6 +67,7 @@ export async function bringFiles(
     sandbox,
     needed.ignored.flatMap((entry) => copier.broughtAt(entry)),
   );
+  addToSyncBase(sandbox.id, copier.base);
   return { ...sandbox, copied: copier.copied, filesBrought: true };
 }
 
@@ -71,10 +80,11 @@ type Reason = 'named' | 'listed';
 /** Copies from one checkout to another. All paths are relative. */
 class Copier {
   readonly copied: Sandbox['copied'];
+  readonly base: SyncBase = new Map();
   readonly #main: string;
   readonly #root: string;
   readonly #needed: NeededFiles;
-  readonly #operation: Operation;
+  readonly #operation: Operation & BringOptions;
   readonly #ignored: Set<string>;
   /** Whether each folder that was asked for is there, and inside the sandbox. */
   readonly #folders = new Map([['.', true]]);
@@ -84,7 +94,7 @@ class Copier {
   /** How many files were copied to each ignored folder. */
   readonly #counts = new Map<string, number>();
 
-  constructor(main: string, sandbox: Sandbox, needed: NeededFiles, operation: Operation) {
+  constructor(main: string, sandbox: Sandbox, needed: NeededFiles, operation: Operation & BringOptions) {
     this.copied = { ...sandbox.copied };
     this.#main = main;
     this.#root = sandbox.path;
@@ -96,6 +106,7 @@ class Copier {
 
   bring(path: string, reason: Reason): void {
     this.#operation.signal?.throwIfAborted();
+    if (this.#operation.leaveOut?.(path)) return;
     try {
       const stats = lstat(join(this.#main, path));
       if (!stats || this.#brought.has(path) || Object.hasOwn(this.copied, path)) return;
@@ -187,8 +198,10 @@ class Copier {
     if (isDotenv) writeAtomic(to, withoutBlock(readText(from) ?? ''), statSync(from).mode);
     else copyFileSync(from, to, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
     this.#brought.add(path);
-    if (isDotenv || (!isAlwaysGenerated(path) && this.#countIn(path) <= MAX_RECORDED))
+    if (isDotenv || (!isAlwaysGenerated(path) && this.#countIn(path) <= MAX_RECORDED)) {
       this.copied[path] = digestOf(to);
+      this.base.set(path, isDotenv ? envBaseOf(readText(to) ?? '') : digestOf(from));
+    }
   }
 
   #countIn(path: string): number {

@@ -10,7 +10,7 @@ import { hostPathFor, privateOriginals } from '../overlay/mounts.ts';
 import type { SharingInput } from '../overlay/share.ts';
 import type { PortRequest } from '../ports/requests.ts';
 import { privatePath } from '../record/private-mounts.ts';
-import { ENV_FILE, isOwnName, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
+import { allPorts, ENV_FILE, isOwnName, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
 import { dotenvBlock, dotenvPaths, withoutBlock } from './env-file.ts';
 import { composeEdits } from './filter/compose.ts';
 import { type App, isConfiguration, kindOf, type Rules } from './filter/rules.ts';
@@ -32,7 +32,7 @@ const SOURCE_CODE = /\.([cm]?[jt]sx?|py|rb|php|go|rs|java|kt|cs|exs?|sh|bash|sql
 export function rulesFor(input: RulesInput): Rules {
   const { sandbox, earlier, words, model = { name: sandbox.id, services: {} } } = input;
   const inFolder = (path: string) => relative(sandbox.path, path);
-  const moved = sandbox.ports.filter(({ original, published }) => original && original !== published);
+  const moved = allPorts(sandbox).filter(({ original, published }) => original && original !== published);
   const dotenvs = dotenvPaths(sandbox).map(inFolder);
   const dotenvText = dotenvs.map((path) => withoutBlock(input.originalText(path) ?? '')).join('\n');
   const apps = appsOf(sandbox, model);
@@ -59,9 +59,10 @@ export function rulesFor(input: RulesInput): Rules {
       // A client of a port that is published twice, for TCP and UDP or on two addresses, gets the first.
       ...Object.fromEntries(moved.toReversed().map(({ original, published }) => [original, published])),
     },
-    variables: byVariable(sandbox.ports.filter((port) => !kept.includes(port))),
+    variables: byVariable(allPorts(sandbox).filter((port) => !kept.includes(port))),
     keptVariables: byVariable(kept),
     hostVariables: hostVariablesOf(input),
+    programPorts: sandbox.programPorts?.flatMap(({ original }) => original ?? []),
     apps,
     files: configurationOf(model, input),
     stack,

@@ -29,11 +29,19 @@ import { isUntrusted } from '../record/trust.ts';
 import { digestOf, isOwnFile } from './copied.ts';
 import { withoutBlock } from './env-file.ts';
 import { findEdits } from './filter/edits.ts';
-import { clean, decode, type Filter, MAX_FILE_BYTES, planSmudge } from './filter/filter.ts';
+import { clean, decode, type Filter, MAX_FILE_BYTES, planSmudge, smudge } from './filter/filter.ts';
 import { isScriptOrConfiguration } from './filter/host-addresses.ts';
 // oxlint-disable-next-line import/default -- the bundler makes that export.
 import program from './filter/program.ts?node';
-import { applyEdits, type Edit, FILE_PATTERNS, kindOf, LABEL_SUBJECT, type Rules } from './filter/rules.ts';
+import {
+  applyEdits,
+  type Edit,
+  FILE_PATTERNS,
+  kindOf,
+  LABEL_SUBJECT,
+  lookUp,
+  type Rules,
+} from './filter/rules.ts';
 import { historiesOf, storedRules } from './original-names.ts';
 
 /** A checkout's files, by relative path. */
@@ -126,6 +134,30 @@ export async function restoreFiles(sandbox: Sandbox): Promise<void> {
       previous: [],
     });
   await removeFilter(sandbox);
+}
+
+/** An ignored file without our changes. Undefined for a symlink and for a large file. */
+export function readIgnoredFile(sandbox: Sandbox, path: string): Buffer | undefined {
+  const [onDisk, rules] = [readOwnFile(sandbox, path), storedRules(sandbox)];
+  const content = onDisk && Buffer.from(withoutBlock(onDisk.toString('latin1')), 'latin1');
+  return content && rules
+    ? clean(path, content, filterFor(sandbox, { ...rules, blocks: {} }, true))
+    : content;
+}
+
+/** Replaces an ignored file, with our changes made first, so that at no time does it name the main checkout's stack. */
+export function writeIgnoredFile(sandbox: Sandbox, path: string, original: Buffer, modeIfNew: number): void {
+  const location = join(sandbox.path, path);
+  const rules = storedRules(sandbox);
+  const content = rules
+    ? smudge(path, original, filterFor(sandbox, { ...rules, blocks: {} }, true))
+    : original;
+  const block = Buffer.from((rules && lookUp(rules.blocks, path)) ?? '', 'latin1');
+  writeAtomic(
+    location,
+    Buffer.concat([content, block]),
+    isRegularFile(location) ? lstatSync(location).mode : modeIfNew,
+  );
 }
 
 export async function listCheckout(

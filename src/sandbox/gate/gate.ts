@@ -32,6 +32,8 @@ export interface GateOptions extends Operation {
   checks: readonly Check[];
   timeoutSeconds?: number;
   jobs?: readonly string[];
+  /** The services to start and wait for. Default: all. */
+  only?: readonly string[];
   /** Compose has started the containers already. */
   started: boolean;
   /** False returns once the last container has started. */
@@ -48,7 +50,7 @@ export async function passGate(stack: ApprovedStack, options: GateOptions): Prom
   const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, wait = true } = options;
   const deadline = Date.now() + timeoutSeconds * 1000;
   const containers = (await inspectServiceContainers(engine, sandbox.id, options)).filter(({ service }) =>
-    sandbox.services.some(({ name }) => name === service),
+    (options.only ?? sandbox.services.map(({ name }) => name)).includes(service),
   );
   const ids = containers.map(({ id }) => id);
 

@@ -1,7 +1,7 @@
 // `localhost:5432` in a service's definition means either the host's port, which moves in a sandbox, or the
 // container's own, which doesn't.
 import { serviceNamed } from '../../docker/model.ts';
-import type { SandboxPort } from '../record/sandbox.ts';
+import { allPorts, type SandboxPort } from '../record/sandbox.ts';
 import { type Address, findAddresses, isAnyHost, isDockerHost, portText, purposeOf } from './addresses.ts';
 import type { Draft, OverlayInput } from './draft.ts';
 
@@ -20,7 +20,7 @@ export interface ValueLocation {
 export type Rewrite = (value: string, place: ValueLocation) => string;
 
 export function rewriteLocalhost(input: OverlayInput, draft: Draft): Rewrite {
-  const { ports } = input.sandbox;
+  const ports = allPorts(input.sandbox);
 
   // Findings name only the place and the address, since the rest of a value may be a secret.
   const portFor = (address: Address, place: ValueLocation): number => {
@@ -40,7 +40,7 @@ export function rewriteLocalhost(input: OverlayInput, draft: Draft): Rewrite {
       note('address-unclear', "was left as it is, because it may mean the container's own port", hint);
       return written;
     }
-    const unreachable = isDockerHost(host) && port.address === '127.0.0.1';
+    const unreachable = port.service !== '' && isDockerHost(host) && port.address === '127.0.0.1';
     const hint =
       "On Linux, a container can't reach 127.0.0.1 of the host. Use the service's name, or set 'bind' in ktrdr.yaml.";
     note('address-rewritten', `is now ${host}:${port.published}`, unreachable ? hint : undefined);

@@ -1,7 +1,7 @@
 import { presetPorts } from '../../project/preset.ts';
 import type { Settings } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import type { Sandbox } from '../record/sandbox.ts';
+import { allPorts, type Sandbox } from '../record/sandbox.ts';
 import type { HostPort } from './host-ports.ts';
 import { type PortPlan, planPorts } from './plan.ts';
 import { reservedPorts } from './reserved.ts';
@@ -109,7 +109,7 @@ function portsReservedBy(others: readonly Sandbox[]): Set<number> {
   return new Set(
     others.flatMap((other) => [
       ...reservedPorts(other),
-      ...other.ports.flatMap(({ original }) => original ?? []),
+      ...allPorts(other).flatMap(({ original }) => original ?? []),
     ]),
   );
 }

@@ -25,17 +25,25 @@ async function firstConflict(sandbox: Sandbox, operation: Operation): Promise<st
     if (!services.some(({ name }) => name === service)) continue;
     // Docker binds what it publishes, so only a port that is bound, or on another machine, can be in conflict.
     if (!remoteHost && (await isPortFree(published, protocol, address))) continue;
-    // Podman has no state "restarting", and refuses a filter that names it.
-    containers ??= (await listContainers(engineOf(sandbox), {}, operation)).filter(({ state }) =>
-      ['running', 'paused', 'restarting'].includes(state),
-    );
-    const holder = containers.find(({ publishedPorts }) =>
-      publishedPorts.some((one) => one.port === published && one.protocol === protocol),
-    );
+    containers ??= await listContainers(engineOf(sandbox), {}, operation);
+    const holder = containerHolding(containers, published, protocol);
     if (holder ? holder.project === sandbox.id : remoteHost) continue;
     return `port ${published} (${service}) is held by ${holder ? `container "${holder.name}"` : 'another program'}`;
   }
   return undefined;
+}
+
+export function containerHolding(
+  containers: readonly ServiceContainer[],
+  port: number,
+  protocol: string,
+): ServiceContainer | undefined {
+  // Podman has no state "restarting", and refuses a filter that names it.
+  return containers.find(
+    ({ state, publishedPorts }) =>
+      ['running', 'paused', 'restarting'].includes(state) &&
+      publishedPorts.some((one) => one.port === port && one.protocol === protocol),
+  );
 }
 
 function firstUnusedSlot(sandbox: Sandbox): number {

@@ -1,10 +1,10 @@
 import { PRESET_PORTS, portAt, presetPorts } from '../../project/preset.ts';
-import type { Sandbox, SandboxPort } from '../record/sandbox.ts';
+import { allPorts, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
 
 /** The ports reserved for this sandbox. A recovered sandbox knows some of them only as variables. */
 export function reservedPorts(sandbox: Sandbox): number[] {
   return [
-    ...sandbox.ports.map(({ published }) => published),
+    ...allPorts(sandbox).map(({ published }) => published),
     ...Object.values(sandbox.preset ? presetPorts(sandbox.slot) : {}),
     ...Object.values(recoveredPorts(sandbox)),
   ];

@@ -35,6 +35,8 @@ export interface Sandbox {
   /** Whether the KTRDR preset applies. */
   preset: boolean;
   ports: SandboxPort[];
+  /** The ports of programs on the host, from `ports` in the settings. Their `service` is empty. */
+  programPorts?: SandboxPort[];
   /** What `.env.sandbox` holds. */
   variables: Record<string, string>;
   /** Those of `variables` that the user added to that file. */
@@ -150,6 +152,32 @@ export function isHalfCreated({ pending }: Sandbox): boolean {
 
 export function engineOf(sandbox: Sandbox): Engine {
   return sandbox.engine ?? {};
+}
+
+/** Every port that the sandbox has on the host: its services', and then its programs'. */
+export function allPorts({
+  ports,
+  programPorts = [],
+}: Pick<Sandbox, 'ports' | 'programPorts'>): SandboxPort[] {
+  return [...ports, ...programPorts];
+}
+
+/** What people call a port: its service, or else its variable. */
+export function portOwner({ service, variable }: SandboxPort): string {
+  return service || variable;
+}
+
+// SSH, SMTP, MailHog's SMTP, SQL Server, MQTT, MySQL, NATS, OTLP over gRPC, PostgreSQL, AMQP, Redis, Kafka, Memcached, MongoDB.
+const NOT_HTTP = [22, 25, 1025, 1433, 1883, 3306, 4222, 4317, 5432, 5672, 6379, 9092, 11211, 27017];
+
+export function isWebPort({ target }: SandboxPort): boolean {
+  return !NOT_HTTP.includes(target);
+}
+
+/** The port to open in a browser: the main service's, unless that is a database's and a program has one. */
+export function mainPortOf(sandbox: Sandbox): SandboxPort | undefined {
+  const port = portOf(sandbox, sandbox.mainService);
+  return port && isWebPort(port) ? port : (sandbox.programPorts?.[0] ?? port);
 }
 
 /** A service's first TCP port. */

@@ -1,6 +1,6 @@
 // A fork is `create --data-from`.
 
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { resolveOwnModel } from '../../docker/compose.ts';
 import { currentEndpoint } from '../../docker/engine.ts';
 import type { ComposeModel } from '../../docker/model.ts';
@@ -24,6 +24,7 @@ import { dockerResourcesOf, removeAllButContainers } from '../stack/resources.ts
 import { prepareStack } from '../stack/stack.ts';
 import { assertApproved } from '../trust/approval.ts';
 import type { Project } from '../worktree/identity.ts';
+import { ignoredWork } from '../worktree/ignored-work.ts';
 import { assertVolumesExist, copyInto } from './copy-into.ts';
 import { findSandboxVolumes, findVolumes, type VolumeLayout } from './find-volumes.ts';
 import { pausedNote, reportGaps, reportNotCovered, volumeList } from './report.ts';
@@ -66,6 +67,7 @@ export async function forkData(created: Sandbox, source: DataSource, operation: 
     const prepared = await prepareStack(created, { signal: operation.signal });
     const stack = await applyStack(await assertApproved(prepared, { signal: operation.signal }), operation);
     const { sandbox } = stack;
+    if (sandbox.origin === 'adopted') await assertNoDataInFolder(sandbox, operation);
     const report = await source.use(async ({ volumes, notCovered, uncopyable }) => {
       await assertVolumesExist(engineOf(sandbox), { title, volumes }, operation);
       // The sandbox has such folders already, with placeholders for their keys.
@@ -88,6 +90,20 @@ export async function forkData(created: Sandbox, source: DataSource, operation: 
     if (isNew) await removeStack(readRecord(created.id) ?? created).catch(() => {});
     throw error;
   }
+}
+
+/** A folder that another tool made may have been in use, and a copy replaces all that a data folder holds. */
+async function assertNoDataInFolder(sandbox: Sandbox, operation: Operation): Promise<void> {
+  const own = (await ignoredWork(sandbox)).map((path) => join(sandbox.path, path));
+  const { volumes } = await findSandboxVolumes(sandbox, operation);
+  const used = volumes.find(
+    ({ volume }) =>
+      isHostFolder(volume) && own.some((path) => isInside(volume, path) || isInside(path, volume)),
+  );
+  if (!used) return;
+  throw new KtrdrError('data-exists', `The copy would replace the data in ${used.volume}`, {
+    hint: 'Move that folder away, or leave out --data-from.',
+  });
 }
 
 async function removeStack(sandbox: Sandbox): Promise<void> {

@@ -8,7 +8,7 @@ import { rulesFor } from '../files/rewrite-rules.ts';
 import { prepareRewriter } from '../files/rewritten.ts';
 import { searchConfiguration, searchSources, sourceFindings } from '../files/source-addresses.ts';
 import type { Finding } from '../overlay/draft.ts';
-import type { Sandbox } from '../record/sandbox.ts';
+import { allPorts, type Sandbox } from '../record/sandbox.ts';
 import { allRecords, saveRecord } from '../record/store.ts';
 import { writableDotenvs } from './plain-compose.ts';
 import type { ResolvedCompose } from './resolve.ts';
@@ -40,7 +40,7 @@ export async function openStackFiles(
   ]);
   // Files that were copied from a main checkout which is itself a sandbox have that one's ports.
   const source = known.slot === 0 ? allRecords().find(({ path }) => path === known.mainPath) : undefined;
-  const previous = (source ?? known).ports;
+  const previous = allPorts(source ?? known);
   const withAddresses = matches.map(({ path }) => path);
 
   return {

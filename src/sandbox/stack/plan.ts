@@ -8,6 +8,7 @@ import { withMemberPorts } from '../overlay/replica-set.ts';
 import { planSubnets } from '../overlay/subnets.ts';
 import { keepSlot, type SlotChoice, takeSlot } from '../ports/allocate.ts';
 import { type HostPort, hostPorts } from '../ports/host-ports.ts';
+import { splitPorts, withProgramPorts } from '../ports/programs.ts';
 import { presetPortList, recoveredPorts } from '../ports/reserved.ts';
 import { entryOf, othersIn, updateRegistry } from '../record/registry.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -53,8 +54,12 @@ export async function planStack(
   others: readonly Sandbox[],
 ): Promise<Sandbox> {
   const { settings, source, newSlot } = allocation;
-  const request = { sandbox, hostPorts: portsWanted(sandbox, source), settings, others, isPortFree };
-  const { slot, ports } = await (newSlot === undefined ? keepSlot(request) : takeSlot(request, newSlot));
+  const wanted = withProgramPorts(portsWanted(sandbox, allocation), settings.ports, sandbox.programPorts);
+  const request = { sandbox, hostPorts: wanted, settings, others, isPortFree };
+  const { slot, ports: planned } = await (newSlot === undefined
+    ? keepSlot(request)
+    : takeSlot(request, newSlot));
+  const { ports, programPorts } = splitPorts(planned, settings.ports);
   const stack = source
     ? {
         ports: withMemberPorts(ports, source.model),
@@ -62,13 +67,22 @@ export async function planStack(
         ...servicesOf(sandbox, source.model, settings),
       }
     : { ports: presetPortList(slot, settings.bind), mainService: PRESET_MAIN_SERVICE };
-  return withVariables({ ...sandbox, slot, ...stack }, settings);
+  return withVariables({ ...sandbox, slot, programPorts, ...stack }, settings);
 }
 
-function portsWanted(sandbox: Sandbox, source: ResolvedCompose | undefined): HostPort[] {
+function portsWanted(sandbox: Sandbox, { source, settings }: Allocation): HostPort[] {
   if (!source) return [];
   const recovered = recoveredPorts(sandbox);
-  const context = { previous: sandbox.ports, usedNames: source.usedNames, preset: sandbox.preset };
+  // A name that we made up for a service's port gives way to a program that reads it.
+  const declared = Object.keys(settings.ports).filter(
+    (name) => !source.requests.some(({ variable }) => variable === name),
+  );
+  const previous = sandbox.ports.filter(({ variable }) => !declared.includes(variable));
+  const context = {
+    previous,
+    usedNames: new Set([...source.usedNames, ...declared]),
+    preset: sandbox.preset,
+  };
   return hostPorts(source.requests, context).map((port) => ({
     ...port,
     current: recovered[port.variable] ?? port.current,

@@ -4,7 +4,7 @@ import { PRESET_COMPOSE_FILE } from '../../project/preset.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
-import { engineOf, portOf, type Sandbox, urlOf } from '../record/sandbox.ts';
+import { engineOf, mainPortOf, portOf, type Sandbox, urlOf } from '../record/sandbox.ts';
 
 export function noComposeFile({ path }: Sandbox): KtrdrError {
   return new KtrdrError('no-compose-file', `No docker-compose file found in ${path}`, {
@@ -36,9 +36,11 @@ export function unknownService({ name, services }: Sandbox, service: string): Kt
   return new KtrdrError('unknown-service', message, { hint });
 }
 
-/** `http://localhost:PORT` for a service's first TCP port. Default: the main service. */
-export function serviceUrl(sandbox: Sandbox, service = sandbox.mainService): string {
-  const port = portOf(sandbox, service);
+/** `http://localhost:PORT` for a service's first TCP port. A program's port goes by its variable. */
+export function serviceUrl(sandbox: Sandbox, name?: string): string {
+  const service = name ?? sandbox.mainService;
+  const ofProgram = sandbox.programPorts?.find(({ variable }) => variable === name);
+  const port = name === undefined ? mainPortOf(sandbox) : (portOf(sandbox, name) ?? ofProgram);
   if (port) return urlOf(port);
   const others = new Set(
     sandbox.ports.filter(({ protocol }) => protocol === 'tcp').map((other) => other.service),

@@ -3,13 +3,13 @@ import type { Settings } from '../../project/settings.ts';
 import type { Variables } from '../../system/dotenv.ts';
 import { homePath } from '../../system/files.ts';
 import { readOwnVariables } from '../files/env-file.ts';
-import type { Sandbox } from '../record/sandbox.ts';
+import { allPorts, type Sandbox } from '../record/sandbox.ts';
 
 /** Works out what `.env.sandbox` holds. The user's additions are kept. */
 export function withVariables(sandbox: Sandbox, settings: Settings): Sandbox {
   const own: Variables = {
     ...(sandbox.preset && presetVariables(sandbox.slot)),
-    ...Object.fromEntries(sandbox.ports.map(({ variable, published }) => [variable, String(published)])),
+    ...Object.fromEntries(allPorts(sandbox).map(({ variable, published }) => [variable, String(published)])),
     INSTANCE_ID: sandbox.id,
     COMPOSE_PROJECT_NAME: sandbox.id,
     SLOT_NUMBER: String(sandbox.slot),

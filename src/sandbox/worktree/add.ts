@@ -1,10 +1,9 @@
-// The git side of `create`: where a new sandbox goes, its branch, and its worktree.
+// The git side of `create`: where a new sandbox goes, and its worktree.
 
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { withoutFilters } from '../../git/git.ts';
-import { fetchBranch, findBranch, isValidBranchName, remoteBranchOf, resolveCommit } from '../../git/refs.ts';
-import { excludeFromGit, type Repository } from '../../git/repository.ts';
+import { excludeFromGit } from '../../git/repository.ts';
 import {
   addWorktree,
   checkOut,
@@ -23,6 +22,7 @@ import { blankSandbox, ENV_FILE, hasFolder, type Sandbox } from '../record/sandb
 import { keepTrustedCopy } from '../record/settings.ts';
 import { readRecord, saveRecord } from '../record/store.ts';
 import { isUntrusted } from '../record/trust.ts';
+import type { BranchChoice } from './branch.ts';
 import { folderName, type Project, sandboxName } from './identity.ts';
 import { markAsCreated } from './ownership.ts';
 import { saveWork } from './remove.ts';
@@ -47,7 +47,7 @@ export async function makeCheckout(
   await initSubmodules(sandbox, commonDir, operation);
 
   // A bare repository has no main checkout, so the files come from the worktree that the user is in.
-  return bringFiles(sandbox, operation, !mainPath && path ? { gitDir, path } : undefined);
+  return bringFiles(sandbox, operation, { main: !mainPath && path ? { gitDir, path } : undefined });
 }
 
 export function keepOutOfGit(commonDir: string): void {
@@ -90,63 +90,9 @@ export async function takeOver(blank: Sandbox, operation: Operation): Promise<Sa
 
 function earlierHint({ name }: Sandbox, typed: string): string {
   const shortened = name === typed ? '' : ` ${JSON.stringify(typed)} comes to the same name.`;
-  return `It is sandbox ${name}.${shortened} Start it with 'ktrdr sandbox up --sandbox ${name}', choose another name, or run 'ktrdr sandbox destroy ${name}'.`;
+  return `It is sandbox ${name}.${shortened} Go there with 'ktrdr switch ${name}', choose another name, or run 'ktrdr sandbox destroy ${name}'.`;
 }
 
 function folderExists(path: string, hint: string): KtrdrError {
   return new KtrdrError('folder-exists', `Directory already exists: ${path}`, { hint });
-}
-
-export interface BranchChoice {
-  name: string;
-  /** A new branch's start point, and the commit that it resolves to. Absent for an existing branch. */
-  start?: { from: string; commit: string };
-}
-
-export interface BranchOptions extends Operation {
-  /** The branch to check out or make. Default: the sandbox's id. */
-  branch?: string;
-  /** Where a new branch starts. Default: the HEAD of the checkout that you are in. */
-  base?: string;
-}
-
-export async function chooseBranch(
-  repository: Repository,
-  id: string,
-  options: BranchOptions,
-): Promise<BranchChoice> {
-  const { branch: name = id, base } = options;
-  if (!(await isValidBranchName(repository, name))) {
-    const hint = "See 'git help check-ref-format'.";
-    throw new KtrdrError('git-failed', `${JSON.stringify(name)} is not a valid branch name`, { hint });
-  }
-
-  let existing = await findBranch(repository, name);
-  // Without a fetch, git would create a second branch with the name of one that a colleague has just pushed.
-  if (!existing && options.branch !== undefined && base === undefined) {
-    await fetchBranch(repository, name, options);
-    existing = await findBranch(repository, name);
-  }
-  if (existing) {
-    const ignoring = base === undefined ? '' : ', so --base is not used';
-    const remote = remoteBranchOf(existing);
-    notice(options, {
-      code: 'branch-exists',
-      subject: name,
-      message: remote
-        ? `Branch ${name} follows ${remote}${ignoring}`
-        : `Resuming the existing branch ${name}${ignoring}`,
-    });
-    if (!remote) return { name };
-    const commit = (await resolveCommit(repository, existing)) ?? existing;
-    return { name, start: { from: existing, commit } };
-  }
-
-  const commit = await resolveCommit(repository, base ?? 'HEAD');
-  if (commit) return { name, start: { from: commit, commit } };
-  const [message, hint] =
-    base === undefined
-      ? ['The repository has no commits yet', 'Make a first commit, then repeat the command.']
-      : [`--base ${JSON.stringify(base)} is not a commit`, 'Give a branch, a tag or a commit id.'];
-  throw new KtrdrError('git-failed', message, { hint });
 }

@@ -4,11 +4,12 @@ import { findComposeFiles } from '../../project/compose-files.ts';
 import { projectName } from '../../project/name.ts';
 import { usesPreset } from '../../project/preset.ts';
 import { type Settings, settingsFrom } from '../../project/settings.ts';
-import { hasCode, KtrdrError } from '../../system/errors.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { slugify } from '../../system/text.ts';
 import { readComposeSettings } from '../files/compose-settings.ts';
 import { hasFolder, type Sandbox, sandboxHolding } from '../record/sandbox.ts';
 import { projectSettingsText } from '../record/settings.ts';
+import { repositoryHolding } from './checkouts.ts';
 
 /** A repository with a Compose stack, as seen from one place in it. */
 export interface Project {
@@ -30,11 +31,9 @@ export async function projectAt(cwd: string, known: Sandbox[]): Promise<Project>
 }
 
 /** Like `projectAt`, but undefined outside a repository. */
-export function findProject(cwd: string, known: Sandbox[]): Promise<Project | undefined> {
-  return projectAt(cwd, known).catch((error: unknown) => {
-    if (hasCode(error, 'not-a-repository')) return undefined;
-    throw error;
-  });
+export async function findProject(cwd: string, known: Sandbox[]): Promise<Project | undefined> {
+  const repository = await repositoryHolding(cwd, known);
+  return repository && projectOf(repository);
 }
 
 export async function projectOf({ gitDir, commonDir, path, mainPath }: Repository): Promise<Project> {

@@ -8,6 +8,8 @@ export interface Forward {
   protocol: string;
   /** The port to listen on. */
   from: number;
+  /** The address to listen on. Default: all. */
+  address?: string;
   /** Looked up for each connection, as a container's address changes when it restarts. */
   host: string;
   port: number;
@@ -20,15 +22,17 @@ export async function forward(route: Forward): Promise<void> {
   await once(route.protocol === 'udp' ? forwardUdp(route) : forwardTcp(route), 'listening');
 }
 
-function forwardTcp({ from, host, port }: Forward): NodeJS.EventEmitter {
+function forwardTcp({ from, address, host, port }: Forward): NodeJS.EventEmitter {
   const options = { allowHalfOpen: true, noDelay: true };
+  // A container is reached by IPv4, but a server on `localhost` may listen on either loopback address.
+  const family = host === 'localhost' ? 0 : 4;
   return createServer(options, (client) =>
-    pipeline(client, connect({ host, port, family: 4, ...options }), client, () => {}),
-  ).listen(from);
+    pipeline(client, connect({ host, port, family, ...options }), client, () => {}),
+  ).listen(from, address);
 }
 
 /** Each client gets a socket of its own, which tells whose a reply is. */
-function forwardUdp({ from, host, port }: Forward): NodeJS.EventEmitter {
+function forwardUdp({ from, address, host, port }: Forward): NodeJS.EventEmitter {
   const server = createSocket('udp4');
   const sessions = new Map<string, { socket: UdpSocket; idle: NodeJS.Timeout }>();
   const dropOnError = () => {};
@@ -53,5 +57,5 @@ function forwardUdp({ from, host, port }: Forward): NodeJS.EventEmitter {
     idle.refresh();
     socket.send(message, port, host, dropOnError);
   });
-  return server.bind(from);
+  return server.bind(from, address);
 }

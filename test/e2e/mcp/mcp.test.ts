@@ -41,9 +41,9 @@ test('the tools that can lose data are marked', async () => {
       .filter((tool) => tool.annotations[hint])
       .map((tool) => tool.name)
       .sort();
-  expect(named('destructiveHint')).toEqual(['destroy', 'exec', 'snapshot']);
+  expect(named('destructiveHint')).toEqual(['destroy', 'exec', 'prune', 'snapshot', 'use']);
   expect(named('readOnlyHint')).toEqual(['list', 'logs', 'status']);
-  expect(tools).toHaveLength(10);
+  expect(tools).toHaveLength(16);
 });
 
 test('a client takes a sandbox through its whole life', NEEDS_CGROUPS, async () => {

@@ -53,7 +53,7 @@ function hostEdits(path: string, text: string, rules: Rules): Edit[] {
   ];
 }
 
-/** Programs on the host read env files too, so an address moves unless a server listens on it. */
+/** Programs on the host read env files too, so an address moves unless a container listens on it. */
 function envEdits(path: string, text: string, rules: Rules): Edit[] {
   const readers = appsWith(path, rules);
   const isListening = (address: Address) =>
@@ -62,7 +62,11 @@ function envEdits(path: string, text: string, rules: Rules): Edit[] {
       readers.some(({ ports }) => ports.includes(address.port)) &&
       (isAnyHost(address.host) || /^\W*(export\s+)?((APP|SERVER|HTTP)_)?PORT\W*$/.test(address.lead)));
   return [
-    ...addressEdits(text, rules, isListening),
+    ...addressEdits(
+      text,
+      rules,
+      (address) => isListening(address) && !rules.programPorts?.includes(address.port),
+    ),
     ...variableEdits(text, rules),
     ...projectEdits(
       text,

@@ -9,6 +9,8 @@ export interface Rules {
   variables: Record<string, number>;
   /** The sandbox's port for each variable that keeps main's value. */
   keptVariables: Record<string, number>;
+  /** Main's ports that a program on the host listens on. */
+  programPorts?: number[];
   /** The sandbox's port for each variable that a `ports` entry takes its host port from. */
   hostVariables: Record<string, number>;
   apps: App[];

@@ -1,0 +1,160 @@
+// The verbs that act on many sandboxes at once: those of the current repository, or outside one, all.
+import { type DefaultBranch, defaultBranchOf, remotesOf } from '../git/default-branch.ts';
+import { howMerged, type MergeKind } from '../git/merged.ts';
+import { currentBranch, fetchBranch, resolveCommit } from '../git/refs.ts';
+import { explain, KtrdrError } from '../system/errors.ts';
+import { workingFolder } from '../system/files.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import type { HookPolicy } from './apply/hooks.ts';
+import { loadCatalog } from './catalog.ts';
+import { type Destroyed, type DestroyPlan, destroy, planDestroy } from './destroy.ts';
+import { down } from './down.ts';
+import { findSandbox } from './find.ts';
+import { forwarderOf } from './ports/real-ports.ts';
+import { agentProcess } from './record/agent.ts';
+import { hasFolder, type Sandbox } from './record/sandbox.ts';
+import { dockerResourcesOf } from './stack/resources.ts';
+import { sandboxesAt } from './worktree/checkouts.ts';
+
+/** Says why a sandbox must be left alone, if it must. Only a higher layer knows of runs. */
+export type InUse = (sandbox: Sandbox) => string | undefined;
+
+export interface DownAllOptions extends Operation {
+  cwd?: string;
+  /** Leaves this sandbox running, by its name or id. `true` means the one that holds `cwd`. */
+  except?: string | true;
+}
+
+export interface PruneMergedOptions extends HookPolicy, Operation {
+  cwd?: string;
+  /** Returns what would be destroyed, and destroys nothing. */
+  dryRun?: boolean;
+  /** Called once before anything is destroyed, unless nothing is merged. Throw to cancel. */
+  review?: (plans: readonly MergedPlan[]) => Promise<void>;
+}
+
+interface Merge {
+  branch: string;
+  /** The branch's head when it was found to be merged. */
+  commit: string;
+  how: MergeKind;
+  /** `main` or `origin/main`. */
+  into: string;
+}
+
+export type MergedPlan = DestroyPlan & { merge: Merge };
+
+/** Unless it is a dry run, it also has the fields that `destroy` returns. */
+export type PrunedMerged = Pick<Sandbox, 'id' | 'name' | 'path'> & Merge & Partial<Destroyed>;
+
+/** Stops each sandbox that is up, and returns those. One that fails doesn't keep the others running. */
+export async function downAll(inUse: InUse, options: DownAllOptions = {}): Promise<Sandbox[]> {
+  const { except, cwd, signal, onEvent } = options;
+  const kept = except && (await findSandbox({ ...options, cwd, name: except === true ? undefined : except }));
+  const sandboxes = (await sandboxesHere(options)).filter(({ id }) => !kept || id !== kept.id);
+  return despiteFailures(sandboxes, options, async (sandbox) => {
+    const { containers } = await dockerResourcesOf(sandbox, options);
+    const isUp = containers.length > 0 || forwarderOf(sandbox);
+    return isUp && isFree(sandbox, inUse, options) ? down(sandbox, { signal, onEvent }) : undefined;
+  });
+}
+
+/** Destroys the sandboxes whose branch has reached the default branch, as `destroy` does. The branches are kept. */
+export async function pruneMerged(inUse: InUse, options: PruneMergedOptions = {}): Promise<PrunedMerged[]> {
+  const plans: MergedPlan[] = [];
+  const targets = new Map<string, Promise<DefaultBranch | undefined>>();
+  for (const sandbox of await sandboxesHere(options)) {
+    const target = targets.get(sandbox.commonDir) ?? fetchDefaultBranch(sandbox.commonDir, options);
+    targets.set(sandbox.commonDir, target);
+    const merge = await mergeOf(sandbox, await target);
+    if (!merge || !isFree(sandbox, inUse, options)) continue;
+    try {
+      plans.push({ ...(await planDestroy(sandbox, options)), merge });
+    } catch (error) {
+      if (!(error instanceof KtrdrError) || error.fault !== 'user') throw error;
+      skip(sandbox, error.message, options, error.hint);
+    }
+  }
+  if (plans.length > 0) await options.review?.(plans);
+
+  return despiteFailures(plans, options, async ({ sandbox, merge }) => {
+    const pruned = { id: sandbox.id, name: sandbox.name, path: sandbox.path, ...merge };
+    if (options.dryRun) return pruned;
+    // The question may have been open for hours.
+    if ((await resolveCommit({ gitDir: sandbox.gitDir }, 'HEAD')) !== merge.commit)
+      return skip(sandbox, 'It has new commits', options);
+    return isFree(sandbox, inUse, options) ? { ...pruned, ...(await destroy(sandbox, options)) } : undefined;
+  });
+}
+
+async function sandboxesHere(options: Operation & { cwd?: string }): Promise<Sandbox[]> {
+  const sandboxes = await sandboxesAt(workingFolder(options.cwd), (await loadCatalog(options)).registered);
+  return sandboxes.filter((sandbox) => hasFolder(sandbox) && !sandbox.pending);
+}
+
+/** A pull request is merged on the forge, and the local branch may not have been pulled since. */
+async function fetchDefaultBranch(
+  commonDir: string,
+  operation: Operation,
+): Promise<DefaultBranch | undefined> {
+  const branch = await defaultBranchOf(commonDir);
+  if (!branch) return undefined;
+  for (const remote of remotesOf(branch)) {
+    const subject = `${remote}/${branch.name}`;
+    if (!(await fetchBranch({ gitDir: commonDir }, remote, branch.name, operation)))
+      notice(operation, {
+        code: 'remote-unreachable',
+        subject,
+        message: `${subject} could not be fetched, so the latest merges may be missed`,
+      });
+  }
+  return branch;
+}
+
+async function mergeOf(sandbox: Sandbox, target: DefaultBranch | undefined): Promise<Merge | undefined> {
+  const branch = await currentBranch(sandbox);
+  // A main checkout is no branch's own, and goes on to the next.
+  if (!target || !branch || branch === target.name || sandbox.path === sandbox.mainPath) return undefined;
+  const commit = await resolveCommit(sandbox, 'HEAD');
+  if (!commit) return undefined;
+  for (const ref of target.refs) {
+    const how = await howMerged(sandbox.commonDir, branch, ref);
+    if (how) return { branch, commit, how, into: ref.replace(/^refs\/\w+\//, '') };
+  }
+  return undefined;
+}
+
+function isFree(sandbox: Sandbox, inUse: InUse, operation: Operation): boolean {
+  const reason = inUse(sandbox) ?? (agentProcess(sandbox.id) ? 'An agent is running in it' : undefined);
+  if (reason) skip(sandbox, reason, operation);
+  return !reason;
+}
+
+function skip({ name }: Sandbox, reason: string, operation: Operation, hint?: string): undefined {
+  notice(operation, { code: 'sandbox-skipped', subject: name, message: `Skipping ${name}. ${reason}`, hint });
+  return undefined;
+}
+
+/** Does `work` for all, and only then throws the first failure. Later ones are notices. */
+async function despiteFailures<Item, Result>(
+  items: readonly Item[],
+  operation: Operation,
+  work: (item: Item) => Promise<Result | undefined>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  let failure: KtrdrError | undefined;
+  for (const item of items) {
+    try {
+      const result = await work(item);
+      if (result !== undefined) results.push(result);
+    } catch (thrown) {
+      operation.signal?.throwIfAborted();
+      const error = explain(thrown);
+      if (failure)
+        notice(operation, { code: error.code, subject: '', message: error.message, hint: error.hint });
+      failure ??= error;
+    }
+  }
+  if (failure) throw failure;
+  return results;
+}

@@ -1,0 +1,104 @@
+// A pull request as a local branch. Its code is a stranger's until someone has reviewed it.
+import { checkedOutBranches, switchBranch } from '../git/checkout.ts';
+import { isAncestor, setRef } from '../git/fast-forward.ts';
+import { pastTips } from '../git/marked-commits.ts';
+import { baseRemoteOf, fetchPullRequest, type PullRequestName } from '../git/pull-requests.ts';
+import { followRef, resolveCommit, upstreamOf } from '../git/refs.ts';
+import type { Repository } from '../git/repository.ts';
+import { initSubmodules, withRepository } from '../git/worktrees.ts';
+import { KtrdrError } from '../system/errors.ts';
+import { notice, type Operation, progress, step } from '../system/operation.ts';
+import { slugify } from '../system/text.ts';
+import { distrustSandbox } from './distrust.ts';
+import { agentProcess } from './record/agent.ts';
+import { withSandbox } from './record/lock.ts';
+import type { Sandbox } from './record/sandbox.ts';
+import { markUntrustedCommits } from './trust/commits.ts';
+import { chownForCheckout } from './worktree/foreign-files.ts';
+
+export interface PullRequestBranch {
+  branch: string;
+  /** Where its checkout must move to. Absent if that is up to date, or there is none. */
+  moveTo?: string;
+}
+
+/** Fetches the pull request into its branch, `pr-N`. A branch that is checked out is left for `movePullRequest`. */
+export async function pullRequestBranch(
+  repository: Repository,
+  name: PullRequestName,
+  operation: Operation,
+): Promise<PullRequestBranch> {
+  const { commonDir } = repository;
+  const remote = await baseRemoteOf(repository, name);
+  const branch = `${remote.isDefault ? '' : `${slugify(remote.name)}-`}pr-${name.number}`;
+  progress(operation, `Fetching pull request ${name.number} from ${remote.name}...`);
+  const { ref, commit } = await fetchPullRequest(repository, remote.name, name.number, operation);
+  // What the remote's default branch has is reviewed, also when the local one is behind it.
+  const reviewed = await resolveCommit(repository, `refs/remotes/${remote.name}/HEAD`);
+  await markUntrustedCommits(repository, commit, reviewed);
+
+  return withRepository(commonDir, operation, async () => {
+    const heads = `refs/ktrdr/pull/${branch}/`;
+    await setRef(commonDir, `${heads}head`, commit);
+    const current = await resolveCommit(repository, `refs/heads/${branch}`);
+    const isDue = !current || (await isOutdated(commonDir, branch, { current, commit, heads }, operation));
+    if (!(await upstreamOf(repository, branch))) await followRef(repository, branch, remote.name, ref);
+    if (!isDue) return { branch };
+    if ((await checkedOutBranches(repository)).has(branch)) return { branch, moveTo: commit };
+    await setRef(commonDir, `refs/heads/${branch}`, commit);
+    return { branch };
+  });
+}
+
+/** Whether the branch should move to `commit`. Throws if that would drop commits that were never the pull request's. */
+async function isOutdated(
+  gitDir: string,
+  branch: string,
+  { current, commit, heads }: Record<'current' | 'commit' | 'heads', string>,
+  operation: Operation,
+): Promise<boolean> {
+  if (await isAncestor(gitDir, current, commit)) return current !== commit;
+  const earlier = await pastTips(gitDir, heads);
+  if (earlier.includes(current)) {
+    const message = `The pull request was force-pushed. Its earlier head was ${current.slice(0, 12)}`;
+    notice(operation, { code: 'pull-request-rewritten', subject: branch, message });
+    return true;
+  }
+  if (await isAncestor(gitDir, commit, current)) return false;
+  throw new KtrdrError(
+    'branch-diverged',
+    `Branch ${branch} has commits of yours, and the pull request has changed too`,
+    {
+      hint: `Go there as it is with 'ktrdr switch ${branch}'. Then 'git pull --rebase' puts your commits on top, or 'git reset --keep ${heads}head' drops them.`,
+    },
+  );
+}
+
+/** Moves a sandbox to a pull request's new commits. It becomes untrusted first, even if the earlier ones were reviewed. */
+export async function movePullRequest(
+  given: Sandbox,
+  { branch, moveTo }: Required<PullRequestBranch>,
+  operation: Operation,
+): Promise<Sandbox> {
+  const asItIs = `To go there as it is: ktrdr switch ${given.name}`;
+  if (agentProcess(given.id)) {
+    const message = `The pull request has new commits, but an agent is running in ${given.name}`;
+    throw new KtrdrError('agent-running', message, {
+      hint: `Wait for it, then repeat the command. ${asItIs}`,
+    });
+  }
+  return withSandbox(await distrustSandbox(given, operation), operation, async (sandbox) => {
+    await chownForCheckout(sandbox, operation);
+    await switchBranch(sandbox, branch, moveTo, { keepIgnored: true }).catch((cause: unknown) => {
+      if (!(cause instanceof KtrdrError)) throw cause;
+      const message = `Sandbox ${sandbox.name} was not moved to the pull request's new commits. ${cause.message}`;
+      throw new KtrdrError(cause.code, message, {
+        hint: `Fix that, then repeat the command. ${asItIs}`,
+        cause,
+      });
+    });
+    await initSubmodules(sandbox, sandbox.commonDir, operation);
+    step(operation, `Updated ${branch} to ${moveTo.slice(0, 12)}`);
+    return sandbox;
+  });
+}
