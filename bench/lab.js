@@ -24,18 +24,23 @@ export class Lab {
     writeFileSync(this.env.GIT_CONFIG_GLOBAL, '[user]\nname = Bench\nemail = bench@example.invalid\n');
   }
 
-  /** A repository with these files committed. An object is written as JSON, which is YAML too. */
+  /** A repository with these files committed. */
   async project(files) {
     const path = join(this.folder, `bench-${randomBytes(3).toString('hex')}`);
-    for (const [name, content] of Object.entries(files)) {
-      mkdirSync(dirname(join(path, name)), { recursive: true });
-      writeFileSync(join(path, name), typeof content === 'string' ? content : JSON.stringify(content));
-    }
-    await this.run(path, 'git', 'init', '--quiet');
-    await this.run(path, 'git', 'add', '--all');
-    await this.run(path, 'git', 'commit', '--quiet', '--message=Start');
+    await this.run(this.folder, 'git', 'init', '--quiet', path);
+    await this.commit(path, files);
     this.#projects.push(path);
     return path;
+  }
+
+  /** An object is written as JSON, which is YAML too. */
+  async commit(checkout, files) {
+    for (const [name, content] of Object.entries(files)) {
+      mkdirSync(dirname(join(checkout, name)), { recursive: true });
+      writeFileSync(join(checkout, name), typeof content === 'string' ? content : JSON.stringify(content));
+    }
+    await this.run(checkout, 'git', 'add', '--all');
+    await this.run(checkout, 'git', 'commit', '--quiet', '--message=Add files');
   }
 
   /** Returns the new sandbox's folder. */

@@ -40,28 +40,34 @@ export async function create(lab) {
 
 /** Checking out so many files varies by more than a search takes, so both sides adopt a worktree that exists. */
 export async function largeRepository(lab) {
-  const sources = Array.from({ length: 50_000 }, (_, index) => [
-    `src/${index % 500}/${index}.${index % 50 === 0 ? 'yaml' : 'js'}`,
-    `key${index}: ${'some text '.repeat(40)}\n`,
-  ]);
-  const small = await lab.project({ 'compose.yaml': databaseAndApi });
-  const large = await lab.project({ 'compose.yaml': databaseAndApi, ...Object.fromEntries(sources) });
+  const [small, large] = [
+    await lab.project({ 'compose.yaml': databaseAndApi }),
+    await lab.project({ 'compose.yaml': databaseAndApi }),
+  ];
   const adopting = async (project) => {
     const worktree = `${project}--adopted`;
     await lab.run(project, 'git', 'worktree', 'add', worktree);
     return {
+      worktree,
       run: () => lab.ktrdr(worktree, 'sandbox', 'init'),
       after: () => lab.ktrdr(worktree, 'sandbox', 'destroy', '--force', '--keep-worktree'),
     };
   };
   const ofSmall = await adopting(small);
-  const times = await race(9, {
-    large: await adopting(large),
+  const ofLarge = await adopting(large);
+  // Only the worktree has the files, and they share one blob. More would take minutes to write and to delete.
+  const sources = Array.from({ length: 50_000 }, (_, index) => [
+    `src/${index % 500}/${index}.${index % 50 === 0 ? 'yaml' : 'js'}`,
+    `key: ${'some text '.repeat(40)}\n`,
+  ]);
+  await lab.commit(ofLarge.worktree, Object.fromEntries(sources));
+  const times = await race(7, {
+    large: ofLarge,
     parts: {
       ...ofSmall,
       run: async () => {
         await ofSmall.run();
-        await lab.run(large, 'git', 'grep', '-I', 'services');
+        await lab.run(ofLarge.worktree, 'git', 'grep', '-I', 'services');
       },
     },
   });

@@ -7,7 +7,7 @@ import { bestEffort } from '../system/errors.ts';
 import { readBytes, unlessUnreadable, writeIfChanged } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { shellWord } from '../system/text.ts';
-import { FILTER_NAME, git, readConfig, tryGit, withoutFilters } from './git.ts';
+import { configuredHooks, FILTER_NAME, git, readConfig, tryGit, withoutFilters } from './git.ts';
 import { listFiles } from './repository.ts';
 import { type Worktree, withRepository } from './worktrees.ts';
 
@@ -122,11 +122,12 @@ export async function whileRewriting(
   rewrite: () => void,
 ): Promise<void> {
   if (paths.length === 0) return rewrite();
-  const [staged, env] = await Promise.all([
+  const [staged, env, hooks] = await Promise.all([
     listFiles(checkout, ['--stage', '-v', ...pathspec(paths)]),
     withoutFilters(checkout),
+    configuredHooks(checkout),
   ]);
-  const literal = { env: { ...env, GIT_LITERAL_PATHSPECS: '1' } };
+  const options = { env: { ...env, GIT_LITERAL_PATHSPECS: '1' }, hooks };
   const wanted = new Set(paths);
   // Leaves out conflicts, files marked as unchanged, and empty entries, which is how `add -N` marks a file.
   const entries = staged.flatMap((line) => {
@@ -140,12 +141,12 @@ export async function whileRewriting(
     '-c',
     `filter.${FILTER_NAME}.${setting}`,
   ]);
-  await git(checkout, [...unfiltered, 'update-index', '-z', '--index-info'], { ...literal, input });
+  await git(checkout, [...unfiltered, 'update-index', '-z', '--index-info'], { ...options, input });
   rewrite();
   for (const { path } of entries) backdate(join(checkout.path, path));
   // Only for plumbing such as `diff-index`, which trusts the index. Other commands refresh it themselves.
   const refresh = ['add', '--refresh', '--pathspec-from-file=-', '--pathspec-file-nul'];
-  await tryGit(checkout, refresh, { ...literal, input: entries.map(({ path }) => path).join('\0') });
+  await tryGit(checkout, refresh, { ...options, input: entries.map(({ path }) => path).join('\0') });
 }
 
 /**

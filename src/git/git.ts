@@ -18,6 +18,8 @@ export interface GitTarget {
 
 export interface GitOptions extends RunOptions {
   env?: NodeJS.ProcessEnv;
+  /** What `configuredHooks` returned, so that several commands can share one look-up. */
+  hooks?: string[];
 }
 
 // A hook or an alias that starts us passes these on, and they would point git at its repository.
@@ -47,7 +49,7 @@ export async function tryGit(
   options?: GitOptions,
 ): Promise<RunResult> {
   const location = [`--git-dir=${target.gitDir}`, ...(target.path ? [`--work-tree=${target.path}`] : [])];
-  const hooks = STARTS_NO_HOOK.test(args[0] ?? '') ? [] : await configuredHooks(target);
+  const hooks = STARTS_NO_HOOK.test(args[0] ?? '') ? [] : (options?.hooks ?? (await configuredHooks(target)));
   // Unlike `-c`, this option takes a name with an equals sign.
   const disabled = hooks.map((name) => `--config-env=hook.${name}.enabled=KTRDR_FALSE`);
   const env = { ...options?.env, KTRDR_FALSE: 'false' };
@@ -55,7 +57,7 @@ export async function tryGit(
 }
 
 /** Since git 2.54 the config can define hooks. They ignore `core.hooksPath`, and must be disabled by name. */
-async function configuredHooks(target: GitTarget): Promise<string[]> {
+export async function configuredHooks(target: GitTarget): Promise<string[]> {
   const events = await readConfig(target, '^hook\\..+\\.event$');
   return [...new Set(events.map(([key]) => key.slice('hook.'.length, -'.event'.length)))];
 }

@@ -36,7 +36,6 @@ export async function previewStack(
   const others = isReal ? registered.filter(({ id }) => id !== given.id) : [];
   const sandbox = await planStack(known, { settings, source, newSlot: isReal ? undefined : 'any' }, others);
   const { model } = source.differsFor(sandbox) ? await source.again(sandbox) : source;
-  const { findings } = overlayOf({ model, sandbox, settings });
   const originalText = originalTextIn(known, listing);
   const rules = rulesFor({
     sandbox,
@@ -46,6 +45,7 @@ export async function previewStack(
     requests: source.requests,
     originalText,
   });
+  const { findings } = overlayOf({ model, sandbox, settings }, rules);
   return { model, findings: [...findings, ...sourceFindings(matches, rules, originalText)] };
 }
 

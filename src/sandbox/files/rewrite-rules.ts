@@ -13,7 +13,7 @@ import { privatePath } from '../record/private-mounts.ts';
 import { allPorts, ENV_FILE, isOwnName, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
 import { dotenvBlock, dotenvPaths, withoutBlock } from './env-file.ts';
 import { composeEdits } from './filter/compose.ts';
-import { type App, isConfiguration, kindOf, type Rules } from './filter/rules.ts';
+import { type App, isBareName, isConfiguration, isScript, kindOf, type Rules } from './filter/rules.ts';
 import { servicesThatNeedOverlay } from './need-overlay.ts';
 import type { Rewriter } from './rewritten.ts';
 
@@ -221,7 +221,7 @@ function scriptsOf(service: ComposeService, { sandbox, listing, originalText }: 
   return listing.visible.filter(
     (path) =>
       (names.has(basename(path)) || mounted.includes(path)) &&
-      kindOf(path) === 'script' &&
+      isScript(path, isBareName(path) ? originalText(path) : '') &&
       !path.endsWith('.json'),
   );
 }

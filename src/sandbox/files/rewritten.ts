@@ -37,6 +37,7 @@ import {
   applyEdits,
   type Edit,
   FILE_PATTERNS,
+  isBareName,
   kindOf,
   LABEL_SUBJECT,
   lookUp,
@@ -88,22 +89,26 @@ export async function prepareRewriter(
     installFilter(sandbox, { program, spareAttributes: statePath(sandbox.id, 'attributes') }, operation),
   ]);
   for (const path of listing.ignored) if (kindOf(path) === 'env') copyLinkedFile(sandbox, path);
+  const originalText = originalTextIn(sandbox, listing, earlier);
   return {
     listing,
     earlier,
-    originalText: originalTextIn(sandbox, listing, earlier),
+    originalText,
     rewrite(current, rules, { previous, withAddresses }) {
       const isFirst = !storedRules(current);
       writeIfChanged(filterPath(current, 'rules.json'), JSON.stringify(rules), 0o644);
       // A file keeps the filter for as long as it may hold our changes.
       const recorded = historiesOf(current).visible.all();
-      const configuration = withAddresses.filter(isScriptOrConfiguration);
-      const others = [...Object.keys(rules.files), ...configuration, ...recorded.map(({ path }) => path)];
+      const candidates = [...withAddresses, ...listing.visible.filter(isBareName)];
+      const found = [...new Set(candidates)].filter((path) =>
+        isScriptOrConfiguration(path, isBareName(path) ? originalText(path) : ''),
+      );
+      const others = [...Object.keys(rules.files), ...found, ...recorded.map(({ path }) => path)];
       chooseFiles(
         Object.values(FILE_PATTERNS).flat(),
         [...new Set(others)].filter((path) => !kindOf(path)).sort(),
       );
-      return rewriteFiles(current, listing, { rules, isFirst, previous, configuration });
+      return rewriteFiles(current, listing, { rules, isFirst, previous, found });
     },
   };
 }
@@ -196,8 +201,8 @@ interface Change {
   isFirst?: boolean;
   /** Brings the originals back. */
   restore?: boolean;
-  /** Tracked configuration files that may have an address. */
-  configuration?: readonly string[];
+  /** Scripts and configuration that no pattern matches, and that may name main's stack. */
+  found?: readonly string[];
   previous: readonly SandboxPort[];
 }
 
@@ -206,9 +211,9 @@ async function rewriteFiles(sandbox: Sandbox, listing: Listing, change: Change):
   const named = new Set([
     ...[...histories.visible.all(), ...histories.ignored.all()].map(({ path }) => path),
     ...Object.keys(change.rules.files),
-    ...(change.configuration ?? []),
+    ...(change.found ?? []),
     // An ignored file that wasn't copied may be a program's data.
-    ...Object.keys(sandbox.copied).filter(isScriptOrConfiguration),
+    ...Object.keys(sandbox.copied).filter((path) => isScriptOrConfiguration(path)),
   ]);
   const mayNeed = (path: string) => named.has(path) || kindOf(path);
   const plan = (paths: string[], isIgnored: boolean) =>

@@ -6,7 +6,7 @@ import { findAddresses, SEARCH_WORDS } from '../overlay/addresses.ts';
 import type { Finding } from '../overlay/draft.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { isScriptOrConfiguration, sortAddresses } from './filter/host-addresses.ts';
-import { CONFIGURATION_ENDINGS, kindOf, lookUp, type Rules } from './filter/rules.ts';
+import { CONFIGURATION_ENDINGS, isBareName, kindOf, lookUp, type Rules } from './filter/rules.ts';
 import type { Rewriter } from './rewritten.ts';
 
 /** Prose, and what never runs against a local stack. */
@@ -66,9 +66,9 @@ export function sourceFindings(
       rules.stack.includes(path)
     )
       continue;
-    if (isScriptOrConfiguration(path)) {
+    const whole = isBareName(path) || isScriptOrConfiguration(path) ? (originalText(path) ?? '') : '';
+    if (isScriptOrConfiguration(path, whole)) {
       sorted.add(path);
-      const whole = originalText(path) ?? '';
       const [left] = sortAddresses(path, whole, rules).ofBoth;
       if (left) byFile.set(path, { line: whole.slice(0, left.start).split('\n').length, port: left.port });
       continue;

@@ -41,6 +41,7 @@ export const SEARCH_WORDS = [
   'localho',
   '127.0.0.1',
   '127-0-0-1',
+  '0.0.0.0',
   '[::1]',
   '.docker.internal',
   '172.17.0.1',

@@ -78,7 +78,7 @@ export function sharingOf({ sandbox, settings, model }: Stack): SharingInput {
   return { sandbox, model, share: settings.share, closed: isUntrusted(sandbox.id) };
 }
 
-export function overlayOf({ sandbox, settings, model }: Stack): Overlay {
+export function overlayOf({ sandbox, settings, model }: Stack, rules = storedRules(sandbox)): Overlay {
   const { withheld } = readTrust(sandbox.id);
   const dotenv = readDotenv(join(sandbox.path, '.env'));
   return buildOverlay({
@@ -87,7 +87,7 @@ export function overlayOf({ sandbox, settings, model }: Stack): Overlay {
     withheld,
     dotenv,
     closed: closedNetworkOf(sandbox, settings),
-    needOverlay: storedRules(sandbox)?.needOverlay,
+    needOverlay: rules?.needOverlay,
     baseImages: baseImagesOf(model, sandbox),
     ...settings,
   });

@@ -184,6 +184,7 @@ test("Compose without the overlay has none of main's routes, and can't start wha
     {
       'compose.yaml': { services, volumes: { bound } },
       Makefile: `URL=${address}\n`,
+      run: `#!/bin/sh\npsql ${address}\n`,
       'src/application.properties': `url=jdbc:${address}\n`,
     },
     'needs',
@@ -191,7 +192,7 @@ test("Compose without the overlay has none of main's routes, and can't start wha
   const { sandbox, notices, id } = await created(project, 'a');
   expect(notices.match(/(?<=can't start )\w+/g)).toEqual(['db', 'files']);
   expect(notices).not.toContain('names port');
-  for (const file of ['Makefile', 'src/application.properties'])
+  for (const file of ['Makefile', 'run', 'src/application.properties'])
     expect(sandbox.read(file)).toContain(`localhost:${port + 1}/`);
   const plain = (args: string) => sandbox.sh(`docker compose -f compose.yaml ${args}`);
   const { services: asWritten } = JSON.parse((await plain('config --format=json')).stdout) as ComposeModel;

@@ -119,7 +119,8 @@ services:
     const refusal = 'shop--a_needs-its-overlay_start-it-with-ktrdr-up';
     const marked = `services:\n  store:\n<|    isolation: ${refusal} ${NOTE}\n>    image: a\n  web:\n    image: a\n`;
     expectEdits('compose.yaml', marked);
-    expectEdits('compose.test.yaml', 'services:\n  store:\n    image: a\n');
+    expectEdits('compose.test.yaml', 'services:\n  store:\n    volumes: [./a:/a, /b]\n');
+    expectEdits('compose.prod.yaml', marked.replace('image: a', 'volumes: [$DATA:/a]'));
     const { smudge, clean } = filterOf();
     const json = '{"services": {"store": {"image": "a"}}}';
     expect(smudge('compose.yaml', json)).toContain(refusal);
@@ -182,6 +183,9 @@ test.each([
     'api/app.toml',
     'host = "localhost"\nport = 5432\na = "${DB:localhost}:5432"\nb = "localhost:<5432|5433>"',
   ],
+  ['run', '#!/bin/sh\ndocker exec <postgres|shop--a_postgres> true; psql postgres://localhost<|:5433>'],
+  ['NOTES', 'psql postgres://localhost'],
+  ['compose.test.yaml', 'services:\n  a:\n    command: [localhost:5432, host.docker.internal:<5432|5433>]\n'],
   ['k8s/app.yaml', 'apiVersion: v1\nurl: localhost:5432\n'],
   ['.github/workflows/ci.yml', 'url: localhost:5432\n'],
   ['ktrdr.yaml', 'env: { URL: "localhost:5432" }\n'],

@@ -17,6 +17,7 @@ import { isRouteLabel } from '../../overlay/proxy-labels.ts';
 import {
   type Edit,
   insertion,
+  isOfStack,
   isOwn,
   LABEL_SUBJECT,
   leadingName,
@@ -237,23 +238,33 @@ function labelEdits(root: YAMLMap, { text, rules }: ComposeFile): Edit[] {
 /** The engine refuses to create a container with an unknown `isolation`, and quotes it. Other commands still work. */
 function refusalEdits(service: Pair, { path, text, rules }: ComposeFile): Edit[] {
   const { value } = service;
-  const isOfStack = rules.stack.includes(path) || rules.included.includes(path);
-  if (!isOfStack || !lookUp(rules.needOverlay, keyOf(service)) || !isMap(value) || value.has('isolation'))
-    return [];
+  if (!lookUp(rules.needOverlay, keyOf(service)) || !isMap(value) || value.has('isolation')) return [];
+  // Compose resolves only the stack for us. Another file's service of that name probably has the same outside mount.
+  const mayLeadOut = (source: Scalar) => /^([$~/]|\.\.)/.test(String(source.value));
+  if (!isOfStack(path, rules) && !mountsOf(service).some(({ source }) => mayLeadOut(source))) return [];
   return added(value, text, `${rules.id}_needs-its-overlay_start-it-with-ktrdr-up`, 'isolation', 'isolation');
 }
 
 /** Two databases on one folder would corrupt it. */
 function mountEdits(service: Pair, { path, text, rules }: ComposeFile): Edit[] {
   const folder = posix.dirname(rules.stack.includes(path) ? (rules.stack[0] ?? path) : path);
-  return entriesOf(service, 'volumes').flatMap((entry) => {
-    const [value] = isMap(entry) ? valuesOf(entry, 'source') : [entry].filter(isText);
-    if (!value) return [];
-    const [start, written] = sourceOf(value, text);
-    const was = isMap(entry) ? written : written.slice(0, Math.max(0, written.indexOf(':')));
+  return mountsOf(service).flatMap(({ source, isLong }) => {
+    const [start, written] = sourceOf(source, text);
+    const was = isLong ? written : written.slice(0, written.indexOf(':'));
     const spelling = was.startsWith('.') ? posix.join(folder, was) : was.replace(/^\$(HOME|\{HOME\})/, '~');
     const mount = lookUp(rules.mounts, spelling.replace(/\/$/, ''));
     return mount ? replacement(start, was, mount.own, `${MOUNT_SUBJECT}${mount.source}`) : [];
+  });
+}
+
+/** In the short syntax, the source is the whole entry. */
+function mountsOf(service: Pair): { source: Scalar; isLong: boolean }[] {
+  return entriesOf(service, 'volumes').flatMap((entry) => {
+    const [source] = isMap(entry) ? valuesOf(entry, 'source') : [entry].filter(isText);
+    // A short entry with no colon is an anonymous volume.
+    return source && (isMap(entry) || String(source.value).includes(':'))
+      ? { source, isLong: isMap(entry) }
+      : [];
   });
 }
 

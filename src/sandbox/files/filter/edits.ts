@@ -13,7 +13,17 @@ import {
 } from '../../overlay/addresses.ts';
 import { composeEdits } from './compose.ts';
 import { isScriptOrConfiguration, portVariableEdits, sortAddresses } from './host-addresses.ts';
-import { appsWith, type Edit, insertion, kindOf, lookUp, type Rules, replacement } from './rules.ts';
+import {
+  appsWith,
+  type Edit,
+  insertion,
+  isOfStack,
+  isScript,
+  kindOf,
+  lookUp,
+  type Rules,
+  replacement,
+} from './rules.ts';
 import { projectEdits, scriptEdits } from './scripts.ts';
 
 export function findEdits(path: string, text: string, rules: Rules): Edit[] {
@@ -33,7 +43,7 @@ function editsByKind(path: string, text: string, rules: Rules): Edit[] {
     case 'env':
       return envEdits(path, text, rules);
     case 'yaml':
-      return composeEdits(path, text, rules) ?? hostEdits(path, text, rules);
+      return yamlEdits(path, text, rules);
     case 'dockerignore':
       return dockerignoreEdits(text, rules);
     default:
@@ -41,11 +51,19 @@ function editsByKind(path: string, text: string, rules: Rules): Edit[] {
   }
 }
 
+function yamlEdits(path: string, text: string, rules: Rules): Edit[] {
+  const edits = composeEdits(path, text, rules);
+  if (!edits) return hostEdits(path, text, rules);
+  // The overlay moves the stack's addresses. In another Compose file, only Docker's names surely mean the host.
+  return isOfStack(path, rules)
+    ? edits
+    : [...edits, ...addressEdits(text, rules, ({ host }) => !isDockerHost(host))];
+}
+
 /** For scripts and configuration. In a file that a container reads, `configEdits` decides on the addresses. */
 function hostEdits(path: string, text: string, rules: Rules): Edit[] {
-  // A Taskfile is a script in YAML.
-  const names = kindOf(path) === 'script' || /taskfile/i.test(path) ? scriptEdits(text, rules) : [];
-  if (!isScriptOrConfiguration(path) || lookUp(rules.files, path)) return names;
+  const names = isScript(path, text) ? scriptEdits(text, rules) : [];
+  if (!isScriptOrConfiguration(path, text) || lookUp(rules.files, path)) return names;
   return [
     ...names,
     ...sortAddresses(path, text, rules).ofHost.flatMap((address) => moved(address, rules)),

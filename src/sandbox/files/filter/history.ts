@@ -1,8 +1,8 @@
 // The originals of the files that were rewritten. One JSON file a path, since several git commands may run at once.
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { listFolder, unlessMissing, writeAtomic } from '../../../system/files.ts';
+import { listFolder, writeAtomic } from '../../../system/files.ts';
 import type { Version } from './undo.ts';
 
 /** More than one, as git also runs the filter for a diff or an archive, whose result never reaches the file. */
@@ -18,7 +18,9 @@ export interface History {
 export function historyIn(folder: string): History {
   const nameOf = (path: string) => `${createHash('sha256').update(path).digest('hex').slice(0, 32)}.json`;
   const read = (name: string) => {
-    const text = unlessMissing(() => readFileSync(join(folder, name), 'utf8'));
+    // Most files have none, and an exception for each is slow.
+    const file = join(folder, name);
+    const text = existsSync(file) && readFileSync(file, 'utf8');
     return text ? [JSON.parse(text) as ReturnType<History['all']>[number]] : [];
   };
   const of = (path: string) => read(nameOf(path))[0]?.versions ?? [];

@@ -8,15 +8,15 @@ import {
   isDockerHost,
   purposeOf,
 } from '../../overlay/addresses.ts';
-import { appsWith, type Edit, isConfiguration, kindOf, lookUp, type Rules, replacement } from './rules.ts';
+import { appsWith, type Edit, isConfiguration, isScript, lookUp, type Rules, replacement } from './rules.ts';
 
 /** Prose, recorded data, and what never runs against a local stack. */
 const SKIPPED =
   /(^|\/)(\.github|\.circleci|docs?|_*(fixtures|snapshots|mocks)_*|testdata|cassettes|node_modules|vendor)\/|(^|\/)(ktrdr\.yaml|\.gitlab-ci\.yml)$|[-.]lock\.\w+$|\.(mdx?|rst|adoc|txt)$|compose[^/]*\.ya?ml$/;
 const KUBERNETES_MANIFEST = /^apiVersion:/m;
 
-export function isScriptOrConfiguration(path: string): boolean {
-  return (kindOf(path) === 'script' || isConfiguration(path)) && !SKIPPED.test(path);
+export function isScriptOrConfiguration(path: string, text?: string): boolean {
+  return (isScript(path, text) || isConfiguration(path)) && !SKIPPED.test(path);
 }
 
 export interface SortedAddresses {

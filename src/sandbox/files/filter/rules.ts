@@ -114,6 +114,8 @@ export const FILE_PATTERNS: Record<FileKind, string[]> = {
     '*.mk',
     '*.just',
     'Makefile',
+    'Makefile.*',
+    'Procfile*',
     'makefile',
     'GNUmakefile',
     'justfile',
@@ -128,7 +130,7 @@ export const FILE_PATTERNS: Record<FileKind, string[]> = {
 
 /** Endings of configuration files. There may be many, so only those that have an address get the filter. */
 export const CONFIGURATION_ENDINGS =
-  '.conf .cnf .cfg .config .ini .toml .json .jsonc .properties .xml .hcl .tmpl .templ .template Caddyfile'.split(
+  '.conf .cnf .cfg .config .ini .toml .json .jsonc .properties .xml .hcl .gradle .gradle.kts .prisma .tmpl .templ .template Caddyfile'.split(
     ' ',
   );
 
@@ -142,13 +144,35 @@ export function isConfiguration(path: string): boolean {
 
 const MATCHERS = Object.entries(FILE_PATTERNS).map(([kind, patterns]) => {
   const sources = patterns.map((glob) =>
-    glob.replace('**/', '').replaceAll('.', '\\.').replaceAll('*', '[^/]*'),
+    // A leading star matches anything, and without it the search is several times faster.
+    glob
+      .replace('**/', '')
+      .replaceAll('.', '\\.')
+      .replace(/^\*?/, (star) => (star ? '' : '(?:^|/)'))
+      .replaceAll('*', '[^/]*'),
   );
-  return [kind as FileKind, new RegExp(`(?:^|/)(?:${sources.join('|')})$`)] as const;
+  return [kind as FileKind, new RegExp(`(?:${sources.join('|')})$`)] as const;
 });
 
 export function kindOf(path: string): FileKind | undefined {
   return MATCHERS.find(([, matcher]) => matcher.test(path))?.[0];
+}
+
+/** A script in the root may have only its first line to tell it, as `./run` does. */
+export function isScript(path: string, text = ''): boolean {
+  return (
+    kindOf(path) === 'script' ||
+    /taskfile.*\.ya?ml$/i.test(path) ||
+    (isBareName(path) && text.startsWith('#!'))
+  );
+}
+
+export function isBareName(path: string): boolean {
+  return /^[\w-]+$/.test(path);
+}
+
+export function isOfStack(path: string, { stack, included }: Rules): boolean {
+  return stack.includes(path) || included.includes(path);
 }
 
 /** The services that may read a file. */
