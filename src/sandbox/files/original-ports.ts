@@ -25,11 +25,15 @@ export function originalPortsIn(model: ComposeModel, sandbox: Sandbox): Original
     const candidates = moves.filter(({ value }) => value === port);
     const own = candidates.find(({ subject }) => subject === portSubject(service));
     if (own || !candidates[0]) return own?.was ?? port;
-    // The service was renamed or `extends` another, unless the project has come to use that number itself.
+    // The port may stand in an anchor, or in a service that this one extends.
+    const isRecorded = sandbox.ports.some(
+      (known) => known.service === service && String(known.published) === port,
+    );
+    // Otherwise the service was renamed, unless the project has come to use that number itself.
     const isProjects = versions.some(({ original }) =>
       new RegExp(`^[^#\n]*\\b${port}\\b`, 'm').test(original),
     );
-    return isProjects ? port : candidates[0].was;
+    return isProjects && !isRecorded ? port : candidates[0].was;
   };
 }
 

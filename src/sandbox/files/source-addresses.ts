@@ -1,8 +1,8 @@
-// Finds the tracked files that have an address. One in source code may mean the host or the container that runs it, so it
-// is reported and not changed.
+// Finds the tracked files that have an address. One in source code may mean the host or the container
+// that runs it, so it is reported and not changed.
 import { grepFiles, type Match } from '../../git/repository.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
-import { findAddresses, SEARCH_WORDS } from '../overlay/addresses.ts';
+import { type Address, findAddresses, SEARCH_WORDS } from '../overlay/addresses.ts';
 import type { Finding } from '../overlay/draft.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { isScriptOrConfiguration, sortAddresses } from './filter/host-addresses.ts';
@@ -55,33 +55,18 @@ export function sourceFindings(
   rules: Rules,
   originalText: Rewriter['originalText'],
 ): Finding[] {
-  const byFile = new Map<string, { line: number; port: number }>();
-  const sorted = new Set<string>();
-  for (const { path, line, text } of matches) {
-    if (
-      byFile.has(path) ||
-      sorted.has(path) ||
-      kindOf(path) === 'env' ||
-      lookUp(rules.files, path) ||
-      rules.stack.includes(path)
-    )
-      continue;
-    const whole = isBareName(path) || isScriptOrConfiguration(path) ? (originalText(path) ?? '') : '';
-    if (isScriptOrConfiguration(path, whole)) {
-      sorted.add(path);
-      const [left] = sortAddresses(path, whole, rules).ofBoth;
-      if (left) byFile.set(path, { line: whole.slice(0, left.start).split('\n').length, port: left.port });
-      continue;
-    }
-    // Without a port, `http://localhost` is mostly a base for parsing URLs.
-    const found = findAddresses(text).find(
-      ({ port, separator, scheme = '', lead }) =>
-        rules.ports[port] && !(separator && /^(http|ws)/.test(scheme)) && !/^\s*(#|\/\/|\*)/.test(lead),
-    );
-    if (found) byFile.set(path, { line, port: found.port });
-  }
-  const more = byFile.size - MAX_FINDINGS;
-  return [...byFile].slice(0, MAX_FINDINGS).map(([path, { line, port }], index) => ({
+  const byFile = new Map<string, Match[]>();
+  for (const match of matches) if (!byFile.get(match.path)?.push(match)) byFile.set(match.path, [match]);
+  const left = [...byFile].flatMap(([path, lines]) => {
+    if (kindOf(path) === 'env' || lookUp(rules.files, path) || rules.stack.includes(path)) return [];
+    const text = isBareName(path) || isScriptOrConfiguration(path) ? (originalText(path) ?? '') : '';
+    const [first] = isScriptOrConfiguration(path, text)
+      ? leftInConfiguration(path, text, rules)
+      : inSourceCode(lines, rules);
+    return first ? { path, ...first } : [];
+  });
+  const more = left.length - MAX_FINDINGS;
+  return left.slice(0, MAX_FINDINGS).map(({ path, line, port }, index) => ({
     kind: 'shared',
     code: 'address-in-source',
     subject: path,
@@ -90,4 +75,26 @@ export function sourceFindings(
     }`,
     hint: `If it runs on the host or in a browser, put 'rewrite: [${path}]' in the main checkout's ${SETTINGS_FILE}.`,
   }));
+}
+
+interface Place {
+  line: number;
+  port: number;
+}
+
+function leftInConfiguration(path: string, text: string, rules: Rules): Place[] {
+  return sortAddresses(path, text, rules)
+    .ofBoth.slice(0, 1)
+    .map(({ start, port }) => ({ line: text.slice(0, start).split('\n').length, port }));
+}
+
+function inSourceCode(lines: readonly Match[], rules: Rules): Place[] {
+  // Without a port, `http://localhost` is mostly a base for parsing URLs.
+  const isMains = ({ port, separator, scheme = '', lead }: Address) =>
+    rules.ports[port] && !(separator && /^(http|ws)/.test(scheme)) && !/^\s*(#|\/\/|\*)/.test(lead);
+  return lines.flatMap(({ line, text }) =>
+    findAddresses(text)
+      .filter(isMains)
+      .map(({ port }) => ({ line, port })),
+  );
 }
