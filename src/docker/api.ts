@@ -39,7 +39,8 @@ const podmanAgents = new WeakSet<Agent>();
 export function api<T>(engine: Engine, route: Route, options: ApiOptions = {}): Promise<T | undefined> {
   return call(engine, route, options, async (response) => {
     const body = await text(response);
-    return body ? (JSON.parse(body) as T) : undefined;
+    // Podman answers some requests with the text "OK".
+    return /^[[{]/.test(body) ? (JSON.parse(body) as T) : undefined;
   });
 }
 

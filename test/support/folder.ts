@@ -78,7 +78,13 @@ export class Folder {
   }
 
   spawn(program: string, args: readonly string[], { cwd = this.path, env, input }: RunOptions = {}): Running {
-    const running = new Running(program, args, { cwd, input, env: { ...this.context.env, ...env } });
+    // On Podman the tests' own builds need this, while ktrdr must choose the builder itself.
+    const builder = program === 'docker' && { DOCKER_BUILDKIT: process.env.DOCKER_BUILDKIT };
+    const running = new Running(program, args, {
+      cwd,
+      input,
+      env: { ...this.context.env, ...builder, ...env },
+    });
     this.context.started.push(running);
     return running;
   }

@@ -4,6 +4,7 @@ import { listContainers, startContainer, stopContainers } from '../../docker/con
 import { type ContainerDetails, inspectContainers } from '../../docker/inspect.ts';
 import { COMPOSE_PROJECT, ROUTER_SERVICE } from '../../docker/labels.ts';
 import { readLog } from '../../docker/logs.ts';
+import { disconnectNetwork } from '../../docker/networks.ts';
 import { listResources, removeResources } from '../../docker/resources.ts';
 import type { RouterEvent } from '../../system/egress/router-program.ts';
 import { bestEffort, KtrdrError } from '../../system/errors.ts';
@@ -38,12 +39,12 @@ export async function removeOutdatedNetworks(stack: Stack, operation: Operation)
   );
   if (stale.length === 0 && (trusted || !outdated)) return;
   const containers = await listContainers(engine, { label: [`${COMPOSE_PROJECT}=${sandbox.id}`] }, operation);
-  await stopContainers(
-    engine,
-    containers.map(({ id }) => id),
-    undefined,
-    operation,
-  );
+  const ids = containers.map(({ id }) => id);
+  await stopContainers(engine, ids, undefined, operation);
+  // Podman keeps a network even for a stopped container.
+  for (const { id, networks = [] } of await inspectContainers(engine, ids, operation))
+    for (const network of networks.filter((name) => stale.includes(name)))
+      await disconnectNetwork(engine, { network, container: id }, operation);
   await removeResources(engine, 'network', stale, operation);
 }
 
