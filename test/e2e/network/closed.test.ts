@@ -34,6 +34,8 @@ const { name } = require('/tmp/node_modules/greeting/package.json');
 require('http').createServer((_, response) => response.end(name)).listen(80);
 const udp = require('dgram').createSocket('udp4', (message, { port, address }) => udp.send(message, port, address)).bind(53);`;
 
+const CAP_NET_RAW = 1n << 13n;
+
 const world = sharedWorld();
 let project: Project;
 let sandbox: SandboxFolder;
@@ -133,10 +135,11 @@ test('services reach each other, and have no route, resolver or raw socket that 
     'JSON.stringify(os.networkInterfaces())',
   );
   expect(onHost).not.toContain(`"${subnet.replace('0/24', '')}`);
-  const format = '--format={{.HostConfig.Dns}} {{.HostConfig.CapDrop}}';
-  expect(await sandbox.docker('inspect', format, await sandbox.container('web'))).toMatch(
-    /^\[127.0.0.1] \[(CAP_)?NET_RAW]$/,
-  );
+  expect(
+    await sandbox.docker('inspect', '--format={{.HostConfig.Dns}}', await sandbox.container('web')),
+  ).toBe('[127.0.0.1]');
+  const capabilities = await inService('web', "sed -n 's/^CapBnd:./0x/p' /proc/self/status");
+  expect(BigInt(capabilities) & CAP_NET_RAW).toBe(0n);
 });
 
 test('the router is not among the services', async () => {
