@@ -5,6 +5,7 @@ import { Lab } from './lab.js';
 import { create, destroy, largeRepository } from './lifecycle.js';
 import { largeInputs, memory } from './memory.js';
 import { checkpoints, orchestrator, parallel } from './orchestrator.js';
+import { remote } from './remote.js';
 import { scale } from './scale.js';
 import { snapshot } from './snapshot.js';
 import { up } from './up.js';
@@ -14,6 +15,7 @@ const BENCHMARKS = {
   up,
   views,
   exec,
+  remote,
   create,
   files: largeRepository,
   destroy,

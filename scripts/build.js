@@ -1,6 +1,8 @@
 // Bundles the CLI and the library. Each `import()` becomes its own chunk, so a command loads only what it uses.
 import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { chmodSync, writeFileSync } from 'node:fs';
+import manifest from '../package.json' with { type: 'json' };
 import { bundle, bundled, embed } from './embed.js';
 import { licencesOf } from './licences.js';
 
@@ -11,8 +13,8 @@ const groups = QUICK.map((files, index) => ({
   test: new RegExp(`/src/${files}\\.ts$`),
 }));
 
-await bundle({
-  input: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
+const output = await bundle({
+  input: { cli: 'src/cli/main.ts', index: 'src/index.ts', host: 'src/host.ts' },
   platform: 'node',
   plugins: [embed],
   output: {
@@ -27,7 +29,15 @@ await bundle({
     minify: { mangle: false },
   },
 });
-writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
+// A host keeps each build apart, under this version.
+const digest = createHash('sha256')
+  .update(output.map(({ code }) => code).join())
+  .digest('hex')
+  .slice(0, 12);
+writeFileSync(
+  'dist/package.json',
+  `${JSON.stringify({ type: 'commonjs', version: `${manifest.version}+${digest}` })}\n`,
+);
 chmodSync('dist/cli.js', 0o755);
 
 writeFileSync('dist/THIRD-PARTY-LICENCES.txt', licencesOf(bundled));

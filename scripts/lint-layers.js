@@ -11,6 +11,7 @@ const LAYERS = {
     FILES,
     'cli',
     'mcp dashboard',
+    'remote',
     'doctor',
     'orchestrator',
     'agent',

@@ -9,24 +9,36 @@ export { type DoctorCheck, type DoctorOptions, type DoctorReport, doctor } from 
 export type { Proposal } from './doctor/proposals/infer.ts';
 export type { DiffFile, Patch } from './git/diff.ts';
 export { downAll, pruneMerged } from './orchestrator/clean-up.ts';
-export { type DiffSection, type RunDiff, runDiff, runPatch } from './orchestrator/diff.ts';
+export type { DiffSection, RunDiff } from './orchestrator/diff.ts';
 export { type LoggedEvent, readRunEvents, streamRunEvents } from './orchestrator/logs.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
 export type { Answer, Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';
 export type { Assumption, RunSummary, TaskSummary } from './orchestrator/record/summary.ts';
-export { type AnswerOptions, answerRun, type ResumeOptions, resumeRun } from './orchestrator/resume.ts';
-export {
-  type PlanOutcome,
-  type RunPlanOptions,
-  type RunPlansOptions,
-  runPlan,
-  runPlans,
-} from './orchestrator/run.ts';
-export { listRuns, runStatus } from './orchestrator/status.ts';
-export { pauseRun, stopRun, type TellOptions, tellRun } from './orchestrator/steer.ts';
+export type { AnswerOptions, ResumeOptions } from './orchestrator/resume.ts';
+export type { PlanOutcome } from './orchestrator/run.ts';
+export { listRuns } from './orchestrator/status.ts';
+export type { TellOptions } from './orchestrator/steer.ts';
 export type { RunEvent } from './orchestrator/steps/context.ts';
 export type { AgentKindName } from './project/agent-kinds.ts';
+export { type RemoteCommandOptions, runRemoteCommand } from './remote/command.ts';
+export { createRemoteSandbox, type RemoteCreateOptions } from './remote/create.ts';
+export { findRemoteSandbox, type RemoteSandbox } from './remote/find.ts';
+export { type Forwarding, forwardPort } from './remote/forward-port.ts';
+export {
+  type AddHostOptions,
+  addHost,
+  type HostStatus,
+  listHosts,
+  type RemoveHostOptions,
+  removeHost,
+  stopHost,
+} from './remote/hosts.ts';
+export { listRemoteWork, type RemoteWork } from './remote/list.ts';
+export { type RunPlanOptions, type RunPlansOptions, runPlan, runPlans } from './remote/run-plans.ts';
+export { runStatus } from './remote/run-status.ts';
+export { answerRun, pauseRun, resumeRun, runDiff, runPatch, stopRun, tellRun } from './remote/runs.ts';
+export { remoteSandboxStatus } from './remote/status.ts';
 export type { HookPolicy } from './sandbox/apply/hooks.ts';
 export type { DownAllOptions, MergedPlan, PrunedMerged, PruneMergedOptions } from './sandbox/clean-up.ts';
 export { composeIn } from './sandbox/compose.ts';

@@ -3,6 +3,7 @@ import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
 import { addAgentVerbs } from './agent/index.ts';
 import { define, defineOnSandbox, examples, positiveNumber, wholeNumber } from './define.ts';
+import { addHostVerbs } from './host/index.ts';
 import { addOrchestratorVerbs } from './orchestrator/index.ts';
 import { addSandboxVerbs } from './sandbox/index.ts';
 import { SHORT_VERBS } from './short-verbs.ts';
@@ -25,6 +26,12 @@ const GROUPS = [
     description: 'Turn a Markdown plan into verified commits',
     example: 'ktrdr orchestrator run docs/milestone-2.md --budget 20',
     addVerbs: addOrchestratorVerbs,
+  },
+  {
+    name: 'host',
+    description: 'Use other machines for sandboxes and runs',
+    example: 'ktrdr host add big ssh://me@build.example.com',
+    addVerbs: addHostVerbs,
   },
 ];
 

@@ -39,6 +39,11 @@ export async function switchBranch(
   await git(checkout, args, { env: await withoutFilters(checkout) });
 }
 
+/** Checks out `commit` with no branch, and discards any edits to tracked files. */
+export async function detachAt(checkout: Worktree, commit: string): Promise<void> {
+  await git(checkout, ['checkout', '--quiet', '--force', '--no-recurse-submodules', '--detach', commit]);
+}
+
 /** The files that git looks at: all but the ignored ones. */
 export async function visibleFiles(checkout: Worktree): Promise<{ tracked: string[]; untracked: string[] }> {
   const list = async (...flags: string[]) =>

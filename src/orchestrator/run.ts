@@ -103,7 +103,7 @@ async function newRun(
   };
 }
 
-const DEFAULT_JOBS = 3;
+export const DEFAULT_JOBS = 3;
 
 export interface RunPlansOptions extends RunOptions {
   cwd?: string;
@@ -122,6 +122,7 @@ export type PlanOutcome = { plan: string; run: RunSummary } | { plan: string; er
 export async function runPlans(
   files: string[],
   { jobs = DEFAULT_JOBS, onEvent, ...options }: RunPlansOptions = {},
+  runOne = (plan: LoadedPlan, own: RunPlanOptions) => runLoadedPlan(plan, undefined, own),
 ): Promise<PlanOutcome[]> {
   const work = files.map((file) => {
     const own = { ...options, onEvent: (event: ProgressEvent | RunEvent) => onEvent?.(event, file) };
@@ -131,7 +132,7 @@ export async function runPlans(
   const queue = work.entries();
   const worker = async () => {
     for (const [index, { file, own, plan }] of queue) {
-      outcomes[index] = await runLoadedPlan(plan, undefined, own).then(
+      outcomes[index] = await runOne(plan, own).then(
         (run) => ({ plan: file, run }),
         (error: unknown) => ({ plan: file, error: explain(error) }),
       );

@@ -5,6 +5,7 @@ import type { Health } from '../docker/inspect.ts';
 import { currentBranch } from '../git/refs.ts';
 import { explain } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
+import { servedHost } from '../system/worker.ts';
 import { realPortNumbers } from './ports/real-ports.ts';
 import { engineOf, mainPortOf, portOf, type Sandbox, type SandboxPort, urlOf } from './record/sandbox.ts';
 import { isUntrusted } from './record/trust.ts';
@@ -23,11 +24,13 @@ export interface SandboxStatus {
   id: string;
   name: string;
   project: string;
+  /** Null for this machine. On a host, `path`, the ports and the URLs are that host's. */
+  host: string | null;
   slot: number;
   path: string;
   /** Null for a detached HEAD. */
   branch: string | null;
-  /** `running`, `stopped`, `partial (2/3)`, `no compose`, `unfinished`, or `unknown` when Docker doesn't answer. */
+  /** `running`, `stopped`, `partial (2/3)`, `no compose`, `unfinished`, `unknown` when Docker doesn't answer, or `unreachable` when its host doesn't. */
   status: string;
   /** False while its files may hold code that the user hasn't reviewed. */
   trusted: boolean;
@@ -40,7 +43,7 @@ export interface SandboxStatus {
   url?: string;
   mainService?: string;
   services: ServiceStatus[];
-  /** Why the status is `unknown`. */
+  /** Why the status is `unknown` or `unreachable`. */
   problem?: string;
   /** What to do about the problem. */
   hint?: string;
@@ -80,6 +83,7 @@ export async function describeSandbox(sandbox: Sandbox, listing: ContainerListin
     id,
     name,
     project,
+    host: servedHost(),
     slot,
     path,
     branch,

@@ -6,6 +6,8 @@ export const ExitCode = {
   occupied: 3,
   needsPerson: 4,
   interrupted: 130,
+  /** A host gave no result. It is ssh's status for that too. */
+  disconnected: 255,
 } as const;
 
 /**
@@ -16,7 +18,7 @@ export type Fault = 'files' | 'environment' | 'user';
 
 export type ErrorCode = keyof typeof ERROR_CODES;
 
-const { general, failed, occupied, needsPerson, interrupted } = ExitCode;
+const { general, failed, occupied, needsPerson, interrupted, disconnected } = ExitCode;
 
 /** Every error's code, with its exit status and its fault. Programs rely on the codes, so none is ever renamed. */
 export const ERROR_CODES = {
@@ -41,6 +43,7 @@ export const ERROR_CODES = {
   'answer-invalid': [general, 'user'],
   'answer-stale': [general, 'user'],
   'api-unreachable': [general, 'environment'],
+  'archive-failed': [general, 'environment'],
   'bad-allow-entry': [general, 'user'],
   'bad-base-url': [general, 'user'],
   'bad-memory-limit': [general, 'user'],
@@ -55,6 +58,7 @@ export const ERROR_CODES = {
   'compose-failed': [general, 'files'],
   'compose-too-old': [general, 'environment'],
   'config-invalid': [general, 'files'],
+  'connection-lost': [disconnected, 'environment'],
   'copied-sandbox': [general, 'user'],
   'copy-disturbed': [general, 'environment'],
   'credential-missing': [general, 'user'],
@@ -79,7 +83,11 @@ export const ERROR_CODES = {
   'hook-deadlock': [general, 'user'],
   'hook-failed': [general, 'files'],
   'hook-untrusted': [general, 'user'],
+  'host-has-work': [general, 'user'],
+  'host-not-found': [general, 'user'],
   'host-refused': [general, 'user'],
+  'host-unfit': [general, 'environment'],
+  'host-unreachable': [disconnected, 'environment'],
   interrupted: [interrupted, 'user'],
   'link-untrusted': [general, 'user'],
   'name-invalid': [general, 'user'],
@@ -100,6 +108,7 @@ export const ERROR_CODES = {
   'not-a-checkout': [general, 'user'],
   'not-a-file': [general, 'files'],
   'not-a-repository': [failed, 'user'],
+  'not-for-hosts': [general, 'user'],
   'not-found': [general, 'user'],
   'not-in-sandbox': [general, 'user'],
   'not-isolated': [general, 'files'],

@@ -11,6 +11,7 @@ export function addAgentVerbs(agent: Command): void {
     load: async () => (await import('./commands.ts')).runCommand,
   })
     .addOption(agentOption())
+    .option('--host <name>', 'run it on this host, in a new sandbox unless --sandbox names one there')
     .option('--model <name>', "the model (default: the agent's own)")
     .option('--max-turns <n>', 'stop after this many turns', positiveWholeNumber)
     .option('--budget <usd>', 'stop after spending this much', positiveNumber)

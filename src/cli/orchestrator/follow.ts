@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type LoggedEvent, streamRunEvents } from '../../orchestrator/logs.ts';
 import { runIds } from '../../orchestrator/record/store.ts';
-import { pauseRun, stopRun, tellRun } from '../../orchestrator/steer.ts';
+import { pauseRun, stopRun, tellRun } from '../../remote/runs.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { inWords } from '../../system/operation.ts';
 import { type Colour, paint, printable } from '../format.ts';

@@ -17,11 +17,9 @@ export function addOrchestratorVerbs(group: Command): void {
     ],
     load: async () => (await import('./run.ts')).runCommand,
   });
-  withRunOptions(run).option(
-    '-j, --jobs <count>',
-    'how many plans run at once (default: 3)',
-    positiveWholeNumber,
-  );
+  withRunOptions(
+    run.option('--host <name>', 'run on this host; several plans spread over its workers'),
+  ).option('-j, --jobs <count>', 'how many plans run at once (default: 3)', positiveWholeNumber);
 
   const resume = defineOnSandbox(group, 'resume [run]', {
     description: 'Continue a run that was interrupted, or that waits for an answer',

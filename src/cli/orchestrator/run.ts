@@ -3,9 +3,10 @@ import { readAnswer } from '../../orchestrator/decide/typed-answer.ts';
 import { firstLine } from '../../orchestrator/record/format.ts';
 import type { Answer, Escalation, RunOptions } from '../../orchestrator/record/run.ts';
 import type { RunSummary } from '../../orchestrator/record/summary.ts';
-import { answerRun, resumeRun } from '../../orchestrator/resume.ts';
-import { type PlanOutcome, runPlan, runPlans } from '../../orchestrator/run.ts';
+import type { PlanOutcome } from '../../orchestrator/run.ts';
 import type { RunEvent } from '../../orchestrator/steps/context.ts';
+import { runPlan, runPlans } from '../../remote/run-plans.ts';
+import { answerRun, resumeRun } from '../../remote/runs.ts';
 import { ExitCode } from '../../system/error-codes.ts';
 import { hasCode, KtrdrError, messageOf, problemOf } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
@@ -19,6 +20,7 @@ interface Flags extends RunOptions {
   taskTimeout?: number;
   idleTimeout?: number;
   jobs?: number;
+  host?: string;
   answer?: string;
   option?: string;
   text?: string;
@@ -26,12 +28,17 @@ interface Flags extends RunOptions {
   task?: string;
 }
 
-const WORST_FIRST = ['interrupted', 'general', 'occupied', 'failed', 'needsPerson'] as const;
+const WORST_FIRST = ['interrupted', 'disconnected', 'general', 'occupied', 'failed', 'needsPerson'] as const;
 
 export async function runCommand(terminal: Terminal, plans: string[], flags: Flags): Promise<void> {
   const [plan, ...others] = plans;
   if (plan !== undefined && others.length === 0) {
-    const options = { sandbox: terminal.sandboxName, ...runOptions(flags), ...followOne(terminal) };
+    const options = {
+      sandbox: terminal.sandboxName,
+      host: flags.host,
+      ...runOptions(flags),
+      ...followOne(terminal),
+    };
     return runPlan(plan, options).then(
       (run) => promptUntilDone(terminal, run),
       (error: unknown) => {
@@ -50,6 +57,7 @@ export async function runCommand(terminal: Terminal, plans: string[], flags: Fla
   const outcomes = await runPlans(plans, {
     ...runOptions(flags),
     jobs: flags.jobs,
+    host: flags.host,
     signal: terminal.operation.signal,
     // With several runs, only the main steps are shown, each under the name of its plan.
     onEvent(event, name) {

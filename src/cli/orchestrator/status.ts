@@ -2,7 +2,9 @@ import { numberedOptions, readAnswer } from '../../orchestrator/decide/typed-ans
 import { dollars, duration, firstLine, shortCommit, truncate } from '../../orchestrator/record/format.ts';
 import { type Escalation, isFinished, labelOf, nameOf } from '../../orchestrator/record/run.ts';
 import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
-import { listRuns, runStatus } from '../../orchestrator/status.ts';
+import { listRuns } from '../../orchestrator/status.ts';
+import { listRemoteWork } from '../../remote/list.ts';
+import { runStatus } from '../../remote/run-status.ts';
 import { shellWord } from '../../system/text.ts';
 import { type Colour, localTime, paint, printable, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
@@ -25,7 +27,10 @@ export async function statusCommand(terminal: Terminal, id: string | undefined):
 }
 
 export async function historyCommand(terminal: Terminal): Promise<void> {
-  const runs = listRuns(terminal.operation);
+  const { runs: onHosts } = await listRemoteWork(terminal.operation);
+  const runs = [...listRuns(terminal.operation), ...onHosts].sort((a, b) =>
+    b.startedAt.localeCompare(a.startedAt),
+  );
   terminal.result(runs, () =>
     runs.length === 0
       ? ['No runs yet.', 'Start one with: ktrdr orchestrator run <plan>']
@@ -37,11 +42,19 @@ function row(run: RunSummary): string[] {
   const completed = run.tasks.filter((task) => task.status === 'completed').length;
   const tasks = `${completed}/${run.tasks.length}`;
   const [status, cost] = [runState(run), dollars(run.costUsd)];
-  return [run.id, localTime(run.startedAt), status, tasks, cost, run.sandboxId, printable(run.branch)];
+  return [
+    run.id,
+    localTime(run.startedAt),
+    status,
+    tasks,
+    cost,
+    run.sandboxId + (run.host ? ` on ${run.host}` : ''),
+    printable(run.branch),
+  ];
 }
 
-function runState({ status, paused }: RunSummary): string {
-  return paused ? paint(COLOURS[status], 'paused') : paintStatus(status);
+function runState({ status, paused, problem }: RunSummary): string {
+  return paint(COLOURS[status], paused ? 'paused' : status) + (problem ? ' (when last seen)' : '');
 }
 
 function paintStatus(status: keyof typeof COLOURS): string {
@@ -57,7 +70,7 @@ export function runLines(run: RunSummary): string[] {
     ['Step', run.step],
     ['Error', run.error && firstLine(run.error)],
     ['Branch', run.branch],
-    ['Sandbox', `${run.sandbox} (${run.path})`],
+    ['Sandbox', `${run.sandbox} (${run.host ? `${run.host}:` : ''}${run.path})`],
     ['Cost', `${cost}${budget}${tokens}, in ${duration(run.durationMs)}`],
     ['Checks', run.checks.join('; ') || 'none in ktrdr.yaml, so only the gate verifies a task'],
     ['Report', isFinished(run) || run.escalation ? run.report : null],

@@ -15,6 +15,7 @@ export function addSandboxVerbs(sandbox: Command): void {
     .option('-s, --slot <slot>', 'use this port slot (default: the first free one)', wholeNumber)
     .option('--base <ref>', 'start a new branch here (default: HEAD)')
     .option('--data-from <source>', 'copy the data of main, a snapshot or another sandbox')
+    .option('--host <name>', 'create it on this host')
     .option('--up', 'start it too')
     .option('--no-hooks', "don't run the project's hooks");
 

@@ -1,15 +1,23 @@
+import { hasHosts } from '../../remote/record/host.ts';
 import { listSandboxes } from '../../sandbox/list.ts';
 import type { SandboxOverview } from '../../sandbox/overview.ts';
 import { portOf } from '../../sandbox/record/sandbox.ts';
+import type { SandboxStatus } from '../../sandbox/status.ts';
 import { paint, printable, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { paintStatus } from './status.ts';
 
 export async function listCommand(terminal: Terminal): Promise<void> {
   // Prompts and scripts call this often, and git's figures take several processes for each sandbox.
-  if (terminal.json) return terminal.result(await listSandboxes(terminal.operation));
+  if (terminal.json)
+    return terminal.result(
+      (await Promise.all([listSandboxes(terminal.operation), onHosts(terminal)])).flat(),
+    );
   const { overview } = await import('../../sandbox/overview.ts');
-  const { sandboxes, worktrees } = await overview(terminal.operation);
+  const [{ sandboxes, worktrees }, remote] = await Promise.all([
+    overview(terminal.operation),
+    onHosts(terminal),
+  ]);
   const labelOf = ({ id, name, isHere }: SandboxOverview) =>
     isHere || sandboxes.every((other) => !other.isHere && (other.name !== name || other.id === id))
       ? name
@@ -21,7 +29,12 @@ export async function listCommand(terminal: Terminal): Promise<void> {
           heading,
           sandboxes.map((sandbox) => [paint('cyan', labelOf(sandbox)), ...cellsOf(sandbox)]),
         )
-      : ['No sandbox instances found.', 'Create one with: ktrdr switch <branch>']),
+      : remote.length > 0
+        ? ['No sandboxes on this machine.']
+        : ['No sandbox instances found.', 'Create one with: ktrdr switch <branch>']),
+    ...(remote.length > 0
+      ? ['', ...table(['INSTANCE', 'HOST', 'STATUS', 'PROJECT', 'BRANCH'], remote.map(remoteRow))]
+      : []),
     ...sandboxes.flatMap((sandbox) =>
       sandbox.realPorts.length > 0
         ? [
@@ -35,6 +48,16 @@ export async function listCommand(terminal: Terminal): Promise<void> {
       : []),
     ...worktrees.map(({ branch, path }) => printable(`  ${branch ?? '(detached)'}  ${path}`)),
   ]);
+}
+
+async function onHosts(terminal: Terminal): Promise<SandboxStatus[]> {
+  if (!hasHosts()) return [];
+  return (await (await import('../../remote/list.ts')).listRemoteWork(terminal.operation)).sandboxes;
+}
+
+function remoteRow({ name, host, status, trusted, project, branch }: SandboxStatus): string[] {
+  const state = paintStatus(status) + (trusted ? '' : paint('yellow', ', untrusted'));
+  return [paint('cyan', name), host ?? '-', state, project, branch ?? '-'];
 }
 
 function cellsOf(sandbox: SandboxOverview): string[] {

@@ -44,7 +44,7 @@ export async function openCommand(terminal: Terminal, service: string | undefine
 }
 
 /** Starts the browser detached, because it outlives this process. */
-function openInBrowser(url: string, terminal: Terminal): void {
+export function openInBrowser(url: string, terminal: Terminal): void {
   const program = process.env.BROWSER || (process.platform === 'darwin' ? 'open' : 'xdg-open');
   const message = `No browser was opened: ${program} could not be run`;
   const hint = 'Open the URL yourself, or set BROWSER.';

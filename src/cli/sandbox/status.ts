@@ -12,14 +12,22 @@ export async function statusCommand(terminal: Terminal): Promise<void> {
       await (await import('../../sandbox/use.ts')).warnOfUse(terminal.operation);
     throw error;
   });
-  const status = await sandboxStatus(sandbox, terminal.operation);
+  showStatus(terminal, await sandboxStatus(sandbox, terminal.operation));
+}
+
+export function showStatus(terminal: Terminal, status: SandboxStatus): void {
   terminal.result(status, () => statusLines(status));
   const { problem: message, hint } = status;
-  if (message) notice(terminal.operation, { code: 'docker-unreachable', subject: 'docker', message, hint });
+  const [code, subject] =
+    status.status === 'unreachable'
+      ? ['host-unreachable', status.host ?? '']
+      : ['docker-unreachable', 'docker'];
+  if (message) notice(terminal.operation, { code, subject, message, hint });
 }
 
 function statusLines({
   name,
+  host,
   slot,
   status,
   path,
@@ -33,6 +41,9 @@ function statusLines({
   const heading = [
     `${paint('cyan', name)} (slot ${slot}): ${paintStatus(status)}`,
     `  Location: ${path}`,
+    ...(host
+      ? [`  Host: ${host}. The URLs are its own, and 'ktrdr open --sandbox ${name}' forwards one`]
+      : []),
     `  Branch: ${branch ?? '(detached)'}`,
     ...(trusted
       ? []
@@ -42,7 +53,8 @@ function statusLines({
       ? [`  Real ports: ${paint('yellow', realPorts.join(', '))} lead here, until 'ktrdr sandbox use --off'`]
       : []),
   ];
-  if (problem) return [...heading, '', 'Docker is unreachable, so the state of the services is unknown.'];
+  const silent = status === 'unreachable' ? 'The host' : 'Docker';
+  if (problem) return [...heading, '', `${silent} is unreachable, so the state of the services is unknown.`];
   const rows = services.map((service) => [
     service.name,
     paintStatus(stateOf(service)),

@@ -1,3 +1,4 @@
+import { servedHost } from '../../system/worker.ts';
 import { waitingAdvice } from './advice.ts';
 import { costOf, tokensUsed } from './cost.ts';
 import { describeCheck, describeLeftOut } from './format.ts';
@@ -23,6 +24,10 @@ export interface RunSummary {
   title: string;
   plan: string;
   project: string;
+  /** Null for this machine. On a host, every path but `report` is that host's. */
+  host: string | null;
+  /** Set when its host doesn't answer. The rest is then as it was last seen. */
+  problem?: string;
   /** The sandbox's name. */
   sandbox: string;
   sandboxId: string;
@@ -107,6 +112,7 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     title: run.plan.title,
     plan: run.plan.path,
     project: run.sandbox.project,
+    host: servedHost(),
     sandbox: run.sandbox.name,
     sandboxId: run.sandbox.id,
     path: run.sandbox.path,

@@ -10,6 +10,8 @@ import { isUntrustedSource } from '../../sandbox/trust/state.ts';
 import { chownForCheckout } from '../../sandbox/worktree/foreign-files.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
+import { slugify } from '../../system/text.ts';
+import { servedWorker } from '../../system/worker.ts';
 import { planFilesIn } from '../plan/load.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { isRunOf, sandboxOf } from '../record/find.ts';
@@ -67,7 +69,8 @@ async function freeSandbox(
 ): Promise<Sandbox | { name: string; id?: undefined }> {
   const records = allRecords().filter(({ commonDir }) => commonDir === caller.commonDir);
   for (let number = 1; ; number++) {
-    const name = `orchestrator-${number}`;
+    // On a host it has the worker's name too, so that a name means one sandbox on all of the user's machines.
+    const name = slugify(`orchestrator ${servedWorker() ?? ''} ${number}`);
     const record = records.find((sandbox) => sandbox.name === name);
     if (!record || record.pending?.verb === 'create') return { name };
     if (record.pending || !hasFolder(record)) continue;

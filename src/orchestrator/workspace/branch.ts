@@ -23,9 +23,7 @@ export async function chooseBranch(
   const repository = { gitDir: caller.commonDir };
   const holders = await checkedOutBranches(caller);
   const isTaken = (branch: string) => holders.has(branch) && holders.get(branch) !== sandbox.gitDir;
-  const wanted =
-    plan.branch ??
-    `ktrdr/${slugify(basename(plan.path, extname(plan.path))) || slugify(plan.title) || 'plan'}`;
+  const wanted = wantedBranch(plan);
   const stem = isTaken(wanted) ? `${wanted}-${sandbox.name}` : wanted;
 
   for (let number = 1; ; number++) {
@@ -47,6 +45,11 @@ export async function chooseBranch(
       });
     return { branch, base: ownWork ?? caller.head };
   }
+}
+
+/** Where that is taken, the run's branch is this with a dash and a suffix. */
+export function wantedBranch({ branch, path, title }: LoadedPlan): string {
+  return branch ?? `ktrdr/${slugify(basename(path, extname(path))) || slugify(title) || 'plan'}`;
 }
 
 export async function requireBranch(run: Run, sandbox: Sandbox): Promise<void> {

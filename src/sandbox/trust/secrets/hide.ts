@@ -30,21 +30,13 @@ export async function hideSecrets(stack: Stack, operation: Operation): Promise<b
   const { sandbox, settings, model } = stack;
   const allowed = settings.agent.secrets;
   const vault = readVault(sandbox.id);
-  const findings = await findSecrets(stack, vault);
-  await classify(stack, findings, vault);
-
-  const { files, inFiles, inShell, outside } = findings;
-  const needed = new Set([...vault.own, ...vault.tracked]);
-  const isHidden = ({ name, value }: Secret) => !needed.has(value) && !allowed.includes(variableOf(name));
-  const secrets = [...inFiles.filter(({ file }) => !allowed.includes(file)), ...inShell, ...outside];
-  const disguise = disguiser(secrets.filter(isHidden), vault);
-  const edited = files.flatMap((file) => withPlaceholders(file, vault, allowed, disguise) ?? []);
+  const { findings, isHidden, disguise, edited } = await planPlaceholders(stack, vault);
   const shell = findings.shell.filter(
     ([name, real]) => !allowed.includes(name) && disguise(name, real) !== real,
   );
   const withheld: Withheld = {
     shell: Object.fromEntries(shell.map(([name, real]) => [name, disguise(name, real)])),
-    values: outside
+    values: findings.outside
       .filter(isHidden)
       .map(({ at, name, whole }) => ({ at, name, placeholder: disguise(name, whole) })),
     paths: emptyMounts(sandbox, model, allowed),
@@ -55,13 +47,44 @@ export async function hideSecrets(stack: Stack, operation: Operation): Promise<b
   if (Object.keys(vault.files).length > 0) vault.backup ??= randomUUID();
   saveVault(sandbox.id, vault);
   writeMarker(sandbox);
-  for (const { file, bytes, mode } of edited)
-    writeAtomic(join(sandbox.path, file), Buffer.from(bytes, 'latin1'), mode);
+  writeFiles(stack, edited);
   const trust = readTrust(sandbox.id);
   saveTrust(sandbox.id, { ...trust, withheld });
   const named = withheldNotice(stack, vault, withheld);
   if (named) notice(operation, named);
   return edited.length > 0 || JSON.stringify(trust.withheld) !== JSON.stringify(withheld);
+}
+
+/** The same for the files alone, in a folder that holds only copies. The real values are not kept. */
+export async function dropSecrets(stack: Stack, own: string[]): Promise<void> {
+  writeFiles(stack, (await planPlaceholders(stack, { ...readVault(stack.sandbox.id), own })).edited);
+}
+
+interface PlaceholderPlan {
+  findings: Findings;
+  isHidden: (secret: Secret) => boolean;
+  disguise: Disguise;
+  edited: SecretFile[];
+}
+
+/** Changes only `vault`. */
+async function planPlaceholders(stack: Stack, vault: Vault): Promise<PlaceholderPlan> {
+  const allowed = stack.settings.agent.secrets;
+  const findings = await findSecrets(stack, vault);
+  await classify(stack, findings, vault);
+
+  const { files, inFiles, inShell, outside } = findings;
+  const needed = new Set([...vault.own, ...vault.tracked]);
+  const isHidden = ({ name, value }: Secret) => !needed.has(value) && !allowed.includes(variableOf(name));
+  const secrets = [...inFiles.filter(({ file }) => !allowed.includes(file)), ...inShell, ...outside];
+  const disguise = disguiser(secrets.filter(isHidden), vault);
+  const edited = files.flatMap((file) => withPlaceholders(file, vault, allowed, disguise) ?? []);
+  return { findings, isHidden, disguise, edited };
+}
+
+function writeFiles({ sandbox }: Stack, files: SecretFile[]): void {
+  for (const { file, bytes, mode } of files)
+    writeAtomic(join(sandbox.path, file), Buffer.from(bytes, 'latin1'), mode);
 }
 
 /** Sorts the values that are new to the vault: those that a tracked file has too, real secrets, and the stack's own. */

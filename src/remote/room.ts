@@ -1,0 +1,35 @@
+// Which of a host's workers gets new work.
+
+import { explain } from '../system/errors.ts';
+import { notice, type Operation } from '../system/operation.ts';
+import type { Room } from './on-host/machine.ts';
+import { type Host, type Worker, workersOf } from './record/host.ts';
+import { call } from './session/call.ts';
+
+export interface Candidate extends Room {
+  worker: Worker;
+}
+
+/** The workers that answer. Throws if none does. */
+export async function measureWorkers(host: Host, operation: Operation): Promise<[Candidate, ...Candidate[]]> {
+  const workers = workersOf(host);
+  if (workers.length === 1) return [{ worker: { host, index: 0 }, freeMemory: 0, runs: 0 }];
+  const { signal } = operation;
+  const answers = await Promise.allSettled(
+    workers.map(async (worker) => ({ ...(await call(worker, 'room', null, { signal })), worker })),
+  );
+  const [first, ...others] = answers.flatMap((answer) => (answer.status === 'fulfilled' ? answer.value : []));
+  for (const answer of answers) {
+    if (answer.status === 'fulfilled') continue;
+    if (!first) throw answer.reason;
+    const { code, message } = explain(answer.reason);
+    notice(operation, { code, subject: host.name, message: `${message}. It gets no new work` });
+  }
+  return [first as Candidate, ...others];
+}
+
+/** The one with the most free memory for each run, the new one included. A run takes its memory only later. */
+export function roomiest<T extends Room>(candidates: readonly [T, ...T[]]): T {
+  const share = ({ freeMemory, runs }: Room) => freeMemory / (runs + 1);
+  return candidates.reduce((best, next) => (share(next) > share(best) ? next : best));
+}
