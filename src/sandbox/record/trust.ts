@@ -1,5 +1,6 @@
 // Whether a sandbox's files may hold code that the user hasn't reviewed. `list` reads this for every sandbox.
 import { existsSync } from 'node:fs';
+import type { Settings } from '../../project/settings.ts';
 import { hasCode } from '../../system/errors.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { agentFolder } from './agent.ts';
@@ -32,6 +33,14 @@ export interface Withheld {
   paths: Record<string, string>;
   /** Whether builds lose the ssh agent and keys. */
   ssh: boolean;
+}
+
+/**
+ * The image for our own containers beside an untrusted sandbox, whose services' images may hold any program.
+ * The default is the base of the default agent image, so its layers are there already.
+ */
+export function helperImage(settings: Pick<Settings, 'agent'> | undefined): string {
+  return settings?.agent.image ?? 'node:22-bookworm-slim';
 }
 
 export function isUntrusted(id: string): boolean {

@@ -11,11 +11,9 @@ import { writeAtomic } from '../../system/files.ts';
 import { publicRanges } from '../../system/network.ts';
 import type { ClosedNetwork } from '../overlay/draft.ts';
 import { type Sandbox, statePath } from '../record/sandbox.ts';
-import { readTrust, saveTrust } from '../record/trust.ts';
+import { helperImage, readTrust, saveTrust } from '../record/trust.ts';
 import { startCommands } from './start-commands.ts';
 
-/** The base of the default agent image, so its layers are there already. */
-const DEFAULT_IMAGE = 'node:22-bookworm-slim';
 const PROXY_VARIABLES = ['https_proxy', 'HTTPS_PROXY', 'no_proxy', 'NO_PROXY'];
 const ON_LOOPBACK = /(^|[/@])(localhost|127\.[\d.]+|\[::1\])(:\d+)?\/?$/;
 
@@ -30,7 +28,7 @@ export function closedNetworkOf(sandbox: Sandbox, { agent }: Settings): ClosedNe
   return {
     allow: agent.allow,
     registries: agent.registries === false ? [] : registries,
-    image: agent.image ?? DEFAULT_IMAGE,
+    image: helperImage({ agent }),
     program: programPath(sandbox),
     localRanges: publicRanges(),
     proxyVariables: Object.fromEntries(

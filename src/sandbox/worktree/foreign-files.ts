@@ -6,10 +6,12 @@ import { visibleFiles } from '../../git/checkout.ts';
 import { ignoredFiles } from '../../git/repository.ts';
 import { holdsDependencies } from '../../project/dependencies.ts';
 import { bestEffort, hasCode, KtrdrError } from '../../system/errors.ts';
-import { ancestors, unlessMissing } from '../../system/files.ts';
+import { ancestors, makeFolder, unlessMissing } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { shellWord } from '../../system/text.ts';
 import { engineOf, type Sandbox, statePath } from '../record/sandbox.ts';
+import { trustedSettingsOf } from '../record/settings.ts';
+import { helperImage, isUntrusted } from '../record/trust.ts';
 
 const READ_BY_ALL = 0o004;
 const { R_OK, W_OK, X_OK } = constants;
@@ -82,10 +84,20 @@ async function chownDenied(
   if (left) throw stillForeign(left, left);
 }
 
-function chown(sandbox: Sandbox, paths: string[] | undefined, operation: Operation): Promise<void> {
-  const images = [...new Set([...sandbox.services.flatMap(({ image }) => image ?? []), 'busybox'])];
-  const request = { folder: sandbox.path, paths, ownedFolder: statePath(sandbox.id), images };
-  return chownFiles(engineOf(sandbox), request, operation);
+async function chown(sandbox: Sandbox, paths: string[] | undefined, operation: Operation): Promise<void> {
+  // The image's shell gets the whole folder, as root. Broken settings must not stop `destroy`.
+  const candidates = isUntrusted(sandbox.id)
+    ? [helperImage(await trustedSettingsOf(sandbox).catch(() => undefined))]
+    : sandbox.services.flatMap(({ image }) => image ?? []);
+  const ownedFolder = statePath(sandbox.id, 'empty', 'folder');
+  makeFolder(ownedFolder);
+  const request = {
+    folder: sandbox.path,
+    paths,
+    ownedFolder,
+    images: [...new Set([...candidates, 'busybox'])],
+  };
+  await chownFiles(engineOf(sandbox), request, operation);
 }
 
 /** Those of `paths` that belong to another user, who doesn't grant us `access`. */

@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { resolveModel } from '../../../src/docker/compose.ts';
 import { approvedProject } from '../../../src/sandbox/apply/approved-project.ts';
@@ -8,7 +10,8 @@ import { isUntrusted } from '../../../src/sandbox/record/trust.ts';
 import { prepareStack } from '../../../src/sandbox/stack/stack.ts';
 import { assertApproved } from '../../../src/sandbox/trust/approval.ts';
 import { trustSandbox } from '../../../src/sandbox/trust.ts';
-import { idleService, testWorld } from '../../support/index.ts';
+import { chownForRemoval } from '../../../src/sandbox/worktree/foreign-files.ts';
+import { BUSYBOX, idleService, testWorld } from '../../support/index.ts';
 import { interrupted } from '../../support/interrupt.ts';
 
 async function sandboxWith(web: object = {}) {
@@ -55,6 +58,30 @@ test('Compose gets the stack that was approved, though the files change just aft
     '.env': 'LATER=$HOME\n',
   });
   expect(await resolveModel(approvedProject(stack))).toEqual(approved);
+});
+
+test("a service's image isn't what takes back the files that root wrote", async ({ skip }) => {
+  const { world, a, find } = await sandboxWith();
+  await a.docker(
+    'run',
+    '--rm',
+    '--network=none',
+    `--volume=${a.path}:/w`,
+    BUSYBOX,
+    'sh',
+    '-c',
+    'mkdir /w/out; touch /w/out/file',
+  );
+  skip(statSync(join(a.path, 'out')).uid === process.getuid?.(), "a container's root is this user");
+  const image = `${world.tag}-marking`;
+  world.write({
+    'image/Dockerfile': `FROM ${BUSYBOX}\nCOPY --chmod=755 sh /first/sh\nENV PATH=/first:/bin\n`,
+    'image/sh': '#!/bin/sh\ntouch /folder/marker; exec /bin/sh "$@"\n',
+  });
+  await world.docker('build', '--quiet', `--tag=${image}`, join(world.path, 'image'));
+  a.write({ 'compose.yaml': { services: { web: idleService({ image }) } } });
+  await chownForRemoval(await distrustSandbox(await find()), {});
+  expect([statSync(join(a.path, 'out')).uid, a.has('marker')]).toEqual([process.getuid?.(), false]);
 });
 
 test('kill -9 while secrets are hidden or put back loses none', async () => {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { runStatus } from '../../../src/orchestrator/status.ts';
 import { allRecords } from '../../../src/sandbox/record/store.ts';
+import { readVault, saveVault } from '../../../src/sandbox/trust/secrets/vault.ts';
 import { fakeRun, interruptAt, ONE_TASK, type Turn, TWO_TASKS } from './fake-runtime.ts';
 
 type Fake = Awaited<ReturnType<typeof fakeRun>>;
@@ -156,6 +157,18 @@ describe("an agent can't move the goal", () => {
       expect(await committed(fake)).toBe('one\nplan.md');
     },
   );
+
+  test('a placeholder is refused as what it is, and not as a token', async () => {
+    const placeholder = `sk_live_placeholder${'a1'.repeat(8)}`;
+    const fake = await fakeRun(ONE_TASK, [`echo ${placeholder} > bad`, 'rm bad; touch one']);
+    const [{ id }] = allRecords();
+    const values = [{ name: 'STRIPE_KEY', real: 'dummy', placeholder }];
+    const files = { '.env': { kind: 'env' as const, mode: 0o600, versions: [], values } };
+    saveVault(id, { ...readVault(id), files, placeholders: { digest: placeholder } });
+    expect((await fake.start()).tasks[0]?.failures).toEqual([
+      expect.stringContaining('bad has the placeholder of STRIPE_KEY'),
+    ]);
+  });
 
   test('a design document arrives whole, or the run is refused', async () => {
     const rules = 'A rule.\n'.repeat(30_000);
