@@ -30,7 +30,7 @@ test('tasks on forks of the data survive kill -9, join in turn, and leave no san
     world,
   );
   const sandbox = await project.createSandbox('own', '--up');
-  await world.docker('exec', sandbox.container('web'), 'sh', '-c', 'echo mine >> /www/log');
+  await world.docker('exec', await sandbox.container('web'), 'sh', '-c', 'echo mine >> /www/log');
   const listed = async () =>
     (await project.ktrdrOk(['sandbox', 'list', '--json'])).json as { path: string; trusted: boolean }[];
 
@@ -59,7 +59,7 @@ test('tasks on forks of the data survive kill -9, join in turn, and leave no san
     'm0.sql\nmine\n',
     'both\n',
   ]);
-  const data = await world.docker('exec', sandbox.container('web'), 'sort', '/www/log');
+  const data = await world.docker('exec', await sandbox.container('web'), 'sort', '/www/log');
   expect(data.split('\n')).toEqual(['m0.sql', 'm1.sql', 'm2.sql', 'mine']);
   expect(await listed()).toHaveLength(1);
   expect(await world.docker('volume', 'ls', '-q', `--filter=name=${world.tag}--fork`)).toBe('');
