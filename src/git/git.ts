@@ -31,7 +31,7 @@ const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'
 
 // These write no ref and no index.
 const STARTS_NO_HOOK =
-  /^(config|rev-parse|rev-list|for-each-ref|grep|ls-files|ls-tree|cat-file|check-[a-z-]+|diff-tree|merge-base|hash-object|commit-tree|mktree)$/;
+  /^(config|rev-parse|rev-list|for-each-ref|grep|ls-files|ls-tree|cat-file|check-[a-z-]+|diff-tree|merge-base|hash-object|commit-tree|mktree|var|(un)?pack-objects)$/;
 
 /** Runs git and returns its output without the last line end. A failure throws. */
 export async function git(target: GitTarget, args: readonly string[], options?: GitOptions): Promise<string> {

@@ -1,5 +1,6 @@
 // A fork is a sandbox that a run makes for tasks to work in side by side. It starts each of its tasks from the branch
 // and the branch's data, and never commits: its work is shelved, and then joins the branch in the run's own sandbox.
+import { availableParallelism } from 'node:os';
 import { findSandbox } from '../../sandbox/find.ts';
 import { hasFolder } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
@@ -41,7 +42,7 @@ export class Forks {
 
   /** A fork that a killed process left may be half made, so only those with a task's work are kept. */
   static async reopen(main: Context): Promise<Forks> {
-    for (const task of main.run.tasks) forgetLostFork(main.run, task);
+    for (const task of tasksInForks(main.run)) forgetLostFork(main.run, task);
     await removeForks(main.run, main.operation, forksAtWork(main.run));
     return new Forks(main);
   }
@@ -57,6 +58,12 @@ export class Forks {
     const names = Array.from({ length: wanted }, (_, index) => forkName(run, index + 1));
     this.names = [...new Set([...kept, ...names])].slice(0, Math.min(wanted, slots, memory));
     if (this.names.length + 1 < wanted) this.#reportShortage(slots < memory ? 'slots' : 'memory');
+  }
+
+  /** Stacks that start at once share the cores, so they are all late, and may miss the gate's time limit. */
+  get isBusyStarting(): boolean {
+    const starting = tasksInForks(this.#main.run).filter(({ start, escalation }) => !start && !escalation);
+    return starting.length >= availableParallelism();
   }
 
   /** The task's sandbox, with its agent's container. Undefined if the task must wait for another sandbox. */
@@ -97,7 +104,7 @@ export class Forks {
     const { run, operation } = this.#main;
     for (const name of this.#open.keys()) this.#close(name, { remove: false });
     await Promise.all(this.#removals);
-    for (const task of run.tasks) forgetLostFork(run, task);
+    for (const task of tasksInForks(run)) forgetLostFork(run, task);
     await removeForks(run, operation, forksAtWork(run));
   }
 
@@ -119,13 +126,15 @@ export class Forks {
 /** Gives a fork the branch's files and data as they are now, and starts its stack. */
 export async function startFromBranch(fork: Context, main: Context, task: Task): Promise<void> {
   const { sandbox, agent } = fork;
-  const { commit, checkpoint } = await branchState(main, task);
-  task.checkpoint = checkpoint;
-  if (commit !== agent.git.base) await checkOutInScratch(sandbox, commit);
-  await agent.git.sync({ discard: true });
+  const from = await branchState(main, task);
+  task.checkpoint = from.checkpoint;
+  const hasMoved = from.commit !== agent.git.base;
+  if (hasMoved) await checkOutInScratch(sandbox, from.commit);
+  // The last task's agent may have made commits of its own.
+  if (hasMoved || fork.applied) await agent.git.sync({ discard: true });
   if (!fork.applied && !(await trustedSettingsOf(sandbox)).agent.setup)
     await copyPackages(main.sandbox, sandbox);
-  await startStack(fork, task, checkpoint);
+  await startStack(fork, task, from);
 }
 
 /** Removes a run's forks, except those in `keep`. A failure is only a notice. */
@@ -156,16 +165,17 @@ function reportLeftOver(name: string, operation: Operation): (error: unknown) =>
   };
 }
 
+function tasksInForks(run: Run): Task[] {
+  return run.tasks.filter((task) => task.sandbox && task.sandbox !== run.sandbox.id && !isDone(task));
+}
+
 function forksAtWork(run: Run): string[] {
-  return run.tasks.flatMap((task) =>
-    task.sandbox && task.sandbox !== run.sandbox.id && !isDone(task) ? task.sandbox : [],
-  );
+  return tasksInForks(run).flatMap(({ sandbox }) => sandbox ?? []);
 }
 
 /** Takes a task out of its fork if it hasn't begun there, or if a person has destroyed that. */
 function forgetLostFork(run: Run, task: Task): void {
-  if (!task.sandbox || task.sandbox === run.sandbox.id || isDone(task)) return;
-  const fork = findScratch(run, task.sandbox);
+  const fork = findScratch(run, task.sandbox ?? '');
   if (task.start && fork && hasFolder(fork) && !fork.pending) return;
   if (task.start && !task.shelf) {
     addWarning(task, `It began again, since the sandbox ${task.sandbox} was destroyed with its work`);

@@ -1,4 +1,5 @@
 import { forEachAddedLine } from '../../git/changes.ts';
+import { treeOf } from '../../git/fast-forward.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';
@@ -9,21 +10,24 @@ import { type Ask, aboutStackChange } from '../decide/escalations.ts';
 import { outageDelayMs, outageIn, suspectHosts } from '../decide/outage.ts';
 import { duration, firstLine } from '../record/format.ts';
 import { allAttempts, nameOf, type Task } from '../record/run.ts';
-import { agentOptions, beginStep, type Context, timeLimits } from './context.ts';
+import { agentOptions, type BranchState, beginStep, type Context, timeLimits } from './context.ts';
 import { notingLeftOut } from './left-out.ts';
 import { stopStaleServices } from './services.ts';
 import { wait } from './wait.ts';
 
 const OUTPUT_LINES = 100;
 
-/** The first agent needs a stack that is ready. For later agents, a broken stack is theirs to fix. */
-export async function startStack(context: Context, task: Task, data?: string | null): Promise<void> {
+/**
+ * The first agent needs a stack that is ready. For later agents, a broken stack is theirs to fix.
+ * `from` is for a clean checkout, which gets the data too.
+ */
+export async function startStack(context: Context, task: Task, from?: BranchState): Promise<void> {
   const { run, operation } = context;
   beginStep(context, task, context.main ? `${nameOf(task)}: starting its stack` : 'Starting the stack');
-  const tree = await context.agent.git.tree();
+  const tree = await (from ? treeOf(context.sandbox.gitDir, from.commit) : context.agent.git.tree());
   if (allAttempts(run).length === 0 && !context.main) return applyFiles(context, task, tree, operation);
   try {
-    const failure = await refreshStack(context, task, tree, data);
+    const failure = await refreshStack(context, task, tree, from?.checkpoint);
     if (failure)
       notice(operation, {
         code: 'stack-not-ready',

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { uniqueSuffix } from '../../system/files.ts';
 import { progress, step } from '../../system/operation.ts';
 import type { Ask } from '../decide/escalations.ts';
-import { agentLimit, schedule } from '../decide/schedule.ts';
+import { agentLimit, isUnplaced, schedule } from '../decide/schedule.ts';
 import { nextStep, type Step, shouldPark } from '../decide/task.ts';
 import { firstLine } from '../record/format.ts';
 import { type Attempt, allAttempts, escalationOf, nameOf, type Task } from '../record/run.ts';
@@ -21,7 +21,7 @@ import { ApprovalNeeded, noteJobs, startStack } from './stack.ts';
 import { verifyAndCommit, verifyInFork } from './verify.ts';
 import { waitForApi } from './wait.ts';
 
-const INBOX_POLL_MS = 500;
+const POLL_MS = 200;
 
 /**
  * Runs tasks until each is done, waits for a person or depends on one that does. `main` is the run's own sandbox.
@@ -35,13 +35,16 @@ export async function runTasks(main: Context, abort: () => void): Promise<void> 
     if (agentLimit(run) > 1) await prepareToFork(main, forks);
     for (;;) {
       if (takeAnswers(run)) saveRun(run);
-      for (const { task, sandbox } of schedule(run, forks.names, [...active.keys()])) {
+      const starts = schedule(run, forks.names, [...active.keys()]);
+      for (const { task, sandbox } of starts) {
+        if (forks.isBusyStarting && isUnplaced(task)) continue;
         task.sandbox = sandbox;
         active.set(task, runTask(forks, task));
       }
       forks.removeUnneeded();
       if (active.size === 0) return;
-      const nextLook = escalationOf(run) ? [sleep(INBOX_POLL_MS, undefined, { ref: false })] : [];
+      const mayChange = escalationOf(run) || starts.some(({ task }) => !active.has(task));
+      const nextLook = mayChange ? [sleep(POLL_MS, undefined, { ref: false })] : [];
       const ended = await Promise.race([...active.values(), ...nextLook]);
       if (ended) active.delete(ended);
     }

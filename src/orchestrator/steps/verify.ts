@@ -133,6 +133,9 @@ async function verifyUntilStable(
       (await refuseMarkers(context, task, files.tree)) ??
       (await refuseUnfitFiles(context, task, files));
     if (failure) return { failure };
+    // With no checks, a fork has only the gate to pass, and the join does that anyway.
+    if (context.main && context.run.checks.length === 0)
+      return { verification: { tree: files.tree, services: [], checks: [] } };
     const verdict = await retryingChecks(context, task, () =>
       verifyTree(context, task, files.tree, task.checkpoint),
     );
