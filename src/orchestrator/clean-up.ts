@@ -4,6 +4,7 @@ import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { isRunOf } from './record/find.ts';
 import type { Run } from './record/run.ts';
 import { allRuns, runHolder } from './record/store.ts';
+import { isScratchOf } from './workspace/scratch.ts';
 
 export function downAll(options?: cleanUp.DownAllOptions): Promise<Sandbox[]> {
   return cleanUp.downAll((sandbox) => {
@@ -21,5 +22,5 @@ export function pruneMerged(options?: cleanUp.PruneMergedOptions): Promise<clean
 }
 
 function unfinishedRunsIn(sandbox: Sandbox): Run[] {
-  return allRuns().filter((run) => !run.outcome && isRunOf(sandbox, run));
+  return allRuns().filter((run) => !run.outcome && (isRunOf(sandbox, run) || isScratchOf(sandbox, run)));
 }

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { type LoggedEvent, streamRunEvents } from '../../orchestrator/logs.ts';
 import { runIds } from '../../orchestrator/record/store.ts';
+import type { RunEvent } from '../../orchestrator/steps/context.ts';
 import { pauseRun, stopRun, tellRun } from '../../remote/runs.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import { inWords } from '../../system/operation.ts';
+import { inWords, type ProgressEvent } from '../../system/operation.ts';
 import { type Colour, paint, printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { nextSteps, runLines } from './status.ts';
@@ -18,9 +19,11 @@ export async function logsCommand(
   const closed = new AbortController();
   stdout.once('error', () => closed.abort());
   const signal = AbortSignal.any([terminal.operation.signal, closed.signal]);
+  const marginOf = margins();
   const onEntry = (event: LoggedEvent) =>
-    stdout.write(`${terminal.json ? JSON.stringify(event) : logLines(event).join('\n')}\n`) ||
-    once(stdout, 'drain', { signal });
+    stdout.write(
+      `${terminal.json ? JSON.stringify(event) : logLines(event, marginOf(event)).join('\n')}\n`,
+    ) || once(stdout, 'drain', { signal });
   try {
     const run = await streamRunEvents({ ...selected(terminal, id), follow, signal, onEntry });
     if (!terminal.json) terminal.result(run, () => nextSteps(run));
@@ -29,8 +32,17 @@ export async function logsCommand(
   }
 }
 
-function logLines(event: LoggedEvent): string[] {
-  const [text, colour] = describe(event);
+/** Returns the indent for each of a run's events, in order. Where agents' lines mix, it names their task. */
+export function margins(): (event: RunEvent | ProgressEvent | LoggedEvent) => string {
+  let isParallel = false;
+  return (event) => {
+    if (event.type === 'run-started') isParallel = event.run.parallel > 1;
+    return isParallel && 'task' in event ? `    [${event.task}] ` : '    ';
+  };
+}
+
+function logLines(event: LoggedEvent, margin: string): string[] {
+  const [text, colour] = describe(event, margin);
   const time = new Date(event.at).toLocaleTimeString('sv-SE');
   return printable(text)
     .trimEnd()
@@ -38,8 +50,7 @@ function logLines(event: LoggedEvent): string[] {
     .map((line) => `${paint('dim', time)}  ${colour ? paint(colour, line) : line}`);
 }
 
-function describe(event: LoggedEvent): [text: string, colour?: Colour] {
-  const margin = 'task' in event ? `    [${event.task}] ` : '    ';
+function describe(event: LoggedEvent, margin: string): [text: string, colour?: Colour] {
   const indented = (text: string) => text.replace(/^/gm, () => margin);
   switch (event.type) {
     case 'run-started':

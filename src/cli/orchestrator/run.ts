@@ -12,6 +12,7 @@ import { hasCode, KtrdrError, messageOf, problemOf } from '../../system/errors.t
 import type { Operation } from '../../system/operation.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
+import { margins } from './follow.ts';
 import { escalationLines, runLines } from './status.ts';
 
 /** The flags of `run` and `resume`. */
@@ -167,13 +168,14 @@ function exitCodeOf({ status }: RunSummary): number {
 
 /** Shows one run in detail, the agent's tool calls included. */
 function followOne(terminal: Terminal): Operation<RunEvent> {
+  const marginOf = margins();
   return {
     signal: terminal.operation.signal,
     onEvent(event) {
+      const margin = marginOf(event);
       if (event.type === 'agent-tool')
-        terminal.log(`    [${event.task}] ${event.tool}: ${firstLine(event.detail)}`, 'dim');
-      else if (event.type === 'agent-text')
-        terminal.log(`    [${event.task}] ${firstLine(event.text)}`, 'dim');
+        terminal.log(`${margin}${event.tool}: ${firstLine(event.detail)}`, 'dim');
+      else if (event.type === 'agent-text') terminal.log(`${margin}${firstLine(event.text)}`, 'dim');
       else if (event.type === 'step') terminal.print(printable(event.message));
       else if (event.type !== 'run-started') terminal.show(event);
     },

@@ -15,8 +15,7 @@ export interface Start {
  */
 export function schedule(run: Run, forks: readonly string[], active: readonly Task[]): Start[] {
   const own = run.sandbox.id;
-  const done = new Set(run.tasks.filter(isDone).map(({ id }) => id));
-  const ready = run.tasks.filter((task) => !isDone(task) && task.dependsOn.every((id) => done.has(id)));
+  const ready = readyTasks(run);
   const idle = ready.filter((task) => !task.escalation && !active.includes(task));
   const taken = new Set([...ready, ...active].map(({ sandbox }) => sandbox));
   const starts = idle.flatMap((task): Start[] => (task.sandbox ? [{ task, sandbox: task.sandbox }] : []));
@@ -37,6 +36,11 @@ export function schedule(run: Run, forks: readonly string[], active: readonly Ta
   return starts;
 }
 
+function readyTasks({ tasks }: Run): Task[] {
+  const done = new Set(tasks.filter(isDone).map(({ id }) => id));
+  return tasks.filter((task) => !isDone(task) && task.dependsOn.every((id) => done.has(id)));
+}
+
 /** Whether a task has yet to get its first sandbox. */
 export function isUnplaced(task: Task): boolean {
   return !isDone(task) && !task.sandbox && !task.shelf;
@@ -54,10 +58,10 @@ export function shareOfBudget(run: Run, task: Task): Budget | undefined {
   const running = allAttempts(run).filter(({ outcome }) => outcome === 'running');
   const vacancies = agentLimit(run) - running.length;
   if (vacancies <= 0) return undefined;
-  const inSandboxes = run.tasks.filter((other) => other.sandbox && !isDone(other) && !other.escalation);
+  const wanting = readyTasks(run).filter(({ escalation, shelf }) => !escalation && !shelf);
   // Halving what is left again and again would stop an agent that ran out of its share ever sooner.
   const ranOut = task.attempts.at(-1)?.outcome === 'cut-short';
-  const sharers = ranOut ? 1 : Math.max(1, Math.min(vacancies, inSandboxes.length - running.length));
+  const sharers = ranOut ? 1 : Math.max(1, Math.min(vacancies, wanting.length - running.length));
 
   let { budgetUsd, tokenBudget } = budgetLeft(run);
   for (const { reserved, costUsd, tokens } of running) {

@@ -1,4 +1,5 @@
 import type { AgentResult, AgentVerdict, CodingAgent } from '../../agent/types.ts';
+import { isObject } from '../../system/state-file.ts';
 import { firstLine, truncate } from '../record/format.ts';
 import type { Attempt, Failure } from '../record/run.ts';
 
@@ -11,7 +12,7 @@ type AttemptResult = Pick<Attempt, 'outcome' | 'summary' | 'failure' | 'question
 /** What an agent's result means for its attempt. Anything unclear is a failure. */
 export function judge(result: AgentResult, adapter: CodingAgent['adapter']): AttemptResult {
   const text = truncate(result.text.trim(), SUMMARY_CHARS);
-  const { verdict } = result;
+  const verdict = result.verdict ?? claimIn(result.structured);
   switch (result.outcome) {
     case 'success':
       if (verdict) return readVerdict(verdict);
@@ -42,6 +43,12 @@ export function judge(result: AgentResult, adapter: CodingAgent['adapter']): Att
     case 'interrupted':
       return { outcome: 'cut-short' };
   }
+}
+
+/** A wrapper around the agent's program may report through that program's structured output instead. */
+function claimIn(structured: unknown): AgentVerdict | undefined {
+  if (!isObject(structured) || structured.status !== 'completed') return undefined;
+  return { status: 'completed', text: typeof structured.summary === 'string' ? structured.summary : '' };
 }
 
 function readVerdict({ status, text, options = [], recommendation }: AgentVerdict): AttemptResult {

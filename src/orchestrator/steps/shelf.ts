@@ -38,7 +38,7 @@ export async function shelve(context: Context, task: Task, tree?: string): Promi
     await dropRescuedWork(sandbox, task.shelf.commit, main ? [] : guardedFiles(context, task));
   }
   // The agent may have restarted a service on files that no verification saw.
-  context.applied &&= {};
+  context.applied = {};
   if (!main) await resetStack(context, task);
   task.sandbox = task.start = task.checkpoint = task.moving = undefined;
   saveRun(run);

@@ -76,6 +76,12 @@ export function findScratch({ sandbox }: Run, name: string): Sandbox | undefined
   return siblingsOf(sandbox).find((record) => record.name === name);
 }
 
+export function isScratchOf({ commonDir, name }: Sandbox, run: Run): boolean {
+  return (
+    commonDir === run.sandbox.commonDir && (name === proofName(run) || name.startsWith(forkName(run, '')))
+  );
+}
+
 /** The names of the run's forks that have a record or a branch. */
 export async function existingForks(run: Run): Promise<string[]> {
   const { commonDir } = run.sandbox;

@@ -206,6 +206,13 @@ describe('verdicts', () => {
     expect(judge(result({ outcome, verdict: completed }), 'claude-code').outcome).toBe(expected),
   );
 
+  test('structured output can make a claim, and `stack verdict` overrides it', () => {
+    const structured = { status: 'completed', summary: 'Done' };
+    expect(judge(result({ structured }), 'claude-code')).toEqual({ outcome: 'claimed', summary: 'Done' });
+    const verdict = { status: 'failed', text: 'No' } as const;
+    expect(judge(result({ structured, verdict }), 'claude-code').outcome).toBe('failed');
+  });
+
   test("a program's exit status is its verdict, unless it reports a failure or asks", () => {
     expect(judge(result({ verdict: { status: 'failed', text: 'No' } }), 'command').outcome).toBe('failed');
     expect(

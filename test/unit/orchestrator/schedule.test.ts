@@ -60,6 +60,12 @@ test('a join goes first, and goes on while the budget is in question', () => {
   expect(starts([...tasks, spent], 2, ['a', 'b'])).toEqual(['2 in own']);
 });
 
+test('the first of several tasks leaves the others their shares, also before they have a sandbox', () => {
+  const tasks = [task('1'), task('2'), task('3'), task('4', { dependsOn: ['1'] })];
+  const run = runOf(tasks, { parallel: 4, budgetUsd: 9, tokenBudget: 300 });
+  expect(shareOfBudget(run, task('1'))).toEqual({ budgetUsd: 3, tokenBudget: 100 });
+});
+
 test('ticking an independent task does not chain the next one to an earlier task', () => {
   const plan = (mark: string) =>
     planOf(`## Task 1: A\n## Task 2: B\n## ${mark}Task 3: C\n**Depends on:** 1, 1\n## Task 4: D\n`).tasks[3]
