@@ -43,6 +43,11 @@ async function mainCheckoutOf(commonDir: string): Promise<string | undefined> {
   return bare === 'true' ? undefined : resolve(commonDir, worktree || '..');
 }
 
+/** Where to talk to remotes from. A relative URL or helper program starts there, and must not lead into a sandbox. */
+export function mainTarget({ commonDir, mainPath }: Pick<Repository, 'commonDir' | 'mainPath'>): GitTarget {
+  return { gitDir: commonDir, path: mainPath };
+}
+
 /** Where the `.git` in a checkout leads. A service may have changed it, so compare it and never follow it. */
 export function claimedGitDir(path: string): string | undefined {
   const dotGit = join(path, '.git');

@@ -2,6 +2,7 @@
 import { type DefaultBranch, defaultBranchOf, remotesOf } from '../git/default-branch.ts';
 import { howMerged, type MergeKind } from '../git/merged.ts';
 import { currentBranch, fetchBranch, resolveCommit } from '../git/refs.ts';
+import { mainTarget } from '../git/repository.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
 import { notice, type Operation } from '../system/operation.ts';
@@ -64,7 +65,7 @@ export async function pruneMerged(inUse: InUse, options: PruneMergedOptions = {}
   const plans: MergedPlan[] = [];
   const targets = new Map<string, Promise<DefaultBranch | undefined>>();
   for (const sandbox of await sandboxesHere(options)) {
-    const target = targets.get(sandbox.commonDir) ?? fetchDefaultBranch(sandbox.commonDir, options);
+    const target = targets.get(sandbox.commonDir) ?? fetchDefaultBranch(sandbox, options);
     targets.set(sandbox.commonDir, target);
     const merge = await mergeOf(sandbox, await target);
     if (!merge || !isFree(sandbox, inUse, options)) continue;
@@ -94,14 +95,14 @@ async function sandboxesHere(options: Operation & { cwd?: string }): Promise<San
 
 /** A pull request is merged on the forge, and the local branch may not have been pulled since. */
 async function fetchDefaultBranch(
-  commonDir: string,
+  sandbox: Sandbox,
   operation: Operation,
 ): Promise<DefaultBranch | undefined> {
-  const branch = await defaultBranchOf(commonDir);
+  const branch = await defaultBranchOf(sandbox.commonDir);
   if (!branch) return undefined;
   for (const remote of remotesOf(branch)) {
     const subject = `${remote}/${branch.name}`;
-    if (!(await fetchBranch({ gitDir: commonDir }, remote, branch.name, operation)))
+    if (!(await fetchBranch(mainTarget(sandbox), remote, branch.name, operation)))
       notice(operation, {
         code: 'remote-unreachable',
         subject,

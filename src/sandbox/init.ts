@@ -20,7 +20,7 @@ import { blankSandbox, hasFolder, type Sandbox } from './record/sandbox.ts';
 import { keepTrustedCopy } from './record/settings.ts';
 import { allRecords, readRecord, removeRecord, saveRecord } from './record/store.ts';
 import { isUntrusted } from './record/trust.ts';
-import { checkSource, forkData } from './snapshots/fork.ts';
+import { checkSource, forkData, removeStack } from './snapshots/fork.ts';
 import { dockerResourcesOf } from './stack/resources.ts';
 import { assignSlot, provision } from './stack/stack.ts';
 import { obeyMarker } from './trust/marker.ts';
@@ -102,7 +102,7 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
     await assertNoStackRunning(blank, all, options);
     const { dataFrom } = options;
     const data = dataFrom === undefined ? undefined : await checkSource(project, dataFrom, id, options);
-    if (data) await assertNoVolumes(blank, options);
+    if (data) await assertNoDataInDocker(blank, options);
     // The repository's lock keeps two names from being given to one folder at once.
     await withRepository(blank.commonDir, options, () => {
       assertUnclaimed(blank);
@@ -158,12 +158,16 @@ async function assertNoStackRunning(
 }
 
 /** Plain Compose may have run here under the name that becomes the sandbox's id. */
-async function assertNoVolumes(blank: Sandbox, operation: Operation): Promise<void> {
-  const { volumes } = await dockerResourcesOf(blank, operation);
-  if (volumes.length === 0) return;
-  throw new KtrdrError('data-exists', `The copy would replace the data in ${volumes.join(', ')}`, {
-    hint: 'Leave out --data-from, or choose another name.',
-  });
+async function assertNoDataInDocker(blank: Sandbox, operation: Operation): Promise<void> {
+  const { containers, volumes } = await dockerResourcesOf(blank, operation);
+  if (containers.length + volumes.length === 0) return;
+  throw new KtrdrError(
+    'data-exists',
+    `The copy would replace the data in ${[...containers, ...volumes].join(', ')}`,
+    {
+      hint: 'Leave out --data-from, or choose another name.',
+    },
+  );
 }
 
 function assertUnclaimed({ id, name, path }: Sandbox): void {
@@ -189,6 +193,8 @@ async function undoInterruptedInit(path: string, operation: Operation): Promise<
 
 async function undoInit(sandbox: Sandbox, { onEvent }: Operation): Promise<void> {
   const { restoreFiles } = await import('./files/rewritten.ts');
+  // Only a copy of data uses the engine, and nothing was there before it.
+  if (sandbox.engine) await removeStack(sandbox);
   restoreSecrets(sandbox, { onEvent });
   const copies = Object.keys(sandbox.copied).filter(
     (file) => isOwnFile(sandbox, file) && isUnedited(sandbox, file),

@@ -4,7 +4,7 @@ import { isAncestor, setRef } from '../git/fast-forward.ts';
 import { pastTips } from '../git/marked-commits.ts';
 import { baseRemoteOf, fetchPullRequest, type PullRequestName } from '../git/pull-requests.ts';
 import { followRef, resolveCommit, upstreamOf } from '../git/refs.ts';
-import type { Repository } from '../git/repository.ts';
+import { mainTarget, type Repository } from '../git/repository.ts';
 import { initSubmodules, withRepository } from '../git/worktrees.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { notice, type Operation, progress, step } from '../system/operation.ts';
@@ -13,6 +13,7 @@ import { distrustSandbox } from './distrust.ts';
 import { agentProcess } from './record/agent.ts';
 import { withSandbox } from './record/lock.ts';
 import type { Sandbox } from './record/sandbox.ts';
+import { readTrust, saveTrust } from './record/trust.ts';
 import { markUntrustedCommits } from './trust/commits.ts';
 import { chownForCheckout } from './worktree/foreign-files.ts';
 
@@ -32,7 +33,7 @@ export async function pullRequestBranch(
   const remote = await baseRemoteOf(repository, name);
   const branch = `${remote.isDefault ? '' : `${slugify(remote.name)}-`}pr-${name.number}`;
   progress(operation, `Fetching pull request ${name.number} from ${remote.name}...`);
-  const { ref, commit } = await fetchPullRequest(repository, remote.name, name.number, operation);
+  const { ref, commit } = await fetchPullRequest(mainTarget(repository), remote.name, name.number, operation);
   // What the remote's default branch has is reviewed, also when the local one is behind it.
   const reviewed = await resolveCommit(repository, `refs/remotes/${remote.name}/HEAD`);
   await markUntrustedCommits(repository, commit, reviewed);
@@ -58,20 +59,33 @@ async function isOutdated(
   operation: Operation,
 ): Promise<boolean> {
   if (await isAncestor(gitDir, current, commit)) return current !== commit;
-  const earlier = await pastTips(gitDir, heads);
-  if (earlier.includes(current)) {
+  const start = await nearestAncestor(gitDir, await pastTips(gitDir, heads), current);
+  if (start === commit) return false;
+  if (start === current) {
     const message = `The pull request was force-pushed. Its earlier head was ${current.slice(0, 12)}`;
     notice(operation, { code: 'pull-request-rewritten', subject: branch, message });
     return true;
   }
-  if (await isAncestor(gitDir, commit, current)) return false;
-  throw new KtrdrError(
-    'branch-diverged',
-    `Branch ${branch} has commits of yours, and the pull request has changed too`,
-    {
-      hint: `Go there as it is with 'ktrdr switch ${branch}'. Then 'git pull --rebase' puts your commits on top, or 'git reset --keep ${heads}head' drops them.`,
-    },
-  );
+  const rebase = start ? `git rebase --onto ${heads}head ${start.slice(0, 12)}` : 'git pull --rebase';
+  const ways = [
+    `Go there as it is: ktrdr switch ${branch}`,
+    `Then put your commits on top: ${rebase}`,
+    `Or drop them: git reset --keep ${heads}head`,
+  ];
+  const message = `Branch ${branch} has commits of yours, and the pull request has changed too`;
+  throw new KtrdrError('branch-diverged', message, { hint: ways.join('\n') });
+}
+
+async function nearestAncestor(
+  gitDir: string,
+  commits: readonly string[],
+  tip: string,
+): Promise<string | undefined> {
+  let nearest: string | undefined;
+  for (const commit of commits)
+    if ((await isAncestor(gitDir, commit, tip)) && (!nearest || (await isAncestor(gitDir, nearest, commit))))
+      nearest = commit;
+  return nearest;
 }
 
 /** Moves a sandbox to a pull request's new commits. It becomes untrusted first, even if the earlier ones were reviewed. */
@@ -97,6 +111,8 @@ export async function movePullRequest(
         cause,
       });
     });
+    // The next start must rebuild its images, whichever command makes it.
+    saveTrust(sandbox.id, { ...readTrust(sandbox.id), outdated: true });
     await initSubmodules(sandbox, sandbox.commonDir, operation);
     step(operation, `Updated ${branch} to ${moveTo.slice(0, 12)}`);
     return sandbox;

@@ -4,6 +4,7 @@ import { type Operation, step } from '../system/operation.ts';
 import { planChecks } from './gate/checks.ts';
 import { passGate } from './gate/gate.ts';
 import { engineOf, type Sandbox } from './record/sandbox.ts';
+import { readTrust } from './record/trust.ts';
 import { assertDataComplete, withSandboxData } from './snapshots/unfinished.ts';
 import { unknownService } from './stack/services.ts';
 import { prepareStack } from './stack/stack.ts';
@@ -21,6 +22,11 @@ export interface RestartOptions extends Operation {
 export function restart(given: Sandbox, options: RestartOptions = {}): Promise<Sandbox> {
   return withSandboxData(given, options, async (current) => {
     assertDataComplete(current);
+    const { trusted, outdated } = readTrust(current.id);
+    if (!trusted && outdated) {
+      const message = `The containers of ${current.name} may date from before its untrusted code`;
+      throw new KtrdrError('stack-unapproved', message, { hint: `Replace them: ktrdr up ${current.name}` });
+    }
     const stack = await assertApproved(await prepareStack(current, options), options);
     const { sandbox } = stack;
     const containers = await listServiceContainers(engineOf(sandbox), sandbox.id, options);

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { parsePullRequest } from '../git/pull-requests.ts';
+import { type PullRequestName, parsePullRequest } from '../git/pull-requests.ts';
 import { recentBranches } from '../git/refs.ts';
 import { discoverRepository, type Repository } from '../git/repository.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { homePath, readText, workingFolder, writeAtomic } from '../system/files.ts';
-import { notice, type Operation, step } from '../system/operation.ts';
+import { notice, type Operation, type ProgressEvent, step } from '../system/operation.ts';
 import { shellWord, slugify } from '../system/text.ts';
 import type { HookPolicy } from './apply/hooks.ts';
 import { loadCatalog } from './catalog.ts';
@@ -13,7 +13,9 @@ import { type CreateOptions, createSandbox } from './create.ts';
 import { findSandbox } from './find.ts';
 import { initSandbox } from './init.ts';
 import { movePullRequest, pullRequestBranch } from './pull-request.ts';
+import { agentProcess } from './record/agent.ts';
 import { hasFolder, type Sandbox } from './record/sandbox.ts';
+import { readTrust } from './record/trust.ts';
 import { sandboxStatus } from './status.ts';
 import { up } from './up.ts';
 import { warnOfUse } from './use.ts';
@@ -76,9 +78,17 @@ export async function switchTo(options: SwitchOptions): Promise<Switched> {
   options.onArrival?.(switched);
 
   if (!sandbox || options.up === false) return switched;
-  // Going to a sandbox that is running must be quick, and must not run its jobs and hooks again.
-  if (outcome === 'found' && (await sandboxStatus(sandbox, options)).status === 'running') return switched;
-  return { ...switched, sandbox: await up(sandbox, { ...options, build: outcome === 'updated' }) };
+  return (await needsStart(sandbox, options))
+    ? { ...switched, sandbox: await up(sandbox, options) }
+    : switched;
+}
+
+/** Going to a sandbox must be quick, must not run its jobs and hooks again, and must not disturb an agent's work. */
+async function needsStart(sandbox: Sandbox, operation: Operation): Promise<boolean> {
+  if (agentProcess(sandbox.id)) return false;
+  return (
+    readTrust(sandbox.id).outdated === true || (await sandboxStatus(sandbox, operation)).status !== 'running'
+  );
 }
 
 async function reach(request: Request): Promise<Switched> {
@@ -86,14 +96,7 @@ async function reach(request: Request): Promise<Switched> {
   if (target === '-') return visit(previousFolder(repository), request);
   if (target === '^') return visit(repository.mainPath ?? repository.commonDir, request);
   const pullRequest = parsePullRequest(target);
-  if (pullRequest) {
-    const { branch, moveTo } = await pullRequestBranch(repository, pullRequest, request);
-    const switched = await reachBranch(branch, request, { untrusted: true });
-    if (!moveTo) return switched;
-    if (!switched.sandbox) throw checkedOutInMain(branch);
-    const sandbox = await movePullRequest(switched.sandbox, { branch, moveTo }, request);
-    return { ...switched, sandbox, outcome: switched.outcome === 'found' ? 'updated' : switched.outcome };
-  }
+  if (pullRequest) return reachPullRequest(pullRequest, request);
 
   const usable = all.filter(isFinished);
   const named = (name: string) =>
@@ -107,6 +110,18 @@ async function reach(request: Request): Promise<Switched> {
   if (!ref && switched.outcome === 'created')
     step(request, `${name} is a new branch, from ${request.base ?? 'HEAD'}`);
   return switched;
+}
+
+async function reachPullRequest(name: PullRequestName, request: Request): Promise<Switched> {
+  const { branch, moveTo } = await pullRequestBranch(request.repository, name, request);
+  // The branch exists because it was just fetched, which is no news.
+  const onEvent = (event: ProgressEvent) =>
+    (event.type === 'notice' && event.code === 'branch-exists') || request.onEvent?.(event);
+  const switched = await reachBranch(branch, { ...request, onEvent }, { untrusted: true });
+  if (!moveTo) return switched;
+  if (!switched.sandbox) throw checkedOutInMain(branch);
+  const sandbox = await movePullRequest(switched.sandbox, { branch, moveTo }, request);
+  return { ...switched, sandbox, outcome: switched.outcome === 'found' ? 'updated' : switched.outcome };
 }
 
 /** git has a branch in one checkout at most, so one that has it already is the place to go. */

@@ -27,6 +27,7 @@ export function rewriteValues(input: OverlayInput, draft: Draft): void {
     );
     rewriteService(name, service, { rewrite, member }, draft);
     keepDotenvPorts(name, service, input, draft);
+    keepProgramPorts(name, service, input, draft);
   }
   rewriteConfigs(input, rewrite, draft);
 }
@@ -116,6 +117,20 @@ function keepDotenvPorts(
     );
     if (port && !port.bothSides && port.original === port.target && !(key in environment))
       draft.setInService(name, ['environment', key], String(port.target));
+  }
+}
+
+/** A service that can run in a host program's place may read that one's port from `.env`, and must listen on its own. */
+function keepProgramPorts(
+  name: string,
+  { environment = {} }: ComposeService,
+  { sandbox }: OverlayInput,
+  draft: Draft,
+): void {
+  for (const { variable, published } of sandbox.programPorts ?? []) {
+    const port = sandbox.ports.find((own) => own.service === name && own.published === published);
+    if (port && !port.bothSides && (environment[variable] ?? String(published)) === String(published))
+      draft.setInService(name, ['environment', variable], String(port.target));
   }
 }
 

@@ -3,7 +3,7 @@ import type { ComposeProject } from '../../docker/compose.ts';
 import { withEngine } from '../../docker/engine.ts';
 import { withoutGitLocation } from '../../git/git.ts';
 import type { Variables } from '../../system/dotenv.ts';
-import { engineOf, type Sandbox, statePath } from './sandbox.ts';
+import { allPorts, engineOf, type Sandbox, statePath } from './sandbox.ts';
 import { isValidId, readRecord } from './store.ts';
 import { readTrust } from './trust.ts';
 
@@ -20,13 +20,14 @@ const OWN_VARIABLE =
   /^(INSTANCE_ID|COMPOSE_PROJECT_NAME|SLOT_NUMBER|CREATED_AT|SANDBOX_VERSION|KTRDR_SHARED_DIR)$/;
 
 /** Leaves out what untrusted code may have set. With PYTHONPATH, for one, a program on the host would run its files. */
-function trustedVariables({ id, variables, ports }: Sandbox): Variables {
+function trustedVariables(sandbox: Sandbox): Variables {
+  const { id, variables } = sandbox;
   const trust = readTrust(id);
   if (trust.trusted) return variables;
   const isTrusted = ([name, value]: [string, string]) =>
     OWN_VARIABLE.test(name) ||
     trust.variables?.[name] === value ||
-    ports.some(({ variable }) => variable === name);
+    allPorts(sandbox).some(({ variable }) => variable === name);
   return Object.fromEntries(Object.entries(variables).filter(isTrusted));
 }
 

@@ -12,7 +12,7 @@ export interface Trust {
   trusted: boolean;
   /** The last commit that was trusted, if that is known. */
   commit?: string;
-  /** Set while images and containers may date from before `trusted` last changed. */
+  /** Set while images and containers may date from before `trusted` last changed, or a pull request's last update. */
   outdated?: boolean;
   /** The package registries that its services installed from when it became untrusted. */
   registries?: string[];

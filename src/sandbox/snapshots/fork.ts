@@ -106,7 +106,7 @@ async function assertNoDataInFolder(sandbox: Sandbox, operation: Operation): Pro
   });
 }
 
-async function removeStack(sandbox: Sandbox): Promise<void> {
+export async function removeStack(sandbox: Sandbox): Promise<void> {
   const resources = await dockerResourcesOf(sandbox, {});
   await removeResources(engineOf(sandbox), 'container', resources.containers);
   await removeAllButContainers(sandbox, resources, {});

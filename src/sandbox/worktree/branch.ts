@@ -12,7 +12,7 @@ import {
   remoteBranchOf,
   resolveCommit,
 } from '../../git/refs.ts';
-import type { Repository } from '../../git/repository.ts';
+import { mainTarget, type Repository } from '../../git/repository.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { shellWord } from '../../system/text.ts';
@@ -79,7 +79,9 @@ async function branchByDefault(
 ): Promise<NamedBranch & { from?: string }> {
   const { name } = options;
   const refs = await listRefs(repository, [id, name].flatMap(branchPatterns));
-  const [own, ref] = [branchAmong(refs, id), branchAmong(refs, name)];
+  // Another remote may be a stranger's fork, whose code must not run here because of a name that happens to match.
+  const ours = refs.filter((ref) => /^refs\/(heads|remotes\/origin)\//.test(ref));
+  const [own, ref] = [branchAmong(refs, id), branchAmong(ours, name)];
   if (own || !ref || options.base !== undefined) return { name: id, ref: own };
   if (!(await checkedOutBranches(repository)).has(name)) return { name, ref };
   const message = `Branch ${name} is checked out elsewhere, so the sandbox gets the new branch ${id}, which starts from it`;
@@ -150,7 +152,7 @@ async function refresh(
   name: string,
   options: BranchOptions,
 ): Promise<void> {
-  if (options.fetch === false || (await fetchBranch(repository, remote, name, options))) return;
+  if (options.fetch === false || (await fetchBranch(mainTarget(repository), remote, name, options))) return;
   const message = `The remote ${remote} didn't answer, so any new commits of ${name} there are missing`;
   const hint = `If ${remote} has a branch of that name, fetch it before you commit: git pull ${shellWord(remote)} ${shellWord(name)}`;
   notice(options, { code: 'remote-unreachable', subject: remote, message, hint });

@@ -82,6 +82,11 @@ test('host programs, the real ports, sync, restart and stopping several', async 
   expect([(await statusOf('a')).realPorts, (await statusOf('pr-1')).realPorts]).toEqual([[], [web, dev]]);
   expect(await httpText(at(web))).toBe('pull request');
 
+  await a.commit({ 'index.html': 'second push' });
+  await a.git('update-ref', 'refs/pull/1/head', 'HEAD');
+  expect((await project.ktrdrOk(['switch', 'pr:1', '--json'])).json).toMatchObject({ outcome: 'updated' });
+  expect(await httpText(at(web))).toBe('second push');
+
   expect((await a.ktrdrOk(['down', '--others', '--json'])).json).toMatchObject([{ name: 'pr-1' }]);
   await isClosed(web);
   await a.ktrdrOk(['sandbox', 'use']);

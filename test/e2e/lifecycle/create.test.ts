@@ -127,7 +127,7 @@ test('list shows every project, cleans stale entries, and frees their slots', as
 
   const { stdout } = await world.ktrdrOk(['sandbox', 'list']);
   expect(stdout).toContain('Cleaned 1 stale entries');
-  expect(stdout).toMatch(new RegExp(`kept +2 +stopped +${kept.port('web')} .*${kept.path}`));
+  expect(stdout).toMatch(new RegExp(`kept +2 +stopped +${kept.port('web')} .*${kept.id} +clean`));
   expect(stdout).toContain('elsewhere');
   expect(registry(world).instances).not.toHaveProperty(stale.id);
   expect((await project.createSandbox('next')).info.slot).toBe(1);

@@ -2,9 +2,12 @@ import { basename } from 'node:path';
 import { expect, test } from 'vitest';
 import { howMerged } from '../../../src/git/merged.ts';
 import { listSandboxes, pruneMerged, switchTo } from '../../../src/index.ts';
+import { saveRun } from '../../../src/orchestrator/record/store.ts';
+import { forkName } from '../../../src/orchestrator/workspace/scratch.ts';
 import { agentLockName } from '../../../src/sandbox/record/agent.ts';
 import { tryLock } from '../../../src/system/lock.ts';
 import { testWorld } from '../../support/index.ts';
+import { runWith } from '../orchestrator/fixtures.ts';
 import { withRemote } from './support.ts';
 
 const WORK = 'git switch -qc b; change 3; change 8; git switch -q main';
@@ -94,4 +97,21 @@ test('prune --merged sees merges on the forge, asks once, rescues, and leaves wh
   expect((await project.ktrdr(['sandbox', 'destroy', 'busy', 'typo', '-f'])).status).toBe(1);
   const { json } = await project.ktrdrOk(['sandbox', 'destroy', 'busy', 'late', '--json'], { input: 'y\n' });
   expect(json).toMatchObject([{ name: 'busy' }, { name: 'late' }]);
+});
+
+test("prune --merged leaves an unfinished run's sandboxes", async () => {
+  const world = testWorld().enter();
+  const project = await world.project({ 'README.md': '' });
+  const run = runWith();
+  const sandboxes = [];
+  for (const target of ['own', forkName(run, 1)]) {
+    const { sandbox } = await switchTo({ target, cwd: project.path, up: false });
+    await world.at(sandbox.path).commit({ [target]: '' });
+    await project.git('merge', '--quiet', '--no-edit', target);
+    sandboxes.push(sandbox);
+  }
+  saveRun({ ...run, sandbox: sandboxes[0] });
+  expect(await pruneMerged({ cwd: project.path })).toEqual([]);
+  saveRun({ ...run, sandbox: sandboxes[0], outcome: 'completed' });
+  expect(await pruneMerged({ cwd: project.path, dryRun: true })).toHaveLength(2);
 });

@@ -3,7 +3,7 @@ export async function withRemote(world, files = {}) {
   const project = await world.project({ 'README.md': 'start\n', ...files });
   const [forge, colleague] = [world.at('acme/app.git'), world.at('colleague')];
   await world.git('clone', '--quiet', '--bare', project.path, forge.path);
-  await project.git('remote', 'add', 'origin', forge.path);
+  await project.git('remote', 'add', 'origin', '../acme/app.git');
   await project.git('fetch', '--quiet', 'origin');
   await world.git('clone', '--quiet', forge.path, colleague.path);
   const push = async (ref, changes) => {

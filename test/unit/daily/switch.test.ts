@@ -134,8 +134,14 @@ test('a pull request is untrusted, and follows pushes without losing anything', 
   const mine = await headOf(pr);
   expect((await go('pr:7')).outcome).toBe('found');
   await push(ref, { a: '4' });
+  const { code, hint } = await go('pr:7').catch((error) => error);
+  expect([code, await headOf(pr)]).toEqual(['branch-diverged', mine]);
+  await folder.sh(/git rebase.*/.exec(hint)[0]);
+  expect([(await go('pr:7')).outcome, folder.read('a'), folder.has('mine')]).toEqual(['found', '4', true]);
+
+  // Dropping a commit is a change too, though the branch still contains the pull request's head.
+  await colleague.git('push', '--quiet', '--force', 'origin', `HEAD~1:${ref}`);
   await expect(go('pr:7')).rejects.toMatchObject({ code: 'branch-diverged' });
-  expect(await headOf(pr)).toBe(mine);
 });
 
 test("a pull request doesn't overwrite an ignored file", async () => {
