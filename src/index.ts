@@ -10,11 +10,13 @@ export type { Proposal } from './doctor/proposals/infer.ts';
 export type { DiffFile, Patch } from './git/diff.ts';
 export { downAll, pruneMerged } from './orchestrator/clean-up.ts';
 export type { DiffSection, RunDiff } from './orchestrator/diff.ts';
+export { type FinishedRun, type FinishOptions, finishRun } from './orchestrator/finish.ts';
 export { type LoggedEvent, readRunEvents, streamRunEvents } from './orchestrator/logs.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
 export type { Answer, Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';
 export type { Assumption, RunSummary, TaskSummary } from './orchestrator/record/summary.ts';
+export type { RedoOptions } from './orchestrator/redo.ts';
 export type { AnswerOptions, ResumeOptions } from './orchestrator/resume.ts';
 export type { PlanOutcome } from './orchestrator/run.ts';
 export { listRuns } from './orchestrator/status.ts';
@@ -37,7 +39,16 @@ export {
 export { listRemoteWork, type RemoteWork } from './remote/list.ts';
 export { type RunPlanOptions, type RunPlansOptions, runPlan, runPlans } from './remote/run-plans.ts';
 export { runStatus } from './remote/run-status.ts';
-export { answerRun, pauseRun, resumeRun, runDiff, runPatch, stopRun, tellRun } from './remote/runs.ts';
+export {
+  answerRun,
+  pauseRun,
+  redoTask,
+  resumeRun,
+  runDiff,
+  runPatch,
+  stopRun,
+  tellRun,
+} from './remote/runs.ts';
 export { remoteSandboxStatus } from './remote/status.ts';
 export type { HookPolicy } from './sandbox/apply/hooks.ts';
 export type { DownAllOptions, MergedPlan, PrunedMerged, PruneMergedOptions } from './sandbox/clean-up.ts';

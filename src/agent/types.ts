@@ -48,8 +48,9 @@ export interface AgentGit {
   /**
    * Commits `tree`, or else the files as they are, on top of the agent's own commits, and advances the branch.
    * Returns the branch's new commit, or undefined when there was nothing to add. Throws `branch-moved`.
+   * With `squash`, or where git signs commits, the agent's own are left out, and the work becomes one commit.
    */
-  commit(message: string, tree?: string): Promise<string | undefined>;
+  commit(message: string, tree?: string, options?: { squash?: boolean }): Promise<string | undefined>;
   /** Like `commit`, but takes only the commits that the agent made itself. */
   advance(): Promise<string | undefined>;
   /** Starts again from the branch as it is now. Files stay; waiting commits go to `refs/ktrdr/rescue/`, or with `discard`, nowhere. */

@@ -44,6 +44,12 @@ export async function detachAt(checkout: Worktree, commit: string): Promise<void
   await git(checkout, ['checkout', '--quiet', '--force', '--no-recurse-submodules', '--detach', commit]);
 }
 
+/** Moves the checked-out branch and its files to `commit`. Git refuses to overwrite uncommitted work. */
+export async function resetBranch(checkout: Worktree, commit: string, reason: string): Promise<void> {
+  const env = { ...(await withoutFilters(checkout)), GIT_REFLOG_ACTION: `ktrdr: ${reason}` };
+  await git(checkout, ['reset', '--keep', '--quiet', '--no-recurse-submodules', commit, '--'], { env });
+}
+
 /** The files that git looks at: all but the ignored ones. */
 export async function visibleFiles(checkout: Worktree): Promise<{ tracked: string[]; untracked: string[] }> {
   const list = async (...flags: string[]) =>

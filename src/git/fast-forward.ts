@@ -53,16 +53,6 @@ export async function authorOf(gitDir: string): Promise<Author> {
   return name && email ? { name, email } : { name: 'ktrdr', email: 'ktrdr@localhost' };
 }
 
-export async function commitTree(
-  gitDir: string,
-  { tree, parent, message }: { tree: string; parent: string; message: string },
-): Promise<string> {
-  const { name, email } = await authorOf(gitDir);
-  const identity = ['-c', `user.name=${name}`, '-c', `user.email=${email}`];
-  const input = `${message.trim()}\n`;
-  return git({ gitDir }, [...identity, 'commit-tree', '--no-gpg-sign', '-p', parent, tree], { input });
-}
-
 /** The reflog keeps the ref's earlier values. */
 export async function setRef(gitDir: string, ref: string, commit: string): Promise<void> {
   await git({ gitDir }, ['update-ref', '--create-reflog', ref, `${commit}^{commit}`]);

@@ -18,6 +18,10 @@ export async function resolveCommit(repository: GitTarget, revision: string): Pr
   return (await tryGit(repository, args)).stdout.trim() || undefined;
 }
 
+export async function mergeBase(repository: GitTarget, a: string, b: string): Promise<string | undefined> {
+  return (await tryGit(repository, ['merge-base', '--end-of-options', a, b])).stdout.trim() || undefined;
+}
+
 export async function isValidBranchName(repository: GitTarget, name: string): Promise<boolean> {
   if (name.startsWith('-') || name === 'HEAD' || name === '@') return false;
   return (await tryGit(repository, ['check-ref-format', `refs/heads/${name}`])).status === 0;
@@ -110,4 +114,14 @@ export async function fetchBranch(
   const refspec = `+${ref}:refs/remotes/${remote}/${name}`;
   await git(repository, ['fetch', '--no-tags', '--no-recurse-submodules', '--', remote, refspec], { signal });
   return true;
+}
+
+/** The arguments with which git would publish a branch, also one that was rebased since it was last pushed. */
+export async function pushArguments(repository: GitTarget, branch: string): Promise<string[]> {
+  const [remote = 'origin'] = await listRemotes(repository);
+  const pushed = await resolveCommit(repository, `refs/remotes/${remote}/${branch}`);
+  const isRewritten = pushed && (await mergeBase(repository, pushed, `refs/heads/${branch}`)) !== pushed;
+  // The lease alone would overwrite a colleague's commits, once they had been fetched.
+  const force = isRewritten ? ['--force-with-lease', '--force-if-includes'] : [];
+  return ['push', ...force, '--set-upstream', remote, branch];
 }

@@ -43,6 +43,20 @@ export async function inspectWork(worktree: Worktree): Promise<Work> {
   return { head, indexTree, filesTree, changed, detached };
 }
 
+/** The tracked files that differ from HEAD. Unlike `inspectWork`, it stores nothing. */
+export async function editedFiles(checkout: Required<GitTarget>): Promise<string[]> {
+  const args = [
+    'status',
+    '--porcelain',
+    '-z',
+    '--no-renames',
+    '--untracked-files=no',
+    '--ignore-submodules=all',
+  ];
+  const entries = (await git(checkout, args, { env: await withoutFilters(checkout) })).split('\0');
+  return entries.filter(Boolean).map((entry) => entry.slice('XY '.length));
+}
+
 export async function hasCommits(checkout: GitTarget, range: string[]): Promise<boolean> {
   return (await git(checkout, ['rev-list', '--max-count=1', ...range])) !== '';
 }

@@ -1,13 +1,13 @@
 import { type DiffFile, diffFiles, type Patch, type PatchOptions, patchBetween } from '../git/diff.ts';
-import { hasObject, isAncestor } from '../git/fast-forward.ts';
+import { hasObject } from '../git/fast-forward.ts';
 import { resolveCommit } from '../git/refs.ts';
 import { secretMask } from '../sandbox/trust/secrets/mask.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { findRun, findTask, type RunSelector } from './record/find.ts';
-import { shortCommit } from './record/format.ts';
+import { describeBase, shortCommit } from './record/format.ts';
 import { committedAttempts, nameOf, type Run, type Task } from './record/run.ts';
-import { allRuns } from './record/store.ts';
+import { tipOf } from './workspace/history.ts';
 
 export interface RunDiff {
   sections: DiffSection[];
@@ -61,32 +61,17 @@ export async function runPatch(
 }
 
 async function rangesOfRun(run: Run): Promise<Range[]> {
-  const title = `${run.branch}, from ${shortCommit(run.base)}`;
+  const title = `${run.branch}, from ${describeBase(run)}`;
   return [
     { title, from: run.base, to: await tipOf(run), committed: true },
     ...run.tasks.flatMap(uncommitted),
   ];
 }
 
-/** The branch, with a person's own commits, unless it has lost the run's work or a later run has taken it over. */
-async function tipOf(run: Run): Promise<string> {
-  const { commonDir } = run.sandbox;
-  const last = committedAttempts(run).at(-1)?.commit ?? run.base;
-  const latest = allRuns().find(
-    (other) => other.sandbox.commonDir === commonDir && other.branch === run.branch,
-  );
-  const tip = await resolveCommit({ gitDir: commonDir }, `refs/heads/${run.branch}`);
-  return tip && latest?.id === run.id && (await isAncestor(commonDir, last, tip)) ? tip : last;
-}
-
 async function rangesOfTask(run: Run, task: Task): Promise<Range[]> {
-  const all = committedAttempts(run);
-  const ranges = all.flatMap((attempt, index): Range[] => {
-    if (!task.attempts.includes(attempt)) return [];
-    // Earlier releases stored no base.
-    const from = attempt.base ?? all[index - 1]?.commit ?? run.base;
-    const title = `${nameOf(task)}: ${task.title} (${shortCommit(attempt.commit)})`;
-    return [{ title, from, to: attempt.commit, committed: true }];
+  const ranges = committedAttempts(run).flatMap(({ task: owner, base, commit }): Range[] => {
+    const title = `${nameOf(task)}: ${task.title} (${shortCommit(commit)})`;
+    return owner === task ? [{ title, from: base, to: commit, committed: true }] : [];
   });
   const repository = { gitDir: run.sandbox.commonDir };
   for (const ref of task.status === 'skipped' ? task.rescued.slice(-1) : []) {

@@ -5,7 +5,6 @@ import { unlessMissing } from '../system/files.ts';
 import type { Operation, ProgressEvent } from '../system/operation.ts';
 import { parseObject } from '../system/state-file.ts';
 import { findRun, type RunSelector, runById } from './record/find.ts';
-import type { RunStatus } from './record/run.ts';
 import { runHolder, runPath } from './record/store.ts';
 import type { RunSummary } from './record/summary.ts';
 import { runStatus } from './status.ts';
@@ -14,10 +13,10 @@ import type { RunEvent } from './steps/context.ts';
 const PAGE_BYTES = 1024 * 1024;
 const POLL_MS = 200;
 
+type StopEvent = { type: 'run-stopped' } & Pick<RunSummary, 'status' | 'paused' | 'error'>;
+
 /** A line of a run's `events.jsonl`. */
-export type LoggedEvent = (ProgressEvent | RunEvent | { type: 'run-stopped'; status: RunStatus }) & {
-  at: string;
-};
+export type LoggedEvent = (ProgressEvent | RunEvent | StopEvent) & { at: string };
 
 export interface RunEventsOptions extends RunSelector, Operation {
   /** Keeps reading until no process drives the run. */

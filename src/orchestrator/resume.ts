@@ -1,16 +1,13 @@
 import { findSandbox } from '../sandbox/find.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
-import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
-import { isInside, realPath } from '../system/files.ts';
-import { notice, type Operation } from '../system/operation.ts';
+import { KtrdrError } from '../system/errors.ts';
+import type { Operation } from '../system/operation.ts';
+import { type DetachOption, resumeInBackground } from './background.ts';
 import { withAnswer } from './decide/escalations.ts';
-import { describeEdits, tasksForPlan, withEarlierIds } from './decide/plan-edits.ts';
-import { agentLimit, schedule } from './decide/schedule.ts';
+import { agentLimit, isDueToPause, schedule } from './decide/schedule.ts';
 import { stillAsks } from './decide/task.ts';
 import { readAnswer } from './decide/typed-answer.ts';
-import { assertFitsPrompt, loadPlan } from './plan/load.ts';
-import type { LoadedPlan } from './plan/plan.ts';
-import { findRun, findTask, type RunSelector, sandboxOf } from './record/find.ts';
+import { findRun, findTask, type RunSelector, sandboxOf, taskToPauseAfter } from './record/find.ts';
 import { withOptions } from './record/options.ts';
 import {
   type Answer,
@@ -21,8 +18,10 @@ import {
   type Run,
   type RunOptions,
 } from './record/run.ts';
-import { lockRun, readRun, readSavedPlan, runHolder, savePlan, saveRun } from './record/store.ts';
+import { lockRun, readRun, runHolder, saveRun } from './record/store.ts';
 import { type RunSummary, summarize } from './record/summary.ts';
+import { hasNewWork, reloadPlan } from './reload-plan.ts';
+import { reopenRun } from './reopen.ts';
 import { closeKilledAttempts } from './steps/attempt.ts';
 import type { RunEvent, Runtime } from './steps/context.ts';
 import { DOCKER_RUNTIME, drive } from './steps/drive.ts';
@@ -41,18 +40,16 @@ export interface AnswerOptions extends Operation {
 }
 
 /** Limits that are given replace the run's own. */
-export interface ResumeOptions
-  extends RunSelector,
-    RunOptions,
-    Operation<RunEvent>,
-    Omit<AnswerOptions, 'onEvent'> {
+export interface ContinueOptions extends RunSelector, RunOptions, DetachOption, Operation<RunEvent> {}
+
+export interface ResumeOptions extends ContinueOptions, Omit<AnswerOptions, 'onEvent'> {
   /** A string is read as `resume --answer` reads it. */
   answer?: Answer | string;
 }
 
 /**
  * Continues a run until it ends or waits. Without an answer, a waiting run returns the same escalation.
- * A run that is busy with other tasks takes the answer itself, and is returned at once.
+ * A completed run continues if its plan has new tasks. A run that is busy with other tasks takes the answer itself, and is returned at once.
  */
 export function resumeRun(options: ResumeOptions = {}): Promise<RunSummary> {
   return resumeOn(DOCKER_RUNTIME, options);
@@ -69,19 +66,26 @@ export async function resumeOn(runtime: Runtime, options: ResumeOptions): Promis
     runHolder(found.id) !== undefined
   )
     return answerRun(found.id, options.answer, options);
-  return withLockedRun(found, async (saved) => {
+  const summary = await withLockedRun(found, async (saved) => {
     const answered = options.answer === undefined ? saved : await submit(saved, options.answer, options);
-    if (answered.outcome) return summarize(answered);
-
-    const sandbox = await usableSandbox(answered, operation);
     const run = { ...answered, options: withOptions(answered.options, options) };
+    if (run.outcome === 'failed' || (run.outcome && !hasNewWork(run))) return summarize(answered);
+
+    const sandbox = await (run.outcome ? reopenRun : usableSandbox)(run, operation);
     const plan = reloadPlan(run, options);
+    if (options.pauseAfter !== undefined)
+      run.options.pauseAfter = taskToPauseAfter(run.tasks, options.pauseAfter);
+    if (isDueToPause(run)) run.options.pauseAfter = undefined;
     for (const task of run.tasks) if (!stillAsks(run, task)) clearProgress(task);
-    if (!stillWaits(run))
-      return obeyingHalts(run, operation, (own) => drive({ run, plan, runtime, sandbox, isNew: false }, own));
-    saveRun(run);
-    return summarize(run);
+    if (stillWaits(run) || options.detach) {
+      saveRun(run);
+      return stillWaits(run) ? summarize(run) : undefined;
+    }
+    const request = { run, plan, runtime, sandbox, isNew: run.handedOver === true };
+    run.handedOver = undefined;
+    return obeyingHalts(run, operation, (own) => drive(request, own));
   });
+  return summary ?? resumeInBackground(found.id, undefined, operation);
 }
 
 /** Records an answer and returns at once. Unless the run is `running`, or was given up, it then needs `resumeRun`. */
@@ -97,7 +101,7 @@ export async function answerRun(
   return 'giveUp' in checkAnswer(found, answer, options) ? withLockedRun(found, submitTo) : submitTo(found);
 }
 
-async function withLockedRun<T>(found: Run, work: (run: Run) => Promise<T>): Promise<T> {
+export async function withLockedRun<T>(found: Run, work: (run: Run) => Promise<T>): Promise<T> {
   const release = lockRun(found.id);
   try {
     const run = withInbox(readRun(found.id) ?? found);
@@ -159,48 +163,4 @@ async function usableSandbox(run: Run, operation: Operation): Promise<Sandbox> {
   const sandbox = await findSandbox({ name: run.sandbox.id, ...operation });
   await requireBranch(run, sandbox);
   return sandbox;
-}
-
-/** Reads the plan again, and fits the run's tasks to it. */
-function reloadPlan(run: Run, options: Operation & { cwd?: string }): LoadedPlan {
-  const saved = readSavedPlan(run.id);
-  const plan = withoutAgentsTick(withEarlierIds(planOnDisk(saved, options) ?? saved, saved), run);
-  assertFitsPrompt(plan, saved);
-  const edits = describeEdits(saved, plan, run.tasks);
-  if (edits.length > 0) {
-    const message = `The plan was edited: ${edits.join('; ')}`;
-    notice(options, { code: 'plan-edited', subject: run.id, message });
-  }
-  run.tasks = tasksForPlan(plan, run.tasks);
-  savePlan(run.id, plan);
-  return plan;
-}
-
-/** A tick on the task in progress may be an agent's that was made as we were killed, and so was never undone. */
-function withoutAgentsTick(plan: LoadedPlan, run: Run): LoadedPlan {
-  const begun = run.tasks.find(({ status, sandbox }) => status === 'running' && sandbox === run.sandbox.id);
-  if (!isInside(run.sandbox.path, plan.path)) return plan;
-  const tasks = plan.tasks.map((task) => (task.id === begun?.id ? { ...task, done: false } : task));
-  return { ...plan, tasks };
-}
-
-function planOnDisk(
-  { path, format }: LoadedPlan,
-  options: Operation & { cwd?: string },
-): LoadedPlan | undefined {
-  try {
-    // An agent may have replaced the plan with a symlink to another file.
-    if (realPath(path) === path) return loadPlan(path, options);
-  } catch (error) {
-    // The release that began this run accepted plans that are refused today.
-    if (!format && hasCode(error, 'plan-unclear-task', 'plan-dependency')) {
-      const message = `The run continues with its own copy of the plan, because of ${messageOf(error)}`;
-      notice(options, { code: 'plan-warning', subject: path, message });
-      return undefined;
-    }
-    if (!hasCode(error, 'plan-missing')) throw error;
-  }
-  const message = `The plan is no longer at ${path}, so the run continues with its own copy`;
-  notice(options, { code: 'plan-missing', subject: path, message });
-  return undefined;
 }

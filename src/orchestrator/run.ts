@@ -1,17 +1,21 @@
 import { basename, extname } from 'node:path';
 import { checkName } from '../agent/checks.ts';
+import { assertCanSign } from '../git/commits.ts';
+import { editedFiles } from '../git/work.ts';
+import { SETTINGS_FILE } from '../project/settings.ts';
 import { findSandbox } from '../sandbox/find.ts';
 import { type Sandbox, sandboxHolding } from '../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../sandbox/record/settings.ts';
 import { allRecords } from '../sandbox/record/store.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
-import { withLock } from '../system/lock.ts';
 import { notice, type Operation, type ProgressEvent, step } from '../system/operation.ts';
-import { slugify } from '../system/text.ts';
+import { type DetachOption, resumeInBackground } from './background.ts';
 import { tasksForPlan } from './decide/plan-edits.ts';
-import { assertFitsPrompt, loadPlan } from './plan/load.ts';
+import { assertFitsPrompt, loadPlan, planFilesIn } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
+import { referenceTo, taskToPauseAfter } from './record/find.ts';
+import { describeBase, listFiles } from './record/format.ts';
 import { withOptions } from './record/options.ts';
 import type { Run, RunOptions } from './record/run.ts';
 import { lockRun, newRunId, savePlan, saveRun } from './record/store.ts';
@@ -19,12 +23,14 @@ import type { RunSummary } from './record/summary.ts';
 import type { RunEvent } from './steps/context.ts';
 import { DOCKER_RUNTIME, drive } from './steps/drive.ts';
 import { obeyingHalts } from './steps/halt.ts';
-import { acquireWorkspace, type Workspace } from './workspace/acquire.ts';
-import { findCaller } from './workspace/branch.ts';
+import { acquireWorkspace, reserving, type Workspace } from './workspace/acquire.ts';
+import { type Caller, findCaller } from './workspace/branch.ts';
 
-export interface RunPlanOptions extends RunOptions, Operation<RunEvent> {
-  /** The checkout whose HEAD the work starts from. Default: the current folder. */
+export interface RunPlanOptions extends RunOptions, DetachOption, Operation<RunEvent> {
+  /** Default: the current folder. */
   cwd?: string;
+  /** What the work starts from. Default: the HEAD of `sandbox`, or else of the checkout that holds `cwd`. */
+  base?: string;
   /** A name or an id. Default: the sandbox that holds `cwd`, else an `orchestrator-N`. */
   sandbox?: string;
 }
@@ -54,59 +60,74 @@ export async function runLoadedPlan(
       hint,
     });
   }
-  const caller = await findCaller(workingFolder(options.cwd), given);
+  if (limits.pauseAfter !== undefined)
+    limits.pauseAfter = taskToPauseAfter(tasksForPlan(plan, [], limits), limits.pauseAfter);
+  const caller = await findCaller(workingFolder(options.cwd), given, options.base);
+  await assertCanSign(given?.gitDir ?? caller.commonDir, caller.head);
   const id = newRunId(basename(plan.path, extname(plan.path)));
   const release = lockRun(id);
   try {
-    // Saving the run reserves its sandbox and branch, so both happen under one lock.
-    const lock = `new-run-${slugify(caller.commonDir).slice(-100)}`;
-    const { run, sandbox } = await withLock(lock, operation, async () => {
+    const { run, sandbox } = await reserving(caller.commonDir, operation, async () => {
       const workspace = await acquireWorkspace(plan, caller, given, operation);
-      const run = await newRun({ id, options: limits }, plan, workspace);
+      const run = await newRun({ id, options: limits, handedOver: options.detach }, plan, workspace);
       savePlan(id, plan);
       saveRun(run);
       return { run, sandbox: workspace.sandbox };
     });
-    step(operation, `Run ${id}: on ${run.branch}, in sandbox ${sandbox.name}`);
+    step(operation, `Run ${id}: on ${run.branch}, from ${describeBase(run)}, in sandbox ${sandbox.name}`);
+    if (!given && options.base === undefined) await mentionUncommitted(caller, plan, operation);
     if (run.checks.length === 0) {
       const message = 'Only the gate will verify each task';
       const hint =
         "List your tests under 'checks' in the main checkout's ktrdr.yaml. 'ktrdr doctor --write' adds those that it finds.";
       notice(operation, { code: 'no-checks', subject: 'checks', message, hint });
     }
-    return await obeyingHalts(run, operation, (own) =>
-      drive({ run, plan, runtime, sandbox, isNew: true }, own),
-    );
+    if (!options.detach)
+      return await obeyingHalts(run, operation, (own) =>
+        drive({ run, plan, runtime, sandbox, isNew: true }, own),
+      );
   } finally {
     release();
   }
+  return resumeInBackground(id, undefined, operation);
+}
+
+async function mentionUncommitted(caller: Caller, plan: LoadedPlan, operation: Operation): Promise<void> {
+  const { gitDir, path } = caller;
+  if (path === undefined) return;
+  const own = planFilesIn(path, plan);
+  const files = (await editedFiles({ gitDir, path })).filter(
+    (file) => !own.includes(file) && file !== SETTINGS_FILE,
+  );
+  if (files.length === 0) return;
+  const message = `The run starts without your uncommitted changes to ${listFiles(files)}`;
+  notice(operation, { code: 'uncommitted-left-out', subject: path, message });
 }
 
 async function newRun(
-  own: Pick<Run, 'id' | 'options'>,
+  own: Pick<Run, 'id' | 'options' | 'handedOver'>,
   plan: LoadedPlan,
   workspace: Workspace,
 ): Promise<Run> {
-  const { id, name, project, path, commonDir, createdAt } = workspace.sandbox;
   const now = new Date().toISOString();
   return {
     ...own,
     startedAt: now,
     updatedAt: now,
     plan: { path: plan.path, title: plan.title },
-    sandbox: { id, name, project, path, commonDir, createdAt },
+    sandbox: referenceTo(workspace.sandbox),
     branch: workspace.branch,
     base: workspace.base,
+    baseName: workspace.baseName,
     checks: (await trustedSettingsOf(workspace.sandbox)).checks.map(checkName),
-    tasks: tasksForPlan(plan),
+    tasks: tasksForPlan(plan, [], own.options),
     newData: workspace.isReused ? 'of-another-plan' : 'own',
   };
 }
 
 export const DEFAULT_JOBS = 3;
 
-export interface RunPlansOptions extends RunOptions {
-  cwd?: string;
+export interface RunPlansOptions extends RunOptions, Pick<RunPlanOptions, 'cwd' | 'base' | 'detach'> {
   /** How many plans run at once. */
   jobs?: number;
   signal?: AbortSignal;
@@ -124,6 +145,10 @@ export async function runPlans(
   { jobs = DEFAULT_JOBS, onEvent, ...options }: RunPlansOptions = {},
   runOne = (plan: LoadedPlan, own: RunPlanOptions) => runLoadedPlan(plan, undefined, own),
 ): Promise<PlanOutcome[]> {
+  if (options.detach && files.length > jobs) {
+    const hint = `Allow that with --jobs ${files.length}, or detach fewer.`;
+    throw new KtrdrError('usage', `In the background, all ${files.length} plans would run at once`, { hint });
+  }
   const work = files.map((file) => {
     const own = { ...options, onEvent: (event: ProgressEvent | RunEvent) => onEvent?.(event, file) };
     return { file, own, plan: loadPlan(file, own) };

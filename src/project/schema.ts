@@ -143,6 +143,17 @@ export const settingsSchema = z.strictObject({
     .array(insidePath)
     .default([])
     .describe("Files that a task may change only with a person's approval. Trusted."),
+  commit: z
+    .strictObject({
+      message: text
+        .regex(
+          /^([^{]|\{(title|type|id|plan)\})*$/,
+          'may have only {title}, {type}, {id} and {plan} in braces',
+        )
+        .describe('The subject, with {title}, {type}, {id} and {plan}.'),
+    })
+    .optional()
+    .describe("How a run words its commits. Default: as the repository's history does. Trusted."),
   agent: z
     .strictObject({
       kind: z.enum(AGENT_KINDS).optional().describe(`Which agent runs. Default: ${AGENT_KINDS[0]}.`),

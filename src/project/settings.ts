@@ -47,6 +47,8 @@ export interface Settings {
   checks: Check[];
   /** Patterns of files that a task may change only with a person's approval. */
   protect: string[];
+  /** `message` is the template for the subject of a run's commits. */
+  commit?: { message: string };
   agent: {
     kind?: AgentKindName;
     image?: string;

@@ -81,6 +81,7 @@ async function runOn(
   const caller = await findCaller(
     given ? await folderFor(given, options) : workingFolder(options.cwd),
     undefined,
+    options.base,
   );
   const project = await projectOf(caller);
   const mirror = given?.mirror ?? (await mirrorOn(worker, project, false, operation));
@@ -95,7 +96,7 @@ async function runOn(
     mirror,
     project,
     {
-      starts: [caller.head, ...(tip ? [tip] : [])],
+      starts: [caller.start.commit, ...(tip ? [tip] : [])],
       // A run on this machine would leave a checked-out branch alone too.
       granted: (await checkedOutBranches(caller)).has(branch) ? [] : [branch],
       stems: [branch],
@@ -106,12 +107,14 @@ async function runOn(
   );
 
   // The mirror's HEAD is the main checkout's.
-  const isDefault = given || caller.head === (await resolveCommit({ gitDir: caller.commonDir }, 'HEAD'));
+  const isDefault =
+    options.base === undefined &&
+    (given || caller.head === (await resolveCommit({ gitDir: caller.commonDir }, 'HEAD')));
   const there = {
     ...options,
     file: join(folder, name),
     sandbox: given?.sandbox.id,
-    base: isDefault ? undefined : caller.head,
+    base: isDefault ? undefined : caller.start.commit,
   };
   return changeRun(mirror, 'runPlan', there, true);
 }

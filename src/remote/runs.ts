@@ -19,6 +19,7 @@ import { fetchWork } from './transfer/fetch.ts';
 type Effect = 'drives' | 'steers' | 'reads';
 
 export const resumeRun = routed('resumeRun', 'unfinished', 'drives');
+export const redoTask = routed('redoTask', 'latest', 'drives');
 export const tellRun = routed('tellRun', 'active', 'steers');
 export const pauseRun = routed('pauseRun', 'active', 'steers');
 export const stopRun = routed('stopRun', 'active', 'steers');

@@ -1,8 +1,8 @@
 import { rmSync, unwatchFile, watchFile } from 'node:fs';
 import { join } from 'node:path';
+import { commitTree, signsCommits } from '../../git/commits.ts';
 import {
   addedGitlinks,
-  commitTree,
   deleteRef,
   fastForward,
   type Head,
@@ -97,17 +97,19 @@ export class PrivateGit implements AgentGit {
     });
   }
 
-  async commit(message: string, given?: string): Promise<string | undefined> {
+  async commit(message: string, given?: string, { squash = false } = {}): Promise<string | undefined> {
     const { gitDir } = this.#sandbox;
     const tree = given ?? (await this.tree());
     return this.#enqueue(async () => {
-      const own = await this.#tryCollect();
+      const sign = await signsCommits(gitDir);
+      // The agent has no key, so its own commits are unsigned.
+      const own = squash || sign ? undefined : await this.#tryCollect();
       // If the agent rewrote the branch's history or left it, its work becomes one commit on the base.
       const parent = own && (await isAncestor(gitDir, this.base, own)) ? own : this.base;
       const isCommitted = tree === (await treeOf(gitDir, parent));
       const tip = isCommitted
         ? parent
-        : await commitTree(gitDir, { tree, parent, message: secretMask(this.#sandbox)(message) });
+        : await commitTree(gitDir, { tree, parent, message: secretMask(this.#sandbox)(message), sign });
       if (tip === this.base) return undefined;
       await this.#keep(tip);
       return this.#advanceTo(tip);

@@ -1,5 +1,6 @@
 import type { DiffFile } from '../../git/diff.ts';
 import { type DiffSection, runDiff, runPatch } from '../../orchestrator/diff.ts';
+import { lineCounts } from '../../orchestrator/record/format.ts';
 import { runStatus } from '../../orchestrator/status.ts';
 import { plural } from '../../system/text.ts';
 import { type Colour, paint } from '../format.ts';
@@ -25,19 +26,14 @@ export async function diffCommand(
   terminal.result({ sections }, () =>
     sections.flatMap(({ title, files, patch }, index) => [
       ...(index > 0 ? [''] : []),
-      paint('yellow', visible(`# ${title}: ${plural(files.length, 'file')}, ${counts(files)}`)),
+      paint('yellow', visible(`# ${title}: ${plural(files.length, 'file')}, ${lineCounts(files)}`)),
       ...(patch === undefined ? statLines(files) : patchLines(patch)),
     ]),
   );
 }
 
-function counts(files: DiffFile[]): string {
-  const total = (key: 'added' | 'removed') => files.reduce((sum, file) => sum + file[key], 0);
-  return `+${total('added')} -${total('removed')}`;
-}
-
 function statLines(files: DiffFile[]): string[] {
-  const sizes = files.map((file) => (file.binary ? 'binary' : counts([file])));
+  const sizes = files.map((file) => (file.binary ? 'binary' : lineCounts([file])));
   const width = sizes.reduce((widest, size) => Math.max(widest, size.length), 0);
   return files.map(({ status, oldPath, path }, index) =>
     visible(

@@ -51,12 +51,15 @@ function logLines(event: LoggedEvent, margin: string): string[] {
 }
 
 function describe(event: LoggedEvent, margin: string): [text: string, colour?: Colour] {
-  const indented = (text: string) => text.replace(/^/gm, () => margin);
+  const indented = (text: string) => text.trimEnd().replace(/^/gm, () => margin);
   switch (event.type) {
     case 'run-started':
       return [`Run ${event.run.id} started on ${new Date(event.at).toLocaleDateString('sv-SE')}`, 'bold'];
     case 'run-stopped':
-      return [`Run ${event.status}`, 'bold'];
+      return [
+        `Run ${event.paused ? 'paused' : event.status}${event.error ? `: ${event.error}` : ''}`,
+        'bold',
+      ];
     case 'agent-tool':
       return [indented(`${event.tool}: ${event.detail}`), 'dim'];
     case 'agent-text':

@@ -13,16 +13,18 @@ export function addOrchestratorVerbs(group: Command): void {
     examples: [
       'ktrdr orchestrator run docs/milestone-2.md --budget 20',
       'ktrdr orchestrator run docs/milestone-2.md --unattended --parallel 4',
+      'ktrdr orchestrator run docs/milestone-2.md --base origin/main --review --detach',
       'ktrdr orchestrator run docs/search.md docs/billing.md --jobs 2',
     ],
     load: async () => (await import('./run.ts')).runCommand,
   });
+  run.option('--base <ref>', 'what the branch starts from (default: your HEAD, or that of --sandbox)');
   withRunOptions(
     run.option('--host <name>', 'run on this host; several plans spread over its workers'),
   ).option('-j, --jobs <count>', 'how many plans run at once (default: 3)', positiveWholeNumber);
 
   const resume = defineOnSandbox(group, 'resume [run]', {
-    description: 'Continue a run that was interrupted, or that waits for an answer',
+    description: 'Continue a run that was interrupted, waits for an answer, or has new tasks in its plan',
     examples: [
       'ktrdr orchestrator resume',
       'ktrdr orchestrator resume --answer "Round down"',
@@ -87,6 +89,21 @@ export function addOrchestratorVerbs(group: Command): void {
     .option('--task <id>', "only this task's work")
     .option('--stat', 'list the files, without their changes');
 
+  const redo = defineOnSandbox(group, 'redo [run]', {
+    description: "Have an agent change a finished task's work, on top of the branch",
+    examples: ['ktrdr orchestrator redo --task 2 --advice "Return 422, not 400"'],
+    load: async () => (await import('./run.ts')).redoCommand,
+  });
+  withRunOptions(redo.requiredOption('--task <id>', 'the task').option('--advice <text>', 'what to change'));
+
+  defineOnSandbox(group, 'finish [run]', {
+    description: 'Prove the branch as it is now, and write its report for a pull request. It never pushes',
+    examples: ['ktrdr orchestrator finish', 'ktrdr orchestrator finish --onto origin/main'],
+    load: async () => (await import('./run.ts')).finishCommand,
+  })
+    .option('--onto <ref>', 'rebase onto this first')
+    .option('--trust-stack-changes', "apply the branch's changes to the stack without asking");
+
   define(group, 'history', {
     description: "List every project's runs, newest first",
     examples: ['ktrdr orchestrator history'],
@@ -96,6 +113,9 @@ export function addOrchestratorVerbs(group: Command): void {
 
 function withRunOptions(command: Command): Command {
   return command
+    .option('-d, --detach', 'continue in the background')
+    .option('--pause-after <task>', 'pause once this task is done')
+    .option('--review', "have a fresh agent read the branch's diff against the plan")
     .option('--unattended', "take an agent's own recommendation, and park a task that needs you")
     .option('--no-unattended', 'stop and ask (default)')
     .option('--parallel <count>', 'how many independent tasks run at once (default: 1)', positiveWholeNumber)

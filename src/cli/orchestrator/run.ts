@@ -1,21 +1,25 @@
 import { resolve } from 'node:path';
+import type { DetachOption } from '../../orchestrator/background.ts';
 import { readAnswer } from '../../orchestrator/decide/typed-answer.ts';
+import { finishRun } from '../../orchestrator/finish.ts';
 import { firstLine } from '../../orchestrator/record/format.ts';
+import { withOptions } from '../../orchestrator/record/options.ts';
 import type { Answer, Escalation, RunOptions } from '../../orchestrator/record/run.ts';
 import type { RunSummary } from '../../orchestrator/record/summary.ts';
 import type { PlanOutcome } from '../../orchestrator/run.ts';
 import type { RunEvent } from '../../orchestrator/steps/context.ts';
 import { runPlan, runPlans } from '../../remote/run-plans.ts';
-import { answerRun, resumeRun } from '../../remote/runs.ts';
+import { answerRun, redoTask, resumeRun } from '../../remote/runs.ts';
 import { ExitCode } from '../../system/error-codes.ts';
 import { hasCode, KtrdrError, messageOf, problemOf } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
+import { shellWord } from '../../system/text.ts';
 import { printable } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { margins } from './follow.ts';
 import { escalationLines, runLines } from './status.ts';
 
-/** The flags of `run` and `resume`. */
+/** The flags of `run`, `resume`, `redo` and `finish`. */
 interface Flags extends RunOptions {
   budget?: number;
   taskTimeout?: number;
@@ -27,6 +31,10 @@ interface Flags extends RunOptions {
   text?: string;
   giveUp?: true;
   task?: string;
+  base?: string;
+  detach?: boolean;
+  advice?: string;
+  onto?: string;
 }
 
 const WORST_FIRST = ['interrupted', 'disconnected', 'general', 'occupied', 'failed', 'needsPerson'] as const;
@@ -37,6 +45,7 @@ export async function runCommand(terminal: Terminal, plans: string[], flags: Fla
     const options = {
       sandbox: terminal.sandboxName,
       host: flags.host,
+      base: flags.base,
       ...runOptions(flags),
       ...followOne(terminal),
     };
@@ -59,6 +68,7 @@ export async function runCommand(terminal: Terminal, plans: string[], flags: Fla
     ...runOptions(flags),
     jobs: flags.jobs,
     host: flags.host,
+    base: flags.base,
     signal: terminal.operation.signal,
     // With several runs, only the main steps are shown, each under the name of its plan.
     onEvent(event, name) {
@@ -99,6 +109,42 @@ export async function resumeCommand(terminal: Terminal, id: string | undefined, 
   await promptUntilDone(terminal, await resumeRun({ ...options, ...followOne(terminal) }));
 }
 
+export async function redoCommand(
+  terminal: Terminal,
+  id: string | undefined,
+  flags: Flags & { task: string },
+): Promise<void> {
+  const options = { run: id, sandbox: terminal.sandboxName, task: flags.task, advice: flags.advice };
+  await promptUntilDone(
+    terminal,
+    await redoTask({ ...options, ...runOptions(flags), ...followOne(terminal) }),
+  );
+}
+
+export async function finishCommand(terminal: Terminal, id: string | undefined, flags: Flags): Promise<void> {
+  const options = { run: id, sandbox: terminal.sandboxName, onto: flags.onto, ...runOptions(flags) };
+  const run = await finishRun({ ...options, ...followOne(terminal) });
+  const pullRequest = [
+    'gh',
+    'pr',
+    'create',
+    '--head',
+    run.branch,
+    '--title',
+    run.title,
+    '--body-file',
+    run.report,
+  ];
+  const next = [
+    '',
+    'Nothing was pushed. To open a pull request:',
+    `  ${run.push}`,
+    `  ${pullRequest.map(shellWord).join(' ')}`,
+  ];
+  terminal.result(run, () => ['', ...runLines(run), ...(run.push ? next.map(printable) : [])]);
+  process.exitCode = exitCodeOf(run);
+}
+
 function answerOf({ answer, option, text, giveUp }: Flags): Answer | string | undefined {
   if (option !== undefined) return { option };
   if (text !== undefined) return { text };
@@ -106,21 +152,15 @@ function answerOf({ answer, option, text, giveUp }: Flags): Answer | string | un
 }
 
 /** Three flags differ from their options, whose names have a unit. */
-function runOptions({ budget, taskTimeout, idleTimeout, ...flags }: Flags): RunOptions {
-  const { agent, model, maxTurns, tokenBudget, trustStackChanges, checkpointData, unattended, parallel } =
-    flags;
+function runOptions({
+  budget,
+  taskTimeout,
+  idleTimeout,
+  detach,
+  ...flags
+}: Flags): RunOptions & DetachOption {
   const limits = { budgetUsd: budget, taskTimeoutSeconds: taskTimeout, idleTimeoutSeconds: idleTimeout };
-  return {
-    ...limits,
-    agent,
-    model,
-    maxTurns,
-    tokenBudget,
-    trustStackChanges,
-    checkpointData,
-    unattended,
-    parallel,
-  };
+  return { ...withOptions(limits, flags), detach };
 }
 
 /** Puts a run's questions to the person at the terminal, if there is one, and then shows how it ended. */
@@ -132,7 +172,12 @@ async function promptUntilDone(terminal: Terminal, first: RunSummary): Promise<v
     if (!answered) break;
     run = answered.status === 'failed' ? answered : await resumeRun({ run: run.id, ...followOne(terminal) });
   }
-  terminal.result(run, () => ['', ...runLines(run)]);
+  const review = [
+    '',
+    `See its changes: ktrdr orchestrator diff ${run.id}`,
+    `Get it ready for a pull request: ktrdr orchestrator finish ${run.id}`,
+  ];
+  terminal.result(run, () => ['', ...runLines(run), ...(run.status === 'completed' ? review : [])]);
   process.exitCode = exitCodeOf(run);
 }
 

@@ -1,5 +1,12 @@
 import { numberedOptions, readAnswer } from '../../orchestrator/decide/typed-answer.ts';
-import { dollars, duration, firstLine, shortCommit, truncate } from '../../orchestrator/record/format.ts';
+import {
+  describeBase,
+  dollars,
+  duration,
+  firstLine,
+  shortCommit,
+  truncate,
+} from '../../orchestrator/record/format.ts';
 import { type Escalation, isFinished, labelOf, nameOf } from '../../orchestrator/record/run.ts';
 import type { RunSummary, TaskSummary } from '../../orchestrator/record/summary.ts';
 import { listRuns } from '../../orchestrator/status.ts';
@@ -69,13 +76,13 @@ export function runLines(run: RunSummary): string[] {
     ['Run', run.id],
     ['Step', run.step],
     ['Error', run.error && firstLine(run.error)],
-    ['Branch', run.branch],
+    ['Branch', `${run.branch}, from ${describeBase(run)}`],
     ['Sandbox', `${run.sandbox} (${run.host ? `${run.host}:` : ''}${run.path})`],
     ['Cost', `${cost}${budget}${tokens}, in ${duration(run.durationMs)}`],
     ['Checks', run.checks.join('; ') || 'none in ktrdr.yaml, so only the gate verifies a task'],
     ['Report', isFinished(run) || run.escalation ? run.report : null],
   ];
-  const tasks = [...run.tasks, run.e2e, run.proof].filter((task) => task !== null);
+  const tasks = [...run.tasks, run.review, run.e2e, run.proof].filter((task) => task !== null);
   const warnings = [
     ...run.warnings,
     ...tasks.flatMap((task) => task.warnings.map((text) => `${nameOf(task)}: ${text}`)),
@@ -129,6 +136,7 @@ export function nextSteps({ id, status, escalations }: RunSummary): string[] {
       printable(`Answer with: ${resume}${task} --answer '...'`),
     ];
   });
+  if (status === 'running') return [...questions, '', `Follow it with: ktrdr orchestrator logs ${id} -f`];
   return status === 'interrupted' ? [...questions, '', `Continue with: ${resume}`] : questions;
 }
 

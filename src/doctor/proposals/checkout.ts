@@ -5,6 +5,8 @@ export interface Checkout {
   /** The files that git tracks. */
   files: readonly string[];
   read: (path: string) => string | undefined;
+  /** The text of `.git/hooks/pre-commit`. */
+  installedHook?: string;
 }
 
 /** What a check is for, in the order in which they run. The quick ones come first, and tests need the schema. */

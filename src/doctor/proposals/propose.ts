@@ -38,6 +38,7 @@ export async function proposeSettings(context: Context): Promise<Proposal[]> {
   const checkout: Checkout = {
     files: await trackedFiles({ gitDir, path: root }, ['**']),
     read: (path) => unlessUnreadable(() => readText(join(root, path), LOCKFILE_LIMIT_MIB)),
+    installedHook: unlessUnreadable(() => readText(join(gitDir, 'hooks', 'pre-commit'))),
   };
   const inUse = await findComposeFiles({ gitDir, path: root }, settings, readUsersDotenv(root)).catch(
     () => [],

@@ -1,34 +1,41 @@
 import { inDependencyOrder } from '../plan/dependencies.ts';
 import type { LoadedPlan, Plan } from '../plan/plan.ts';
-import { nameOf, PROOF, SCENARIO, type Task } from '../record/run.ts';
+import { nameOf, PROOF, REVIEW, type RunOptions, SCENARIO, type Task } from '../record/run.ts';
+import { repeatTests } from './reopen.ts';
 
-const ORDER: Task['kind'][] = ['task', 'scenario', 'proof'];
+const ORDER: Task['kind'][] = ['task', 'review', 'scenario', 'proof'];
+const KINDS = new Map<string, Task['kind']>([
+  [REVIEW, 'review'],
+  [SCENARIO, 'scenario'],
+  [PROOF, 'proof'],
+]);
 
 /**
  * Merges a run's `earlier` tasks with those of `plan`. A task that has started stays at the front, so that
  * one added above it never inherits its uncommitted files.
  */
-export function tasksForPlan(plan: Plan, earlier: Task[] = []): Task[] {
+export function tasksForPlan(plan: Plan, earlier: Task[] = [], { review }: RunOptions = {}): Task[] {
   const wanted = new Map(
     inDependencyOrder(plan.tasks).flatMap(({ id, title, done }) => (done ? [] : [[id, title] as const])),
   );
+  if (review) wanted.set(REVIEW, nameOf({ id: REVIEW }));
   if (plan.e2e !== null) wanted.set(SCENARIO, 'E2E scenario');
   wanted.set(PROOF, nameOf({ id: PROOF }));
 
   const begun = earlier
-    .filter((task) => task.status !== 'pending')
+    .filter((task) => task.status !== 'pending' || task.repeatedAfter !== undefined)
     .map((task): Task => {
-      // New work needs a new proof.
-      const hasNewWork = [...wanted.keys()].some((id) => !earlier.some((other) => other.id === id));
-      if (task.kind === 'proof' && hasNewWork) return { ...task, status: 'running', sandbox: undefined };
-      const dropped = task.status === 'running' && !wanted.has(task.id);
+      // A task that is redone was ticked by its first commit.
+      const isRedone = task.kind === 'task' && task.repeatedAfter !== undefined;
+      const dropped = ['pending', 'running'].includes(task.status) && !wanted.has(task.id) && !isRedone;
       return { ...task, title: wanted.get(task.id) ?? task.title, status: dropped ? 'skipped' : task.status };
     });
+  if ([...wanted.keys()].some((id) => isNewWork(id, earlier))) repeatTests(begun);
   for (const { id } of begun) wanted.delete(id);
   // A task can escalate before its first attempt, when the budget is spent or the stack has changed.
   const escalated = earlier.filter((task) => task.escalation);
   const pending = [...wanted].map(([id, title]): Task => {
-    const kind = id === SCENARIO ? 'scenario' : id === PROOF ? 'proof' : 'task';
+    const kind = KINDS.get(id) ?? 'task';
     const fresh: Task = { id, kind, title, dependsOn: [], status: 'pending', attempts: [], rescued: [] };
     return { ...fresh, ...escalated.find((task) => task.id === id), title, sandbox: undefined };
   });
@@ -44,6 +51,11 @@ export function tasksForPlan(plan: Plan, earlier: Task[] = []): Task[] {
     ahead.add(task.id);
     return { ...task, dependsOn };
   });
+}
+
+/** The proof is no new work: a run of the first release had none. */
+export function isNewWork(id: string, earlier: Task[]): boolean {
+  return id !== PROOF && !earlier.some((task) => task.id === id);
 }
 
 /** An item added to a list moves the numbers of those below it, so a run recognises its tasks there by their titles. */

@@ -27,6 +27,7 @@ export function schedule(run: Run, forks: readonly string[], active: readonly Ta
   };
   for (const task of idle) if (task.shelf && !task.sandbox) place(task, [own]);
   if (ready.some((task) => task.escalation && concernsWholeRun(task, task.escalation))) return starts;
+  if (isDueToPause(run)) return starts;
 
   const fresh = idle.filter(isUnplaced);
   // An agent in the run's own sandbox holds up every join, so it works there only alone, or when forks are short.
@@ -39,6 +40,10 @@ export function schedule(run: Run, forks: readonly string[], active: readonly Ta
 function readyTasks({ tasks }: Run): Task[] {
   const done = new Set(tasks.filter(isDone).map(({ id }) => id));
   return tasks.filter((task) => !isDone(task) && task.dependsOn.every((id) => done.has(id)));
+}
+
+export function isDueToPause({ options, tasks }: Run): boolean {
+  return tasks.some((task) => task.id === options.pauseAfter && isDone(task));
 }
 
 /** Whether a task has yet to get its first sandbox. */

@@ -9,6 +9,7 @@ import {
   type Task,
 } from '../record/run.ts';
 import { type Ask, aboutBudget, aboutFailure, aboutQuestion } from './escalations.ts';
+import { nextInReview } from './review.ts';
 
 const MAX_ATTEMPTS = 3;
 const MAX_FIXES = 3;
@@ -18,6 +19,7 @@ export type Step =
   | { do: 'attempt'; role: Attempt['role'] }
   | { do: 'verify'; attempt: Attempt }
   | { do: 'prove' }
+  | { do: 'conclude-review' }
   | { do: 'undo-edits'; tested: string }
   | { do: 'shelve' }
   | { do: 'unshelve'; shelf: Shelf }
@@ -35,9 +37,10 @@ export function nextStep(run: Run, task: Task, nowMs: number): Step {
   if (task.discard) return { do: 'discard' };
   if (task.tested) return { do: 'undo-edits', tested: task.tested };
 
-  const last = task.attempts.at(-1);
-  if (last?.outcome === 'claimed') return { do: 'verify', attempt: last };
-  const recent = sinceFreshStart(task);
+  const attempts = task.attempts.slice(task.repeatedAfter);
+  const last = attempts.at(-1);
+  if (last?.outcome === 'claimed' && last.role !== 'review') return { do: 'verify', attempt: last };
+  const recent = sinceFreshStart(attempts);
   if (last?.question && last.answer === undefined) {
     const { recommendation: answer } = last.question;
     const mayAssume =
@@ -47,9 +50,15 @@ export function nextStep(run: Run, task: Task, nowMs: number): Step {
   }
 
   const judged = recent.filter(({ assumed }) => !assumed);
-  const reason = task.kind === 'task' ? taskIsStuck(judged) : testIsStuck(judged);
+  const reason = task.kind === 'task' ? taskIsStuck(judged) : task.kind !== 'review' && testIsStuck(judged);
   if (reason && last?.failure) return { do: 'escalate', ask: aboutFailure(task, last.failure, reason) };
-  const role = task.kind === 'task' ? 'task' : testOrFix(task);
+  const role =
+    task.kind === 'task'
+      ? 'task'
+      : task.kind === 'review'
+        ? nextInReview(attempts)
+        : testOrFix(task.kind, attempts);
+  if (role === 'conclude') return { do: 'conclude-review' };
   if (role === 'proof') return { do: 'prove' };
   if (spentLimit(run)) return { do: 'escalate', ask: aboutBudget(run, task) };
 
@@ -59,7 +68,7 @@ export function nextStep(run: Run, task: Task, nowMs: number): Step {
 }
 
 /** The attempts since a person's last answer, or since the work met the branch. */
-function sinceFreshStart({ attempts }: Task): Attempt[] {
+function sinceFreshStart(attempts: Attempt[]): Attempt[] {
   const isFreshStart = ({ answer, assumed, merged }: Attempt) => merged || (answer !== undefined && !assumed);
   return attempts.slice(attempts.findLastIndex(isFreshStart) + 1).filter(countsAsAttempt);
 }
@@ -86,7 +95,7 @@ function repeatsItself(attempts: Attempt[]): boolean {
 }
 
 /** A fix follows a failure that says something about the code. Every fix that passes is tested again. */
-function testOrFix({ kind, attempts }: Task): Attempt['role'] {
+function testOrFix(kind: Task['kind'], attempts: Attempt[]): Attempt['role'] {
   const last = attempts.findLast(countsAsAttempt);
   if (!last || last.outcome === 'passed') return kind;
   if (last.outcome === 'asked') return last.role;

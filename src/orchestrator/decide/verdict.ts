@@ -4,6 +4,8 @@ import { firstLine, truncate } from '../record/format.ts';
 import type { Attempt, Failure } from '../record/run.ts';
 
 const SUMMARY_CHARS = 2000;
+/** A tester's or a reviewer's report is all that the next agent has to go on. */
+const REPORT_CHARS = 8000;
 const FIRST_WAIT_MS = 5000;
 const LONGEST_WAIT_MS = 10 * 60_000;
 
@@ -23,7 +25,7 @@ export function judge(result: AgentResult, adapter: CodingAgent['adapter']): Att
     case 'error':
       if (verdict && verdict.status !== 'completed') return readVerdict(verdict);
       return adapter === 'command'
-        ? failed('reported', 'The agent exited with an error', text)
+        ? failed('reported', 'The agent exited with an error', truncate(result.text.trim(), REPORT_CHARS))
         : failed('agent', 'The agent ended with an error', text);
     case 'max-turns':
       return failed('agent', 'The agent ran out of turns', text);
@@ -54,7 +56,8 @@ function claimIn(structured: unknown): AgentVerdict | undefined {
 function readVerdict({ status, text, options = [], recommendation }: AgentVerdict): AttemptResult {
   const summary = truncate(text, SUMMARY_CHARS);
   if (status === 'completed') return { outcome: 'claimed', summary };
-  if (status === 'failed') return failed('reported', `The agent reported: ${firstLine(summary)}`, summary);
+  if (status === 'failed')
+    return failed('reported', `The agent reported: ${firstLine(summary)}`, truncate(text, REPORT_CHARS));
   return { outcome: 'asked', summary, question: { text: summary, options, recommendation } };
 }
 

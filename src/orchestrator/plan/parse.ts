@@ -3,7 +3,7 @@ import { KtrdrError } from '../../system/errors.ts';
 import { withDependencies } from './dependencies.ts';
 import { readJson } from './json.ts';
 import { readMarkdown } from './markdown/read.ts';
-import { type Draft, type DraftTask, type Plan, type PlanTask, PROOF, SCENARIO } from './plan.ts';
+import { type Draft, type DraftTask, type Plan, type PlanTask, PROOF, REVIEW, SCENARIO } from './plan.ts';
 
 const MAX_TASKS = 2000;
 
@@ -47,7 +47,7 @@ function requireUsableIds(tasks: DraftTask[], file: string): void {
   const seen = new Map<string, DraftTask>();
   for (const task of tasks) {
     const { id, line } = task;
-    if (id === SCENARIO || id === PROOF)
+    if ([REVIEW, SCENARIO, PROOF].includes(id))
       throw new KtrdrError('plan-invalid', `${file}: the id ${id} is reserved`, { hint: 'Choose another.' });
     const first = seen.get(id);
     if (first) {

@@ -63,6 +63,7 @@ export interface DesignDocument {
   text: string;
 }
 
-/** The ids of the E2E scenario and of the proof from scratch. No task of a plan can have them. */
+/** The ids of the review, the E2E scenario and the proof from scratch. No task of a plan can have them. */
+export const REVIEW = 'branch-review';
 export const SCENARIO = 'E2E-scenario';
 export const PROOF = 'from-scratch';

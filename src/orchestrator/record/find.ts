@@ -5,7 +5,7 @@ import { allRecords, readRecord } from '../../sandbox/record/store.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { workingFolder } from '../../system/files.ts';
 import type { Operation } from '../../system/operation.ts';
-import { labelOf, type Run, type Task } from './run.ts';
+import { isDone, labelOf, nameOf, type Run, type Task } from './run.ts';
 import { allRuns, readRun, runHolder, runIds } from './store.ts';
 
 export interface RunSelector {
@@ -36,14 +36,27 @@ export async function findRun(
 }
 
 /** Also by the short names that `status` shows for the tasks that no plan has. */
-export function findTask(run: Run, name: string): Task {
+export function findTask(run: Pick<Run, 'tasks'>, name: string): Task {
   const task =
     run.tasks.find(({ id }) => id === name) ??
     run.tasks.find((candidate) => labelOf(candidate).toLowerCase() === name.toLowerCase());
   if (task) return task;
-  throw new KtrdrError('task-not-found', `Run ${run.id} has no task ${JSON.stringify(name)}`, {
+  throw new KtrdrError('task-not-found', `There is no task ${JSON.stringify(name)}`, {
     hint: `Name one of: ${run.tasks.map(labelOf).join(', ')}`,
   });
+}
+
+/** Returns its id. */
+export function taskToPauseAfter(tasks: Task[], name: string): string {
+  const task = findTask({ tasks }, name);
+  if (!isDone(task)) return task.id;
+  throw new KtrdrError('usage', `${nameOf(task)} is done already`, {
+    hint: 'Pause after a task that is still to do.',
+  });
+}
+
+export function referenceTo({ id, name, project, path, commonDir, createdAt }: Sandbox): Run['sandbox'] {
+  return { id, name, project, path, commonDir, createdAt };
 }
 
 /** Whether the run is of this sandbox, and not of an earlier one of the same name. */

@@ -1,4 +1,5 @@
 import type { CheckResult } from '../../agent/checks.ts';
+import type { DiffFile } from '../../git/diff.ts';
 
 const LINE_CHARS = 200;
 const LISTED_FILES = 5;
@@ -18,6 +19,10 @@ export function shortCommit(commit: string): string {
   return commit.slice(0, 7);
 }
 
+export function describeBase({ base, baseName }: { base: string; baseName?: string | null }): string {
+  return baseName && !base.startsWith(baseName) ? `${baseName} (${shortCommit(base)})` : shortCommit(base);
+}
+
 export function firstLine(text: string): string {
   const [line = ''] = text.trim().split('\n', 1);
   return line.length > LINE_CHARS ? `${line.slice(0, LINE_CHARS)}…` : line;
@@ -26,6 +31,11 @@ export function firstLine(text: string): string {
 export function listFiles(paths: readonly string[]): string {
   const more = paths.length - LISTED_FILES;
   return `${paths.slice(0, LISTED_FILES).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
+}
+
+export function lineCounts(files: readonly DiffFile[]): string {
+  const total = (key: 'added' | 'removed') => files.reduce((sum, file) => sum + file[key], 0);
+  return `+${total('added')} -${total('removed')}`;
 }
 
 /** Cuts out the middle, since output usually has its first error at the top and a summary at the bottom. */

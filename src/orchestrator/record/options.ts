@@ -10,6 +10,8 @@ const NAMES = [
   'checkpointData',
   'unattended',
   'parallel',
+  'review',
+  'pauseAfter',
 ] as const;
 
 /** Overrides `earlier` with the options that `given` sets. Other keys of `given` are dropped. */

@@ -3,7 +3,7 @@ import type { AgentTokens } from '../../agent/types.ts';
 import type { AgentKindName } from '../../project/agent-kinds.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import type { StackFingerprint } from '../../sandbox/trust/fingerprint.ts';
-import { PROOF, SCENARIO } from '../plan/plan.ts';
+import { PROOF, REVIEW, SCENARIO } from '../plan/plan.ts';
 
 /** The stored state of a run. It is saved after every step, and the next step follows from it alone. */
 export interface Run {
@@ -16,6 +16,8 @@ export interface Run {
   outcome?: 'completed' | 'failed';
   /** The error that stopped the run. Ctrl-C is not one. */
   error?: string;
+  /** It was saved for a background process, which has yet to drive it for the first time. */
+  handedOver?: boolean;
   /** It was interrupted on purpose, by `pause` or `pauseAfter`. */
   paused?: boolean;
   plan: { path: string; title: string };
@@ -24,15 +26,19 @@ export interface Run {
   branch: string;
   /** The commit that the run started from. */
   base: string;
+  /** The branch or other name that `base` was found by. */
+  baseName?: string;
   options: RunOptions;
   /** `checks:`, as last read. */
   checks: string[];
-  /** In the order in which they start. The E2E scenario and then the proof are the last. */
+  /** In the order in which they start. The review, the E2E scenario and the proof are the last. */
   tasks: Task[];
   /** Whose data the sandbox has. Cleared once that is saved or set aside, before the stack first starts. */
   newData?: 'own' | 'of-another-plan';
   /** The name of the snapshot with the data that the run started with, if there was any. */
   startingData?: string | null;
+  /** How often it was taken up again after it had ended. `startingData` is then from the last such time. */
+  reopened?: number;
   /** The data that a snapshot or a restore couldn't copy. */
   leftOut?: string[];
   /** The checks that didn't simply pass before the first task. Unset until they have run. */
@@ -68,16 +74,20 @@ export interface RunOptions {
   unattended?: boolean;
   /** How many tasks may run at once, each in a sandbox of its own. Default: 1. */
   parallel?: number;
+  /** Has a fresh agent read the branch's diff against the plan, after the last task. */
+  review?: boolean;
+  /** The id of a task. Once that is done, no other starts until the run is resumed. */
+  pauseAfter?: string;
 }
 
 export type Budget = Pick<RunOptions, 'budgetUsd' | 'tokenBudget'>;
 
-export { PROOF, SCENARIO };
+export { PROOF, REVIEW, SCENARIO };
 
 export interface Task {
   id: string;
-  /** A scenario or a proof is a test, with a round of fixes after each failure. */
-  kind: 'task' | 'scenario' | 'proof';
+  /** All but `task` are tests, with a round of fixes after a failure. */
+  kind: 'task' | 'review' | 'scenario' | 'proof';
   title: string;
   /** The ids of the tasks that must be done first. */
   dependsOn: string[];
@@ -102,11 +112,13 @@ export interface Task {
   start?: { commit: string; tree: string; services?: string[]; failing?: string[] };
   /** The name of the snapshot with the data as it was at `start`, or null if there was no data. */
   checkpoint?: string | null;
-  /** The tree that the scenario's tester was given. Cleared once the files are back to it. */
+  /** The tree that a reviewer or the scenario's tester was given. Cleared once the files are back to it. */
   tested?: string;
   /** What a person has approved in the uncommitted work. */
   approved?: string[];
   warnings?: string[];
+  /** Set once it is to run again after it was done: how many attempts it had by then. Those no longer decide anything. */
+  repeatedAfter?: number;
   /** What a person has told its agents, apart from answers. */
   advice?: Advice[];
   /** A person's decision to discard the work. Cleared once that is done. */
@@ -168,6 +180,8 @@ export interface Attempt {
   committedAt?: string;
   /** The branch's commit before this attempt's. The agent's own commits lie between the two. */
   base?: string;
+  /** The commit that was verified, if the branch has since been rewritten. `commit` is then its copy, if it has one. */
+  original?: string;
   /** The files that its commits change. */
   files?: string[];
   /** Whether `commit` had left the branch when we last looked. */
@@ -281,13 +295,23 @@ export function countsAsAttempt({ outcome }: Attempt): boolean {
 
 export function nameOf({ id }: Pick<Task, 'id'>): string {
   if (id === PROOF) return 'Proof from scratch';
+  if (id === REVIEW) return 'Review';
   return id === SCENARIO ? 'E2E scenario' : `Task ${id}`;
 }
 
 /** What a person sees in a table, and may type. */
 export function labelOf({ id }: Pick<Task, 'id'>): string {
   if (id === PROOF) return 'Proof';
+  if (id === REVIEW) return 'Review';
   return id === SCENARIO ? 'E2E' : id;
+}
+
+/** What the latest reviewer found, if anything. */
+export function findingsOf({ attempts }: Task): string | undefined {
+  const failure = attempts.findLast(
+    (attempt) => attempt.role === 'review' && countsAsAttempt(attempt),
+  )?.failure;
+  return failure?.kind === 'reported' ? failure.output || failure.headline : undefined;
 }
 
 export function addWarning(task: Task, warning: string): void {
@@ -298,9 +322,16 @@ export function allAttempts(run: Run): Attempt[] {
   return run.tasks.flatMap((task) => task.attempts);
 }
 
-/** In the order of the branch. Runs of earlier releases lack `committedAt`, and had one task at a time. */
-export function committedAttempts(run: Run): (Attempt & { commit: string })[] {
-  return allAttempts(run)
-    .filter((attempt): attempt is Attempt & { commit: string } => attempt.commit !== undefined)
-    .sort((a, b) => (a.committedAt ?? a.startedAt).localeCompare(b.committedAt ?? b.startedAt));
+/** The attempts that made a commit, in the order of the branch. */
+export function committedAttempts(
+  run: Run,
+): { task: Task; attempt: Attempt; base: string; commit: string }[] {
+  // Earlier releases had one task at a time, and stored neither `committedAt` nor `base`.
+  const timeOf = (attempt: Attempt) => attempt.committedAt ?? attempt.startedAt;
+  const all = run.tasks
+    .flatMap((task) =>
+      task.attempts.flatMap((attempt) => (attempt.commit ? { task, attempt, commit: attempt.commit } : [])),
+    )
+    .sort((a, b) => timeOf(a.attempt).localeCompare(timeOf(b.attempt)));
+  return all.map((one, index) => ({ ...one, base: one.attempt.base ?? all[index - 1]?.commit ?? run.base }));
 }

@@ -10,6 +10,7 @@ import {
   isDone,
   isParked,
   PROOF,
+  REVIEW,
   SCENARIO,
   statusOf,
 } from './run.ts';
@@ -34,6 +35,8 @@ export interface RunSummary {
   path: string;
   branch: string;
   base: string;
+  /** The branch or other name that `base` was found by. */
+  baseName: string | null;
   startedAt: string;
   updatedAt: string;
   /** What it is doing, or was doing when it stopped. */
@@ -57,6 +60,8 @@ export interface RunSummary {
   durationMs: number;
   checks: string[];
   tasks: TaskSummary[];
+  /** With `--review`: the review, with its fixes. */
+  review: TaskSummary | null;
   e2e: TaskSummary | null;
   /** The proof from scratch, with its fixes. */
   proof: TaskSummary | null;
@@ -118,6 +123,7 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     path: run.sandbox.path,
     branch: run.branch,
     base: run.base,
+    baseName: run.baseName ?? null,
     startedAt: run.startedAt,
     updatedAt: run.updatedAt,
     step: run.tasks.flatMap((task) => task.step ?? []).join('; ') || null,
@@ -134,7 +140,8 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     tokenBudget: run.options.tokenBudget ?? null,
     durationMs: durationOf(attempts),
     checks: run.checks,
-    tasks: tasks.filter((task) => task.id !== SCENARIO && task.id !== PROOF),
+    tasks: tasks.filter((task) => ![REVIEW, SCENARIO, PROOF].includes(task.id)),
+    review: tasks.find((task) => task.id === REVIEW) ?? null,
     e2e: tasks.find((task) => task.id === SCENARIO) ?? null,
     proof: tasks.find((task) => task.id === PROOF) ?? null,
     warnings: [

@@ -12,10 +12,11 @@ import { takeAdvice } from '../record/advice.ts';
 import { spentLimit } from '../record/cost.ts';
 import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../record/run.ts';
 import { attemptPath, saveRun } from '../record/store.ts';
-import { beginStep, type Context, readChecks, timeLimits } from './context.ts';
+import { beginStep, type Context, readChecks, reportFailure, timeLimits } from './context.ts';
 import { noteStart } from './data.ts';
 import { guardingPlan, undoPlanEdits } from './plan-guard.ts';
 import { promptFor } from './prompts.ts';
+import { diffForReview } from './review.ts';
 
 const SHARE_POLL_MS = 200;
 
@@ -25,13 +26,15 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   const isContinued = task.start !== undefined;
   if (!isContinued) await noteStart(context, task);
   await readChecks(context);
-  const tested = role === 'scenario' ? await agent.git.tree() : undefined;
+  const isTester = role === 'scenario' || role === 'review';
+  const tested = isTester ? await agent.git.tree() : undefined;
+  const diff = role === 'review' ? await diffForReview(context) : undefined;
   // Nothing may be awaited from here until the attempt is added, or two tasks could reserve the same share.
   const reserved = shareOfBudget(run, task);
   if (!reserved) return waitForShare(context, task);
   for (const { text } of takeAdvice(run, task))
     progress(operation, `${nameOf(task)} gets the advice: ${text}`);
-  const prompt = promptFor({ plan, run, task, role, agent, isContinued });
+  const prompt = promptFor({ plan, run, task, role, agent, isContinued, diff });
 
   const startedAt = new Date().toISOString();
   const attempt: Attempt = { role, outcome: 'running', startedAt, durationMs: 0, costUsd: 0, reserved };
@@ -42,7 +45,7 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
 
   writeAtomic(attemptPath(run, task, 'prompt.md'), prompt);
   // Git can't take back a tester's edits to these.
-  const envFiles = role === 'scenario' ? (await ignoredFiles(context.sandbox)).filter(isDotenvFile) : [];
+  const envFiles = isTester ? (await ignoredFiles(context.sandbox)).filter(isDotenvFile) : [];
   const result = await guardingPlan(
     context,
     task,
@@ -63,6 +66,8 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
     envFiles,
   );
   Object.assign(attempt, judge(result, agent.adapter));
+  if (role === 'review' && attempt.failure?.kind === 'reported')
+    attempt.failure.headline = 'The reviewer has findings';
   recordSpending(attempt, result);
   attempt.durationMs = result.durationMs;
   if (attempt.outcome === 'throttled') {
@@ -74,7 +79,12 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   const error = lastingError(result);
   if (error) throw error;
   if (attempt.failure) {
-    progress(operation, `✗ ${nameOf(task)}: ${attempt.failure.headline}`);
+    // Without a verdict, the output is what the agent has just printed.
+    reportFailure(
+      operation,
+      task,
+      result.verdict ? attempt.failure : { ...attempt.failure, output: undefined },
+    );
     attempt.tree = await agent.git.tree();
   }
 }
@@ -96,7 +106,8 @@ function recordSpending(attempt: Attempt, { costUsd = 0, tokens, estimated }: Ag
 
 function describe(run: Run, task: Task, role: Attempt['role']): string {
   const count = task.attempts.filter((attempt) => attempt.role === role && countsAsAttempt(attempt)).length;
-  if (role !== 'task') return `${nameOf(task)}: ${role === 'fix' ? 'fix' : 'test'} ${count}`;
+  if (role !== 'task')
+    return `${nameOf(task)}: ${role === 'fix' ? 'fix' : role === 'review' ? 'round' : 'test'} ${count}`;
   const position = `${run.tasks.indexOf(task) + 1} of ${run.tasks.filter(({ kind }) => kind === 'task').length}`;
   return `${nameOf(task)} (${position}): ${task.title}${count > 1 ? `, attempt ${count}` : ''}`;
 }

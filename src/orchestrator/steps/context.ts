@@ -7,12 +7,14 @@ import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { ResetOptions } from '../../sandbox/reset-data.ts';
 import type { SaveOptions } from '../../sandbox/snapshots/index.ts';
 import type { UpOptions } from '../../sandbox/up.ts';
-import { type Operation, progress } from '../../system/operation.ts';
+import { forwardOutput, type Operation, progress, withoutRepeatedNotices } from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';
+import { lines } from '../../system/text.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { budgetLeft } from '../record/cost.ts';
-import { isDone, type Run, type Task } from '../record/run.ts';
-import { saveRun } from '../record/store.ts';
+import { truncate } from '../record/format.ts';
+import { type Failure, isDone, nameOf, type Run, type Task } from '../record/run.ts';
+import { appendEvent, saveRun } from '../record/store.ts';
 import type { RunSummary } from '../record/summary.ts';
 import { requireBranch } from '../workspace/branch.ts';
 
@@ -47,9 +49,16 @@ export interface Context {
   branchState?: Promise<BranchState>;
 }
 
+/** What a step needs if no agent's container runs in the sandbox. */
+export type StackContext = Omit<Context, 'agent'>;
+
 /** A commit of the branch, and the snapshot of the data that belongs with it. */
 export type BranchState = { commit: string } & Pick<Task, 'checkpoint'>;
 
+/** The first step of each process that drives a run. */
+export const STARTING_AGENT = "Starting the agent's container";
+
+const SHOWN_OUTPUT_CHARS = 3000;
 const DEFAULT_TASK_SECONDS = 3600;
 const DEFAULT_IDLE_SECONDS = 900;
 
@@ -58,6 +67,23 @@ export function beginStep(context: Pick<Context, 'run' | 'operation'>, task: Tas
   task.step = step;
   saveRun(context.run);
   progress(context.operation, step);
+}
+
+export function reportFailure(operation: Operation, task: Task, { headline, output = '' }: Failure): void {
+  progress(operation, `✗ ${nameOf(task)}: ${headline}`);
+  if (!headline.includes(output.trim()))
+    lines(truncate(output, SHOWN_OUTPUT_CHARS)).forEach(forwardOutput(operation));
+}
+
+/** The caller's operation, with each event added to the run's log. */
+export function loggingEvents({ id }: Run, { signal, onEvent }: Operation<RunEvent>): Operation<RunEvent> {
+  return withoutRepeatedNotices<RunEvent>({
+    signal,
+    onEvent(event) {
+      appendEvent(id, event);
+      onEvent?.(event);
+    },
+  });
 }
 
 /** The task that has begun its work in the run's own sandbox, if any. */

@@ -9,17 +9,17 @@ import { notice } from '../../system/operation.ts';
 import { stillFailing } from '../decide/red-checks.ts';
 import { isDone, nameOf, type Run, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
-import { type BranchState, beginStep, type Context, holderOf } from './context.ts';
+import { type BranchState, beginStep, type Context, holderOf, type StackContext } from './context.ts';
 import { notingLeftOut } from './left-out.ts';
 import { startStack } from './stack.ts';
 
 /** Settles the data that a new run starts with, before its stack first starts. Safe to repeat. */
-export async function keepStartingData(context: Context, task: Task): Promise<void> {
+export async function keepStartingData(context: StackContext, task: Task): Promise<void> {
   const { run, sandbox, operation } = context;
   if (run.newData === undefined) return;
   if (run.newData === 'of-another-plan') {
     beginStep(context, task, "Setting the last plan's data aside");
-    const name = `before-${run.id}`;
+    const name = `before-${run.id}${run.reopened ? `-${run.reopened}` : ''}`;
     if (await save(context, { name })) {
       const message = `The data that the last plan left in ${sandbox.name} is now the snapshot ${name}`;
       const hint = `If you don't need it: ktrdr sandbox snapshot delete ${name}`;
@@ -75,7 +75,7 @@ function unusedCheckpoint({ tasks }: Run): string {
 }
 
 /** Where the engine can't pause the stack, it is taken down for the copy, and left so. */
-async function save(context: Context, snapshot: SnapshotName): Promise<string | null> {
+async function save(context: StackContext, snapshot: SnapshotName): Promise<string | null> {
   try {
     return await saveData(context, snapshot);
   } catch (error) {
@@ -87,7 +87,7 @@ async function save(context: Context, snapshot: SnapshotName): Promise<string | 
 }
 
 /** Returns the snapshot's name, or null if there is no data. Only a run's own snapshots are replaced. */
-async function saveData(context: Context, snapshot: SnapshotName): Promise<string | null> {
+async function saveData(context: StackContext, snapshot: SnapshotName): Promise<string | null> {
   try {
     const replace = snapshot.group !== undefined;
     await context.runtime.saveSnapshot(context.sandbox, { ...snapshot, replace, ...notingLeftOut(context) });

@@ -3,11 +3,19 @@ import { resetData } from '../../sandbox/reset-data.ts';
 import { saveSnapshot } from '../../sandbox/snapshots/index.ts';
 import { up } from '../../sandbox/up.ts';
 import { keepAwake } from '../../system/awake.ts';
-import { type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
+import type { Operation } from '../../system/operation.ts';
+import { isDueToPause } from '../decide/schedule.ts';
 import { isDone } from '../record/run.ts';
-import { appendEvent } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
-import { agentOptions, beginStep, type Context, type RunEvent, type Runtime } from './context.ts';
+import {
+  agentOptions,
+  beginStep,
+  type Context,
+  loggingEvents,
+  type RunEvent,
+  type Runtime,
+  STARTING_AGENT,
+} from './context.ts';
 import { completedJobs, forksThatFit, recentLogs } from './services.ts';
 import { assertHooksCanRun } from './stack.ts';
 import { recordError, recordStop } from './stop.ts';
@@ -31,18 +39,12 @@ interface DriveRequest extends Pick<Context, 'run' | 'plan' | 'runtime' | 'sandb
 /** Takes a run as far as it can go without a person. The caller holds its lock. */
 export async function drive(request: DriveRequest, caller: Operation<RunEvent>): Promise<RunSummary> {
   const { run, plan, runtime, sandbox, isNew } = request;
-  const operation = withoutRepeatedNotices<RunEvent>({
-    signal: caller.signal,
-    onEvent(event) {
-      appendEvent(run.id, event);
-      caller.onEvent?.(event);
-    },
-  });
+  const operation = loggingEvents(run, caller);
   const allowSleep = keepAwake(`Run ${run.id} is at work`);
   try {
     run.error = undefined;
     const first = run.tasks.find((task) => !isDone(task) && !task.escalation);
-    if (first) beginStep({ run, operation }, first, "Starting the agent's container");
+    if (first) beginStep({ run, operation }, first, STARTING_AGENT);
     operation.onEvent?.({ type: 'run-started', run: summarize(run, true) });
     if (first) {
       await assertHooksCanRun(sandbox);
@@ -64,6 +66,7 @@ export async function drive(request: DriveRequest, caller: Operation<RunEvent>):
       }
     }
     if (run.tasks.every(isDone)) run.outcome = 'completed';
+    else if (isDueToPause(run)) run.paused = true;
   } catch (error) {
     throw await recordError(request, error, operation);
   } finally {

@@ -2,10 +2,10 @@ import { basename, isAbsolute, relative } from 'node:path';
 import { isInside } from '../../system/files.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { describeLeftOut } from '../record/format.ts';
-import type { Context } from './context.ts';
+import type { StackContext } from './context.ts';
 
 /** The operation for a snapshot or a restore. It records the data that the copy lacks, and tells the user once. */
-export function notingLeftOut({ run, operation }: Context): Operation {
+export function notingLeftOut({ run, operation }: StackContext): Operation {
   // The report must hold no path of this machine.
   const shorten = (name: string) => {
     if (!isAbsolute(name)) return name;

@@ -8,6 +8,7 @@ import {
   type Attempt,
   allAttempts,
   countsAsAttempt,
+  findingsOf,
   isDone,
   nameOf,
   type Run,
@@ -27,6 +28,8 @@ interface PromptInput {
   agent: Pick<CodingAgent, 'adapter' | 'variables'>;
   /** Whether the sandbox has what the task's earlier agents left. */
   isContinued: boolean;
+  /** For a reviewer: the branch's diff. */
+  diff?: string;
 }
 
 export function promptFor(input: PromptInput): string {
@@ -41,8 +44,7 @@ export function promptFor(input: PromptInput): string {
     verification(run.checks.filter((check) => !deferred.has(check))),
     ...alreadyFailing(run, deferred),
     checkOutput(run),
-    ...answers(task),
-    ...(task.advice ?? []).map(({ text }) => tagged('from-a-person', `The person in charge says: ${text}`)),
+    ...fromAPerson(task),
     bothSides(input),
     lastAttempt(input),
     agent.adapter === 'command' ? VERDICT_BY_EXIT_STATUS : VERDICT,
@@ -51,10 +53,16 @@ export function promptFor(input: PromptInput): string {
   return `${parts.filter(Boolean).join('\n\n')}\n`;
 }
 
-function assignment({ plan, task, role }: PromptInput): string {
+function assignment(input: PromptInput): string {
+  const { plan, task, role } = input;
+  if (task.kind === 'review') return role === 'review' ? review(input) : fixFindings(task);
   if (role === 'task') {
     const body = plan.tasks.find(({ id }) => id === task.id)?.body ?? '';
-    return `Carry out ${nameOf(task)} of the plan below, and no other task: each has an agent of its own.
+    const request = task.attempts.some(({ outcome }) => outcome === 'passed')
+      ? `Revise the work of ${nameOf(task)} of the plan below. It is committed already, and a person who reviewed it wants it changed.
+Do what they say below, or else correct where it falls short of the task. Build on the branch as it is, and keep the other tasks' work.`
+      : `Carry out ${nameOf(task)} of the plan below, and no other task: each has an agent of its own.`;
+    return `${request}
 
 ${tagged('task', `${nameOf(task)}: ${task.title}\n\n${body}`)}`;
   }
@@ -83,6 +91,29 @@ You have completed it only if you saw all of it hold.
 If any of it fails, give the step, what you expected and what you saw: another agent will fix it from your words.
 
 ${scenario}`;
+}
+
+function review({ plan, run, diff = '' }: PromptInput): string {
+  const done = new Set(run.tasks.filter(({ status }) => status === 'completed').map(({ id }) => id));
+  const tasks = plan.tasks
+    .filter(({ id }) => done.has(id))
+    .map((one) => `${nameOf(one)}: ${one.title}\n\n${one.body}`);
+  const said = run.tasks.flatMap((one) => (one.kind === 'task' ? fromAPerson(one) : []));
+  return `Review this branch against the plan below. Its tasks are done and pass their checks, and you are their independent reviewer.
+Read all of \`git diff ${run.base} HEAD\`, and the code around it. Look for what a task asks and the code doesn't do, for bugs, security holes
+and weakened tests, and for changes that no task asks for. Leave out matters of taste.
+Change nothing in /workspace: an edit is discarded, and voids your verdict. Keep scratch files in /tmp.
+You have completed it if you find nothing that must be fixed. Otherwise report that it failed, with each finding: its file and line, what is wrong and why.
+Another agent will fix it from your words.
+
+${[tagged('tasks', tasks.join('\n\n')), ...said, tagged('diff', diff)].join('\n\n')}`;
+}
+
+function fixFindings(task: Task): string {
+  return `Fix what a reviewer found in this branch. The plan's tasks are done. Check each finding first, and leave one that is wrong, saying why.
+Leave the tests as strict as they are. Another agent will review the branch again.
+
+${tagged('findings', findingsOf(task) ?? '')}`;
 }
 
 function earlierTasks(run: Run): string {
@@ -127,6 +158,13 @@ function alreadyFailing(run: Run, deferred: Map<string, Task>): string[] {
 function checkOutput(run: Run): string {
   if (!run.checkOutput?.length || allAttempts(run).some(({ outcome }) => outcome === 'passed')) return '';
   return `The checks write files that must not be committed. Have git ignore them: ${listFiles(run.checkOutput)}`;
+}
+
+function fromAPerson(task: Task): string[] {
+  const advice = task.advice?.map(({ text }) =>
+    tagged('from-a-person', `The person in charge says: ${text}`),
+  );
+  return [...answers(task), ...(advice ?? [])];
 }
 
 function answers({ attempts }: Task): string[] {

@@ -2,11 +2,12 @@
 // ignored files, edits inside submodules, and what earlier containers left.
 import { isAncestor, readHead, treeOf } from '../../git/fast-forward.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
-import { progress, step } from '../../system/operation.ts';
+import { step } from '../../system/operation.ts';
 import { type Ask, aboutLostCommits } from '../decide/escalations.ts';
 import { shortCommit } from '../record/format.ts';
 import { allAttempts, nameOf, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
+import { requireBranch } from '../workspace/branch.ts';
 import {
   checkOutInScratch,
   copyPackages,
@@ -14,13 +15,23 @@ import {
   proofName,
   removeScratch,
 } from '../workspace/scratch.ts';
-import { agentOptions, beginStep, type Context, followBranch } from './context.ts';
+import {
+  agentOptions,
+  beginStep,
+  type Context,
+  readChecks,
+  reportFailure,
+  type StackContext,
+} from './context.ts';
+import { keepStartingData } from './data.ts';
 import { retryingChecks, type Verdict, verifyTree } from './verify.ts';
 
 /** Verifies the branch in a new sandbox, and records that as an attempt that no agent made. */
-export async function proveBranch(context: Context, task: Task): Promise<void> {
+export async function proveBranch(context: StackContext, task: Task): Promise<void> {
   const { run, sandbox, operation } = context;
-  await followBranch(context);
+  await requireBranch(run, sandbox);
+  await keepStartingData(context, task);
+  await readChecks(context);
   const { commit } = await readHead(sandbox.gitDir);
   const started = new Date();
   task.status = 'running';
@@ -44,11 +55,16 @@ export async function proveBranch(context: Context, task: Task): Promise<void> {
   });
   if (!failure) task.status = 'completed';
   saveRun(run);
-  if (failure) progress(operation, `✗ ${nameOf(task)}: ${failure.headline}`);
+  if (failure) reportFailure(operation, task, failure);
   else step(operation, `✓ ${nameOf(task)}: passed (${shortCommit(commit)})`);
 }
 
-async function verifyInScratch(own: Context, task: Task, commit: string, tree: string): Promise<Verdict> {
+async function verifyInScratch(
+  own: StackContext,
+  task: Task,
+  commit: string,
+  tree: string,
+): Promise<Verdict> {
   const { run, runtime, operation } = own;
   const sandbox = await createScratch(run, proofName(run), operation);
   // Starting the agent's container makes the sandbox untrusted, so that comes before the checkout.

@@ -2,7 +2,8 @@
 // the branch as it is by then. That is how a task is parked, and how a fork's work joins the branch.
 import { changedFiles } from '../../git/changes.ts';
 import { dropRescuedWork } from '../../git/checkout.ts';
-import { commitTree, deleteRef, setRef } from '../../git/fast-forward.ts';
+import { commitTree } from '../../git/commits.ts';
+import { deleteRef, setRef } from '../../git/fast-forward.ts';
 import { commitsBetween } from '../../git/marked-commits.ts';
 import { mergeTrees } from '../../git/merge.ts';
 import { committedText, ignoredFiles } from '../../git/repository.ts';

@@ -10,7 +10,14 @@ import { type Ask, aboutStackChange } from '../decide/escalations.ts';
 import { outageDelayMs, outageIn, suspectHosts } from '../decide/outage.ts';
 import { duration, firstLine } from '../record/format.ts';
 import { allAttempts, nameOf, type Task } from '../record/run.ts';
-import { agentOptions, type BranchState, beginStep, type Context, timeLimits } from './context.ts';
+import {
+  agentOptions,
+  type BranchState,
+  beginStep,
+  type Context,
+  type StackContext,
+  timeLimits,
+} from './context.ts';
 import { notingLeftOut } from './left-out.ts';
 import { stopStaleServices } from './services.ts';
 import { wait } from './wait.ts';
@@ -88,7 +95,7 @@ async function addsOneOf({ run, sandbox, agent }: Context, tree: string, hosts: 
   return found;
 }
 
-export async function waitOut(context: Context, task: Task, line: string, count: number): Promise<void> {
+export async function waitOut(context: StackContext, task: Task, line: string, count: number): Promise<void> {
   const outage = firstLine(line);
   const ms = outageDelayMs(count);
   if (ms === undefined) {

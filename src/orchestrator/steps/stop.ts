@@ -8,6 +8,7 @@ import { renderReport } from '../record/report.ts';
 import { allAttempts, clearProgress, type Run } from '../record/run.ts';
 import { appendEvent, saveRun } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
+import { branchChanges } from '../workspace/history.ts';
 import { proofName, removeScratch } from '../workspace/scratch.ts';
 import { deleteCheckpoints } from './data.ts';
 import { removeForks } from './forks.ts';
@@ -24,19 +25,23 @@ export async function recordStop(
     await removeForks(run, operation);
   }
   const mask = secretMask(run.sandbox);
-  // This comes before the save, since a finished run is never resumed to repeat it.
-  writeAtomic(summarize(run).report, mask(renderReport(run)));
+  // The report does without the branch if the repository is gone. It comes before the save, since a finished run is never resumed to repeat it.
+  writeAtomic(
+    summarize(run).report,
+    renderReport(run, await branchChanges(run).catch(() => undefined), mask),
+  );
   saveRun(run);
   const summary = maskAll(summarize(run), mask);
-  appendEvent(run.id, { type: 'run-stopped', status: summary.status });
+  const { status, paused, error } = summary;
+  appendEvent(run.id, { type: 'run-stopped', status, paused, error });
 
-  const tolerate = (what: string) => (error: unknown) =>
-    notice(operation, { code: 'clean-up-failed', subject: run.id, message: `${what}: ${messageOf(error)}` });
+  const tolerate = (what: string) => (cause: unknown) =>
+    notice(operation, { code: 'clean-up-failed', subject: run.id, message: `${what}: ${messageOf(cause)}` });
   if (run.outcome) {
     await deleteCheckpoints(run, run.sandbox).catch(tolerate('The checkpoint was not deleted'));
     await removeScratch(run, proofName(run)).catch(tolerate("The proof's sandbox was not removed"));
   }
-  if (sandbox && !operation.signal?.aborted) await notify(sandbox, summary.status, summary, operation);
+  if (sandbox && !operation.signal?.aborted) await notify(sandbox, status, summary, operation);
   return summary;
 }
 

@@ -10,11 +10,12 @@ import { type Attempt, allAttempts, escalationOf, nameOf, type Task } from '../r
 import { saveRun } from '../record/store.ts';
 import { makeAttempt } from './attempt.ts';
 import { recordBaseline } from './baseline.ts';
-import { type Context, holderOf } from './context.ts';
+import { type Context, followBranch, holderOf } from './context.ts';
 import { keepStartingData } from './data.ts';
 import { Forks, startFromBranch } from './forks.ts';
 import { takeAnswers } from './inbox.ts';
 import { findLostCommits, proveBranch } from './proof.ts';
+import { concludeReview } from './review.ts';
 import { discardWork, undoTestersEdits } from './rollback.ts';
 import { shelve, unshelve } from './shelf.ts';
 import { ApprovalNeeded, noteJobs, startStack } from './stack.ts';
@@ -110,7 +111,10 @@ async function takeStep(context: Context, task: Task, step: Step): Promise<Ask |
       await prepare(context, task);
       return makeAttempt(context, task, step.role);
     case 'prove':
+      await followBranch(context);
       return proveBranch(context, task);
+    case 'conclude-review':
+      return concludeReview(context, task);
     case 'undo-edits':
       return undoTestersEdits(context, task, step.tested);
     case 'verify':

@@ -15,12 +15,21 @@ import {
   addWarning,
   type Failure,
   nameOf,
-  type Run,
   type Task,
   type Verification,
 } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
-import { beginStep, type Context, followBranch, readChecks, startingFiles, timeLimits } from './context.ts';
+import { commitWork } from './commit.ts';
+import {
+  beginStep,
+  type Context,
+  followBranch,
+  readChecks,
+  reportFailure,
+  type StackContext,
+  startingFiles,
+  timeLimits,
+} from './context.ts';
 import { refuseUnfitFiles, unapprovedWork } from './inspect.ts';
 import { guardingPlan } from './plan-guard.ts';
 import { refuseMarkers, shelve } from './shelf.ts';
@@ -71,7 +80,7 @@ async function commitIfVerified(
   attempt.committing = { base, tree: verification.tree };
   saveRun(run);
   try {
-    await git.commit(commitMessage(run, task, attempt), verification.tree);
+    await commitWork(context, task, attempt, verification.tree);
   } catch (error) {
     // A person has committed, and this tree may lack their change. The attempt stays claimed, to be verified again.
     if (!hasCode(error, 'branch-moved')) throw error;
@@ -105,7 +114,7 @@ async function verifyClaim(
   if (!failure) return verification;
   Object.assign(attempt, { outcome: 'failed', failure } satisfies Partial<Attempt>);
   saveRun(context.run);
-  progress(context.operation, `✗ ${nameOf(task)}: ${failure.headline}`);
+  reportFailure(context.operation, task, failure);
   return undefined;
 }
 
@@ -189,7 +198,7 @@ async function emptyClaim(
  * what its first run left behind is broken, not flaky.
  */
 export async function retryingChecks(
-  context: Context,
+  context: StackContext,
   task: Task,
   verify: () => Promise<Verdict>,
 ): Promise<Verdict> {
@@ -256,15 +265,4 @@ export async function verifyTree(
     return { ...(await failed('check', describeCheck(failedCheck), failedCheck.output)), failedCheck };
   const services = context.sandbox.services.map(({ name }) => name);
   return { verification: { tree, services, checks: checks.map(checkName) } };
-}
-
-function commitMessage(run: Run, task: Task, { summary }: Attempt): string {
-  const subjects = {
-    task: `${nameOf(task)}: ${task.title}`,
-    scenario: 'Fix the E2E scenario',
-    proof: 'Make the branch work in a clean checkout',
-  };
-  const parts = [subjects[task.kind], summary, `Plan: ${run.plan.title}\nRun: ${run.id}`];
-  const message = parts.filter(Boolean).join('\n\n');
-  return message.replace(/[^\P{Cc}\t\n]/gu, '');
 }

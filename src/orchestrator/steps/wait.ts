@@ -3,7 +3,7 @@ import { KtrdrError } from '../../system/errors.ts';
 import { duration } from '../record/format.ts';
 import { type Attempt, nameOf, type Task } from '../record/run.ts';
 import { summarize } from '../record/summary.ts';
-import { beginStep, type Context } from './context.ts';
+import { beginStep, type Context, type StackContext } from './context.ts';
 import { notify } from './notify.ts';
 
 /** Long enough for a subscription's five-hour limit to pass during a night. */
@@ -30,7 +30,7 @@ export async function waitForApi(context: Context, task: Task, ms: number): Prom
 
 /** Shows when the wait ends, and tells the user of a long one. */
 export async function wait(
-  context: Context,
+  context: StackContext,
   task: Task,
   reason: string,
   ms: number,

@@ -19,7 +19,8 @@ export async function chooseBranch(
   // A sandbox that doesn't exist yet has only a name.
   sandbox: { name: string; gitDir?: string },
   operation: Operation,
-): Promise<{ branch: string; base: string }> {
+): Promise<Pick<Run, 'branch' | 'base' | 'baseName'>> {
+  const { start } = caller;
   const repository = { gitDir: caller.commonDir };
   const holders = await checkedOutBranches(caller);
   const isTaken = (branch: string) => holders.has(branch) && holders.get(branch) !== sandbox.gitDir;
@@ -30,9 +31,14 @@ export async function chooseBranch(
     const branch = number === 1 ? stem : `${stem}-${number}`;
     const ref = await findBranch(repository, branch);
     const tip = ref && (await resolveCommit(repository, ref));
-    const ownWork = tip && !(await isAncestor(caller.commonDir, tip, caller.head)) ? tip : undefined;
+    const ownWork = tip && !(await isAncestor(caller.commonDir, tip, start.commit)) ? tip : undefined;
     // Build on existing commits only if the plan names the branch. Otherwise they may be another plan's.
     if (isTaken(branch) || (ownWork && branch !== plan.branch)) continue;
+    if (ownWork && start.isChosen && !(await isAncestor(caller.commonDir, start.commit, ownWork))) {
+      const message = `The plan's branch ${branch} has commits of its own, and doesn't contain ${start.name ?? 'HEAD'}`;
+      const hint = 'Rebase that branch, name another in the plan, or leave out --base.';
+      throw new KtrdrError('base-invalid', message, { hint });
+    }
     if (stem !== wanted) {
       const message = `${wanted} is checked out elsewhere, so the run works on ${branch}`;
       notice(operation, { code: 'branch-in-use', subject: wanted, message });
@@ -41,9 +47,9 @@ export async function chooseBranch(
       notice(operation, {
         code: 'branch-ahead',
         subject: branch,
-        message: `${branch} has commits that your HEAD lacks, so the run starts from its own, ${shortCommit(ownWork)}`,
+        message: `${branch} has commits that ${start.name ?? 'your HEAD'} lacks, so the run starts from its own, ${shortCommit(ownWork)}`,
       });
-    return { branch, base: ownWork ?? caller.head };
+    return { branch, base: ownWork ?? start.commit, baseName: ownWork ? branch : start.name };
   }
 }
 
@@ -55,7 +61,7 @@ export function wantedBranch({ branch, path, title }: LoadedPlan): string {
 export async function requireBranch(run: Run, sandbox: Sandbox): Promise<void> {
   if ((await currentBranch(sandbox)) === run.branch) return;
   throw new KtrdrError('branch-changed', `${sandbox.path} no longer has ${run.branch} checked out`, {
-    hint: `Switch back to it there, or give the run up with 'ktrdr orchestrator resume ${run.id} --give-up'.`,
+    hint: `Switch back to it there, or give the run up with 'ktrdr orchestrator stop ${run.id}'.`,
   });
 }
 
@@ -63,10 +69,12 @@ export async function requireBranch(run: Run, sandbox: Sandbox): Promise<void> {
 export interface Caller extends Repository {
   cwd: string;
   head: string;
+  /** What the run builds on. `name` is a branch or the user's words, and unset for a detached HEAD. */
+  start: { commit: string; name?: string; isChosen?: boolean };
 }
 
 /** If `cwd` is outside the repository of the `given` sandbox, that sandbox counts as the caller. */
-export async function findCaller(cwd: string, given: Sandbox | undefined): Promise<Caller> {
+export async function findCaller(cwd: string, given?: Sandbox, base?: string): Promise<Caller> {
   const found =
     sandboxHolding(allRecords(), cwd) ??
     (await discoverRepository(cwd).catch((error: unknown) => {
@@ -75,8 +83,20 @@ export async function findCaller(cwd: string, given: Sandbox | undefined): Promi
     }));
   const { gitDir, commonDir, path, mainPath } = given && given.commonDir !== found.commonDir ? given : found;
   const head = await resolveCommit({ gitDir }, 'HEAD');
-  if (head) return { gitDir, commonDir, path, mainPath, cwd, head };
-  throw new KtrdrError('no-commits', 'The repository has no commit to start from', {
-    hint: 'Commit the project first.',
+  if (!head) {
+    const hint = 'Commit the project first.';
+    throw new KtrdrError('no-commits', 'The repository has no commit to start from', { hint });
+  }
+  const source = base === undefined && given ? given.gitDir : gitDir;
+  const name = base === undefined || base === 'HEAD' ? await currentBranch({ gitDir: source }) : base;
+  const start = { commit: await requireCommit(source, base ?? 'HEAD'), name, isChosen: base !== undefined };
+  return { gitDir, commonDir, path, mainPath, cwd, head, start };
+}
+
+export async function requireCommit(gitDir: string, revision: string): Promise<string> {
+  const commit = await resolveCommit({ gitDir }, revision);
+  if (commit) return commit;
+  throw new KtrdrError('base-invalid', `There is no branch, tag or commit ${JSON.stringify(revision)}`, {
+    hint: "'git branch --all' lists the branches. For one that is only on a remote, fetch it and write origin/NAME.",
   });
 }

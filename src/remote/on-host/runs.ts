@@ -3,6 +3,7 @@
 import { runDiff, runPatch } from '../../orchestrator/diff.ts';
 import type { Answer } from '../../orchestrator/record/run.ts';
 import type { RunSummary } from '../../orchestrator/record/summary.ts';
+import { redoTask } from '../../orchestrator/redo.ts';
 import { type AnswerOptions, answerRun, resumeRun } from '../../orchestrator/resume.ts';
 import { type RunPlanOptions, runPlan } from '../../orchestrator/run.ts';
 import { pauseRun, stopRun, tellRun } from '../../orchestrator/steer.ts';
@@ -20,6 +21,7 @@ export const RUN_FUNCTIONS = {
   }: AnswerOptions & { run: string; answer: Answer | string }): Promise<RunSummary> =>
     answerRun(run, answer, options),
   resumeRun,
+  redoTask,
   tellRun,
   pauseRun,
   stopRun,

@@ -9,7 +9,7 @@ import { parseSettings } from '../../../src/project/parse-settings.ts';
 function proposed(files: Record<string, string | object>, services: Record<string, ComposeService> = {}) {
   const read = (path: string) =>
     typeof files[path] === 'object' ? JSON.stringify(files[path], null, 2) : files[path];
-  const checkout = { files: Object.keys(files), read };
+  const checkout = { files: Object.keys(files), read, installedHook: read('.git/hooks/pre-commit') };
   const proposals = inferSettings(checkout, codeServices({ name: 'app', services }, [], '/app', checkout));
   const { checks, agent } = parseSettings(withProposals('', proposals), 'ktrdr.yaml');
   return { checks, ...agent };
@@ -112,6 +112,14 @@ test("a pre-commit hook's commands become checks, unless they need staged files"
     './c',
     'npm test',
   ]);
+});
+
+test.each([
+  ['#!/bin/sh\nset -e\n./lint.sh || exit 1\nexec make check\n', ['./lint.sh', 'make check']],
+  ['#!/usr/bin/env python3\nimport sys\n', []],
+  ['#!/usr/bin/env bash\nif true; then exec pre-commit; fi\n', []],
+])('of the hook in .git, only a plain list of commands is proposed: %j', (hook, checks) => {
+  expect(proposed({ '.git/hooks/pre-commit': hook }).checks).toEqual(checks);
 });
 
 test.each([

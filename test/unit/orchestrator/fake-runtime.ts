@@ -179,10 +179,10 @@ async function fakeGit(folder: Folder): Promise<CodingAgent['git']> {
       const tree = await git.tree();
       return { tree, commit: await folder.git('commit-tree', '-p', await tip(), '-m', 'Snapshot', tree) };
     },
-    async commit(message: string, tree = '') {
+    async commit(message: string, tree = '', { squash = false } = {}) {
       if ((await head()) !== git.base) throw new KtrdrError('branch-moved', 'The branch moved', { hint: '' });
       if (tree === (await folder.git('rev-parse', 'HEAD^{tree}'))) return undefined;
-      git.base = await folder.git('commit-tree', '-p', await tip(), '-m', message, tree);
+      git.base = await folder.git('commit-tree', '-p', squash ? git.base : await tip(), '-m', message, tree);
       await folder.git('update-ref', '-d', 'refs/own');
       await folder.git('reset', '--quiet', git.base);
       return git.base;

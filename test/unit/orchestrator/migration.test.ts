@@ -34,7 +34,7 @@ test.each([
 
 test('the report, the checkpoint and the proposed stack survive', async () => {
   const world = testWorld().enter();
-  expect(renderReport(readRun(install(world, 'completed')) as Run)).toMatch(/gate, 1 check[^]*`test -e one`/);
+  expect(renderReport(readRun(install(world, 'completed')) as Run)).toMatch(/`test -e one`[^]*gate, 1 check/);
 
   const id = install(world, 'waiting-stack-change');
   const { proposedStack } = JSON.parse(stored('waiting-stack-change.run'));

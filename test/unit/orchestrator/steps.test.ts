@@ -60,13 +60,13 @@ describe('verification', () => {
     const report = readFileSync((await fake.resume({ answer: 'Green' })).report, 'utf8');
     expect(report).toMatch(/Task 1: One .* gate only .*\n.*Task 2: Two .* gate, 1 check /);
     expect(report).toMatch(
-      /For Task 1 \(\w{7}\), the.*Only the gate[^]*For Task 2 \(\w{7}\), [^]*- `test -e two`/,
+      /- `test -e two`[^]*For Task 1 \(\w{7}\), the.*Only the gate[^]*For Task 2 \(\w{7}\), .*the same checks/,
     );
   });
 
   test('a stack that is broken before the first agent fails the run', async () => {
     const fake = await fakeRun(ONE_TASK, []);
-    await fake.project.commit({ crash: '' });
+    await fake.folder.commit({ crash: '' });
     await expect(fake.start()).rejects.toMatchObject({ code: 'gate-failed' });
     expect(await runStatus({ cwd: fake.project.path })).toMatchObject({ status: 'failed', step: null });
   });

@@ -77,6 +77,15 @@ describe('the report', () => {
     ).toContain('Only the gate was verified');
   });
 
+  test('folds failures away, with their output fenced, masked and free of local paths', () => {
+    const output = '```\n</details> /shop--orchestrator-1/src/a.js sk_live';
+    const failure = { kind: 'check', headline: 'It printed sk_live', output } as const;
+    const run = runWith([attempt('failed', { failure }), ...passed], []);
+    const report = renderReport(run, undefined, (text) => text.replaceAll('sk_live', 'KEY'));
+    expect(report).toMatch(/What changed[^]*What was checked[^]*<summary>2 failed attempts/);
+    expect(report).toContain('It printed KEY\n\n````text\n```\n</details> src/a.js KEY\n````');
+  });
+
   test("keeps an agent's words as text", () => {
     const report = renderReport(runWith([attempt('passed', { summary: '![x](u) <img>\n# @team |' })], []));
     expect(report).toContain('> !\\[x\\](u) \\<img\\>\n> \\# @\u200Bteam \\|');

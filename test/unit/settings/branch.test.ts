@@ -19,6 +19,8 @@ const everyKey = (word: string) => ({
   hooks: { up: [{ run: word }] },
   checks: [word],
   protect: [word],
+  commit: { message: word },
+  ports: { PORT: 3000 + word.length },
   rewrite: [word],
   agent: { allow: [word], secrets: [word] },
 });
