@@ -1,7 +1,7 @@
 import { type DiffFile, diffFiles, type Patch, type PatchOptions, patchBetween } from '../git/diff.ts';
 import { hasObject } from '../git/fast-forward.ts';
 import { resolveCommit } from '../git/refs.ts';
-import { secretMask } from '../sandbox/trust/secrets/mask.ts';
+import { maskAll, secretMask } from '../sandbox/trust/secrets/mask.ts';
 import { KtrdrError } from '../system/errors.ts';
 import type { Operation } from '../system/operation.ts';
 import { findRun, findTask, type RunSelector } from './record/find.ts';
@@ -43,7 +43,7 @@ export async function runDiff(options: RunSelector & Operation & { task?: string
       throw new KtrdrError('not-found', message, { hint: `If you pushed ${run.branch}, fetch it again.` });
     }
   }
-  return { sections };
+  return maskAll({ sections }, secretMask(run.sandbox));
 }
 
 /** The unified diff of a section of `runDiff`, with secrets masked. */

@@ -2,8 +2,10 @@ import { resetBranch } from '../git/checkout.ts';
 import { readHead } from '../git/fast-forward.ts';
 import { rebaseCommits } from '../git/rebase.ts';
 import { pushArguments } from '../git/refs.ts';
+import { distrustSandbox } from '../sandbox/distrust.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { markUntrustedCommits } from '../sandbox/trust/commits.ts';
+import { isUntrustedSource } from '../sandbox/trust/state.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { uniqueSuffix } from '../system/files.ts';
 import { type Operation, step } from '../system/operation.ts';
@@ -112,6 +114,8 @@ async function moveBranch(
 ): Promise<void> {
   if (to !== from) {
     await markUntrustedCommits(sandbox, to, onto);
+    // A person may have trusted the sandbox, having read only its own commits.
+    if (await isUntrustedSource(sandbox, onto)) await distrustSandbox(sandbox, operation);
     if ((await readHead(sandbox.gitDir)).commit !== from)
       throw new KtrdrError('branch-moved', `${run.branch} has moved meanwhile`, {
         hint: 'Repeat the command.',

@@ -13,7 +13,7 @@ export function reopen(run: Run): void {
     run.startingData = run.outcome = undefined;
     run.reopened = (run.reopened ?? 0) + 1;
     for (const task of run.tasks)
-      task.start = task.checkpoint = task.tested = task.discard = task.moving = undefined;
+      task.start = task.checkpoint = task.tested = task.discard = task.moving = task.merge = undefined;
   }
   run.error = undefined;
   for (const task of run.tasks) if (task.kind === 'proof' && task.status !== 'pending') repeat(task);
@@ -36,6 +36,6 @@ export function repeatTests(tasks: Task[]): void {
 function repeat(task: Task): void {
   clearProgress(task);
   task.status = 'pending';
-  task.sandbox = undefined;
+  task.sandbox = task.start = task.checkpoint = undefined;
   task.repeatedAfter = task.attempts.length;
 }

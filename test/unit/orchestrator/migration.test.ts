@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { finishOn } from '../../../src/orchestrator/finish.ts';
 import { renderReport } from '../../../src/orchestrator/record/report.ts';
 import type { Run } from '../../../src/orchestrator/record/run.ts';
 import { readRun, runPath } from '../../../src/orchestrator/record/store.ts';
@@ -67,4 +68,20 @@ test.each([
   });
   expect(await fake.commits()).toEqual(['Task 3: Step 3']);
   expect(JSON.parse(readFileSync(runPath(id, 'run.json'), 'utf8')).version).toBe(3);
+});
+
+test('a completed run stays as it is when resumed, and gets its first proof from finish', async () => {
+  const fake = await fakeRun('', []);
+  const [branch, base] = [
+    await fake.folder.git('branch', '--show-current'),
+    await fake.folder.git('rev-parse', 'HEAD'),
+  ];
+  const { tasks } = JSON.parse(stored('completed.run').replace(/"commit": "\w+"/g, `"commit": "${base}"`));
+  const run = install(fake.world, 'completed', { sandbox: fake.sandbox, branch, base, tasks });
+  expect(await fake.resume({ run })).toMatchObject({ status: 'completed', proof: null });
+  expect(await finishOn(fake.runtime, { run })).toMatchObject({
+    status: 'completed',
+    e2e: { status: 'completed' },
+    proof: { status: 'completed' },
+  });
 });
