@@ -123,6 +123,6 @@ export async function runningWriters(sandbox: Sandbox, operation: Operation): Pr
 function cannotPause({ service }: ContainerDetails): KtrdrError {
   const message = `This engine can't pause ${service || 'the agent'}, which could replace a path with a symlink while Docker reads it`;
   const hint =
-    "To pause, a rootless engine needs cgroup v2 and systemd. Or mount only the whole folder, as in '.:/app'.";
+    "To pause, a rootless engine needs cgroup v2 and systemd. Without them, wait until the agent has ended, and mount only the whole folder, as in '.:/app'.";
   return new KtrdrError('pause-unsupported', message, { hint });
 }
