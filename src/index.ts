@@ -10,7 +10,7 @@ export type { Proposal } from './doctor/proposals/infer.ts';
 export type { DiffFile, Patch } from './git/diff.ts';
 export { downAll, pruneMerged } from './orchestrator/clean-up.ts';
 export type { DiffSection, RunDiff } from './orchestrator/diff.ts';
-export { type FinishedRun, type FinishOptions, finishRun } from './orchestrator/finish.ts';
+export type { FinishedRun, FinishOptions } from './orchestrator/finish.ts';
 export { type LoggedEvent, readRunEvents, streamRunEvents } from './orchestrator/logs.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
@@ -41,6 +41,7 @@ export { type RunPlanOptions, type RunPlansOptions, runPlan, runPlans } from './
 export { runStatus } from './remote/run-status.ts';
 export {
   answerRun,
+  finishRun,
   pauseRun,
   redoTask,
   resumeRun,

@@ -36,6 +36,8 @@ export interface FinishOptions
 }
 
 export interface FinishedRun extends RunSummary {
+  /** The branch's commit. */
+  commit: string;
   /** The shell command that would push the branch. Null unless the proof has passed. */
   push: string | null;
 }
@@ -63,7 +65,8 @@ export async function finishOn(runtime: Runtime, options: FinishOptions): Promis
       const operation = loggingEvents(run, caller);
       return rebaseAndProve({ run, plan: readSavedPlan(run.id), runtime, operation, sandbox }, rebase);
     });
-    return { ...summary, push: summary.status === 'completed' ? await pushCommand(run, sandbox) : null };
+    const push = summary.status === 'completed' ? await pushCommand(sandbox, run.branch) : null;
+    return { ...summary, commit: await requireTip(run), push };
   });
 }
 
@@ -135,7 +138,10 @@ async function moveBranch(
 }
 
 /** It runs in the main checkout: in the sandbox, a pre-push hook would be the agent's code. */
-async function pushCommand({ branch }: Run, { mainPath, commonDir }: Sandbox): Promise<string> {
+export async function pushCommand(
+  { mainPath, commonDir }: Pick<Sandbox, 'mainPath' | 'commonDir'>,
+  branch: string,
+): Promise<string> {
   const args = await pushArguments({ gitDir: commonDir }, branch);
   return ['git', '-C', mainPath ?? commonDir, ...args].map(shellWord).join(' ');
 }

@@ -1,5 +1,7 @@
 // The orchestrator's functions on an existing run, for a run on any machine. Each finds the machine, and calls the
 // function of the same name there.
+import { resolveCommit } from '../git/refs.ts';
+import { type FinishedRun, type FinishOptions, pushCommand } from '../orchestrator/finish.ts';
 import type { RunSelector } from '../orchestrator/record/find.ts';
 import type { Answer } from '../orchestrator/record/run.ts';
 import type { RunSummary } from '../orchestrator/record/summary.ts';
@@ -14,6 +16,7 @@ import { type Mirror, workerOf } from './record/mirror.ts';
 import { type CallInput, call } from './session/call.ts';
 import { checkedRun } from './transfer/checked.ts';
 import { fetchWork } from './transfer/fetch.ts';
+import { BRANCHES } from './transfer/refs.ts';
 
 /** What a function does: `drives` may start an agent, `steers` changes the run in another way, and `reads` doesn't. */
 type Effect = 'drives' | 'steers' | 'reads';
@@ -25,6 +28,16 @@ export const pauseRun = routed('pauseRun', 'active', 'steers');
 export const stopRun = routed('stopRun', 'active', 'steers');
 export const runDiff = routed('runDiff', 'latest', 'reads');
 export const runPatch = routed('runPatch', 'latest', 'reads');
+
+/** A branch that was rebased on a host doesn't replace this machine's by itself, and until it has, `push` is null. */
+export async function finishRun(options: FinishOptions = {}): Promise<FinishedRun> {
+  const remote = await findRemoteRun(options, 'latest');
+  const run = await routed('finishRun', 'latest', 'drives')(options);
+  if (!remote || run.push === null) return run;
+  const { mirror } = remote;
+  const isHome = (await resolveCommit({ gitDir: mirror.commonDir }, BRANCHES + run.branch)) === run.commit;
+  return { ...run, push: isHome ? await pushCommand(mirror, run.branch) : null };
+}
 
 export function answerRun(
   run: string,

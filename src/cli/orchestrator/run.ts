@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import type { DetachOption } from '../../orchestrator/background.ts';
 import { readAnswer } from '../../orchestrator/decide/typed-answer.ts';
-import { finishRun } from '../../orchestrator/finish.ts';
 import { firstLine } from '../../orchestrator/record/format.ts';
 import { withOptions } from '../../orchestrator/record/options.ts';
 import type { Answer, Escalation, RunOptions } from '../../orchestrator/record/run.ts';
@@ -9,7 +8,7 @@ import type { RunSummary } from '../../orchestrator/record/summary.ts';
 import type { PlanOutcome } from '../../orchestrator/run.ts';
 import type { RunEvent } from '../../orchestrator/steps/context.ts';
 import { runPlan, runPlans } from '../../remote/run-plans.ts';
-import { answerRun, redoTask, resumeRun } from '../../remote/runs.ts';
+import { answerRun, finishRun, redoTask, resumeRun } from '../../remote/runs.ts';
 import { ExitCode } from '../../system/error-codes.ts';
 import { hasCode, KtrdrError, messageOf, problemOf } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';

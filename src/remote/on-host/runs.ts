@@ -1,6 +1,7 @@
 // The orchestrator's functions, as a worker offers them. A run is driven in the session's own process, which stays
 // when the connection goes.
 import { runDiff, runPatch } from '../../orchestrator/diff.ts';
+import { finishRun } from '../../orchestrator/finish.ts';
 import type { Answer } from '../../orchestrator/record/run.ts';
 import type { RunSummary } from '../../orchestrator/record/summary.ts';
 import { redoTask } from '../../orchestrator/redo.ts';
@@ -22,6 +23,7 @@ export const RUN_FUNCTIONS = {
     answerRun(run, answer, options),
   resumeRun,
   redoTask,
+  finishRun,
   tellRun,
   pauseRun,
   stopRun,

@@ -29,7 +29,12 @@ test("finish rebases with a person's fix, runs none of the branch's programs, an
   const done = await fake.finish({ onto: 'main' });
   expect(fake.world.has('home/ran')).toBe(false);
   const [tip = '', two, one, base] = (await project.git('rev-list', run.branch)).split('\n');
-  expect(done).toMatchObject({ status: 'completed', base, tasks: [{ commit: one }, { commit: two }] });
+  expect(done).toMatchObject({
+    status: 'completed',
+    base,
+    commit: tip,
+    tasks: [{ commit: one }, { commit: two }],
+  });
   expect(done.push).toBe(
     `git -C ${project.path} push --force-with-lease --force-if-includes --set-upstream origin ${run.branch}`,
   );
