@@ -40,6 +40,8 @@ export function isolatedRunCommand(engine: Engine, container: IsolatedContainer)
     // Its stdout carries traffic, which a log driver would write to disk.
     '--log-driver=none',
     '--network=none',
+    // The relay listens on services' ports, such as 80. Docker allows that by default, and Podman doesn't.
+    '--sysctl=net.ipv4.ip_unprivileged_port_start=0',
     '--cap-drop=ALL',
     '--security-opt=no-new-privileges',
     `--memory=${container.memory}`,

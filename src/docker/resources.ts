@@ -34,13 +34,18 @@ async function namesWith(
   if (kind === 'image') {
     const images = (await get<{ Id: string; RepoTags: string[] | null }[]>('images/json')) ?? [];
     return images.flatMap(({ Id, RepoTags }) =>
-      RepoTags?.[0] && RepoTags[0] !== '<none>:<none>' ? RepoTags : [Id],
+      RepoTags?.[0] && RepoTags[0] !== '<none>:<none>' ? RepoTags.map(shortImageName) : [Id],
     );
   }
   type Named = { Name: string }[] | null;
   const found =
     kind === 'network' ? await get<Named>('networks') : (await get<{ Volumes: Named }>('volumes'))?.Volumes;
   return (found ?? []).map(({ Name }) => Name).sort();
+}
+
+/** Podman spells out the registry that Docker leaves implied. */
+function shortImageName(name: string): string {
+  return name.replace(/^docker\.io\/(library\/)?/, '');
 }
 
 /** Removes all that it can, containers without a grace period, then throws the first failure. A 404 is none. */
@@ -53,7 +58,15 @@ export async function removeResources(
   const failures: unknown[] = [];
   const keep = (error: unknown) => failures.push(error);
   if (kind === 'container') {
-    await Promise.all(names.map((name) => removeContainer(engine, name, { signal }).catch(keep)));
+    const left: string[] = [];
+    const remove = (name: string) =>
+      removeContainer(engine, name, { signal }).catch((error: unknown) => {
+        keep(error);
+        left.push(name);
+      });
+    await Promise.all(names.map(remove));
+    // Podman keeps a container until those that share its namespaces are gone.
+    if (left.length > 0 && left.length < names.length) return removeResources(engine, kind, left, { signal });
   } else {
     const options = { signal, allow: [NOT_FOUND] };
     // In order, because an image can go only after those that were built on it.

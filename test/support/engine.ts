@@ -17,8 +17,13 @@ export const NEEDS_CGROUPS = skipIf(
   "A rootless engine without cgroup v2 and systemd can't pause or limit a container",
 );
 
+const HAS_HEALTH_PROBES = !ENGINE.isPodman || ENGINE.hasCgroups;
+
+/** The health that the engine comes to report for a container whose health command passes. */
+export const PASSING_HEALTH = HAS_HEALTH_PROBES ? 'healthy' : 'starting';
+
 export const NEEDS_HEALTH_PROBES = skipIf(
-  ENGINE.isPodman && !ENGINE.hasCgroups,
+  !HAS_HEALTH_PROBES,
   'Podman runs health probes only through systemd',
 );
 

@@ -19,6 +19,7 @@ type Streams = Pick<RunOptions, 'input' | 'onLine' | 'onStdout'>;
 export class Processes {
   readonly #target: ExecTarget;
   readonly #activity: Activity;
+  readonly #canPause: boolean;
   /** Ends the container, and all that runs in it. */
   readonly close: () => Promise<void>;
   /** Runs before each of the agent's commands. */
@@ -28,6 +29,7 @@ export class Processes {
 
   constructor(target: ExecTarget, sandbox: { id: string; canPause: boolean }, close: () => Promise<void>) {
     this.#target = target;
+    this.#canPause = sandbox.canPause;
     // One of our scripts may have run a git filter of the agent's, which can leave a process behind.
     const killAll = () => this.#run(signalCommand('KILL'), { timeoutMs: SIGNAL_TIMEOUT_MS });
     this.#activity = new Activity(sandbox.id, async () => sandbox.canPause || killAll());
@@ -43,7 +45,14 @@ export class Processes {
   }
 
   /** Pauses the container during `work`. An interrupt or `close` aborts that, since a paused process can't end. */
-  whilePaused<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async whilePaused<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (!this.#canPause) {
+      const hint =
+        "Finish without it: a run rebuilds the stack before it verifies the work. Otherwise, ask the user to run 'ktrdr sandbox up --build'.";
+      throw new KtrdrError('pause-unsupported', "This engine can't pause the agent, so nothing was rebuilt", {
+        hint,
+      });
+    }
     const cancel = new AbortController();
     const { engine, container } = this.#target;
     const done = setPaused(engine, container, true).then(() =>

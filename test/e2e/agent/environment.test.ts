@@ -2,6 +2,7 @@
 import { beforeAll, expect, test } from 'vitest';
 import type { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import type { ProgressEvent } from '../../../src/system/operation.ts';
+import { ENGINE, NEEDS_CGROUPS } from '../../support/engine.ts';
 import {
   BUSYBOX,
   basePort,
@@ -165,7 +166,12 @@ test('a command in a service ends at its time limit, and with the agent', async 
   await eventually(async () => expect(await processes()).not.toMatch(/sleep 50\d/));
 });
 
-test('stack rebuild applies a new image and a new service, but nothing that reaches outside', async () => {
+test('stack rebuild applies a new image and a new service, but nothing that reaches outside', async ({
+  skip,
+}) => {
+  if (!ENGINE.hasCgroups)
+    expect((await agent.exec('stack rebuild')).output).toContain("can't pause the agent");
+  skip(!ENGINE.hasCgroups, NEEDS_CGROUPS.meta?.skipReason);
   sandbox.write({ 'compose.yaml': { services: { ...services, db: { ...services.db, privileged: true } } } });
   for (const command of ['stack rebuild', 'stack exec web -- true'])
     expect(await agent.exec(command)).toMatchObject({

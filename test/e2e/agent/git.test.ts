@@ -4,6 +4,7 @@ import type { CodingAgentContainer } from '../../../src/agent/coding-agent.ts';
 import { dropRescuedWork, switchBranch } from '../../../src/git/checkout.ts';
 import { rescueWork } from '../../../src/git/work.ts';
 import { findSandbox } from '../../../src/sandbox/find.ts';
+import { ENGINE } from '../../support/engine.ts';
 import {
   BUSYBOX,
   eventually,
@@ -227,7 +228,8 @@ test('in an adopted shallow clone with a submodule, owned by an ordinary user', 
   const local = ['-c', 'protocol.file.allow=always'];
   await origin.git(...local, 'submodule', 'add', library.path, 'lib');
   await origin.commit({}, 'Add a submodule');
-  const clone = world.at(`clone, "quoted" ${world.tag}`);
+  // Podman's server can't parse a mount whose path has a quote or a comma.
+  const clone = world.at(`${ENGINE.isPodman ? 'a clone' : 'clone, "quoted"'} ${world.tag}`);
   await world.git(
     ...local,
     'clone',

@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { ENGINE } from '../../support/engine.ts';
+import { ENGINE, PASSING_HEALTH } from '../../support/engine.ts';
 import {
   basePort,
   eventually,
@@ -64,7 +64,7 @@ afterAll(() => browser?.close());
 test('a sandbox shows its branch as text, its services, their health, memory and links', async () => {
   await shows(card('one'), MARKUP);
   const memory = ENGINE.hasCgroups ? '[\\d.]+ MiB\\s+' : '';
-  await shows(card('one'), new RegExp(`idle\\s+healthy\\s+${memory}web`));
+  await shows(card('one'), new RegExp(`idle\\s+${PASSING_HEALTH}\\s+${memory}web`));
   await shows(card('one'), new RegExp(`web\\s+running\\s+${memory}web[^]*localhost:${one.port('web')}`));
   expect(await card('one').getByRole('link').first().getAttribute('href')).toBe(`http://${hostOf(one)}/`);
   await shows(card('two'), 'stopped');

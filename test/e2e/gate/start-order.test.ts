@@ -1,5 +1,6 @@
 // The gate runs health commands itself, ahead of Docker's schedule. The user's file must still mean the same.
 import { describe, test } from 'vitest';
+import { NEEDS_HEALTH_PROBES } from '../../support/engine.ts';
 import { eventually, idleService, POSTGRES } from '../../support/index.ts';
 import { hourly, inspect, STAY, sandboxOf, script, until } from './stack.ts';
 
@@ -99,7 +100,7 @@ describe.concurrent('start order', () => {
     t.expect((await startOf('front')) - (await startOf('web'))).toBeGreaterThan(14_000);
   });
 
-  test("where it never listens, Docker's own status decides", async (t) => {
+  test("where it never listens, Docker's own status decides", NEEDS_HEALTH_PROBES, async (t) => {
     const sandbox = await sandboxOf(t, {
       socket: idleService({ expose: [80], healthcheck: { test: 'true', interval: '3s' } }),
     });
@@ -107,7 +108,7 @@ describe.concurrent('start order', () => {
     t.expect(await inspect(sandbox, 'socket', '{{.State.Health.Status}}')).toBe('healthy');
   });
 
-  test("Docker's status also decides for a container with no sh", async (t) => {
+  test("Docker's status also decides for a container with no sh", NEEDS_HEALTH_PROBES, async (t) => {
     const sandbox = await sandboxOf(t, {
       bare: script('rm /bin/sh; exec httpd -f -p 80', {
         expose: [80],
@@ -118,16 +119,20 @@ describe.concurrent('start order', () => {
     t.expect(await inspect(sandbox, 'bare', '{{.State.Status}}')).toBe('running');
   });
 
-  test("Docker's own failed probes don't fail a slow starter within its start period", async (t) => {
-    const healthcheck = { test: 'test -e go', interval: '200ms', retries: 1, start_period: '1h' };
-    const sandbox = await sandboxOf(t, { slow: script(STAY, { healthcheck }) });
-    const up = sandbox.spawnKtrdr(['sandbox', 'up']);
-    await eventually(async () =>
-      t.expect(await inspect(sandbox, 'slow', '{{len .State.Health.Log}}')).toBe('5'),
-    );
-    sandbox.write({ go: '' });
-    t.expect((await up.result).status).toBe(0);
-  });
+  test(
+    "Docker's own failed probes don't fail a slow starter within its start period",
+    NEEDS_HEALTH_PROBES,
+    async (t) => {
+      const healthcheck = { test: 'test -e go', interval: '200ms', retries: 1, start_period: '1h' };
+      const sandbox = await sandboxOf(t, { slow: script(STAY, { healthcheck }) });
+      const up = sandbox.spawnKtrdr(['sandbox', 'up']);
+      await eventually(async () =>
+        t.expect(await inspect(sandbox, 'slow', '{{len .State.Health.Log}}')).toBe('5'),
+      );
+      sandbox.write({ go: '' });
+      t.expect((await up.result).status).toBe(0);
+    },
+  );
 
   test('a dependent starts though its optional dependency fails', async (t) => {
     const depends_on = { extra: { condition: 'service_completed_successfully', required: false } };
@@ -136,7 +141,7 @@ describe.concurrent('start order', () => {
     t.expect(await inspect(sandbox, 'api', '{{.State.Status}}')).toBe('running');
   });
 
-  test("PostgreSQL's temporary server is not taken for the real one", async (t) => {
+  test("PostgreSQL's temporary server is not taken for the real one", NEEDS_HEALTH_PROBES, async (t) => {
     const services = {
       db: {
         image: POSTGRES,

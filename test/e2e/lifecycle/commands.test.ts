@@ -1,5 +1,6 @@
 // The commands that look into a running sandbox. They share one.
 import { beforeAll, describe, expect, test } from 'vitest';
+import { PASSING_HEALTH } from '../../support/engine.ts';
 import {
   basePort,
   eventually,
@@ -131,7 +132,7 @@ describe('env and open', () => {
 
 describe('status', () => {
   test("shows each service's state, health and URL", async () => {
-    const healthy = new RegExp(`web +running +healthy +http://localhost:${sandbox.port('web')}`);
+    const healthy = new RegExp(`web +running +${PASSING_HEALTH} +http://localhost:${sandbox.port('web')}`);
     await eventually(async () => expect(await stdoutOf('status')).toMatch(healthy));
     expect(await stdoutOf('status')).toMatch(/seed +completed/);
   });
