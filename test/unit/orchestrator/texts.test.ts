@@ -86,6 +86,14 @@ describe('the report', () => {
     expect(report).toContain('It printed KEY\n\n````text\n```\n</details> src/a.js KEY\n````');
   });
 
+  test("opens with the assumptions, and keeps them apart from a person's answers", () => {
+    const asked = (text: string, answer: string, assumed?: boolean) =>
+      attempt('asked', { question: { text, options: [] }, answer, assumed });
+    const report = renderReport(runWith([asked('Round?', 'Down', true), asked('Tax?', 'No'), ...passed], []));
+    expect(report).toContain('## Assumptions\n\n- Task 1: Round? **Assumed:** Down\n\n## What changed');
+    expect(report).toContain('## Decisions by a person\n\n- Task 1: Tax? → No\n\n');
+  });
+
   test("keeps an agent's words as text", () => {
     const report = renderReport(runWith([attempt('passed', { summary: '![x](u) <img>\n# @team |' })], []));
     expect(report).toContain('> !\\[x\\](u) \\<img\\>\n> \\# @\u200Bteam \\|');
