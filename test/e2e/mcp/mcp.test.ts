@@ -89,6 +89,28 @@ test('a client takes a sandbox through its whole life', NEEDS_CGROUPS, async () 
   expect((await succeeds('snapshot', { action: 'list' })).snapshots).toEqual([]);
 });
 
+test('a client takes a branch from switch to prune', async () => {
+  const { path, sandbox } = await succeeds('switch', { target: 'feature/x' });
+  expect(sandbox).toMatchObject({ name: 'feature-x', status: 'running' });
+  const named = { sandbox: 'feature-x' };
+  project.write({ '.env': 'A=1\n' });
+  expect((await succeeds('sync', named)).files).toEqual([
+    { path: '.env', outcome: 'updated', variables: ['A'] },
+  ]);
+  expect(await succeeds('restart', named)).toMatchObject({ status: 'running' });
+  const [port] = (await succeeds('use', named)).realPorts;
+  expect(await httpText(`http://127.0.0.1:${port}`)).toBe('hello');
+  expect((await succeeds('down', { scope: 'all' })).sandboxes).toMatchObject([
+    { status: 'stopped', realPorts: [] },
+  ]);
+
+  await world.at(path).commit({ feature: '' });
+  await project.git('merge', '--quiet', 'feature/x');
+  expect((await succeeds('prune', { merged: true })).sandboxes).toMatchObject([
+    { name: 'feature-x', how: 'merged' },
+  ]);
+});
+
 test('a failure has a code and a next step, and the server keeps running', async () => {
   expect(await call('status', { sandbox: 'nowhere' })).toMatchObject({
     isError: true,
