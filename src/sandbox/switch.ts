@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { type PullRequestName, parsePullRequest } from '../git/pull-requests.ts';
-import { recentBranches } from '../git/refs.ts';
+import { recentBranches, resolveCommit } from '../git/refs.ts';
 import { discoverRepository, type Repository } from '../git/repository.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { homePath, readText, workingFolder, writeAtomic } from '../system/files.ts';
@@ -106,10 +106,23 @@ async function reach(request: Request): Promise<Switched> {
   const { name, ref } = await lookUpBranch(repository, target, request);
   const similar = ref ? undefined : named(slugify(target));
   if (similar) return visit(similar.path, request);
+  if (!ref && request.base === undefined) await assertMeantAsBranch(request);
   const switched = await reachBranch(name, request, { branch: target, fetch: false });
   if (!ref && switched.outcome === 'created')
     step(request, `${name} is a new branch, from ${request.base ?? 'HEAD'}`);
   return switched;
+}
+
+/** A new branch from HEAD with such a name would pass for the pull request, tag or commit that the user wanted. */
+async function assertMeantAsBranch({ target, repository }: Request): Promise<void> {
+  const number = /^[#!]?(\d{1,6})$/.exec(target)?.[1];
+  if (!number && !(await resolveCommit(repository, target))) return;
+  const meant = number
+    ? `For the pull request: ktrdr switch pr:${number}`
+    : `For a sandbox of that tag or commit: ktrdr switch NAME --base ${shellWord(target)}`;
+  throw new KtrdrError('usage', `There is no branch ${target}`, {
+    hint: `${meant}\nFor a new branch of that name, add --base HEAD.`,
+  });
 }
 
 async function reachPullRequest(name: PullRequestName, request: Request): Promise<Switched> {

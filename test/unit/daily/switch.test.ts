@@ -25,6 +25,8 @@ async function setUp(files?) {
 test('a new branch, its sandbox, the main checkout and the previous folder', async () => {
   const { project, go, branchOf } = await setUp();
   await expect(go('-')).rejects.toMatchObject({ code: 'not-found' });
+  await project.git('tag', 'v1');
+  for (const target of ['v1', '123']) await expect(go(target)).rejects.toThrow('There is no branch');
   const made = await go('feature/Login');
   expect(made).toMatchObject({ outcome: 'created', sandbox: { name: 'feature-login' } });
   expect(await branchOf(made)).toBe('feature/Login');
