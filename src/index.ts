@@ -14,6 +14,7 @@ export type { FinishedRun, FinishOptions } from './orchestrator/finish.ts';
 export { type LoggedEvent, readRunEvents, streamRunEvents } from './orchestrator/logs.ts';
 export { loadPlan } from './orchestrator/plan/load.ts';
 export type { LoadedPlan, PlanTask } from './orchestrator/plan/plan.ts';
+export type { RunDetails, TaskDetails } from './orchestrator/record/details.ts';
 export type { Answer, Escalation, RunOptions, RunStatus } from './orchestrator/record/run.ts';
 export type { Assumption, RunSummary, TaskSummary } from './orchestrator/record/summary.ts';
 export type { RedoOptions } from './orchestrator/redo.ts';
@@ -45,6 +46,7 @@ export {
   pauseRun,
   redoTask,
   resumeRun,
+  runDetails,
   runDiff,
   runPatch,
   stopRun,

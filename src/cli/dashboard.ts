@@ -13,8 +13,7 @@ export async function dashboardCommand(terminal: Terminal, { port }: { port?: nu
   }
   const { operation } = terminal;
   const stopped = once(operation.signal, 'abort');
-  const ktrdr = { program: process.execPath, args: process.argv.slice(1, 2) };
-  const dashboard = await startDashboard({ port, ktrdr, ...operation });
+  const dashboard = await startDashboard({ port, ...operation });
   terminal.result({ url: dashboard.url, port: dashboard.port }, () => [
     `Dashboard: ${paint('cyan', dashboard.url)}`,
   ]);

@@ -1,8 +1,21 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { stripVTControlCharacters } from 'node:util';
 import { explain, KtrdrError, problemOf } from '../system/errors.ts';
 import { parseObject } from '../system/state-file.ts';
 
+/** By method and path. A route's result is sent as JSON, unless the route has written the response itself. */
+export type Routes = Record<string, (call: Call) => unknown>;
+
+export interface Call {
+  /** The `:id` part of the path. */
+  id: string;
+  query: URLSearchParams;
+  request: IncomingMessage;
+  response: ServerResponse;
+}
+
 const MAX_BODY_KIB = 256;
+const MAX_LINE_CHARS = 10_000;
 
 const POLICY = [
   "default-src 'none'",
@@ -70,7 +83,18 @@ export async function readObject(request: IncomingMessage): Promise<Record<strin
     if (size <= MAX_BODY_KIB * 1024) chunks.push(chunk);
   }
   if (size > MAX_BODY_KIB * 1024) throw badRequest(`The request is over ${MAX_BODY_KIB} KiB`, 'Shorten it.');
-  const body = parseObject(Buffer.concat(chunks).toString());
+  const body = parseObject(Buffer.concat(chunks).toString() || '{}');
   if (!body) throw badRequest('The body is not a JSON object');
   return body;
+}
+
+export function textIn(body: Record<string, unknown>, key: string): string {
+  const value = body[key];
+  if (typeof value !== 'string') throw badRequest(`"${key}" must be text`);
+  return value;
+}
+
+/** A program's line, without a terminal's colours and short enough to show. */
+export function readable(text: string): string {
+  return stripVTControlCharacters(text.length > MAX_LINE_CHARS ? `${text.slice(0, MAX_LINE_CHARS)}…` : text);
 }

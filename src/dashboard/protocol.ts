@@ -1,10 +1,12 @@
 // The JSON that the server sends to the page. Types only, so that the page's bundle has no Node.js code.
-import type { RunSummary } from '../orchestrator/record/summary.ts';
 import type { SandboxStatus, ServiceStatus } from '../sandbox/status.ts';
 import type { Notice } from '../system/operation.ts';
 
+export type { DiffFile, Patch } from '../git/diff.ts';
+export type { DiffSection, RunDiff } from '../orchestrator/diff.ts';
+export type { AnswerEntry, AttemptEntry, RunDetails, TaskDetails } from '../orchestrator/record/details.ts';
 export type { Answer, Escalation } from '../orchestrator/record/run.ts';
-export type { TaskSummary } from '../orchestrator/record/summary.ts';
+export type { RunSummary, TaskSummary } from '../orchestrator/record/summary.ts';
 export type { LogLine } from '../sandbox/logs.ts';
 
 export interface SandboxView extends Omit<SandboxStatus, 'services' | 'ports'> {
@@ -26,7 +28,7 @@ export interface Link {
   isWeb: boolean;
 }
 
-/** An `up` or a `down` started from the page. It is kept after it ends, until the user dismisses it. */
+/** An `up` or a `down` started from the page. It is kept after it ends, until it is dismissed or the sandbox's state changes. */
 export interface Activity {
   verb: 'up' | 'down';
   /** The latest progress. Absent once it has ended. */
@@ -35,9 +37,23 @@ export interface Activity {
   error?: Problem;
 }
 
-export interface RunView extends RunSummary {
-  /** Whether it is running without a terminal. Only such a run can be paused from the page. */
-  inBackground: boolean;
+export interface TranscriptPage {
+  lines: TranscriptLine[];
+  /** The `from` of the next page. */
+  next: number;
+}
+
+export interface TranscriptLine {
+  at: string;
+  task?: string;
+  kind: 'agent' | 'tool' | 'step' | 'notice' | 'output';
+  tool?: string;
+  text: string;
+}
+
+/** The response to a POST that was carried out. `problem` is of something that should have followed it. */
+export interface Accepted {
+  problem?: Problem;
 }
 
 export interface Problem {

@@ -3,7 +3,7 @@ import { down } from '../sandbox/down.ts';
 import { describeSandboxes } from '../sandbox/list.ts';
 import { MemoryGauge } from '../sandbox/memory.ts';
 import { hasFolder, type Sandbox } from '../sandbox/record/sandbox.ts';
-import type { SandboxStatus } from '../sandbox/status.ts';
+import { type SandboxStatus, sandboxStatus } from '../sandbox/status.ts';
 import { up } from '../sandbox/up.ts';
 import { problemOf } from '../system/errors.ts';
 import { inWords, type ProgressEvent, withoutRepeatedNotices } from '../system/operation.ts';
@@ -14,7 +14,12 @@ interface Work {
   activity: Activity;
   cancel: AbortController;
   ended: Promise<void>;
+  /** The sandbox's condition when the work ended, and since when it has been another. */
+  left?: { condition: string; changedAt?: number };
 }
+
+/** A service that keeps crashing looks well for a moment after each restart. */
+const SETTLE_MS = 3000;
 
 /** Lists sandboxes for the page, and runs its `up` and `down` on the server, so that they survive a closed tab. */
 export class SandboxBoard {
@@ -35,7 +40,9 @@ export class SandboxBoard {
     const statuses = await describeSandboxes(sandboxes, operation);
     return sandboxes.flatMap((sandbox, index) => {
       const status = statuses[index];
-      return status ? { ...this.#withDetails(sandbox, status), activity: activities[index] } : [];
+      if (!status) return [];
+      this.#forgetIfOutdated(sandbox, status);
+      return { ...this.#withDetails(sandbox, status), activity: activities[index] };
     });
   }
 
@@ -59,9 +66,12 @@ export class SandboxBoard {
       } catch (error) {
         activity.error = problemOf(error);
       }
+      const status = await sandboxStatus(sandbox, { signal }).catch(() => undefined);
+      work.left = status && { condition: conditionOf(sandbox, status) };
       activity.step = undefined;
     };
-    this.#work.set(sandbox.id, { activity, cancel, ended: perform() });
+    const work: Work = { activity, cancel, ended: perform() };
+    this.#work.set(sandbox.id, work);
   }
 
   /** Forgets the error and the notices of work that has ended. */
@@ -73,6 +83,15 @@ export class SandboxBoard {
     await Promise.all([...this.#work.values()].map(({ ended }) => ended));
   }
 
+  /** An error describes the sandbox as it then was, and would mislead once a terminal or a run has changed that. */
+  #forgetIfOutdated(sandbox: Sandbox, status: SandboxStatus): void {
+    const left = this.#work.get(sandbox.id)?.left;
+    if (!left) return;
+    left.changedAt =
+      left.condition === conditionOf(sandbox, status) ? undefined : (left.changedAt ?? Date.now());
+    if (left.changedAt && Date.now() - left.changedAt >= SETTLE_MS) this.#work.delete(sandbox.id);
+  }
+
   #withDetails(sandbox: Sandbox, status: SandboxStatus): SandboxView {
     const services = status.services.map((service) => {
       const container = service.state === 'running' ? service.container : undefined;
@@ -81,4 +100,11 @@ export class SandboxBoard {
     });
     return { ...status, services };
   }
+}
+
+/** Coarse, so that a failed stack's own restarts and health checks don't count as a change. */
+function conditionOf({ createdAt }: Sandbox, { status, trusted, services }: SandboxStatus): string {
+  const hasContainers = services.some(({ state }) => state !== 'missing');
+  const isWell = status === 'running' && services.every(({ health = 'healthy' }) => health === 'healthy');
+  return [createdAt, trusted, status === 'unknown', hasContainers, isWell].join();
 }

@@ -5,19 +5,17 @@ import { createServer } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
-import type { Command } from '../system/process.ts';
 import { type Api, createApi } from './api.ts';
 import { sendAsset } from './assets.ts';
 import { proxiedName } from './hosts.ts';
 import { sendError } from './http.ts';
 import { proxyRequest, proxyUpgrade } from './proxy.ts';
+import { RemoteWatch } from './remote-watch.ts';
 import { SandboxBoard } from './sandboxes.ts';
 
 interface DashboardOptions extends Operation {
   /** 0 takes any free port. Default: `DEFAULT_PORT`, or any when that is taken. */
   port?: number;
-  /** The command that starts ktrdr, used to resume runs in the background. */
-  ktrdr: Command;
 }
 
 export interface Dashboard {
@@ -36,7 +34,7 @@ export async function startDashboard(options: DashboardOptions): Promise<Dashboa
   const token = randomBytes(24).toString('base64url');
   const closing = new AbortController();
   const board = new SandboxBoard(closing.signal);
-  const api = createApi(board, options.ktrdr);
+  const api = createApi(board, new RemoteWatch(closing.signal));
 
   // No request time-out, because a proxied upload may be slow.
   const server = createServer({ requestTimeout: 0 }, (request, response) => {

@@ -34,7 +34,6 @@ export interface DetachOption {
  */
 export async function resumeInBackground(
   name: string,
-  ktrdr = ownCli(),
   operation: Operation<RunEvent> = {},
 ): Promise<RunSummary> {
   const { id, updatedAt } = await findRun({ run: name }, 'latest');
@@ -44,6 +43,7 @@ export async function resumeInBackground(
   let from = unlessMissing(() => statSync(runPath(id, 'events.jsonl')).size) ?? 0;
   const result = openSync(runPath(id, 'background.out'), 'w', 0o600);
   const log = openSync(runPath(id, 'background.log'), 'a', 0o600);
+  const ktrdr = ownCli();
   const args = [...ktrdr.args, 'orchestrator', 'resume', id, '--json'];
   const env = { ...process.env, KTRDR_HOME: homePath() };
   const child = start({ ...ktrdr, args, env, detached: true }, ['ignore', result, log]);

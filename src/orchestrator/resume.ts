@@ -85,7 +85,7 @@ export async function resumeOn(runtime: Runtime, options: ResumeOptions): Promis
     run.handedOver = undefined;
     return obeyingHalts(run, operation, (own) => drive(request, own));
   });
-  return summary ?? resumeInBackground(found.id, undefined, operation);
+  return summary ?? resumeInBackground(found.id, operation);
 }
 
 /** Records an answer and returns at once. Unless the run is `running`, or was given up, it then needs `resumeRun`. */

@@ -89,7 +89,7 @@ export async function runLoadedPlan(
   } finally {
     release();
   }
-  return resumeInBackground(id, undefined, operation);
+  return resumeInBackground(id, operation);
 }
 
 async function mentionUncommitted(caller: Caller, plan: LoadedPlan, operation: Operation): Promise<void> {

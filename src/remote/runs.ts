@@ -26,6 +26,8 @@ export const redoTask = routed('redoTask', 'latest', 'drives');
 export const tellRun = routed('tellRun', 'active', 'steers');
 export const pauseRun = routed('pauseRun', 'active', 'steers');
 export const stopRun = routed('stopRun', 'active', 'steers');
+export const runDetails = routed('runDetails', 'latest', 'reads');
+export const readRunEvents = routed('readRunEvents', 'latest', 'reads');
 export const runDiff = routed('runDiff', 'latest', 'reads');
 export const runPatch = routed('runPatch', 'latest', 'reads');
 

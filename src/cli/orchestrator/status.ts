@@ -77,7 +77,7 @@ export function runLines(run: RunSummary): string[] {
     ['Step', run.step],
     ['Error', run.error && firstLine(run.error)],
     ['Branch', `${run.branch}, from ${describeBase(run)}`],
-    ['Sandbox', `${run.sandbox} (${run.host ? `${run.host}:` : ''}${run.path})`],
+    ['Sandbox', `${run.sandbox} (${run.host ? `${run.host}:` : ''}${run.sandboxGone ? 'gone' : run.path})`],
     ['Cost', `${cost}${budget}${tokens}, in ${duration(run.durationMs)}`],
     ['Checks', run.checks.join('; ') || 'none in ktrdr.yaml, so only the gate verifies a task'],
     ['Report', isFinished(run) || run.escalation ? run.report : null],

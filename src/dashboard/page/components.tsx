@@ -1,9 +1,23 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import type { Problem } from '../protocol.ts';
-import type { BadgeProps, Tone } from './format.ts';
+import { visible } from './format.ts';
+import { Link } from './router.tsx';
+import type { Status, Tone } from './status.ts';
+
+export function Masthead({ children }: { children: ComponentChildren }): JSX.Element {
+  return (
+    <header class="top">
+      <Link to={undefined}>
+        <img src="/icon.svg" alt="" /> ktrdr
+      </Link>
+      {children}
+    </header>
+  );
+}
 
 /** Has a text label, so that the state is never shown by colour alone. */
-export function Badge({ label, tone }: BadgeProps): JSX.Element {
+export function Badge({ label, tone }: Status): JSX.Element {
   return <span class={`badge ${tone}`}>{label}</span>;
 }
 
@@ -32,19 +46,39 @@ export function Note({ problem, tone = 'bad', onDismiss }: NoteProps): JSX.Eleme
   );
 }
 
+// oxlint-disable-next-line no-control-regex -- a terminal's escape sequences begin with one.
+const COLOUR = /\x1b\[[\d;]*m/g;
+
 /** Focusable, so that it can be scrolled with the keyboard. */
-export function Output({ children }: { children: ComponentChildren }): JSX.Element {
+export function Output({ children }: { children: string }): JSX.Element {
   return (
     <pre class="output" tabIndex={0}>
-      {children}
+      {visible(children.replace(COLOUR, ''))}
     </pre>
   );
 }
 
-export function Empty({ what, command }: { what: string; command: string }): JSX.Element {
+interface FoldProps {
+  summary: string;
+  startsOpen?: boolean;
+  children: ComponentChildren;
+}
+
+/** Its content is rendered only while it is open. It never closes by itself. */
+export function Fold({ summary, startsOpen = false, children }: FoldProps): JSX.Element {
+  const [isOpen, setIsOpen] = useState(startsOpen);
+  return (
+    <details open={isOpen} onToggle={(event) => setIsOpen(event.currentTarget.open)}>
+      <summary class="folding">{summary}</summary>
+      {isOpen && children}
+    </details>
+  );
+}
+
+export function Empty({ command, children }: { command?: string; children: string }): JSX.Element {
   return (
     <p class="empty">
-      {what} <code>{command}</code>
+      {children} {command && <code>{command}</code>}
     </p>
   );
 }

@@ -1,69 +1,60 @@
 import type { JSX } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { LogLine, Problem, SandboxView } from '../protocol.ts';
 import { follow, problemOf } from './client.ts';
 import { Note } from './components.tsx';
+import { useTail } from './tail.ts';
 
-export interface LogSelection {
-  id: string;
+export interface LogSelection extends Pick<SandboxView, 'id' | 'name'> {
   service?: string;
 }
 
 interface Props {
-  sandbox: SandboxView;
-  service: string | undefined;
+  selection: LogSelection;
+  /** Undefined once it has been destroyed. */
+  sandbox: SandboxView | undefined;
   /** Undefined closes the panel. */
   onChoose: (choice: LogSelection | undefined) => void;
 }
 
 const HUES = 5;
-const NEAR_END_PX = 24;
 
-export function Logs({ sandbox, service, onChoose }: Props): JSX.Element {
-  const { lines: live, problem } = useLogLines(sandbox, service);
+export function Logs({ selection, sandbox, onChoose }: Props): JSX.Element {
+  const { name, service } = selection;
+  const services = sandbox?.services ?? [];
+  const states = services.filter((other) => other.name === (service ?? other.name)).map(({ state }) => state);
+  const { lines: live, problem } = useLogLines(selection, states);
   const [filter, setFilter] = useState('');
-  // Set while the user has scrolled up, so that new lines don't move the view.
-  const [pausedLines, setPausedLines] = useState<NumberedLine[]>();
-  const view = useRef<HTMLDivElement>(null);
-  const names = [...new Set(sandbox.services.map(({ name }) => name))];
-  const lines = (pausedLines ?? live).filter(({ text }) => text.toLowerCase().includes(filter.toLowerCase()));
+  const { view, shown, isPaused, followAgain } = useTail(live, `${service} ${filter}`);
+  const names = [...new Set([...services.map((other) => other.name), ...(service ? [service] : [])])];
+  const lines = shown.filter(({ text }) => text.toLowerCase().includes(filter.toLowerCase()));
+  const ending = whyNoMoreLines(sandbox, states);
 
   const close = () => onChoose(undefined);
   useEffect(() => {
     const opener = document.activeElement;
     const onKey = (event: KeyboardEvent) => event.key === 'Escape' && close();
-    view.current?.focus();
+    view.ref.current?.focus();
     addEventListener('keydown', onKey);
     return () => {
       removeEventListener('keydown', onKey);
       if (opener instanceof HTMLElement) opener.focus();
     };
   }, []);
-  useEffect(() => setPausedLines(undefined), [service, filter]);
-  useLayoutEffect(() => {
-    if (!pausedLines) view.current?.scrollTo({ top: view.current.scrollHeight });
-  }, [pausedLines, live, filter]);
-
-  const onScroll = ({ scrollHeight, scrollTop, clientHeight }: HTMLElement) =>
-    setPausedLines(scrollHeight - scrollTop - clientHeight > NEAR_END_PX ? (pausedLines ?? live) : undefined);
-  const followAgain = () => {
-    setPausedLines(undefined);
-    view.current?.focus();
-  };
   const hueOf = (source: string) => names.indexOf(source.replace(/-\d+$/, '')) % HUES;
 
   return (
-    <aside class="logs" aria-label={`Logs of ${sandbox.name}`}>
+    <aside class="logs" aria-label={`Logs of ${name}`}>
       <header>
-        <h2>Logs of {sandbox.name}</h2>
+        <h2>Logs of {name}</h2>
         <select
           aria-label="Service"
           value={service ?? ''}
-          onChange={(event) => onChoose({ id: sandbox.id, service: event.currentTarget.value || undefined })}
+          onChange={(event) => onChoose({ ...selection, service: event.currentTarget.value || undefined })}
         >
           <option value="">All services</option>
-          {names.map((name) => (
-            <option key={name}>{name}</option>
+          {names.map((option) => (
+            <option key={option}>{option}</option>
           ))}
         </select>
         <input
@@ -72,24 +63,17 @@ export function Logs({ sandbox, service, onChoose }: Props): JSX.Element {
           placeholder="Filter"
           onInput={(event) => setFilter(event.currentTarget.value)}
         />
-        {pausedLines && (
+        {isPaused && (
           <button type="button" class="primary" onClick={followAgain}>
             Follow
           </button>
         )}
-        <button type="button" class="close" title="Esc" onClick={close}>
-          Close
+        <button type="button" class="close" aria-keyshortcuts="Escape" onClick={close}>
+          Close (Esc)
         </button>
       </header>
-      <Note problem={problem} />
-      <div
-        class="lines mono"
-        role="log"
-        aria-live="off"
-        tabIndex={0}
-        ref={view}
-        onScroll={(event) => onScroll(event.currentTarget)}
-      >
+      <Note tone={ending ? 'warn' : 'bad'} problem={ending ? { message: ending } : problem} />
+      <div class="lines mono" {...view}>
         {lines.map(({ number, source, text }) => (
           <div key={number}>
             <span class={`source hue-${hueOf(source)}`}>{source}</span> <span>{text}</span>
@@ -101,6 +85,14 @@ export function Logs({ sandbox, service, onChoose }: Props): JSX.Element {
   );
 }
 
+function whyNoMoreLines(sandbox: SandboxView | undefined, states: string[]): string | undefined {
+  if (!sandbox) return 'The sandbox is gone, so no more lines will come';
+  if (sandbox.problem) return 'Docker is unreachable, so no new lines can be read';
+  return states.every((state) => state === 'missing')
+    ? 'There is no container now, so no new lines will come'
+    : undefined;
+}
+
 type NumberedLine = LogLine & { number: number };
 type Log = { lines: NumberedLine[]; problem?: Problem };
 
@@ -108,13 +100,14 @@ const MAX_LINES = 2000;
 const RENDER_MS = 200;
 const RETRY_MS = 2000;
 
-/** The latest lines of a sandbox's log, or of one service's. */
-function useLogLines(sandbox: SandboxView, service: string | undefined): Log {
+/**
+ * The latest lines of a sandbox's log, or of one service's. A stream follows only the containers that existed when it
+ * opened, so it is reopened when their `states` change. The old lines stay until it has new ones.
+ */
+function useLogLines({ id, service }: LogSelection, states: string[]): Log {
   const [log, setLog] = useState<Log>({ lines: [] });
   const [attempt, setAttempt] = useState(0);
-  const path = `sandboxes/${sandbox.id}/logs${service ? `?service=${encodeURIComponent(service)}` : ''}`;
-  // A stream follows only the containers that existed when it opened, so it is reopened when their states change.
-  const states = sandbox.services.filter(({ name }) => name === (service ?? name)).map(({ state }) => state);
+  const path = `sandboxes/${id}/logs${service ? `?service=${encodeURIComponent(service)}` : ''}`;
 
   useEffect(() => {
     const ended = new AbortController();
@@ -123,7 +116,7 @@ function useLogLines(sandbox: SandboxView, service: string | undefined): Log {
     let renderTimer: number | undefined;
     const render = (problem?: Problem) => {
       renderTimer = undefined;
-      if (!ended.signal.aborted) setLog({ lines, problem });
+      if (!ended.signal.aborted) setLog((old) => ({ lines: lines.length > 0 ? lines : old.lines, problem }));
     };
     const add = (batch: LogLine[]) => {
       lines = [...lines, ...batch.map((line) => ({ ...line, number: count++ }))].slice(-MAX_LINES);

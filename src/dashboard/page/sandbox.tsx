@@ -1,69 +1,83 @@
 import type { JSX } from 'preact';
-import type { Link, RunView, SandboxView, ServiceView } from '../protocol.ts';
+import type { Link, RunSummary, SandboxView, ServiceView } from '../protocol.ts';
 import { useActions } from './client.ts';
 import { Badge, Note } from './components.tsx';
-import { memoryOf, sandboxBadge, serviceBadge } from './format.ts';
+import { ActionButton } from './controls.tsx';
+import { memoryOf } from './format.ts';
+import { sandboxStatus, serviceStatus, warningFor } from './status.ts';
 
 interface Props {
   sandbox: SandboxView;
   /** Its latest run. */
-  run: RunView | undefined;
+  run: RunSummary | undefined;
   refresh: () => Promise<void>;
   onLogs: (service?: string) => void;
 }
 
 export function SandboxCard({ sandbox, run, refresh, onLogs }: Props): JSX.Element {
-  const { id, name, project, branch, path, status, services, activity } = sandbox;
-  const actions = useActions(`sandboxes/${id}`, refresh);
+  const { id, name, host, project, branch, path, status, services, activity } = sandbox;
+  const actions = useActions(`sandboxes/${id}`, status, refresh);
   const activeVerb = activity?.step === undefined ? undefined : activity.verb;
   const hasContainers = services.some(({ state }) => state !== 'missing');
 
-  // Uses `aria-disabled`, because `disabled` would drop the keyboard focus.
-  const button = (verb: 'up' | 'down', label: string, isEnabled: boolean) => {
-    const act = () => {
-      const warning = isEnabled && run && warningFor(verb, run);
-      if (isEnabled && (!warning || confirm(warning))) void actions.send(verb);
-    };
-    return (
-      <button type="button" aria-label={`${label} ${name}`} aria-disabled={!isEnabled} onClick={act}>
-        {label}
-      </button>
-    );
-  };
+  const button = (verb: 'up' | 'down', label: string, isEnabled: boolean) => (
+    <ActionButton
+      label={`${label} ${name}`}
+      disabled={!isEnabled}
+      confirmation={warningFor(verb, sandbox, run)}
+      onPress={() => actions.send(verb)}
+    >
+      {label}
+    </ActionButton>
+  );
   const dismiss = activeVerb ? undefined : () => void actions.send('dismiss');
 
   return (
     <article class="card" aria-label={`Sandbox ${name}`}>
       <header>
         <div class="title">
-          <h3 title={path}>{name}</h3>
-          <Badge {...sandboxBadge(sandbox)} />
+          <h3>{name}</h3>
+          <Badge {...sandboxStatus(sandbox)} />
           {!sandbox.trusted && <Badge label="untrusted" tone="warn" />}
-          <p class="facts">
-            <span>{project}</span>
-            <span class="mono" title="Branch">
-              {branch ?? 'detached HEAD'}
-            </span>
-            <span title="Memory">{memoryOf(services)}</span>
-          </p>
         </div>
-        <div class="buttons">
-          <button type="button" aria-label={`Logs of ${name}`} onClick={() => onLogs()}>
-            Logs
-          </button>
-          {button('up', 'Up', activeVerb ? activeVerb === 'down' : status !== 'running')}
-          {button('down', 'Down', activeVerb ? activeVerb === 'up' : hasContainers)}
-        </div>
+        {!host && (
+          <div class="buttons">
+            <button type="button" aria-label={`Logs of ${name}`} onClick={() => onLogs()}>
+              Logs
+            </button>
+            {button(
+              'up',
+              'Up',
+              activeVerb ? activeVerb === 'down' : status !== 'running' && status !== 'unknown',
+            )}
+            {button('down', 'Down', activeVerb ? activeVerb === 'up' : hasContainers)}
+          </div>
+        )}
+        <p class="facts">
+          <span>{project}</span>
+          <span class="mono">{branch ?? 'detached HEAD'}</span>
+          {host && <span>on host {host}</span>}
+          <span class="mono">{path}</span>
+          <span>{memoryOf(services)}</span>
+        </p>
       </header>
       {hasContainers && (
         <ul class="services">
           {services.map((service) => (
-            <Service key={service.container ?? service.name} service={service} onLogs={onLogs} />
+            <Service
+              key={service.container ?? service.name}
+              service={service}
+              onLogs={host ? undefined : onLogs}
+            />
           ))}
         </ul>
       )}
+      {host && (
+        <p class="advice">
+          From a terminal: <code>ktrdr up|down|open|logs --sandbox {id}</code>
+        </p>
+      )}
       {activeVerb && <p class="step">{activity?.step}</p>}
-      <Note problem={sandbox.problem ? { message: sandbox.problem } : undefined} />
       <Note problem={actions.problem} onDismiss={actions.dismiss} />
       <Note problem={activity?.error} onDismiss={dismiss} />
       {activity?.notices.map((notice) => (
@@ -73,14 +87,26 @@ export function SandboxCard({ sandbox, run, refresh, onLogs }: Props): JSX.Eleme
   );
 }
 
-function Service({ service, onLogs }: { service: ServiceView } & Pick<Props, 'onLogs'>): JSX.Element {
-  const { label, tone } = serviceBadge(service);
+function Service({
+  service,
+  onLogs,
+}: { service: ServiceView } & Partial<Pick<Props, 'onLogs'>>): JSX.Element {
+  const { label, tone } = serviceStatus(service);
+  const name = (
+    <>
+      <span class={`dot ${tone}`} />
+      {service.name}
+    </>
+  );
   return (
     <li>
-      <button type="button" class="plain" title="Show its logs" onClick={() => onLogs(service.name)}>
-        <span class={`dot ${tone}`} />
-        {service.name}
-      </button>
+      {onLogs ? (
+        <button type="button" class="plain" onClick={() => onLogs(service.name)}>
+          {name}
+        </button>
+      ) : (
+        <span>{name}</span>
+      )}
       <span class={`state ${tone}`}>{label}</span>
       <span class="figure">{memoryOf([service])}</span>
       <span class="links mono">{service.state === 'running' && service.links.map(links)}</span>
@@ -89,25 +115,15 @@ function Service({ service, onLogs }: { service: ServiceView } & Pick<Props, 'on
 }
 
 function links({ address, proxyHost, isWeb }: Link): JSX.Element {
-  const anchor = (host: string, text: string, title: string, kind?: string) => (
-    <a href={`http://${host}/`} target="_blank" rel="noreferrer" title={title} class={kind}>
+  const anchor = (host: string, text: string, kind?: string) => (
+    <a href={`http://${host}/`} target="_blank" rel="noreferrer" class={kind}>
       {text}
     </a>
   );
   return (
     <span key={address}>
-      {proxyHost && anchor(`${proxyHost}:${location.port}`, proxyHost, 'With cookies of its own')}
-      {isWeb ? (
-        anchor(address, address, 'The published port', 'direct')
-      ) : (
-        <span class="direct">{address}</span>
-      )}
+      {proxyHost && anchor(`${proxyHost}:${location.port}`, proxyHost)}
+      {isWeb ? anchor(address, address, 'direct') : <span class="direct">{address}</span>}
     </span>
   );
-}
-
-function warningFor(verb: 'up' | 'down', { status, title }: RunView): string | undefined {
-  return verb === 'down' && status === 'running'
-    ? `"${title}" is using this stack. Stop it anyway?`
-    : undefined;
 }

@@ -1,6 +1,6 @@
 import { discoverRepository } from '../../git/repository.ts';
 import { findRecord } from '../../sandbox/find.ts';
-import { type Sandbox, sandboxHolding } from '../../sandbox/record/sandbox.ts';
+import { hasFolder, type Sandbox, sandboxHolding } from '../../sandbox/record/sandbox.ts';
 import { allRecords, readRecord } from '../../sandbox/record/store.ts';
 import { hasCode, KtrdrError } from '../../system/errors.ts';
 import { workingFolder } from '../../system/files.ts';
@@ -68,6 +68,17 @@ export function isRunOf(sandbox: Sandbox, run: Run): boolean {
 export function sandboxOf(run: Run): Sandbox | undefined {
   const sandbox = readRecord(run.sandbox.id);
   return sandbox && isRunOf(sandbox, run) ? sandbox : undefined;
+}
+
+export function isSandboxGone(run: Run): boolean {
+  try {
+    const sandbox = sandboxOf(run);
+    return !sandbox || !hasFolder(sandbox);
+  } catch (error) {
+    // The sandbox is there, and its own commands repair or report its record.
+    if (hasCode(error, 'state-damaged', 'state-too-new')) return false;
+    throw error;
+  }
 }
 
 export function runById(text: string): Run {

@@ -104,6 +104,13 @@ export function readSavedPlan(id: string): LoadedPlan {
   });
 }
 
+/** What the run's copy of the plan says about each task, by its id. */
+export function readPlannedTexts(id: string): Map<string, string> {
+  const plan = readState<LoadedPlan>(runPath(id, 'plan.json'), PLAN_VERSION);
+  const texts = new Map(plan?.tasks.map((task) => [task.id, task.body]));
+  return plan?.e2e ? texts.set(SCENARIO, plan.e2e) : texts;
+}
+
 /** Format version 1 stored the status, and kept the state of the current task on the run. */
 interface RunV1 extends Omit<Run, 'tasks'>, Pick<Task, 'step' | 'escalation' | 'proposedStack'> {
   status: RunStatus;

@@ -1,6 +1,7 @@
 import { servedHost } from '../../system/worker.ts';
 import { waitingAdvice } from './advice.ts';
 import { costOf, tokensUsed } from './cost.ts';
+import { isSandboxGone } from './find.ts';
 import { describeCheck, describeLeftOut } from './format.ts';
 import type { Attempt, Escalation, Run, RunStatus, Task } from './run.ts';
 import {
@@ -32,6 +33,8 @@ export interface RunSummary {
   /** The sandbox's name. */
   sandbox: string;
   sandboxId: string;
+  /** Whether the sandbox has been destroyed, or its folder deleted. */
+  sandboxGone: boolean;
   path: string;
   branch: string;
   base: string;
@@ -120,6 +123,7 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     host: servedHost(),
     sandbox: run.sandbox.name,
     sandboxId: run.sandbox.id,
+    sandboxGone: isSandboxGone(run),
     path: run.sandbox.path,
     branch: run.branch,
     base: run.base,

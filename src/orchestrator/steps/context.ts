@@ -7,7 +7,13 @@ import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { ResetOptions } from '../../sandbox/reset-data.ts';
 import type { SaveOptions } from '../../sandbox/snapshots/index.ts';
 import type { UpOptions } from '../../sandbox/up.ts';
-import { forwardOutput, type Operation, progress, withoutRepeatedNotices } from '../../system/operation.ts';
+import {
+  forwardOutput,
+  type Operation,
+  type ProgressEvent,
+  progress,
+  withoutRepeatedNotices,
+} from '../../system/operation.ts';
 import { timerMs } from '../../system/process.ts';
 import { lines } from '../../system/text.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
@@ -19,7 +25,8 @@ import type { RunSummary } from '../record/summary.ts';
 import { requireBranch } from '../workspace/branch.ts';
 
 /** An agent's event has the id of its task. `run-started` is emitted once the run and any answer are saved. */
-export type RunEvent = (AgentEvent & { task: string }) | { type: 'run-started'; run: RunSummary };
+export type RunEvent =
+  ((AgentEvent | ProgressEvent) & { task: string }) | { type: 'run-started'; run: RunSummary };
 
 /** Everything that the steps need containers for. Tests replace it, and keep git and the files real. */
 export interface Runtime {
@@ -66,13 +73,23 @@ const DEFAULT_IDLE_SECONDS = 900;
 export function beginStep(context: Pick<Context, 'run' | 'operation'>, task: Task, step: string): void {
   task.step = step;
   saveRun(context.run);
-  progress(context.operation, step);
+  progress(aboutTask(context.operation, task), step);
 }
 
-export function reportFailure(operation: Operation, task: Task, { headline, output = '' }: Failure): void {
+export function reportFailure(
+  ofRun: Operation<RunEvent>,
+  task: Task,
+  { headline, output = '' }: Failure,
+): void {
+  const operation = aboutTask(ofRun, task);
   progress(operation, `✗ ${nameOf(task)}: ${headline}`);
   if (!headline.includes(output.trim()))
     lines(truncate(output, SHOWN_OUTPUT_CHARS)).forEach(forwardOutput(operation));
+}
+
+/** Names the task in each event, so that a log can be narrowed to it. */
+function aboutTask({ onEvent }: Operation<RunEvent>, { id }: Task): Operation {
+  return { onEvent: (event) => onEvent?.({ ...event, task: id }) };
 }
 
 /** The caller's operation, with each event added to the run's log. */

@@ -2,11 +2,13 @@
 // when the connection goes.
 import { runDiff, runPatch } from '../../orchestrator/diff.ts';
 import { finishRun } from '../../orchestrator/finish.ts';
+import { readRunEvents } from '../../orchestrator/logs.ts';
 import type { Answer } from '../../orchestrator/record/run.ts';
 import type { RunSummary } from '../../orchestrator/record/summary.ts';
 import { redoTask } from '../../orchestrator/redo.ts';
 import { type AnswerOptions, answerRun, resumeRun } from '../../orchestrator/resume.ts';
 import { type RunPlanOptions, runPlan } from '../../orchestrator/run.ts';
+import { runDetails } from '../../orchestrator/status.ts';
 import { pauseRun, stopRun, tellRun } from '../../orchestrator/steer.ts';
 import { checkoutOf, type MirrorName } from './location.ts';
 import type { Peer } from './serve.ts';
@@ -27,6 +29,14 @@ export const RUN_FUNCTIONS = {
   tellRun,
   pauseRun,
   stopRun,
+  runDetails,
+  readRunEvents: async ({
+    run,
+    from,
+  }: {
+    run: string;
+    from: number;
+  }): Promise<ReturnType<typeof readRunEvents>> => readRunEvents(run, { from }),
   runDiff,
   runPatch,
 };

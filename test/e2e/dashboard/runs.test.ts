@@ -3,9 +3,9 @@ import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import type { RunSummary } from '../../../src/orchestrator/record/summary.ts';
 import { eventually, type Folder, sharedWorld } from '../../support/index.ts';
+import { launchChromium, newPage, shows } from '../../unit/dashboard/browser.ts';
 import { type Served, serve } from '../../unit/dashboard/serve.ts';
 import { orchestrate, planOf, promptOf, scriptedProject } from '../orchestrator/scripted.ts';
-import { launchChromium, newPage, shows } from './browser.ts';
 
 const ADVICE = 'Use "tea" & <b>$HOME</b>';
 
@@ -44,7 +44,10 @@ afterAll(async () => {
 });
 
 test('a waiting run shows its question, and keeps a half-typed answer through updates', async () => {
-  await shows(card(), /waiting[^]*\$0\.00[^]*failed the same way twice[^]*<i>no tea<\/i>[^]*0 of 2 done/);
+  await shows(
+    card(),
+    /waiting[^]*0 of 2 tasks done[^]*\$0\.00[^]*failed the same way twice[^]*<i>no tea<\/i>/,
+  );
   await eventually(async () => expect(await page.title()).toContain('(1) Waiting for you'));
   await card().getByRole('textbox').fill(ADVICE);
   for (let polls = 0; polls < 2; polls++) await page.waitForResponse('**/api/runs');
@@ -67,7 +70,13 @@ test('an answer to the earlier question is refused, and Up refuses the unapprove
 
   await world.at(run.path).ktrdrOk(['sandbox', 'down']);
   await shows(page.getByRole('article', { name: `Sandbox ${run.sandbox}` }), 'untrusted');
+  let warning = '';
+  page.once('dialog', (dialog) => {
+    warning = dialog.message();
+    return dialog.accept();
+  });
   await page.getByRole('button', { name: `Up ${run.sandbox}` }).click();
+  expect(warning).toMatch(/It refuses a change to the stack[^]*Up does not approve it/);
   await eventually(async () =>
     expect((await dashboard.call('/api/sandboxes')).body).toContain('stack-unapproved'),
   );
@@ -75,15 +84,17 @@ test('an answer to the earlier question is refused, and Up refuses the unapprove
 
 test('an approved run outlives the dashboard, and the next one can pause it', async () => {
   await press(/^approve/);
-  await shows(card(), /running[^]*Task 2[^]*1 of 2 done/);
+  await shows(card(), /running[^]*1 of 2 tasks done[^]*Task 2/);
   await eventually(() => expect(world.at(run.path).has('begun')).toBe(true));
+  // The refusal of Up is no longer true.
+  await page.getByRole('alert').waitFor({ state: 'detached' });
   expect((await dashboard.process.killGroup('SIGINT')).status).toBe(0);
 
   await open();
   await shows(card(), /running[^]*Pause/);
   expect(await post('resume')).toMatchObject({ status: 409, body: expect.stringContaining('run-active') });
   await press('Pause');
-  await shows(card(), 'interrupted');
+  await shows(card(), 'paused');
   expect((await post('pause')).body).toContain('run-not-running');
 });
 
@@ -96,6 +107,6 @@ test('Resume says why a run cannot go on, and finishes it once it can', async ()
   await sandbox.git('switch', run.branch);
   sandbox.write({ go: '' });
   await press('Resume');
-  await shows(card(), /completed[^]*2 of 2 done/);
+  await shows(card(), /completed[^]*2 of 2 tasks done/);
   expect(await project.git('rev-list', '--count', `main..${run.branch}`)).toBe('2');
 });

@@ -14,8 +14,8 @@ import {
   sharedWorld,
   webService,
 } from '../../support/index.ts';
+import { launchChromium, newPage, shows } from '../../unit/dashboard/browser.ts';
 import { type Served, serve } from '../../unit/dashboard/serve.ts';
-import { launchChromium, newPage, shows } from './browser.ts';
 
 const MARKUP = '<img/src=x/onerror=alert(1)>';
 
@@ -150,9 +150,13 @@ test("bodies and WebSockets pass, and a sandbox's page can't drive the dashboard
 });
 
 test('a failed Up shows why until it is dismissed, and Down removes the containers', async () => {
+  await press('Logs of two');
+  await shows(page.getByRole('log'), 'listening');
   await press('Down two');
   await shows(card('two'), /^two\s+stopped/);
   expect(await two.container('web')).toBe('');
+  await shows(page.getByRole('complementary'), /There is no container now[^]*listening/);
+  await page.keyboard.press('Escape');
 
   two.write({ 'app.cjs': 'console.log("no database"); process.exit(3)' });
   await press('Up two');
