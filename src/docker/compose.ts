@@ -1,7 +1,8 @@
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
-import { homePath, withScratchFile } from '../system/files.ts';
+import { homePath } from '../system/files.ts';
 import { forwardOutput, type Operation } from '../system/operation.ts';
 import { type Command, type RunOptions, run } from '../system/process.ts';
+import { withScratchFile } from '../system/scratch.ts';
 import { isAtLeast } from '../system/text.ts';
 import { builderVariables } from './capabilities.ts';
 import { dockerFailure, type Engine, withEngine } from './engine.ts';

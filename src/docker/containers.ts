@@ -84,8 +84,8 @@ export async function inspectServiceContainers(
 export async function runningProjects(engine: Engine, { signal }: Operation): Promise<Map<string, string[]>> {
   const query = filtered(servicesOf(undefined));
   const projects = new Map<string, string[]>();
-  for (const { Labels } of (await api<RawSummary[]>(engine, 'GET /containers/json', { query, signal })) ??
-    []) {
+  const running = await api<RawSummary[]>(engine, 'GET /containers/json', { query, signal });
+  for (const { Labels } of running ?? []) {
     const name = Labels?.[COMPOSE_PROJECT] ?? '';
     const files = Labels?.[COMPOSE_FILES]?.split(',').filter((file) => file.startsWith('/')) ?? [];
     projects.set(name, [...new Set([...(projects.get(name) ?? []), ...files])]);

@@ -55,26 +55,23 @@ export async function removeResources(
   names: readonly string[],
   { signal }: Operation = {},
 ): Promise<void> {
-  const failures: unknown[] = [];
-  const keep = (error: unknown) => failures.push(error);
+  const failures = new Map<string, unknown>();
+  const attempt = (name: string, removal: Promise<unknown>) =>
+    removal.catch((error: unknown) => failures.set(name, error));
   if (kind === 'container') {
-    const left: string[] = [];
-    const remove = (name: string) =>
-      removeContainer(engine, name, { signal }).catch((error: unknown) => {
-        keep(error);
-        left.push(name);
-      });
-    await Promise.all(names.map(remove));
+    await Promise.all(names.map((name) => attempt(name, removeContainer(engine, name, { signal }))));
     // Podman keeps a container until those that share its namespaces are gone.
-    if (left.length > 0 && left.length < names.length) return removeResources(engine, kind, left, { signal });
+    if (failures.size > 0 && failures.size < names.length)
+      return removeResources(engine, kind, [...failures.keys()], { signal });
   } else {
     const options = { signal, allow: [NOT_FOUND] };
     // In order, because an image can go only after those that were built on it.
     for (const name of names)
-      await api(engine, `DELETE /${kind}s/${encodeURIComponent(name)}`, options).catch(keep);
+      await attempt(name, api(engine, `DELETE /${kind}s/${encodeURIComponent(name)}`, options));
   }
+  const errors = [...failures.values()];
   // An engine that stopped meanwhile matters more than a resource that is in use.
-  if (failures.length > 0) throw failures.find((error) => !hasCode(error, 'docker-failed')) ?? failures[0];
+  if (errors.length > 0) throw errors.find((error) => !hasCode(error, 'docker-failed')) ?? errors[0];
 }
 
 export async function anonymousVolumesOf(

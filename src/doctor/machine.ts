@@ -3,7 +3,8 @@ import { canMount, hasCgroups } from '../docker/capabilities.ts';
 import { composeVersion, resolveModel } from '../docker/compose.ts';
 import { gitVersion } from '../git/git.ts';
 import { hasFolder } from '../sandbox/record/sandbox.ts';
-import { homePath, withScratchFile } from '../system/files.ts';
+import { homePath } from '../system/files.ts';
+import { withScratchFile } from '../system/scratch.ts';
 import type { Check, Outcome } from './check.ts';
 import type { Context } from './context.ts';
 

@@ -1,14 +1,8 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { dirname, join, normalize, resolve } from 'node:path';
 import { KtrdrError } from '../system/errors.ts';
-import {
-  isInside,
-  isRegularFile,
-  makeFolder,
-  realPath,
-  unlessMissing,
-  withScratchFile,
-} from '../system/files.ts';
+import { isInside, isRegularFile, makeFolder, realPath, unlessMissing } from '../system/files.ts';
+import { withScratchFile } from '../system/scratch.ts';
 import { type GitTarget, git, gitCommand, readConfig, runGit, tryGit } from './git.ts';
 
 /** Keeps a command line well below the system's limit. */

@@ -89,17 +89,6 @@ export function writeIfChanged(path: string, content: string, mode?: number): vo
   if (!unchanged) writeAtomic(path, content, mode);
 }
 
-/** Calls `use` with a private file in our own folder, and deletes the file afterwards. */
-export async function withScratchFile<T>(content: string, use: (path: string) => T | Promise<T>): Promise<T> {
-  const path = homePath('cache', `scratch-${uniqueSuffix()}`);
-  writeAtomic(path, content);
-  try {
-    return await use(path);
-  } finally {
-    fs.rmSync(path, { force: true });
-  }
-}
-
 export function uniqueSuffix(): string {
   return Math.random().toString(36).slice(2, 10);
 }

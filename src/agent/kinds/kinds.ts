@@ -1,5 +1,5 @@
 import { AGENT_KINDS, type AgentKindName } from '../../project/agent-kinds.ts';
-import { type Settings } from '../../project/settings.ts';
+import type { Settings } from '../../project/settings.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { credentialHint, type ModelAccess, modelAccess } from '../models/access.ts';
 import { claudeCode } from './claude-code/kind.ts';

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { isHostFolder } from '../../docker/mounts.ts';
-import { emptyFolder } from '../../system/disk-space.ts';
 import type { Operation } from '../../system/operation.ts';
+import { emptyFolder } from '../../system/remove.ts';
 import { holdsOnlySettings, PLACEHOLDERS } from '../files/data-folders.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { chownForRemoval } from '../worktree/foreign-files.ts';

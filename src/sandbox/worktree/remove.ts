@@ -4,9 +4,9 @@ import { removeFilter } from '../../git/filter.ts';
 import { nestedWork } from '../../git/nested-work.ts';
 import { rescueWork } from '../../git/work.ts';
 import { forgetWorktree, isLocked, type Worktree, worktreeAt } from '../../git/worktrees.ts';
-import { removeTree } from '../../system/disk-space.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { type Operation, step } from '../../system/operation.ts';
+import { removeTree } from '../../system/remove.ts';
 import { shellWord } from '../../system/text.ts';
 import {
   hasFolder,

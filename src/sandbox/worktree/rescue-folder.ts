@@ -2,11 +2,11 @@
 
 import { chmodSync, copyFileSync, existsSync, lstatSync, mkdirSync, renameSync, rmdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { removeTree } from '../../system/disk-space.ts';
 import { bestEffort, hasCode, KtrdrError } from '../../system/errors.ts';
 import { homePath, isRegularFile, listFolder } from '../../system/files.ts';
 import { type Operation, step } from '../../system/operation.ts';
 import { run } from '../../system/process.ts';
+import { removeTree } from '../../system/remove.ts';
 import { timestamp } from '../../system/text.ts';
 import { hasOwnVariables } from '../files/copied.ts';
 import { privatePath } from '../record/private-mounts.ts';
