@@ -163,11 +163,10 @@ export interface UpRequest {
 // Compose has no exit code for these, only its message. The first that matches wins.
 const REASONS = {
   'dependency-failed': /dependency failed to start|didn't complete successfully/,
-  'subnet-taken': /pool overlaps|networks have overlapping/i,
+  'subnet-taken': /pool overlaps|networks have overlapping|subnet \S+ is already used/i,
   paused: /cannot start a paused container/,
   // An interrupted Compose can leave the engine still making or removing a container.
-  'transient-conflict':
-    /is already in use by container|already in progress|marked for removal|already exists/,
+  'transient-conflict': /is already in use by|already in progress|marked for removal|already exists/,
 };
 
 export async function composeUp(
