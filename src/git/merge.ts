@@ -22,31 +22,36 @@ export interface Merge {
   conflicts: string[];
 }
 
+/** One side's tree, and its changes by path. Paths are latin1, which keeps the bytes of a name that isn't UTF-8. */
+interface Side {
+  tree: string;
+  changes: Map<string, FileChange>;
+}
+
 interface MergedFile {
   version?: FileVersion;
   isConflict: boolean;
 }
 
-/** Renames aren't followed: a file that one side moved and the other edited is a conflict. */
 export async function mergeTrees(gitDir: string, request: MergeRequest): Promise<Merge> {
   const { base, ours, theirs, except = [] } = request;
-  const changesIn = (side: string) => changedFiles({ gitDir }, base, side, { encoding: 'latin1' });
-  const [ourChanges, theirChanges] = await Promise.all([changesIn(ours), changesIn(theirs)]);
-  const ourChangeAt = new Map(ourChanges.map((change) => [change.path, change]));
-  const ourFiles = new Set(ourChanges.flatMap(({ path, after }) => (after ? path : [])));
+  const [our, their] = await Promise.all([readSide(gitDir, base, ours), readSide(gitDir, base, theirs)]);
+  const ourFiles = new Set([...our.changes].flatMap(([path, { after }]) => (after ? path : [])));
   const ourFolders = new Set([...ourFiles].flatMap(foldersAbove));
   const displaces = (path: string) =>
     ourFolders.has(path) || foldersAbove(path).some((folder) => ourFiles.has(folder));
+  await followRenames(gitDir, base, our, their);
+  await followRenames(gitDir, base, their, our);
 
   const folder = mkdtempSync(join(tmpdir(), 'ktrdr-merge-'));
   try {
     const conflicts: string[] = [];
     let entries = '';
-    for (const change of theirChanges) {
-      const { path, before, after } = change;
+    for (const [path, change] of their.changes) {
+      const { before, after } = change;
       const name = Buffer.from(path, 'latin1').toString();
       if (except.includes(name)) continue;
-      const ourChange = ourChangeAt.get(path);
+      const ourChange = our.changes.get(path);
       const { version, isConflict } = ourChange
         ? await mergeFile({ gitDir, folder, ...request }, ourChange.after, change)
         : { version: after, isConflict: false };
@@ -63,6 +68,27 @@ export async function mergeTrees(gitDir: string, request: MergeRequest): Promise
     return { tree: await git(scratch, ['write-tree'], { env }), conflicts };
   } finally {
     rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+async function readSide(gitDir: string, base: string, tree: string): Promise<Side> {
+  const changes = await changedFiles({ gitDir }, base, tree, { encoding: 'latin1' });
+  return { tree, changes: new Map(changes.map((change) => [change.path, change])) };
+}
+
+/** Where `side` has renamed a file that `other` has changed, moves that change to the new name. */
+async function followRenames(gitDir: string, base: string, side: Side, other: Side): Promise<void> {
+  // Finding renames reads the files, so it is skipped where none could matter.
+  if (![...side.changes].some(([path, { after }]) => !after && other.changes.has(path))) return;
+  const onlyRenames = ['--find-renames', '--no-rename-empty', '--diff-filter=R', '--name-status'];
+  const listing = await outputOf({ gitDir }, ['diff-tree', '-r', '-z', ...onlyRenames, base, side.tree]);
+  for (const [, from = '', to = ''] of listing.toString('latin1').matchAll(/R\d+\0([^\0]+)\0([^\0]+)\0/g)) {
+    const [change, renamed] = [other.changes.get(from), side.changes.get(to)];
+    if (!change || !renamed) continue;
+    renamed.before = change.before;
+    if (other.changes.has(to)) continue;
+    other.changes.delete(from);
+    other.changes.set(to, change);
   }
 }
 

@@ -36,6 +36,22 @@ test('changes to different files and lines are combined, and so are equal ones',
   expect(await merge.entry('text')).toMatch(/^100755/);
 });
 
+const [EDIT, MOVE] = ['sed -i s/a/A/ text', 'mv text "thé"; sed -i s/e/E/ "thé"'];
+
+test.each([
+  ['we move', MOVE, EDIT],
+  ['they move', EDIT, MOVE],
+  ['both move', `${EDIT}; mv text "thé"`, MOVE],
+])('an edit follows a file that %s', async (_, ours, theirs) => {
+  const merge = await merged(ours, theirs);
+  expect(merge).toMatchObject({ conflicts: [], files: ['other', 'thé'] });
+  expect(await merge.read('thé')).toBe('A\nb\nc\nd\nE');
+});
+
+test('a file that is moved to two places is a conflict', async () => {
+  expect((await merged('mv text here', 'mv text there')).conflicts).toContain('here');
+});
+
 test.each([
   [
     'one line',
@@ -46,7 +62,8 @@ test.each([
   ],
   ['a new file', 'echo 1 > new', 'echo 2 > new', 'new', /ours\n1\n[^]*\n2\n/],
   ['a file that they delete', 'echo 1 > other', 'rm other', 'other', /^1$/],
-  ['a file that we move', 'mv other moved', 'echo 2 > other', 'other', /^2$/],
+  ['a file that we move and they delete', 'mv other moved', 'rm other', 'moved', /^x$/],
+  ['a file that they move and we delete', 'rm other', 'mv other moved', 'moved', /^x$/],
   ['a binary file', "printf '1\\0' > other", "printf '2\\0' > other", 'other', /^2/],
   ['a link', 'ln -s 1 link', 'ln -s 2 link', 'link', /^2$/],
   ['our folder', 'mkdir new; echo 1 > new/file', 'echo 2 > new', 'new', /^2$/],
