@@ -2,10 +2,11 @@
 // the same on disk as `kill -9` does: no `finally` gets to tidy up. Only its locks are freed, as a dead owner's are.
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
+import { finishOn } from '../../../src/orchestrator/finish.ts';
 import { allAttempts } from '../../../src/orchestrator/record/run.ts';
 import { allRuns } from '../../../src/orchestrator/record/store.ts';
 import { listRuns } from '../../../src/orchestrator/status.ts';
-import { fakeRun, independent, MIGRATE, type Turn } from './fake-runtime.ts';
+import { fakeRun, independent, MIGRATE, type Turn, TWO_TASKS } from './fake-runtime.ts';
 
 const life = vi.hoisted(() => ({
   callsLeft: Infinity,
@@ -79,4 +80,31 @@ test.each(SEEDS)('a run that is killed again and again loses and repeats nothing
   expect(ended.length).toBeLessThanOrEqual(4);
   expect(fake.forks()).toEqual([]);
   expect(await fake.project.git('for-each-ref', 'refs/ktrdr/shelved', 'refs/heads/*fork*')).toBe('');
+});
+
+test('a finish that is killed again and again rebases each commit once', async () => {
+  const fake = await fakeRun(TWO_TASKS, ['touch one', 'touch two']);
+  const { id: run } = await fake.start({ base: 'main' });
+  await fake.project.sh('touch upstream; git add upstream; git commit -qm Upstream');
+
+  let kills = 0;
+  for (; ; kills++) {
+    life.callsLeft = 10 + 7 * kills;
+    try {
+      await finishOn(fake.runtime, { run, onto: 'main' });
+      break;
+    } catch (error) {
+      if (life.callsLeft >= 0) throw error;
+    } finally {
+      life.callsLeft = Infinity;
+    }
+  }
+
+  expect(kills).toBeGreaterThan(3);
+  const [two, one, base] = (await fake.folder.git('rev-list', 'HEAD')).split('\n');
+  expect(base).toBe(await fake.project.git('rev-parse', 'main'));
+  expect(listRuns()).toMatchObject([
+    { status: 'completed', base, tasks: [{ commit: one }, { commit: two }] },
+  ]);
+  expect(await fake.folder.git('status', '--porcelain')).toBe('');
 });

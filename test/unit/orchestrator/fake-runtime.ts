@@ -63,7 +63,7 @@ export async function fakeRun(
   const dataOf = ({ name }: Sandbox) => (name.startsWith('fork-') ? `home/data-${name}` : 'home/data');
   const shellIn = (current: Sandbox, line: string) =>
     world.at(current.path).sh(line, { env: { DATA: join(world.path, dataOf(current)) } });
-  const taskOf = (prompt: string) => /^Carry out Task (\S+)/.exec(prompt)?.[1] ?? '';
+  const taskOf = (prompt: string) => /^(?:Carry out|Revise the work of) Task (\S+)/.exec(prompt)?.[1] ?? '';
   const promptsOf = (id: string) => prompts.filter((prompt) => taskOf(prompt) === id);
   const nextTurn = (prompt: string) =>
     Array.isArray(turns) ? turns[prompts.length] : turns[taskOf(prompt)]?.[promptsOf(taskOf(prompt)).length];

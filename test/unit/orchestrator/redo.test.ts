@@ -6,7 +6,7 @@ import { finishOn } from '../../../src/orchestrator/finish.ts';
 import { loadPlan } from '../../../src/orchestrator/plan/load.ts';
 import { redoOn } from '../../../src/orchestrator/redo.ts';
 import { runLoadedPlan } from '../../../src/orchestrator/run.ts';
-import { fakeRun, ONE_TASK, TWO_TASKS } from './fake-runtime.ts';
+import { fakeRun, independent, ONE_TASK, TWO_TASKS } from './fake-runtime.ts';
 
 test('a ticked task is redone on top of the branch, an added one runs, and the tests follow each', async () => {
   const turns = ['touch one', 'touch two', 'true', 'echo 1 > one', 'true', 'touch three', 'true'];
@@ -29,6 +29,19 @@ test('a ticked task is redone on top of the branch, an added one runs, and the t
     'Task 1: One (revised)',
     'Task 3: Three',
   ]);
+});
+
+test('a task of a parallel run is redone on top of the others, and the branch is finished', async () => {
+  const fake = await fakeRun(independent(2), {
+    1: ['touch one', 'test -e two && echo 1 > one'],
+    2: ['touch two'],
+  });
+  const { id: run } = await fake.start({ parallel: 2, base: 'main' });
+  await redoOn(fake.runtime, { run, task: '1', advice: 'Put a 1 in it' });
+  await fake.project.sh('touch upstream; git add upstream; git commit -qm Upstream');
+  expect(await finishOn(fake.runtime, { run, onto: 'main' })).toMatchObject({ status: 'completed' });
+  expect((await fake.commits()).slice(2)).toEqual(['Task 1: Part 1 (revised)']);
+  expect([fake.folder.read('one'), fake.folder.has('upstream'), fake.forks()]).toEqual(['1\n', true, []]);
 });
 
 test('a run pauses after a task, and again after that is redone', async () => {
