@@ -19,7 +19,7 @@ import { lines } from '../../system/text.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
 import { budgetLeft } from '../record/cost.ts';
 import { truncate } from '../record/format.ts';
-import { type Failure, isDone, nameOf, type Run, type Task } from '../record/run.ts';
+import { type Failure, isDone, nameOf, type Run, type Spending, type Task } from '../record/run.ts';
 import { appendEvent, saveRun } from '../record/store.ts';
 import type { RunSummary } from '../record/summary.ts';
 import { requireBranch } from '../workspace/branch.ts';
@@ -54,6 +54,8 @@ export interface Context {
   readonly main?: Context;
   /** In the run's own sandbox: what tasks start from, until the next work passes there. */
   branchState?: Promise<BranchState>;
+  /** In the run's own sandbox: the proof's, if that was made ahead. */
+  preparedProof?: Promise<Context | undefined>;
 }
 
 /** What a step needs if no agent's container runs in the sandbox. */
@@ -139,16 +141,26 @@ export function assignmentOf({ plan }: Pick<Context, 'plan'>, task: Task): strin
   return `${title}\n${body}`;
 }
 
-/** Checks run the agent's code, which can call the model. So the budget holds from a container's start. */
-export function agentOptions(run: Run): AgentStartOptions {
-  let index: number | undefined;
+/**
+ * Checks run the agent's code, which can call the model. So the budget holds from a container's start. It is read
+ * at each call, since agents in other sandboxes spend it too.
+ */
+export function agentOptions(run: Run, given: AgentStartOptions = {}): AgentStartOptions {
+  const own: Spending = { costUsd: 0 };
+  const leftByOthers = () =>
+    budgetLeft({ ...run, otherSpending: run.otherSpending?.filter((spending) => spending !== own) });
   return {
+    ...given,
     agent: run.options.agent,
-    ...budgetLeft(run),
+    get budgetUsd() {
+      return leftByOthers().budgetUsd;
+    },
+    get tokenBudget() {
+      return leftByOthers().tokenBudget;
+    },
     onSpending({ costUsd = 0, tokens }) {
-      run.otherSpending ??= [];
-      index ??= run.otherSpending.length;
-      run.otherSpending[index] = { costUsd, tokens };
+      Object.assign(own, { costUsd, tokens });
+      run.otherSpending = [...new Set([...(run.otherSpending ?? []), own])];
       saveRun(run);
     },
   };

@@ -48,11 +48,10 @@ export async function drive(request: DriveRequest, caller: Operation<RunEvent>):
     operation.onEvent?.({ type: 'run-started', run: summarize(run, true) });
     if (first) {
       await assertHooksCanRun(sandbox);
-      const agent = await runtime.startAgent(sandbox, {
-        ...operation,
-        ...agentOptions(run),
-        requireAgent: true,
-      });
+      const agent = await runtime.startAgent(
+        sandbox,
+        agentOptions(run, { ...operation, requireAgent: true }),
+      );
       const failed = new AbortController();
       const signal = AbortSignal.any([failed.signal, ...(operation.signal ? [operation.signal] : [])]);
       const context: Context = { run, plan, runtime, operation: { ...operation, signal }, sandbox, agent };

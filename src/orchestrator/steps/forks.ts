@@ -66,6 +66,13 @@ export class Forks {
     return starting.length >= availableParallelism();
   }
 
+  /** Whether the plan's last tasks are at work in forks. */
+  get isOnLastTasks(): boolean {
+    const { run } = this.#main;
+    const working = tasksInForks(run);
+    return working.length > 0 && working.every(({ start }) => start) && !hasUnplacedTasks(run);
+  }
+
   /** The task's sandbox, with its agent's container. Undefined if the task must wait for another sandbox. */
   async contextFor(task: Task): Promise<Context | undefined> {
     const { run, plan, runtime, operation } = this.#main;
@@ -80,7 +87,7 @@ export class Forks {
     try {
       const sandbox = await (kept ? findSandbox({ name: kept.id }) : createScratch(run, name, operation));
       // Starting the agent's container makes the sandbox untrusted, before it gets any agent's commit.
-      const agent = await runtime.startAgent(sandbox, { ...operation, ...agentOptions(run) });
+      const agent = await runtime.startAgent(sandbox, agentOptions(run, operation));
       this.#open.set(name, { run, plan, runtime, operation, sandbox, agent, main: this.#main });
     } catch (error) {
       if (!hasCode(error, 'pool-full')) throw error;
@@ -94,7 +101,7 @@ export class Forks {
   /** Begins to remove the forks that no task is left for. */
   removeUnneeded(): void {
     const { run } = this.#main;
-    if (!run.tasks.some((task) => task.kind === 'task' && isUnplaced(task))) this.names = [];
+    if (!hasUnplacedTasks(run)) this.names = [];
     const needed = [...this.names, ...forksAtWork(run)];
     for (const name of this.#open.keys()) if (!needed.includes(name)) this.#close(name, { remove: true });
   }
@@ -163,6 +170,10 @@ function reportLeftOver(name: string, operation: Operation): (error: unknown) =>
       hint: `ktrdr sandbox destroy ${name}`,
     });
   };
+}
+
+function hasUnplacedTasks({ tasks }: Run): boolean {
+  return tasks.some((task) => task.kind === 'task' && isUnplaced(task));
 }
 
 function tasksInForks(run: Run): Task[] {

@@ -12,6 +12,7 @@ import {
   checkOutInScratch,
   copyPackages,
   createScratch,
+  findScratch,
   proofName,
   removeScratch,
 } from '../workspace/scratch.ts';
@@ -65,11 +66,9 @@ async function verifyInScratch(
   commit: string,
   tree: string,
 ): Promise<Verdict> {
-  const { run, runtime, operation } = own;
-  const sandbox = await createScratch(run, proofName(run), operation);
-  // Starting the agent's container makes the sandbox untrusted, so that comes before the checkout.
-  const agent = await runtime.startAgent(sandbox, { signal: operation.signal, ...agentOptions(run) });
-  const context: Context = { ...own, sandbox, agent, applied: undefined };
+  const { run } = own;
+  const context = (await takePrepared(own)) ?? (await openScratch(own));
+  const { sandbox, agent } = context;
   try {
     await checkOutInScratch(sandbox, commit);
     await agent.git.sync();
@@ -80,6 +79,30 @@ async function verifyInScratch(
   } finally {
     await context.agent.stop();
   }
+}
+
+/** Starting the agent's container makes the sandbox untrusted, so that comes before the checkout. */
+async function openScratch({ run, plan, runtime, operation }: StackContext): Promise<Context> {
+  const sandbox = await createScratch(run, proofName(run), operation);
+  const agent = await runtime.startAgent(sandbox, agentOptions(run, { signal: operation.signal }));
+  return { run, plan, runtime, operation, sandbox, agent };
+}
+
+/** Makes the proof's sandbox ahead, in the background. If that fails, the proof tries again, and reports the error. */
+export function prepareProof(own: Context): void {
+  own.preparedProof ??= openScratch(own).catch(() => undefined);
+}
+
+/** Removes a sandbox that was made for a proof which didn't begin, also by a process that was killed. */
+export async function dropPreparedProof(own: Context): Promise<void> {
+  await (await takePrepared(own))?.agent.stop();
+  if (findScratch(own.run, proofName(own.run))) await removeScratch(own.run, proofName(own.run));
+}
+
+function takePrepared(own: StackContext): Context['preparedProof'] {
+  const { preparedProof } = own;
+  own.preparedProof = undefined;
+  return preparedProof;
 }
 
 /** What to ask a person, if a commit of the run is no longer on its branch. */

@@ -159,10 +159,7 @@ async function applyFiles(context: Context, task: Task, tree: string, operation:
   if (JSON.stringify(context.sandbox.ports) === JSON.stringify(sandbox.ports)) return;
   // The agent is told its ports when its container starts, so new ports need a new container.
   await context.agent.stop();
-  context.agent = await runtime.startAgent(context.sandbox, {
-    ...context.operation,
-    ...agentOptions(context.run),
-  });
+  context.agent = await runtime.startAgent(context.sandbox, agentOptions(context.run, context.operation));
   await context.agent.install({ ...operation, timeoutMs: timeLimits(context.run).timeoutMs });
 }
 

@@ -14,7 +14,7 @@ import { type Context, followBranch, holderOf } from './context.ts';
 import { keepStartingData } from './data.ts';
 import { Forks, startFromBranch } from './forks.ts';
 import { takeAnswers } from './inbox.ts';
-import { findLostCommits, proveBranch } from './proof.ts';
+import { dropPreparedProof, findLostCommits, prepareProof, proveBranch } from './proof.ts';
 import { concludeReview } from './review.ts';
 import { discardWork, undoTestersEdits } from './rollback.ts';
 import { shelve, unshelve } from './shelf.ts';
@@ -43,6 +43,7 @@ export async function runTasks(main: Context, abort: () => void): Promise<void> 
         active.set(task, runTask(forks, task));
       }
       forks.removeUnneeded();
+      if (forks.isOnLastTasks) prepareProof(main);
       if (active.size === 0) return;
       const mayChange = escalationOf(run) || starts.some(({ task }) => !active.has(task));
       const nextLook = mayChange ? [sleep(POLL_MS, undefined, { ref: false })] : [];
@@ -54,7 +55,8 @@ export async function runTasks(main: Context, abort: () => void): Promise<void> 
     await Promise.allSettled(active.values());
     throw error;
   } finally {
-    await forks.close();
+    // The end of the run tries the proof's sandbox again, and reports a failure.
+    await Promise.all([forks.close(), dropPreparedProof(main).catch(() => {})]);
   }
 }
 

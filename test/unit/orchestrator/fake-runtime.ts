@@ -139,7 +139,8 @@ export async function fakeRun(
     prompts,
     promptsOf,
     applied,
-    forks: () => allRecords().filter(({ name }) => name.startsWith('fork-')),
+    /** Every sandbox that the run has made and not removed. */
+    forks: () => allRecords().filter(({ id }) => id !== sandbox.id),
     start: (options: RunPlanOptions = {}, planIn: Folder = project) =>
       runLoadedPlan(
         loadPlan(join(planIn.path, 'plan.md')),

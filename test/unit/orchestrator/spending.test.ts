@@ -13,4 +13,8 @@ test("a check's model calls outside any attempt use up the run's budget", () => 
   const [baseline, proof] = [new Meter(agentOptions(run)), new Meter(agentOptions(run))];
   for (const meter of [baseline, baseline, proof]) meter.add(usage, () => 1, false);
   expect(budgetLeft(readRun('night') as Run)).toEqual({ budgetUsd: 7, tokenBudget: 70 });
+
+  expect(baseline.refusal('model', () => 1)).toBeUndefined();
+  proof.add(usage, () => 7, false);
+  expect(baseline.refusal('model', () => 1)).toMatchObject({ outcome: 'budget' });
 });
