@@ -106,7 +106,7 @@ function testOrFix(kind: Task['kind'], attempts: Attempt[]): Attempt['role'] {
 
 /** Whether a task that must ask this gives its sandbox up, so that other tasks can go on. */
 export function shouldPark({ options }: Run, task: Task, ask: Ask): boolean {
-  const hasWork = task.kind === 'task' && task.start !== undefined && !task.moving;
+  const hasWork = task.kind === 'task' && task.start !== undefined;
   return options.unattended === true && hasWork && !concernsWholeRun(task, ask);
 }
 

@@ -268,7 +268,7 @@ export function inSequence(tasks: Task[]): Task[] {
 }
 
 export function isParked(task: Task): boolean {
-  return task.escalation !== undefined && task.shelf !== undefined && !task.moving;
+  return task.escalation !== undefined && task.shelf !== undefined;
 }
 
 /** All that a run asks. Several tasks may wait for the budget, and that is one question. */

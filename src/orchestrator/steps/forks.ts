@@ -34,6 +34,8 @@ export class Forks {
   names: string[] = [];
   readonly #main: Context;
   readonly #open = new Map<string, Context>();
+  /** The forks that have had more than one task. */
+  readonly #used = new Set<string>();
   readonly #removals: Promise<void>[] = [];
 
   private constructor(main: Context) {
@@ -80,6 +82,7 @@ export class Forks {
     // The proof needs a slot.
     if (task.kind !== 'task') await Promise.all(this.#removals);
     const known = name === run.sandbox.id ? this.#main : this.#open.get(name);
+    if (known?.main) this.#used.add(name);
     if (known) return known;
 
     beginStep(this.#main, task, `${nameOf(task)}: starting the sandbox ${name}`);
@@ -96,6 +99,18 @@ export class Forks {
       this.#reportShortage('slots');
     }
     return this.#open.get(name);
+  }
+
+  /**
+   * For a task whose fork can't start: the last agent there may have changed an ignored file, such as `.env`.
+   * Returns whether the fork was removed, so that the task gets a new one.
+   */
+  async replaceIfUsed(task: Task): Promise<boolean> {
+    if (task.start || !task.sandbox || !this.#used.delete(task.sandbox)) return false;
+    this.#close(task.sandbox, { remove: true });
+    await Promise.all(this.#removals);
+    task.sandbox = task.checkpoint = task.proposedStack = undefined;
+    return true;
   }
 
   /** Begins to remove the forks that no task is left for. */

@@ -19,10 +19,14 @@ import { beginStep, type Context, followBranch } from './context.ts';
 import { noteStart } from './data.ts';
 import { guardedFiles } from './plan-guard.ts';
 import { resetFiles, resetStack } from './rollback.ts';
+import { ApprovalNeeded } from './stack.ts';
 
 const LABELS = { ours: 'the branch', theirs: 'this task' };
 
-/** Frees the task's sandbox for another task. `tree` is its files, if they have just been read. Safe to repeat. */
+/**
+ * Frees the task's sandbox for another task. `tree` is its files, if they have just been read. Safe to repeat.
+ * A task that has changed the stack through an ignored file keeps its sandbox: the next one would be blamed for that.
+ */
 export async function shelve(context: Context, task: Task, tree?: string): Promise<void> {
   const { run, sandbox, agent, operation, main } = context;
   beginStep(context, task, `${nameOf(task)}: setting its work aside`);
@@ -40,9 +44,26 @@ export async function shelve(context: Context, task: Task, tree?: string): Promi
   }
   // The agent may have restarted a service on files that no verification saw.
   context.applied = {};
-  if (!main) await resetStack(context, task);
+  if (!main && !(await resetsWithoutApproval(context, task))) {
+    task.moving = 'in';
+    return unshelve(context, task, task.shelf);
+  }
   task.sandbox = task.start = task.checkpoint = task.moving = undefined;
   saveRun(run);
+}
+
+async function resetsWithoutApproval(context: Context, task: Task): Promise<boolean> {
+  const { proposedStack } = task;
+  try {
+    await resetStack(context, task);
+    // With unfinished work, a start that needs approval only proposes its stack.
+    return task.proposedStack === proposedStack;
+  } catch (error) {
+    if (!(error instanceof ApprovalNeeded)) throw error;
+    return false;
+  } finally {
+    task.proposedStack = proposedStack;
+  }
 }
 
 async function saveToShelf({ run, sandbox, agent, main }: Context, task: Task, tree: string): Promise<Shelf> {

@@ -79,8 +79,9 @@ async function runTask(forks: Forks, task: Task): Promise<Task> {
     if (next.do === 'finish') break;
     const ask = await takeStep(context, task, next).catch(asQuestion);
     if (!ask) continue;
-    const isParked = shouldPark(context.run, task, ask);
-    escalate(context, task, (isParked && (await shelve(context, task).catch(asQuestion))) || ask);
+    if (ask.kind === 'stack-change' && (await forks.replaceIfUsed(task))) break;
+    if (shouldPark(context.run, task, ask)) await shelve(context, task);
+    escalate(context, task, ask);
     break;
   }
   return Object.assign(task, { step: undefined });

@@ -26,6 +26,7 @@ vi.mock('node:fs', async (original) => {
   return { ...real, renameSync: life.mortal(real.renameSync), rmSync: life.mortal(real.rmSync) };
 });
 
+// For a longer search: CRASH_SEEDS="$(seq -s ' ' 50)"
 const SEEDS = (process.env.CRASH_SEEDS ?? '1 2').split(' ').map(Number);
 
 test.each(SEEDS)('a run that is killed again and again loses and repeats nothing (seed %i)', async (seed) => {

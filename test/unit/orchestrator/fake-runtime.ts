@@ -1,4 +1,4 @@
-// Runs plans without containers: the agent is a list of shell lines, the stack is `stack.json`, its build is
+// Runs plans without containers: the agent is a list of shell lines, the stack is `stack.local` or `stack.json`, its build is
 // `build.sh`, and its data is the file `$DATA`. The agent's own commits are in `refs/own`. Git, the sandbox and the run's files are real.
 import { join } from 'node:path';
 import type { AgentResult, CodingAgent } from '../../../src/agent/types.ts';
@@ -69,7 +69,10 @@ export async function fakeRun(
     Array.isArray(turns) ? turns[prompts.length] : turns[taskOf(prompt)]?.[promptsOf(taskOf(prompt)).length];
 
   const stackOf = async (current: Sandbox) => {
-    const text = world.at(current.path).read('stack.json').replaceAll('$PWD', current.path);
+    const files = world.at(current.path);
+    const text = files
+      .read(files.has('stack.local') ? 'stack.local' : 'stack.json')
+      .replaceAll('$PWD', current.path);
     const model = { name: current.id, services: JSON.parse(text) };
     return { sandbox: current, settings: await trustedSettingsOf(current), model } as Stack;
   };

@@ -151,3 +151,26 @@ test('an error in one task stops the others, and all continue from their files',
   });
   expect(fake.forks()).toEqual([]);
 });
+
+test('a change to the stack in an ignored file is never blamed on another task', async () => {
+  const change = `echo '{"web":{"image":"web:1","privileged":true}}' > stack.local`;
+  const ignoring = { '.gitignore': 'stack.local\n' };
+  const turns = {
+    1: [`${change}; touch one`, 'rm stack.local'],
+    2: [`${change}; touch two`],
+    3: ['touch three'],
+  };
+  const forked = await fakeRun(independent(3), turns, [], ignoring);
+  expect(await forked.start({ parallel: 2, unattended: true })).toMatchObject({ status: 'completed' });
+  expect(JSON.stringify(forked.applied)).not.toContain('privileged');
+
+  const alone = await fakeRun(independent(2), { ...turns, 2: ['touch two'] }, [], ignoring);
+  expect(await alone.start({ unattended: true })).toMatchObject({
+    escalation: { kind: 'stack-change' },
+    tasks: [{ status: 'running', shelved: null }, { status: 'pending' }],
+  });
+  expect(await alone.resume({ answer: 'reject' })).toMatchObject({
+    status: 'completed',
+    tasks: [{ files: ['one'] }, {}],
+  });
+});
