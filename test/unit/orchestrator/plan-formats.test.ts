@@ -58,6 +58,7 @@ describe('Markdown', () => {
       '1 A, 2 B',
     ],
     ['steps that start again', '## 1. A\n**Step 1:** a\n\n**Step 2:** a\n## 2. B\n**Step 1:** b', '1 A, 2 B'],
+    ['Spanish chapters', '## 1. Contexto\n## 2. Diseño\n## 3. Pasos\n1. A\n2. B', '1 A, 2 B'],
     ['status tags', '## [DONE] Phase 1: A\n## Phase 2: B (complete)\n## Phase 3: C', '1✓ A, 2✓ B, 3 C'],
     ['level 1 tasks', '# Task 1: A\n# Task 2: B', '1 A, 2 B'],
     ['bold steps', '# Plan\n**Step 1: A**\na\n\n**Step 2:** B\n\nStep 1 is the risky one.', '1 A, 2 B'],
@@ -86,6 +87,8 @@ describe('Markdown', () => {
     ['- [ ] 7.1 a\n## 1. A\n- [ ] 1.1 a', 'line 1 looks like a task'],
     ['- [ ] Task 2: B\n## Task 1: A', 'line 1 looks like a task'],
     ['## 1. Overview\n## 2. Goals\n1. Speed', 'has no tasks'],
+    ['## Status\n## 3. Libraries\n## 4. Components', 'has no tasks'],
+    ['## 1. 项目概述\n## 2. 架构\n### Phase 1 纪律\n## 3. 路线\n### Phase 1\n### Phase 2', 'lines 3 and 5'],
   ])('%j is refused', (text, message) => expect(() => parse(text)).toThrow(message));
 
   test('what will not run is pointed out', () => {

@@ -59,7 +59,16 @@ function findSeries(lines: Line[]): Series[] {
     if (!groups.get(key)?.push(section)) groups.set(key, [section]);
     open.push(section);
   }
-  return [...groups.values()].flatMap((sections) => asSeries(sections) ?? []);
+  const all = [...groups.values()].flatMap((sections) => asSeries(sections) ?? []);
+  const starts = new Set(all.flatMap(({ sections }) => sections.map(({ line }) => line)));
+  return all.filter((series) => !isPartOfOthers(series, starts));
+}
+
+/** Steps that start again in each phase, or in each "Option N", are the parts of those. */
+function isPartOfOthers({ sections }: Series, starts: Set<Line>): boolean {
+  const parents = [...new Set(sections.map(({ line }) => line.parent))];
+  const isUnit = (line?: Line) => line?.heading && (starts.has(line) || parseNumbered(line.heading)?.word);
+  return !hasDistinctIds(sections) && parents.length > 1 && parents.every(isUnit);
 }
 
 function asSeries(all: TaskSection[]): Series | undefined {
@@ -74,7 +83,9 @@ function asSeries(all: TaskSection[]): Series | undefined {
   const hasCheckboxes = isKnown ? checklists.length > 0 : workLists.length * 2 >= all.length;
   const isUnderWork = purposeOf(first.line) === 'work';
   if (!isKnown && !hasCheckboxes) {
-    const areChapters = !isUnderWork && all.some(({ title }) => isCommentary(title));
+    // Bare numbers that begin midway are what is left of a document's outline.
+    const beginsMidway = !word && Number.parseInt(first.id, 10) > 1;
+    const areChapters = !isUnderWork && (beginsMidway || all.some(({ title }) => isCommentary(title)));
     if (all.length === 1 || areChapters || purposeOf(first.line) === 'commentary') return undefined;
   }
   if (!isKnown && word && all.length === 1) return undefined;
@@ -84,14 +95,6 @@ function asSeries(all: TaskSection[]): Series | undefined {
     lines.some(({ item }) => item?.box && /^T\d/.test(item.text)),
   );
   const sections = hasCheckboxes && (isSpecKit || !word || !hasDistinctIds(all)) ? checklists : all;
-  // Steps that start again in each numbered section are the parts of those.
-  const parents = new Set(sections.map(({ line }) => line.parent?.heading));
-  if (
-    !hasDistinctIds(sections) &&
-    parents.size > 1 &&
-    [...parents].every((parent) => parent && parseNumbered(parent))
-  )
-    return undefined;
   const merits = [hasCheckboxes, sections.length > 1, isKnown, hasDistinctIds(sections)];
   const passedOver = sections === all ? [] : all.filter(({ lines }) => checkboxesIn(lines).length === 0);
   return {

@@ -19,6 +19,15 @@ const WORK_SECTION =
 const COMMENTARY =
   /^[^\p{L}]{0,12}(?:(?:manual|open|key|high-level|success|acceptance|completion|validation|exit|review|design) )?(overview|summary|context|background|problem|(non-)?goals?|criteria|verification|test plan|definition of done|done when|risks?|questions|decisions|assumptions|requirements|prerequisites|notes|references|out of scope|future|post-completion|rollback)\b/iu;
 
+// In other languages only a whole title counts, since these words also name features: 目标检测 is object detection.
+const COMMENTARY_TITLES = new Set(
+  `概述 概览 概要 背景 目标 目標 目的 风险 風險 リスク 项目概述 项目背景 项目目标 專案概述 技术栈 技术选型 技術スタック
+  개요 배경 목표 resumen resumo résumé contexto contexte contesto kontext objetivo objetivos objectif objectifs obiettivo
+  ziel ziele riesgos riscos risques risiken überblick übersicht panoramica обзор контекст цель цели риски`.split(
+    /\s+/,
+  ),
+);
+
 /** Such as "phase" or "étape", in lower case. */
 export function isWorkUnit(word: string): boolean {
   return WORK_UNITS.has(word);
@@ -30,7 +39,7 @@ export function isNeverWorkUnit(word: string): boolean {
 }
 
 export function isCommentary(title: string): boolean {
-  return COMMENTARY.test(title);
+  return COMMENTARY.test(title) || COMMENTARY_TITLES.has(title.toLowerCase().replace(/\P{L}/gu, ''));
 }
 
 /** What the nearest heading that tells says of a line. The plan's title tells nothing. */
