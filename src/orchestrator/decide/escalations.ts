@@ -188,7 +188,7 @@ function validWords(answer: Exclude<Answer, { giveUp: true }>, escalation: Escal
   return words;
 }
 
-export function takesOwnWords({ kind }: Escalation): boolean {
+function takesOwnWords({ kind }: Escalation): boolean {
   return kind === 'question' || kind === 'failure' || kind === 'budget';
 }
 

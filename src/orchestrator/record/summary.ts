@@ -1,6 +1,6 @@
 import { servedHost } from '../../system/worker.ts';
 import { waitingAdvice } from './advice.ts';
-import { costOf, tokensUsed } from './cost.ts';
+import { costOf, tokensUsed, totalCost } from './cost.ts';
 import { isSandboxGone } from './find.ts';
 import { describeCheck, describeLeftOut } from './format.ts';
 import type { Attempt, Escalation, Run, RunStatus, Task } from './run.ts';
@@ -137,7 +137,7 @@ export function summarize(run: Run, isDriven = false): RunSummary {
     assumptions: run.tasks.flatMap(assumptionsOf),
     unattended: run.options.unattended ?? false,
     parallel: run.options.parallel ?? 1,
-    costUsd: costOf(attempts),
+    costUsd: totalCost(run),
     costEstimated: attempts.some((attempt) => attempt.estimated),
     budgetUsd: run.options.budgetUsd ?? null,
     tokens: tokensUsed(run),
