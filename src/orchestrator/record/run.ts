@@ -259,14 +259,6 @@ export function isDone({ status }: Task): boolean {
   return status === 'completed' || status === 'skipped';
 }
 
-/** Makes each task depend on the one before it, and the proof on them all. */
-export function inSequence(tasks: Task[]): Task[] {
-  return tasks.map((task, index) => {
-    const earlier = tasks.slice(task.kind === 'proof' ? 0 : Math.max(0, index - 1), index);
-    return { ...task, dependsOn: earlier.map(({ id }) => id) };
-  });
-}
-
 export function isParked(task: Task): boolean {
   return task.escalation !== undefined && task.shelf !== undefined;
 }

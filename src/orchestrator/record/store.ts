@@ -5,9 +5,9 @@ import { lockHolder, tryLock } from '../../system/lock.ts';
 import { notice, type Operation } from '../../system/operation.ts';
 import { readState, writeState } from '../../system/state-file.ts';
 import { slugify } from '../../system/text.ts';
-import { withDependencies } from '../plan/dependencies.ts';
 import type { LoadedPlan } from '../plan/plan.ts';
-import { type Attempt, inSequence, isDone, type Run, type RunStatus, SCENARIO, type Task } from './run.ts';
+import { migratePlan, migrateRun, type RunV1 } from './migrate.ts';
+import { type Run, SCENARIO, type Task } from './run.ts';
 
 const RUN_VERSION = 3;
 const PLAN_VERSION = 1;
@@ -89,16 +89,7 @@ export function savePlan(id: string, plan: LoadedPlan): void {
 
 export function readSavedPlan(id: string): LoadedPlan {
   const plan = readState<LoadedPlan>(runPath(id, 'plan.json'), PLAN_VERSION);
-  // An earlier release stored no dependencies, and ran the tasks in order.
-  if (plan && !plan.format)
-    return {
-      ...plan,
-      tasks: withDependencies(
-        plan.tasks.map((task) => ({ ...task, items: [] })),
-        plan.path,
-      ),
-    };
-  if (plan) return plan;
+  if (plan) return plan.format ? plan : migratePlan(plan);
   throw new KtrdrError('state-damaged', `${runPath(id, 'plan.json')} is missing`, {
     hint: `Give the run up with 'ktrdr orchestrator resume ${id} --give-up', and start another.`,
   });
@@ -109,31 +100,4 @@ export function readPlannedTexts(id: string): Map<string, string> {
   const plan = readState<LoadedPlan>(runPath(id, 'plan.json'), PLAN_VERSION);
   const texts = new Map(plan?.tasks.map((task) => [task.id, task.body]));
   return plan?.e2e ? texts.set(SCENARIO, plan.e2e) : texts;
-}
-
-/** Format version 1 stored the status, and kept the state of the current task on the run. */
-interface RunV1 extends Omit<Run, 'tasks'>, Pick<Task, 'step' | 'escalation' | 'proposedStack'> {
-  status: RunStatus;
-  tasks: (Task & { checkpointed?: boolean })[];
-}
-
-function migrateRun({ status, step, escalation, proposedStack, ...run }: RunV1): Run {
-  const current = run.tasks.findIndex((task) => !isDone(task));
-  // Version 1 recorded no services, and one list of checks for the whole run.
-  const withVerification = (attempt: Attempt): Attempt =>
-    attempt.outcome === 'passed' && attempt.tree
-      ? { ...attempt, verification: { tree: attempt.tree, services: [], checks: run.checks } }
-      : attempt;
-  const tasks = run.tasks.map(
-    ({ checkpointed, ...task }, index): Task => ({
-      ...task,
-      ...(index === current && { step, escalation, proposedStack }),
-      kind: task.id === SCENARIO ? 'scenario' : 'task',
-      sandbox: task.status === 'pending' ? undefined : run.sandbox.id,
-      checkpoint: checkpointed ? 'checkpoint' : undefined,
-      attempts: task.attempts.map(withVerification),
-    }),
-  );
-  const outcome = status === 'completed' || status === 'failed' ? status : undefined;
-  return { ...run, outcome, tasks: inSequence(tasks) };
 }
