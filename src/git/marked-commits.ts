@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { makeFolder, readBytes } from '../system/files.ts';
 import { lines } from '../system/text.ts';
 import { git, tryGit } from './git.ts';
-import { currentBranch } from './refs.ts';
+import { currentBranch, listRefs } from './refs.ts';
 
 const CHANGE_OR_HEADER = /\n?:\d+ \d+ \w+ (\w+) \w+\0([^\0]*)\0|([^\0]*)\0/g;
 /** The ids of a deleted file, and of an empty one under SHA-1 and SHA-256. Anyone may make the same change. */
@@ -17,6 +17,15 @@ const KEY_CHARS = 16;
 /** The commits that `tip` has and `base` doesn't. */
 export async function commitsBetween(gitDir: string, base: string, tip: string): Promise<string[]> {
   return lines(await git({ gitDir }, ['rev-list', '--ignore-missing', tip, `^${base}`, '--']));
+}
+
+/** The commits of `tip` that no branch has, here or on `remote`, unless that branch has all of them. None once it is merged. */
+export async function commitsOnlyIn(gitDir: string, tip: string, remote: string): Promise<string[]> {
+  const others = await listRefs({ gitDir }, [`--no-contains=${tip}`, 'refs/heads', `refs/remotes/${remote}`]);
+  const input = [tip, ...['HEAD', `refs/remotes/${remote}/HEAD`, ...others].map((ref) => `^${ref}`), ''].join(
+    '\n',
+  );
+  return lines(await git({ gitDir }, ['rev-list', '--ignore-missing', '--stdin'], { input }));
 }
 
 /** The commits of `tip` that neither `base` nor any other branch than the checked-out one has. */
@@ -51,11 +60,14 @@ export async function markCommits(commonDir: string, set: string, commits: reado
   const added = commits.filter((commit) => !known.has(commit));
   if (added.length === 0) return;
   // The ids go last, so that a repeat after a crash does both.
-  addToSet(commonDir, `${set}-changes`, await changeKeys(commonDir, added));
+  addToSet(commonDir, `${set}-changes`, [...new Set((await changesIn(commonDir, added)).flatMap(keysOf))]);
   addToSet(commonDir, `${set}-commits`, added);
 }
 
-/** Whether any of the commits is marked, or shares a change with one that is. */
+/**
+ * Whether any of the commits is marked, or shares a change with one that is. A version of a file that HEAD has had
+ * doesn't count: anyone may go back to it, or take it to another branch.
+ */
 export async function anyMarked(
   commonDir: string,
   set: string,
@@ -63,24 +75,60 @@ export async function anyMarked(
 ): Promise<boolean> {
   const ids = readSet(commonDir, `${set}-commits`);
   if (commits.some((commit) => ids.has(commit))) return true;
-  const changes = readSet(commonDir, `${set}-changes`);
-  return changes.size > 0 && (await changeKeys(commonDir, commits)).some((key) => changes.has(key));
+  const keys = readSet(commonDir, `${set}-changes`);
+  if (keys.size === 0) return false;
+  for (const change of await changesIn(commonDir, commits))
+    if (keysOf(change).some((key) => keys.has(key)) && !(await wasInHead(commonDir, change))) return true;
+  return false;
+}
+
+interface Change {
+  /** The commit's author date and address. */
+  author: string;
+  path: string;
+  blob: string;
+}
+
+async function changesIn(
+  gitDir: string,
+  commits: readonly string[],
+  ...pathspecs: string[]
+): Promise<Change[]> {
+  const args = [
+    'diff-tree',
+    '--stdin',
+    '-r',
+    '-z',
+    '--root',
+    '--no-renames',
+    '--format=%at %ae',
+    '--',
+    ...pathspecs,
+  ];
+  const output = await git({ gitDir }, args, { input: `${commits.join('\n')}\n` });
+  const changes: Change[] = [];
+  let author = '';
+  for (const [, blob = '', path = '', header] of output.matchAll(CHANGE_OR_HEADER)) {
+    if (header !== undefined) author = header;
+    else changes.push({ author, path, blob });
+  }
+  return changes;
 }
 
 /**
- * Two keys for each file that the commits change. Its author and author date outlast an amend, and a rebase with
- * conflicts. Its new content outlasts a squash and a change of author, where a patch id would not.
+ * The author and author date outlast an amend, and a rebase with conflicts. The new content outlasts a squash and a
+ * change of author, where a patch id would not.
  */
-async function changeKeys(gitDir: string, commits: readonly string[]): Promise<string[]> {
-  const args = ['diff-tree', '--stdin', '-r', '-z', '--root', '--no-renames', '--format=%at %ae'];
-  const output = await git({ gitDir }, args, { input: `${commits.join('\n')}\n` });
-  const keys = new Set<string>();
-  let author = '';
-  for (const [, blob = '', path, header] of output.matchAll(CHANGE_OR_HEADER)) {
-    if (header !== undefined) author = header;
-    else for (const trait of NO_CONTENT.test(blob) ? [author] : [author, blob]) keys.add(`${trait}\0${path}`);
-  }
-  return [...keys].map((key) => createHash('sha256').update(key).digest('base64url').slice(0, KEY_CHARS));
+function keysOf({ author, path, blob }: Change): string[] {
+  return (NO_CONTENT.test(blob) ? [author] : [author, blob]).map((trait) =>
+    createHash('sha256').update(`${trait}\0${path}`).digest('base64url').slice(0, KEY_CHARS),
+  );
+}
+
+async function wasInHead(gitDir: string, { path, blob }: Change): Promise<boolean> {
+  const pathspec = `:(top,literal)${path}`;
+  const history = lines(await git({ gitDir }, ['rev-list', '--ignore-missing', 'HEAD', '--', pathspec]));
+  return (await changesIn(gitDir, history, pathspec)).some((earlier) => earlier.blob === blob);
 }
 
 /** Every commit that the refs below `prefix` point at, or did as far as their reflogs go. */

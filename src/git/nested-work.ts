@@ -7,10 +7,10 @@ import { isInside, listFolder } from '../system/files.ts';
 import { run } from '../system/process.ts';
 import { tryGit } from './git.ts';
 import { claimedGitDir, ignoredFiles, listFiles } from './repository.ts';
+import { GITLINK } from './submodules.ts';
 import { hasCommits, inspectWork } from './work.ts';
 import type { Worktree } from './worktrees.ts';
 
-const GITLINK = '160000';
 /** A ref that is a named pipe would keep git waiting. */
 const PUSHED_TIMEOUT_MS = 60_000;
 

@@ -5,7 +5,7 @@ import { listFolder, readText, realPath, writeIfChanged } from '../system/files.
 import { withLock } from '../system/lock.ts';
 import type { Operation } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
-import { git, readConfig, tryGit } from './git.ts';
+import { git, tryGit } from './git.ts';
 import { currentBranch, setUpstream } from './refs.ts';
 import { claimedGitDir } from './repository.ts';
 
@@ -115,26 +115,4 @@ export function withRepository<T>(
   work: () => T | Promise<T>,
 ): Promise<T> {
   return withLock(`repository-${slugify(commonDir).slice(-100)}`, operation, work);
-}
-
-export async function initSubmodules(
-  worktree: Worktree,
-  commonDir: string,
-  operation: Operation,
-): Promise<void> {
-  if (!existsSync(join(worktree.path, '.gitmodules'))) return;
-  const { signal } = operation;
-  await withRepository(commonDir, operation, () => git(worktree, ['submodule', 'init'], { signal }));
-
-  // git refuses a submodule at a local path, since a stranger's branch could name any folder.
-  // One that the main checkout has cloned already is the user's own choice.
-  const known = (await readConfig(worktree, '\\.path$', '--file=.gitmodules')).flatMap(([key, path]) => {
-    const name = /^submodule\.(.+)\.path$/.exec(key)?.[1];
-    return name && path && !name.includes('..') && existsSync(join(commonDir, 'modules', name)) ? [path] : [];
-  });
-  if (known.length > 0) {
-    const env = { GIT_ALLOW_PROTOCOL: 'file:git:http:https:ssh' };
-    await git(worktree, ['submodule', 'update', '--', ...known], { signal, env });
-  }
-  await git(worktree, ['submodule', 'update', '--init', '--recursive'], { signal });
 }

@@ -1,11 +1,13 @@
 // A pull request as a local branch. Its code is a stranger's until someone has reviewed it.
 import { checkedOutBranches, switchBranch } from '../git/checkout.ts';
+import { defaultBranchOf } from '../git/default-branch.ts';
 import { isAncestor, setRef } from '../git/fast-forward.ts';
 import { pastTips } from '../git/marked-commits.ts';
 import { baseRemoteOf, fetchPullRequest, type PullRequestName } from '../git/pull-requests.ts';
-import { followRef, resolveCommit, upstreamOf } from '../git/refs.ts';
+import { fetchBranch, followRef, resolveCommit, upstreamOf } from '../git/refs.ts';
 import { mainTarget, type Repository } from '../git/repository.ts';
-import { initSubmodules, withRepository } from '../git/worktrees.ts';
+import { movedSubmodules } from '../git/submodules.ts';
+import { withRepository } from '../git/worktrees.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { notice, type Operation, progress, step } from '../system/operation.ts';
 import { slugify } from '../system/text.ts';
@@ -14,7 +16,7 @@ import { agentProcess } from './record/agent.ts';
 import { withSandbox } from './record/lock.ts';
 import type { Sandbox } from './record/sandbox.ts';
 import { readTrust, saveTrust } from './record/trust.ts';
-import { markUntrustedCommits } from './trust/commits.ts';
+import { markPullRequest } from './trust/commits.ts';
 import { chownForCheckout } from './worktree/foreign-files.ts';
 
 export interface PullRequestBranch {
@@ -34,9 +36,10 @@ export async function pullRequestBranch(
   const branch = `${remote.isDefault ? '' : `${slugify(remote.name)}-`}pr-${name.number}`;
   progress(operation, `Fetching pull request ${name.number} from ${remote.name}...`);
   const { ref, commit } = await fetchPullRequest(mainTarget(repository), remote.name, name.number, operation);
-  // What the remote's default branch has is reviewed, also when the local one is behind it.
-  const reviewed = await resolveCommit(repository, `refs/remotes/${remote.name}/HEAD`);
-  await markUntrustedCommits(repository, commit, reviewed);
+  // The commits that it starts from are not its own, and may be newer than our copy of the default branch.
+  const base = await defaultBranchOf(commonDir);
+  if (base) await fetchBranch(mainTarget(repository), remote.name, base.name, { signal: operation.signal });
+  await markPullRequest(repository, commit, remote.name);
 
   return withRepository(commonDir, operation, async () => {
     const heads = `refs/ktrdr/pull/${branch}/`;
@@ -103,6 +106,7 @@ export async function movePullRequest(
   }
   return withSandbox(await distrustSandbox(given, operation), operation, async (sandbox) => {
     await chownForCheckout(sandbox, operation);
+    const submodules = await movedSubmodules(sandbox.gitDir, 'HEAD', moveTo);
     await switchBranch(sandbox, branch, moveTo, { keepIgnored: true }).catch((cause: unknown) => {
       if (!(cause instanceof KtrdrError)) throw cause;
       const message = `Sandbox ${sandbox.name} was not moved to the pull request's new commits. ${cause.message}`;
@@ -113,8 +117,14 @@ export async function movePullRequest(
     });
     // The next start must rebuild its images, whichever command makes it.
     saveTrust(sandbox.id, { ...readTrust(sandbox.id), outdated: true });
-    await initSubmodules(sandbox, sandbox.commonDir, operation);
     step(operation, `Updated ${branch} to ${moveTo.slice(0, 12)}`);
+    if (submodules.length > 0)
+      notice(operation, {
+        code: 'submodules-skipped',
+        subject: sandbox.name,
+        message: `The submodule ${submodules.join(', ')} was not updated, as git would obey any config that a service left in it`,
+        hint: `For a new checkout: ktrdr sandbox destroy ${sandbox.name}, and then repeat the command.`,
+      });
     return sandbox;
   });
 }

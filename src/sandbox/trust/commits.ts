@@ -1,6 +1,13 @@
 // Commits that no one has reviewed, such as an agent's or a pull request's. Merging them counts as the review.
 
-import { anyMarked, commitsBetween, markCommits, ownCommits, pastTips } from '../../git/marked-commits.ts';
+import {
+  anyMarked,
+  commitsBetween,
+  commitsOnlyIn,
+  markCommits,
+  ownCommits,
+  pastTips,
+} from '../../git/marked-commits.ts';
 import { resolveCommit } from '../../git/refs.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -18,6 +25,11 @@ export async function markUntrustedCommits(
   base = 'HEAD',
 ): Promise<void> {
   await markCommits(commonDir, 'untrusted', await commitsBetween(commonDir, base, tip));
+}
+
+/** Marks a pull request's own commits. Marking those of its base branch would distrust every other branch from there. */
+export async function markPullRequest({ commonDir }: Project, tip: string, remote: string): Promise<void> {
+  await markCommits(commonDir, 'untrusted', await commitsOnlyIn(commonDir, tip, remote));
 }
 
 /** Marks all that was committed in an untrusted sandbox. A person may have committed an agent's files unread. */

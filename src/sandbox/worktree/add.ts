@@ -4,11 +4,11 @@ import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { withoutFilters } from '../../git/git.ts';
 import { excludeFromGit } from '../../git/repository.ts';
+import { initReviewedSubmodules, initSubmodules } from '../../git/submodules.ts';
 import {
   addWorktree,
   checkOut,
   forgetWorktree,
-  initSubmodules,
   shareEncryptionKeys,
   withRepository,
   worktreeAt,
@@ -16,6 +16,7 @@ import {
 import { KtrdrError } from '../../system/errors.ts';
 import { unlessMissing } from '../../system/files.ts';
 import { notice, type Operation, progress } from '../../system/operation.ts';
+import { shellWord } from '../../system/text.ts';
 import { bringFiles } from '../files/bring.ts';
 import { unregister } from '../record/registry.ts';
 import { blankSandbox, ENV_FILE, hasFolder, type Sandbox } from '../record/sandbox.ts';
@@ -42,12 +43,27 @@ export async function makeCheckout(
   if (!mainPath) keepTrustedCopy(sandbox.id, project.settingsText);
   await withRepository(commonDir, operation, () => keepOutOfGit(commonDir));
   shareEncryptionKeys(sandbox, commonDir);
-  // A filter runs in the folder, and so may run the files that it is checking out.
-  await checkOut(sandbox, operation, isUntrusted(sandbox.id) ? await withoutFilters(sandbox) : {});
-  await initSubmodules(sandbox, commonDir, operation);
+  if (isUntrusted(sandbox.id)) await checkOutUntrusted(sandbox, operation);
+  else {
+    await checkOut(sandbox, operation);
+    await initSubmodules(sandbox, commonDir, operation);
+  }
 
   // A bare repository has no main checkout, so the files come from the worktree that the user is in.
   return bringFiles(sandbox, operation, { main: !mainPath && path ? { gitDir, path } : undefined });
+}
+
+async function checkOutUntrusted(sandbox: Sandbox, operation: Operation): Promise<void> {
+  // A filter runs in the folder, and so may run the files that it is checking out.
+  await checkOut(sandbox, operation, await withoutFilters(sandbox));
+  const urls = await initReviewedSubmodules(sandbox, sandbox.commonDir, operation);
+  if (urls.length === 0) return;
+  notice(operation, {
+    code: 'submodules-skipped',
+    subject: sandbox.name,
+    message: `Submodules are left out, as the sandbox is untrusted and your main checkout doesn't have ${urls.join(', ')}`,
+    hint: `If its code may read that, run this before its stack starts: git -C ${shellWord(sandbox.path)} submodule update --init --recursive`,
+  });
 }
 
 export function keepOutOfGit(commonDir: string): void {

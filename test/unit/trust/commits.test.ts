@@ -26,4 +26,7 @@ test("copies of an agent's commits are untrusted, and a person's own work is not
 
   await project.sh('git merge -q --ff-only agent');
   expect(await isUntrustedAfter(mine)).toBe(false);
+  // Once it is merged, a person may go back to it, or take it to an older branch.
+  expect(await isUntrustedAfter(`${mine} && git revert --no-edit HEAD`)).toBe(false);
+  expect(await isUntrustedAfter('git switch -q --detach main~ && git cherry-pick -x agent')).toBe(false);
 });
