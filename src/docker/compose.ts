@@ -1,7 +1,7 @@
 import { hasCode, KtrdrError, messageOf } from '../system/errors.ts';
 import { homePath } from '../system/files.ts';
 import { forwardOutput, type Operation } from '../system/operation.ts';
-import { type Command, type RunOptions, run } from '../system/process.ts';
+import { type Command, type RunOptions, run, withAbsolutePath } from '../system/process.ts';
 import { withScratchFile } from '../system/scratch.ts';
 import { isAtLeast } from '../system/text.ts';
 import { builderVariables } from './capabilities.ts';
@@ -47,6 +47,12 @@ const SELECTORS = { COMPOSE_FILE: undefined, COMPOSE_ENV_FILES: undefined, COMPO
 // new image id, and Compose would recreate the container.
 const DEFAULTS = { BUILDX_NO_DEFAULT_ATTESTATIONS: '1' };
 
+/** Otherwise merely reading a file with a git or OCI `include` sends a request from this machine, to any address. */
+export const NO_REMOTE_FILES = {
+  COMPOSE_EXPERIMENTAL_GIT_REMOTE: 'false',
+  COMPOSE_EXPERIMENTAL_OCI_REMOTE: 'false',
+};
+
 export function composeCommand(project: ComposeProject, args: readonly string[]): Command {
   const files = project.files.map((file) => `--file=${file}`);
   if (project.directory) files.push(`--project-directory=${project.directory}`);
@@ -60,7 +66,7 @@ export function composeCommand(project: ComposeProject, args: readonly string[])
       {
         ...DEFAULTS,
         ...builderVariables(project.engine),
-        ...project.env,
+        ...withAbsolutePath(project.env),
         ...SELECTORS,
         COMPOSE_PROJECT_NAME: project.name,
       },
@@ -94,8 +100,11 @@ export async function compose(
     const hint = `Docker's snap can't read hidden folders. Set KTRDR_HOME to another one in your home folder, such as ~/ktrdr, and move ${homePath()} there.`;
     throw new KtrdrError('permission-denied', failure.message, { hint });
   }
+  const remoteSwitch = Object.keys(NO_REMOTE_FILES).find((name) => stderr.includes(name));
   throw new KtrdrError('compose-failed', failure.message, {
-    hint: 'Fix what Compose reports, then repeat the command.',
+    hint: remoteSwitch
+      ? `An untrusted sandbox can't include remote files. Copy them into the project. To accept the risk, set ${remoteSwitch}=true in your shell.`
+      : 'Fix what Compose reports, then repeat the command.',
   });
 }
 

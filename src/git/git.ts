@@ -1,6 +1,6 @@
 import { ExitCode } from '../system/error-codes.ts';
 import { KtrdrError } from '../system/errors.ts';
-import { type Command, type RunOptions, type RunResult, run } from '../system/process.ts';
+import { type Command, type RunOptions, type RunResult, run, withAbsolutePath } from '../system/process.ts';
 import { isAtLeast } from '../system/text.ts';
 
 /** The filter that makes a sandbox's files name the sandbox. It runs nothing from the work tree, so it is always on. */
@@ -80,7 +80,12 @@ export function gitCommand(args: readonly string[], cwd?: string, env?: NodeJS.P
     program: 'git',
     args: [...NO_HOOKS, ...args],
     cwd,
-    env: { ...withoutGitLocation(process.env), GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', ...env },
+    env: {
+      ...withAbsolutePath(withoutGitLocation(process.env)),
+      GIT_TERMINAL_PROMPT: '0',
+      GIT_OPTIONAL_LOCKS: '0',
+      ...env,
+    },
   };
 }
 

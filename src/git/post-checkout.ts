@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { unlessMissing } from '../system/files.ts';
 import { forwardOutput, type Operation } from '../system/operation.ts';
-import { run } from '../system/process.ts';
+import { run, withAbsolutePath } from '../system/process.ts';
 import { isAtLeast } from '../system/text.ts';
 import { git, gitVersion, readConfig, withoutGitLocation } from './git.ts';
 import type { Worktree } from './worktrees.ts';
@@ -36,7 +36,8 @@ export async function runPostCheckout(
 /** Asks git without `gitCommand`, whose options hide the hooks' folder. */
 async function hookFile({ gitDir, path }: Worktree): Promise<string | undefined> {
   const args = [`--git-dir=${gitDir}`, 'rev-parse', '--git-path', `hooks/${HOOK}`];
-  const { stdout } = await run({ program: 'git', args, cwd: path, env: withoutGitLocation(process.env) });
+  const env = withAbsolutePath(withoutGitLocation(process.env));
+  const { stdout } = await run({ program: 'git', args, cwd: path, env });
   const file = resolve(path, stdout.replace(/\n$/, ''));
   const stats = unlessMissing(() => statSync(file));
   return stats?.isFile() && stats.mode & EXECUTABLE ? file : undefined;

@@ -112,9 +112,11 @@ async function adopt(repository: Repository, options: InitOptions): Promise<Sand
     try {
       const head = await resolveCommit(blank, 'HEAD');
       obeyMarker(blank);
-      await trustOwnSettings(blank, options);
       const untrusted =
         (head && (await isUntrustedSource(blank, head))) || options.untrusted || isUntrusted(id);
+      // A bare repository's worktree has its own copy of the settings, which must not come from unreviewed commits.
+      if (untrusted && !blank.mainPath) keepTrustedCopy(id, project.settingsText);
+      else await trustOwnSettings(blank, options);
       if (untrusted) startState(blank, false, options);
       const filled = head ? saveRecord(await bringFiles(blank, options)) : blank;
       let sandbox = await provision(filled, project, options.slot ?? 'any', options);

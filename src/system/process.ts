@@ -1,6 +1,7 @@
 import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
+import { delimiter, isAbsolute } from 'node:path';
 import { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { hasCode, KtrdrError } from './errors.ts';
@@ -99,6 +100,11 @@ export function start(
   } catch (error) {
     throw hasCode(error, 'E2BIG') ? tooLong({ program, args, env }) : error;
   }
+}
+
+/** For a program that starts in a sandbox's folder, where an entry of PATH such as `./bin` finds the sandbox's files. */
+export function withAbsolutePath(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return { ...env, PATH: env.PATH?.split(delimiter).filter(isAbsolute).join(delimiter) };
 }
 
 /** Names the longest variable or argument, but never shows it: it may be a secret. */

@@ -5,14 +5,14 @@ import { type ComposeProject, formatModel } from '../../docker/compose.ts';
 import type { ComposeModel } from '../../docker/model.ts';
 import { writeIfChanged } from '../../system/files.ts';
 import { dotenvPaths, readUsersEnvFiles } from '../files/env-file.ts';
-import { composeProjectOf, overlayPath } from '../record/environment.ts';
+import { overlayPath, resolvedProjectOf } from '../record/environment.ts';
 import { type Sandbox, statePath } from '../record/sandbox.ts';
 import { isUntrusted } from '../record/trust.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 
 /** The Compose project to build, create and start from. Call it under the sandbox's lock. */
 export function approvedProject({ sandbox, model }: ApprovedStack): ComposeProject {
-  const project = composeProjectOf(sandbox);
+  const project = resolvedProjectOf(sandbox);
   if (!isUntrusted(sandbox.id)) return project;
   const file = statePath(sandbox.id, 'approved-compose.json');
   writeIfChanged(file, formatModel(model));

@@ -9,7 +9,7 @@ import { readText, writeAtomic } from '../../system/files.ts';
 import { forwardOutput, type Operation } from '../../system/operation.ts';
 import { shellWord } from '../../system/text.ts';
 import { dotenvPaths } from '../files/env-file.ts';
-import { composeProjectOf } from '../record/environment.ts';
+import { resolvedProjectOf } from '../record/environment.ts';
 import { hasFolder, type Sandbox, statePath } from '../record/sandbox.ts';
 import { isUntrusted } from '../record/trust.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
@@ -44,7 +44,7 @@ export async function runTeardown(sandbox: Sandbox, operation: Operation): Promi
   if (!existsSync(file)) return;
   // A provider runs on the host, where a relative path must not lead to unreviewed files.
   const place = hasFolder(sandbox) && !isUntrusted(sandbox.id) ? sandbox.path : folder;
-  const project = { ...composeProjectOf(sandbox), files: [file], envFiles: [dotenv], folder: place };
+  const project = { ...resolvedProjectOf(sandbox), files: [file], envFiles: [dotenv], folder: place };
   try {
     await compose(project, ['down'], { signal: operation.signal, onLine: forwardOutput(operation) });
   } catch (cause) {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { ComposeProject } from '../../docker/compose.ts';
+import { type ComposeProject, NO_REMOTE_FILES } from '../../docker/compose.ts';
 import { withEngine } from '../../docker/engine.ts';
 import { withoutGitLocation } from '../../git/git.ts';
 import type { Variables } from '../../system/dotenv.ts';
@@ -63,6 +63,7 @@ export function callersEnvironment(): NodeJS.ProcessEnv {
 
 /** The sandbox's Compose project: the user's files, and the overlay on top. */
 export function composeProjectOf(sandbox: Sandbox): ComposeProject {
+  const { trusted, withheld } = readTrust(sandbox.id);
   return {
     name: sandbox.id,
     engine: engineOf(sandbox),
@@ -72,10 +73,22 @@ export function composeProjectOf(sandbox: Sandbox): ComposeProject {
     folder: sandbox.path,
     // `${PWD}/data` must not lead to the folder that the command was typed in.
     env: {
+      ...(!trusted && NO_REMOTE_FILES),
       ...callersEnvironment(),
-      ...readTrust(sandbox.id).withheld?.shell,
+      ...withheld?.shell,
       ...sandbox.variables,
       PWD: sandbox.path,
     },
   };
+}
+
+/**
+ * The same for a copy of the resolved model, which needs none of an untrusted sandbox's variables. Compose passes them
+ * to providers and credential helpers, where one such as PYTHONPATH would run the folder's files.
+ */
+export function resolvedProjectOf(sandbox: Sandbox): ComposeProject {
+  const project = composeProjectOf(sandbox);
+  if (readTrust(sandbox.id).trusted) return project;
+  const isKept = ([name]: [string, unknown]) => OWN_VARIABLE.test(name) || !(name in sandbox.variables);
+  return { ...project, env: Object.fromEntries(Object.entries(project.env).filter(isKept)) };
 }
