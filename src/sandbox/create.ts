@@ -20,6 +20,7 @@ import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 import { dockerResourcesOf } from './stack/resources.ts';
 import { provision } from './stack/stack.ts';
 import { restoreSecrets } from './trust/secrets/restore.ts';
+import { removeVault } from './trust/secrets/vault.ts';
 import { isUntrustedSource, startState, tryPrepareStack, withholdSecrets } from './trust/state.ts';
 import { makeCheckout, newSandboxLocation, takeOver } from './worktree/add.ts';
 import { type BranchOptions, chooseBranch } from './worktree/branch.ts';
@@ -166,6 +167,7 @@ async function undoCreate(
   const { id, commonDir, pending } = sandbox;
   const owned = ownsFolder(sandbox);
   if (mayHoldWork) restoreSecrets(sandbox, { onEvent });
+  else removeVault(id);
   if (mayHoldWork && (owned || !hasFolder(sandbox))) await saveWork(sandbox, { onEvent });
   await removeFolder(sandbox, owned);
   const branch = pending?.verb === 'create' && pending.newBranch;

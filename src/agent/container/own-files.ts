@@ -14,7 +14,7 @@ const MAX_MIB = 20;
 const MIN_SECRET_CHARS = 12;
 
 const CREDENTIAL_STORE =
-  /(^|\/)(\.(ssh|aws|azure|gnupg|kube|docker|ktrdr|password-store|git-credentials|claude\.json[^/]*|\w*_history)|\.config\/(gh|gcloud)|Keychains|keyrings|oauth_creds\.json)(\/|$)/;
+  /(^|\/)(\.(ssh|aws|azure|gnupg|kube|docker|ktrdr|password-store|git-credentials|claude\.json[^/]*|\w*_history)|\.config\/(gh|gcloud)|ktrdr-secrets|Keychains|keyrings|oauth_creds\.json)(\/|$)/;
 const IS_SETTINGS = /\.(jsonc?|ya?ml|toml|ini|cfg|conf)$|(^|\/)\.\w*(rc|profile|env|config)$/;
 const NEVER_NEEDED = /(^|\/)(\.git|node_modules|\.venv|__pycache__|\.DS_Store)$/;
 

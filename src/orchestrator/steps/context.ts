@@ -6,6 +6,7 @@ import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { ResetOptions } from '../../sandbox/reset-data.ts';
 import type { SaveOptions } from '../../sandbox/snapshots/index.ts';
+import { maskAll, secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import type { UpOptions } from '../../sandbox/up.ts';
 import {
   forwardOutput,
@@ -38,6 +39,7 @@ export interface Runtime {
   forksThatFit(context: Context): Promise<number>;
   saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<unknown>;
   resetData(sandbox: Sandbox, options: ResetOptions): Promise<void>;
+  copyFolders(from: Sandbox, to: Sandbox, folders: string[], operation: Operation): Promise<void>;
 }
 
 /** What the steps work with in one sandbox. */
@@ -94,12 +96,13 @@ function aboutTask({ onEvent }: Operation<RunEvent>, { id }: Task): Operation {
   return { onEvent: (event) => onEvent?.({ ...event, task: id }) };
 }
 
-/** The caller's operation, with each event added to the run's log. */
-export function loggingEvents({ id }: Run, { signal, onEvent }: Operation<RunEvent>): Operation<RunEvent> {
+/** The caller's operation, with each event masked and added to the run's log. After `trust`, no reader could mask it. */
+export function loggingEvents(run: Run, { signal, onEvent }: Operation<RunEvent>): Operation<RunEvent> {
   return withoutRepeatedNotices<RunEvent>({
     signal,
-    onEvent(event) {
-      appendEvent(id, event);
+    onEvent(raw) {
+      const event = maskAll(raw, secretMask(run.sandbox));
+      appendEvent(run.id, event);
       onEvent?.(event);
     },
   });

@@ -3,6 +3,7 @@ import { join, relative } from 'node:path';
 import type { ComposeMount } from '../../docker/model.ts';
 import { isInside, realPath } from '../../system/files.ts';
 import { type Draft, type OverlayInput, Override } from './draft.ts';
+import { boundFolder } from './mounts.ts';
 
 export function withholdCredentials({ model, sandbox, withheld }: OverlayInput, draft: Draft): void {
   if (!withheld) return;
@@ -15,8 +16,10 @@ export function withholdCredentials({ model, sandbox, withheld }: OverlayInput, 
   for (const [name, { volumes = [], build }] of Object.entries(model.services)) {
     if (build && 'ssh' in build && withheld.ssh) draft.setInService(name, ['build', 'ssh'], new Override([]));
     const covers = volumes.flatMap(({ type, source = '', target, read_only }) => {
+      const volume = type === 'volume' ? model.volumes?.[source] : undefined;
+      const empty = paths[(volume && boundFolder(volume)) ?? source];
+      if (empty) return [readOnly(empty, target)];
       if (type !== 'bind') return [];
-      if (paths[source]) return [readOnly(paths[source], target)];
       // A clone's git folder names programs that the user's own git runs.
       const real = realPath(source);
       const exposesGit = !read_only && isInside(sandbox.path, real) && isInside(real, sandbox.commonDir);

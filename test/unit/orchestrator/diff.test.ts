@@ -1,5 +1,8 @@
-import { expect, test } from 'vitest';
+import { readFileSync } from 'node:fs';
+import { expect, test, vi } from 'vitest';
 import { type DiffSection, runDiff, runPatch } from '../../../src/orchestrator/diff.ts';
+import { readRun, runPath } from '../../../src/orchestrator/record/store.ts';
+import { loggingEvents } from '../../../src/orchestrator/steps/context.ts';
 import { fakeRun, TWO_TASKS } from './fake-runtime.ts';
 
 const KEY = 'sk_test_4eC39HqLyjWDarjtT1zdp7dc';
@@ -37,4 +40,9 @@ test("the diff of a run and of each task, with uncommitted work, masks secrets a
     env: { STRIPE_SECRET_KEY: KEY },
   });
   expect(stdout).toContain('+a<U+001B>[2Jb\n+[secret STRIPE_SECRET_KEY]\n');
+
+  // The log is masked as it is written, since a later reader may not know the secret.
+  vi.stubEnv('STRIPE_SECRET_KEY', KEY);
+  loggingEvents(readRun(run), {}).onEvent({ type: 'output', line: `Building with ${KEY}` });
+  expect(readFileSync(runPath(run, 'events.jsonl'), 'utf8')).toContain('with [secret STRIPE_SECRET_KEY]');
 });

@@ -11,6 +11,7 @@ import { secretsIn } from '../../../src/sandbox/trust/secrets/detect.ts';
 import { mapValues } from '../../../src/sandbox/trust/secrets/files.ts';
 import { hideSecrets } from '../../../src/sandbox/trust/secrets/hide.ts';
 import { placeholdersOf, secretMask } from '../../../src/sandbox/trust/secrets/mask.ts';
+import { emptyMounts } from '../../../src/sandbox/trust/secrets/mounts.ts';
 import { placeholderFor } from '../../../src/sandbox/trust/secrets/placeholder.ts';
 import { restoreSecrets } from '../../../src/sandbox/trust/secrets/restore.ts';
 import { backupFolder } from '../../../src/sandbox/trust/secrets/vault.ts';
@@ -218,13 +219,27 @@ test('the real secrets outlive KTRDR_HOME, outside the folder, and no copy stays
   await hide();
   expect((await project.sh('grep -r dummy-1111 . || true')).stdout).toBe('');
   const [backup] = readdirSync(backupFolder());
-  expect(statSync(join(backupFolder(), backup)).mode & 0o077).toBe(0);
+  expect(backupFolder()).toContain(process.env.HOME);
+  for (const path of [backupFolder(), join(backupFolder(), backup)])
+    expect(statSync(path).mode & 0o077).toBe(0);
 
   await project.sh('rm -r "$KTRDR_HOME"');
   await recoverTrust(sandbox);
   restore();
   expect(project.read('.env')).toBe('A_KEY=dummy-1111\n');
   expect(readdirSync(backupFolder())).toEqual([]);
+});
+
+test('no mount shows the real secrets, also through a symlink or a volume', async () => {
+  const { project, sandbox } = await checkout({});
+  const [home, disk] = [process.env.HOME, join(project.path, '..', 'disk')];
+  await project.sh(`mkdir -p ${disk}/local/share ${disk}/tool ${disk}/models ~/.cache
+    rm -rf ~/.local; ln -s ${disk}/local ~/.local; ln -s ${disk}/tool ~/.tool`);
+  const binds = [home, disk, `${disk}/local/share`, `${home}/.tool`];
+  const volumes = [...binds, `${disk}/models`, `${home}/.cache`].map((source) => ({ type: 'bind', source }));
+  const keys = { driver_opts: { o: 'bind', device: `${home}/.aws` } };
+  const emptied = emptyMounts(sandbox, { services: { app: { volumes } }, volumes: { keys } }, []);
+  expect(Object.keys(emptied)).toEqual([...binds, `${home}/.aws`]);
 });
 
 test('a placeholder is known by the name of its secret', async () => {

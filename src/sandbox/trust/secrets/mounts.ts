@@ -4,12 +4,15 @@ import { homedir } from 'node:os';
 import { relative } from 'node:path';
 import type { ComposeModel } from '../../../docker/model.ts';
 import { homePath, isInside, realPath, unlessMissing, writeIfChanged } from '../../../system/files.ts';
+import { boundFolder } from '../../overlay/mounts.ts';
 import { type Sandbox, statePath } from '../../record/sandbox.ts';
 import { isCredentialFile } from './files.ts';
+import { backupFolder } from './vault.ts';
 
 /** Programs keep their credentials in the home folder's hidden entries. These hold only downloads. */
 const CACHE =
   /^\.(cache|npm|pnpm-store|yarn|m2\/repository|gradle\/caches|cargo\/registry|nuget\/packages|ollama\/models)(\/|$)/;
+const HIDDEN = /^\.[^.]/;
 const SSH_AGENT = /ssh-auth\.sock$|\/ssh-[^/]+\/agent\.\d+$/;
 
 /** The empty stand-in for each path of the stack that holds credentials and that `allowed` doesn't list. */
@@ -21,6 +24,7 @@ export function emptyMounts(
   const mounts = Object.values(model.services).flatMap(({ volumes = [] }) => volumes);
   const sources = [
     ...mounts.flatMap(({ type, source }) => (type === 'bind' && source) || []),
+    ...Object.values(model.volumes ?? {}).flatMap((volume) => boundFolder(volume) ?? []),
     ...[model.secrets, model.configs].flatMap((files = {}) =>
       Object.values(files).flatMap(({ file }) => file ?? []),
     ),
@@ -30,25 +34,22 @@ export function emptyMounts(
     .map((path) => realPath(path.replace(/^~/, homedir())));
   if (allowed.includes('SSH_AUTH_SOCK') && process.env.SSH_AUTH_SOCK)
     listed.push(realPath(process.env.SSH_AUTH_SOCK));
-  const isWithheld = (path: string) =>
-    !isInside(sandbox.path, path) &&
-    holdsCredentials(path) &&
-    !listed.some((folder) => isInside(folder, path));
-  return Object.fromEntries(
-    sources
-      .filter((source) => isWithheld(realPath(source)))
-      .map((source) => [source, emptyLike(sandbox, source)]),
-  );
+  const isWithheld = (source: string) =>
+    ![sandbox.path, ...listed].some((folder) => isInside(folder, realPath(source))) &&
+    holdsCredentials(source);
+  return Object.fromEntries(sources.filter(isWithheld).map((source) => [source, emptyLike(sandbox, source)]));
 }
 
-function holdsCredentials(path: string): boolean {
-  const home = realPath(homedir());
+function holdsCredentials(source: string): boolean {
+  const [path, home] = [realPath(source), realPath(homedir())];
   if (isInside(realPath(homePath('shared')), path)) return false;
   const agent = process.env.SSH_AUTH_SOCK;
-  if (isInside(path, home) || SSH_AGENT.test(path) || (agent && path === realPath(agent))) return true;
-  const inHome = isInside(home, path) ? relative(home, path) : '';
+  if (SSH_AGENT.test(path) || (agent && path === realPath(agent))) return true;
+  if ([home, homePath(), backupFolder()].some((folder) => isInside(path, realPath(folder)))) return true;
+  // A hidden entry may be a symlink into a repository of dotfiles.
+  const hidden = [relative(homedir(), source), relative(home, path)].filter((name) => HIDDEN.test(name));
   // Rootless Docker and Docker Desktop have their socket there, which `share` decides on.
-  if (inHome.startsWith('.')) return !CACHE.test(inHome) && !path.endsWith('docker.sock');
+  if (hidden.length > 0) return hidden.some((name) => !CACHE.test(name)) && !path.endsWith('docker.sock');
   return isCredentialFile(path) || /\/\.?(secrets?|credentials|aws|ssh)$/.test(path);
 }
 

@@ -1,6 +1,6 @@
 // The real secrets of an untrusted sandbox. They are stored with its record, where no container can read them.
 // They may be the only copy, so a backup lies outside KTRDR_HOME. The git folder won't do: a clone's services read it.
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { readState, writeState } from '../../../system/state-file.ts';
@@ -61,7 +61,10 @@ export function readVault(id: string): Vault {
 export function saveVault(id: string, vault: Vault): void {
   const isNew = JSON.stringify(vault) !== JSON.stringify(readVault(id));
   const backup = vault.backup && backupFile(vault.backup);
-  if (backup && (isNew || !existsSync(backup))) writeState(backup, FORMAT_VERSION, vault);
+  if (backup && (isNew || !existsSync(backup))) {
+    mkdirSync(backupFolder(), { recursive: true, mode: 0o700 });
+    writeState(backup, FORMAT_VERSION, vault);
+  }
   if (isNew) writeState(vaultFile(id), FORMAT_VERSION, vault);
 }
 
