@@ -50,7 +50,7 @@ export async function createRemoteSandbox(options: RemoteCreateOptions): Promise
   // The worker has the same branches, and says which it uses.
   const branch = await chooseBranch(repository, `${project.name}--${name}`, { ...wanted, signal });
   const start = branch.start?.commit ?? (await resolveCommit(repository, `refs/heads/${branch.name}`)) ?? '';
-  const trusted = secrets && !(await isUntrustedSource(repository, start));
+  const trusted = secrets && !options.untrusted && !(await isUntrustedSource(repository, start));
   // Data is copied within one mirror.
   const source =
     options.dataFrom === undefined

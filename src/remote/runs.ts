@@ -34,6 +34,10 @@ export const runPatch = routed('runPatch', 'latest', 'reads');
 /** A branch that was rebased on a host doesn't replace this machine's by itself, and until it has, `push` is null. */
 export async function finishRun(options: FinishOptions = {}): Promise<FinishedRun> {
   const remote = await findRemoteRun(options, 'latest');
+  // Only this machine knows whether the new base is reviewed, and the proof's sandbox starts from it.
+  const onto =
+    remote && options.onto && (await resolveCommit({ gitDir: remote.mirror.commonDir }, options.onto));
+  if (onto) await updateProject(remote.mirror, { starts: [onto] }, options);
   const run = await routed('finishRun', 'latest', 'drives')(options);
   if (!remote || run.push === null) return run;
   const { mirror } = remote;

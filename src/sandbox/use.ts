@@ -28,7 +28,10 @@ import {
 import { withSandbox } from './record/lock.ts';
 import { allPorts, connectAddress, engineOf, portOwner, type Sandbox } from './record/sandbox.ts';
 import { allRecords } from './record/store.ts';
+import { isUntrusted } from './record/trust.ts';
+import { prepareStack } from './stack/stack.ts';
 import { sandboxStatus } from './status.ts';
+import { assertApproved } from './trust/approval.ts';
 import { sandboxesAt } from './worktree/checkouts.ts';
 
 const LOCK = 'real-ports';
@@ -36,8 +39,12 @@ const FORMAT_VERSION = 1;
 
 /** Gives the sandbox the project's real ports too, and takes them from any other sandbox of the project. */
 export function useSandbox(given: Sandbox, operation: Operation = {}): Promise<RealPort[]> {
-  return withSandbox(given, operation, async (sandbox) => {
-    await assertReachable(sandbox, operation);
+  return withSandbox(given, operation, async (current) => {
+    await assertReachable(current, operation);
+    // The record has the addresses that the files ask for, whether or not anyone has approved them.
+    const { sandbox } = isUntrusted(current.id)
+      ? await assertApproved(await prepareStack(current, operation), operation)
+      : { sandbox: current };
     return takeRealPorts(sandbox, operation);
   });
 }

@@ -7,6 +7,7 @@ import type { Operation } from '../../system/operation.ts';
 import { isDueToPause } from '../decide/schedule.ts';
 import { isDone } from '../record/run.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
+import { copyFolders } from '../workspace/scratch.ts';
 import {
   agentOptions,
   beginStep,
@@ -29,6 +30,7 @@ export const DOCKER_RUNTIME: Runtime = {
   forksThatFit,
   saveSnapshot,
   resetData,
+  copyFolders,
 };
 
 interface DriveRequest extends Pick<Context, 'run' | 'plan' | 'runtime' | 'sandbox'> {

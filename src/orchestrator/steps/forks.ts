@@ -11,12 +11,12 @@ import { addWarning, clearProgress, isDone, nameOf, type Run, type Task } from '
 import { saveRun } from '../record/store.ts';
 import {
   checkOutInScratch,
-  copyPackages,
   createScratch,
   existingForks,
   findScratch,
   forkName,
   freeSlots,
+  packageFolders,
   removeScratch,
 } from '../workspace/scratch.ts';
 import { agentOptions, beginStep, type Context } from './context.ts';
@@ -147,7 +147,7 @@ export class Forks {
 
 /** Gives a fork the branch's files and data as they are now, and starts its stack. */
 export async function startFromBranch(fork: Context, main: Context, task: Task): Promise<void> {
-  const { sandbox, agent } = fork;
+  const { sandbox, agent, runtime, operation } = fork;
   const from = await branchState(main, task);
   task.checkpoint = from.checkpoint;
   const hasMoved = from.commit !== agent.git.base;
@@ -155,7 +155,7 @@ export async function startFromBranch(fork: Context, main: Context, task: Task):
   // The last task's agent may have made commits of its own.
   if (hasMoved || fork.applied) await agent.git.sync({ discard: true });
   if (!fork.applied && !(await trustedSettingsOf(sandbox)).agent.setup)
-    await copyPackages(main.sandbox, sandbox);
+    await runtime.copyFolders(main.sandbox, sandbox, await packageFolders(main.sandbox, sandbox), operation);
   await startStack(fork, task, from);
 }
 

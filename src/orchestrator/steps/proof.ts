@@ -10,9 +10,9 @@ import { saveRun } from '../record/store.ts';
 import { requireBranch } from '../workspace/branch.ts';
 import {
   checkOutInScratch,
-  copyPackages,
   createScratch,
   findScratch,
+  packageFolders,
   proofName,
   removeScratch,
 } from '../workspace/scratch.ts';
@@ -66,14 +66,15 @@ async function verifyInScratch(
   commit: string,
   tree: string,
 ): Promise<Verdict> {
-  const { run } = own;
+  const { run, runtime, operation } = own;
   const context = (await takePrepared(own)) ?? (await openScratch(own));
   const { sandbox, agent } = context;
   try {
     await checkOutInScratch(sandbox, commit);
     await agent.git.sync();
     const { setup } = (await trustedSettingsOf(sandbox)).agent;
-    const packages = run.checks.length > 0 && !setup ? await copyPackages(own.sandbox, sandbox) : [];
+    const packages = run.checks.length > 0 && !setup ? await packageFolders(own.sandbox, sandbox) : [];
+    await runtime.copyFolders(own.sandbox, sandbox, packages, operation);
     const verdict = await verifyTree(context, task, tree, run.startingData ?? undefined);
     return verdict.failure ? verdict : { verification: { ...verdict.verification, packages } };
   } finally {

@@ -1,8 +1,8 @@
 // The sandboxes that a run makes and removes again: the proof's, and the forks. Each has a clean checkout of a commit.
-import { constants, existsSync, rmSync } from 'node:fs';
-import { cp } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { agentRef } from '../../agent/git/private-git.ts';
+import { copyInContainer } from '../../docker/copy-folders.ts';
 import { switchBranch } from '../../git/checkout.ts';
 import { deleteRef } from '../../git/fast-forward.ts';
 import { listBranches, resolveCommit } from '../../git/refs.ts';
@@ -10,9 +10,10 @@ import { ignoredFiles } from '../../git/repository.ts';
 import { dropNewBranch } from '../../git/worktrees.ts';
 import { createSandbox } from '../../sandbox/create.ts';
 import { destroy } from '../../sandbox/destroy.ts';
-import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { engineOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { allRecords, readRecord } from '../../sandbox/record/store.ts';
+import { helperImage } from '../../sandbox/record/trust.ts';
 import { isUntrustedSource } from '../../sandbox/trust/state.ts';
 import { chownForCheckout } from '../../sandbox/worktree/foreign-files.ts';
 import { isInside, listFolder, realPath } from '../../system/files.ts';
@@ -42,23 +43,35 @@ export async function checkOutInScratch(scratch: Sandbox, commit: string): Promi
   await switchBranch(scratch, `${BRANCH_PREFIX}${scratch.name}`, commit, { force: true });
 }
 
-/** For a project without `agent.setup`: copies the installed packages that the checks need. Returns their folders. */
-export async function copyPackages(from: Sandbox, to: Sandbox): Promise<string[]> {
+/** For a project without `agent.setup`: the folders of installed packages to copy, as the checks need them. */
+export async function packageFolders(from: Sandbox, to: Sandbox): Promise<string[]> {
   const ignored = (await ignoredFiles(from)).flatMap((entry) =>
     entry.endsWith('/') ? entry.slice(0, -1) : [],
   );
-  const copied: string[] = [];
-  for (const folder of ignored.filter((path) => PACKAGE_FOLDERS.includes(basename(path)))) {
+  return ignored.filter((folder) => {
     const [source, target] = [join(from.path, folder), join(to.path, folder)];
+    if (!PACKAGE_FOLDERS.includes(basename(folder)) || !existsSync(dirname(target))) return false;
     // The agent's commits may have made a folder above it a symlink.
-    if (!existsSync(dirname(target)) || realPath(target) !== target || !isInside(from.path, realPath(source)))
-      continue;
-    if (listFolder(source).length === 0) continue;
-    rmSync(target, { recursive: true, force: true });
-    await cp(source, target, { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE });
-    copied.push(folder);
-  }
-  return copied;
+    return (
+      realPath(target) === target && isInside(from.path, realPath(source)) && listFolder(source).length > 0
+    );
+  });
+}
+
+/** An agent or a service may be changing the source meanwhile. */
+export async function copyFolders(
+  from: Sandbox,
+  to: Sandbox,
+  folders: string[],
+  operation: Operation,
+): Promise<void> {
+  if (folders.length === 0) return;
+  const image = helperImage(await trustedSettingsOf(to));
+  await copyInContainer(
+    engineOf(from),
+    { from: from.path, to: to.path, folders, image, sandboxId: to.id },
+    operation,
+  );
 }
 
 /** Also removes one that a killed process left. Returns the ref of any uncommitted work that was in it. */

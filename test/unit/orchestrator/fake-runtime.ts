@@ -1,5 +1,6 @@
 // Runs plans without containers: the agent is a list of shell lines, the stack is `stack.local` or `stack.json`, its build is
 // `build.sh`, and its data is the file `$DATA`. The agent's own commits are in `refs/own`. Git, the sandbox and the run's files are real.
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import type { AgentResult, CodingAgent } from '../../../src/agent/types.ts';
 import { loadPlan } from '../../../src/orchestrator/plan/load.ts';
@@ -119,6 +120,9 @@ export async function fakeRun(
       if (status !== 0) throw new KtrdrError('compose-failed', stdout, { hint: 'Fix it.' });
       if (folder.has('crash')) throw new KtrdrError('gate-failed', 'web exited', { hint: 'See its log.' });
       return { ...current, services: Object.keys(services).map((name) => ({ name, mayBeJob: false })) };
+    },
+    async copyFolders(from, to, folders) {
+      for (const name of folders) cpSync(join(from.path, name), join(to.path, name), { recursive: true });
     },
     recentLogs: async () => 'the log of web',
     completedJobs: async () => [],
