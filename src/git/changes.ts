@@ -31,7 +31,9 @@ export async function changedFiles(
 ): Promise<FileChange[]> {
   if (from === to) return [];
   const pathspecs = globs.map((glob) => `:(top,glob)${glob}`);
-  const raw = await outputOf({ gitDir }, ['diff-tree', '-r', '-z', from, to, '--', ...pathspecs]);
+  // Otherwise a line in .gitmodules could hide a submodule's change.
+  const diff = ['diff-tree', '-r', '-z', '--ignore-submodules=none'];
+  const raw = await outputOf({ gitDir }, [...diff, from, to, '--', ...pathspecs]);
   const version = (mode = '', id = '') => (Number(mode) === 0 ? undefined : { mode, id });
   return [...raw.toString(encoding).matchAll(RAW_ENTRY)].map(([, oldMode, mode, oldId, id, path = '']) => ({
     path,

@@ -1,7 +1,7 @@
 // Moving a checkout that an agent has worked in. As in work.ts, git must never start inside a nested repository.
 import { git, withoutFilters } from './git.ts';
 import { currentBranch } from './refs.ts';
-import type { Repository } from './repository.ts';
+import { listFiles, type Repository } from './repository.ts';
 import { linkedWorktrees, type Worktree } from './worktrees.ts';
 
 /** The git folder of each checkout that has a branch checked out, by that branch. */
@@ -52,9 +52,10 @@ export async function resetBranch(checkout: Worktree, commit: string, reason: st
 
 /** The files that git looks at: all but the ignored ones. */
 export async function visibleFiles(checkout: Worktree): Promise<{ tracked: string[]; untracked: string[] }> {
-  const list = async (...flags: string[]) =>
-    (await git(checkout, ['ls-files', '-z', ...flags])).split('\0').filter(Boolean);
-  const [tracked, untracked] = await Promise.all([list('--cached'), list('--others', '--exclude-standard')]);
+  const [tracked, untracked] = await Promise.all([
+    listFiles(checkout, ['--cached']),
+    listFiles(checkout, ['--others', '--exclude-standard']),
+  ]);
   return { tracked, untracked };
 }
 

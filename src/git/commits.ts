@@ -1,16 +1,20 @@
 // Reads and makes commits with plumbing, so that no hook runs and no work tree is read.
 import { KtrdrError } from '../system/errors.ts';
-import { authorOf, treeOf } from './fast-forward.ts';
 import { git, tryGit } from './git.ts';
 
 /** Long enough to type a passphrase or touch a key. */
 const SIGNING_TIMEOUT_MS = 120_000;
 
+export interface Author {
+  name: string;
+  email: string;
+}
+
 export interface Commit {
   id: string;
   parents: string[];
   /** `date` is in git's raw form, with its time zone. */
-  author: { name: string; email: string; date: string };
+  author: Author & { date: string };
   subject: string;
   message: string;
 }
@@ -42,6 +46,21 @@ export async function listCommits(gitDir: string, ...selection: string[]): Promi
     const author = { name, email, date };
     return { id, parents: parents.split(' ').filter(Boolean), author, subject, message: rest.join('\n') };
   });
+}
+
+export function treeOf(gitDir: string, commit: string): Promise<string> {
+  return git({ gitDir }, ['rev-parse', '--verify', `${commit}^{tree}`]);
+}
+
+export async function hasObject(gitDir: string, id: string): Promise<boolean> {
+  return (await tryGit({ gitDir }, ['cat-file', '-e', id])).status === 0;
+}
+
+/** The user, or ktrdr where git knows no name. */
+export async function authorOf(gitDir: string): Promise<Author> {
+  const { stdout } = await tryGit({ gitDir }, ['var', 'GIT_AUTHOR_IDENT']);
+  const [, name, email] = /^(.+) <(.*)>/.exec(stdout) ?? [];
+  return name && email ? { name, email } : { name: 'ktrdr', email: 'ktrdr@localhost' };
 }
 
 export async function commitTree(

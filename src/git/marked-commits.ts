@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { makeFolder, readBytes } from '../system/files.ts';
 import { lines } from '../system/text.ts';
 import { git, tryGit } from './git.ts';
-import { currentBranch, listRefs } from './refs.ts';
+import { currentBranch, listRefs, mergeBase } from './refs.ts';
 
 const CHANGE_OR_HEADER = /\n?:\d+ \d+ \w+ (\w+) \w+\0([^\0]*)\0|([^\0]*)\0/g;
 /** The ids of a deleted file, and of an empty one under SHA-1 and SHA-256. Anyone may make the same change. */
@@ -50,7 +50,7 @@ export async function describeCommits(
   base: string,
 ): Promise<{ commits: string[]; files: string[] }> {
   const commits = await git({ gitDir }, ['rev-list', '--oneline', 'HEAD', `^${base}`, '--']);
-  const fork = (await tryGit({ gitDir }, ['merge-base', base, 'HEAD'])).stdout.trim() || base;
+  const fork = (await mergeBase({ gitDir }, base, 'HEAD')) ?? base;
   const files = await git({ gitDir }, ['diff-tree', '-r', '--name-status', fork, 'HEAD']);
   return { commits: lines(commits), files: lines(files).map((line) => line.replace('\t', ' ')) };
 }

@@ -1,10 +1,9 @@
 // Whether all of a branch's work has reached another branch. Where git can't tell, the answer is no.
 import { createHash } from 'node:crypto';
 import { lines } from '../system/text.ts';
-import { isAncestor } from './fast-forward.ts';
 import { type GitTarget, git, tryGit } from './git.ts';
 import { isPullRequestRef } from './pull-requests.ts';
-import { upstreamOf } from './refs.ts';
+import { isAncestor, mergeBase, upstreamOf } from './refs.ts';
 
 export type MergeKind = 'merged' | 'rebased' | 'squashed';
 
@@ -22,7 +21,7 @@ export async function howMerged(
   const tip = `refs/heads/${branch}`;
   if (await isAncestor(gitDir, tip, target))
     return (await hasOwnWork(repository, branch, target)) ? 'merged' : undefined;
-  const base = (await tryGit(repository, ['merge-base', tip, target])).stdout.trim();
+  const base = await mergeBase(repository, tip, target);
   if (!base || !(await endsInChange(repository, base, tip))) return undefined;
   if (!(await wasWorkedOn(repository, branch)) && !(await isPublished(repository, branch))) return undefined;
   if (await hasSquashCommit(repository, base, tip, target)) return 'squashed';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { makeFolder, readBytes, writeAtomic } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { lines } from '../system/text.ts';
-import { type Author, authorOf } from './fast-forward.ts';
+import { type Author, authorOf } from './commits.ts';
 import { git, tryGit } from './git.ts';
 
 /** Object ids, by the refs' full names. */
@@ -70,6 +70,12 @@ export async function writePack(
 export async function storePack(gitDir: string, file: string): Promise<void> {
   const input = createReadStream(file);
   await git({ gitDir }, ['index-pack', '--stdin'], { input }).finally(() => input.destroy());
+}
+
+/** `--strict` refuses a malformed object, a path such as `.git/config`, and a link to an object that is missing. */
+export async function receivePack(gitDir: string, file: string): Promise<void> {
+  const input = createReadStream(file);
+  await git({ gitDir }, ['unpack-objects', '-q', '--strict'], { input }).finally(() => input.destroy());
 }
 
 export async function traitsOf(gitDir: string): Promise<RepositoryTraits> {

@@ -4,8 +4,9 @@ import { cpSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { listFolder, readBytes, writeAtomic } from '../system/files.ts';
-import { type Author, authorOf, type Head } from './fast-forward.ts';
+import { type Author, authorOf } from './commits.ts';
 import { readConfig } from './git.ts';
+import { type Head } from './refs.ts';
 
 const COPIED_SETTINGS =
   '^(core\\.(autocrlf|eol|filemode|ignorecase|symlinks|excludesfile)|extensions\\.objectformat)$';

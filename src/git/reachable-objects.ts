@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { readBytes, writeAtomic } from '../system/files.ts';
 import { lines } from '../system/text.ts';
 import { git } from './git.ts';
+import { presentObjects } from './packs.ts';
 
 export function makeObjectFolder(folder: string): void {
   for (const path of [folder, join(folder, 'pack')]) {
@@ -33,10 +34,7 @@ export async function copyReachableObjects(
   if (wanted.length === 0) return refs;
 
   // An earlier tip may have been pruned since.
-  const input = `${[...new Set([...wanted, ...copied])].join('\n')}\n`;
-  const present = lines(await git({ gitDir }, ['cat-file', '--batch-check=%(objectname)'], { input })).filter(
-    (line) => !line.includes(' '),
-  );
+  const present = await presentObjects(gitDir, [...wanted, ...copied]);
   const revisions = present.map((id) => `${copied.has(id) ? '^' : ''}${id}\n`).join('');
   // Git writes a pack in its object folder and then renames it, which fails between file systems.
   const env = {

@@ -1,8 +1,8 @@
 // `git rebase` needs a work tree, where an agent's files choose the merge drivers and filters that run.
 import { KtrdrError } from '../system/errors.ts';
-import { commitTree, listCommits, signsCommits } from './commits.ts';
-import { isAncestor, treeOf } from './fast-forward.ts';
+import { commitTree, listCommits, signsCommits, treeOf } from './commits.ts';
 import { mergeTrees } from './merge.ts';
+import { isAncestor } from './refs.ts';
 
 /** Copies the commits that `tip` adds to `onto` on top of that, and returns the last. No ref moves. */
 export async function rebaseCommits(

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { KtrdrError } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
 import { type Operation, progress } from '../system/operation.ts';
 import { lines } from '../system/text.ts';
@@ -13,6 +14,22 @@ export async function currentBranch({ gitDir }: GitTarget): Promise<string | und
   return branch === '.invalid' ? (await git({ gitDir }, ['branch', '--show-current'])) || undefined : branch;
 }
 
+export interface Head {
+  /** Absent for a detached HEAD. */
+  ref?: string;
+  commit: string;
+}
+
+export async function readHead(gitDir: string): Promise<Head> {
+  const args = ['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--'];
+  const { status, stdout } = await tryGit({ gitDir }, args);
+  const [commit, ref] = lines(stdout);
+  if (status === 0 && commit) return { commit, ref: ref === 'HEAD' ? undefined : ref };
+  throw new KtrdrError('no-commit', "The sandbox's branch has no commit", {
+    hint: 'Make a first commit there.',
+  });
+}
+
 export async function resolveCommit(repository: GitTarget, revision: string): Promise<string | undefined> {
   const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${revision}^{commit}`];
   return (await tryGit(repository, args)).stdout.trim() || undefined;
@@ -20,6 +37,20 @@ export async function resolveCommit(repository: GitTarget, revision: string): Pr
 
 export async function mergeBase(repository: GitTarget, a: string, b: string): Promise<string | undefined> {
   return (await tryGit(repository, ['merge-base', '--end-of-options', a, b])).stdout.trim() || undefined;
+}
+
+export async function isAncestor(gitDir: string, older: string, newer: string): Promise<boolean> {
+  return (await tryGit({ gitDir }, ['merge-base', '--is-ancestor', older, newer])).status === 0;
+}
+
+/** The reflog keeps the ref's earlier values. */
+export async function setRef(gitDir: string, ref: string, commit: string): Promise<void> {
+  await git({ gitDir }, ['update-ref', '--create-reflog', ref, `${commit}^{commit}`]);
+}
+
+/** Its reflog goes with it. */
+export async function deleteRef(gitDir: string, ref: string): Promise<void> {
+  await git({ gitDir }, ['update-ref', '-d', ref]);
 }
 
 export async function isValidBranchName(repository: GitTarget, name: string): Promise<boolean> {

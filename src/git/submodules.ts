@@ -48,6 +48,14 @@ export async function initReviewedSubmodules(
   return unknown;
 }
 
+/** The paths at which `to` links to a repository and `from` doesn't. */
+export async function addedGitlinks(gitDir: string, from: string, to: string): Promise<string[]> {
+  const changes = await changedFiles({ gitDir }, from, to);
+  return changes.flatMap(({ path, before, after }) =>
+    after?.mode === GITLINK && before?.mode !== GITLINK ? path : [],
+  );
+}
+
 /** The submodules that `to` adds, or points at another commit. */
 export async function movedSubmodules(gitDir: string, from: string, to: string): Promise<string[]> {
   const changes = await changedFiles({ gitDir }, from, to);

@@ -1,5 +1,5 @@
+import { hasObject } from '../git/commits.ts';
 import { type DiffFile, diffFiles, type Patch, type PatchOptions, patchBetween } from '../git/diff.ts';
-import { hasObject } from '../git/fast-forward.ts';
 import { resolveCommit } from '../git/refs.ts';
 import { maskAll, secretMask } from '../sandbox/trust/secrets/mask.ts';
 import { KtrdrError } from '../system/errors.ts';

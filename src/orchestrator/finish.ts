@@ -1,7 +1,6 @@
 import { resetBranch } from '../git/checkout.ts';
-import { readHead } from '../git/fast-forward.ts';
 import { rebaseCommits } from '../git/rebase.ts';
-import { pushArguments } from '../git/refs.ts';
+import { pushArguments, readHead } from '../git/refs.ts';
 import { distrustSandbox } from '../sandbox/distrust.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import { markUntrustedCommits } from '../sandbox/trust/commits.ts';

@@ -1,5 +1,5 @@
 import { assertCanSign } from '../git/commits.ts';
-import { readHead } from '../git/fast-forward.ts';
+import { readHead } from '../git/refs.ts';
 import type { Sandbox } from '../sandbox/record/sandbox.ts';
 import type { Operation } from '../system/operation.ts';
 import { tasksForPlan } from './decide/plan-edits.ts';

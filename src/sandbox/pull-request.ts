@@ -1,10 +1,9 @@
 // A pull request as a local branch. Its code is a stranger's until someone has reviewed it.
 import { checkedOutBranches, switchBranch } from '../git/checkout.ts';
 import { defaultBranchOf } from '../git/default-branch.ts';
-import { isAncestor, setRef } from '../git/fast-forward.ts';
 import { pastTips } from '../git/marked-commits.ts';
 import { baseRemoteOf, fetchPullRequest, type PullRequestName } from '../git/pull-requests.ts';
-import { fetchBranch, followRef, resolveCommit, upstreamOf } from '../git/refs.ts';
+import { fetchBranch, followRef, isAncestor, resolveCommit, setRef, upstreamOf } from '../git/refs.ts';
 import { mainTarget, type Repository } from '../git/repository.ts';
 import { movedSubmodules } from '../git/submodules.ts';
 import { withRepository } from '../git/worktrees.ts';

@@ -1,20 +1,13 @@
 import { rmSync, unwatchFile, watchFile } from 'node:fs';
 import { join } from 'node:path';
-import { commitTree, signsCommits } from '../../git/commits.ts';
-import {
-  addedGitlinks,
-  deleteRef,
-  fastForward,
-  type Head,
-  isAncestor,
-  readHead,
-  receivePack,
-  setRef,
-  treeOf,
-} from '../../git/fast-forward.ts';
+import { commitTree, signsCommits, treeOf } from '../../git/commits.ts';
+import { fastForward } from '../../git/fast-forward.ts';
+import { receivePack } from '../../git/packs.ts';
 import { filterCommits, seedFilteredFiles } from '../../git/private-filters.ts';
 import { writeSeed } from '../../git/private-seed.ts';
 import { copyReachableObjects } from '../../git/reachable-objects.ts';
+import { deleteRef, type Head, isAncestor, readHead, setRef } from '../../git/refs.ts';
+import { addedGitlinks } from '../../git/submodules.ts';
 import { newRescueRef } from '../../git/work.ts';
 import { rewrittenPaths } from '../../sandbox/files/original-names.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';

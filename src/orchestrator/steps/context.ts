@@ -1,6 +1,7 @@
 import { checkName } from '../../agent/checks.ts';
 import type { AgentEvent, AgentStartOptions, CodingAgent } from '../../agent/types.ts';
-import { hasObject, readHead } from '../../git/fast-forward.ts';
+import { hasObject } from '../../git/commits.ts';
+import { readHead } from '../../git/refs.ts';
 import type { Check } from '../../project/settings.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';

@@ -1,6 +1,6 @@
 // A run keeps snapshots of the data that it started with, and of the data that each task at work started with.
 
-import { readHead } from '../../git/fast-forward.ts';
+import { readHead } from '../../git/refs.ts';
 import { down } from '../../sandbox/down.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { deleteSnapshot, listSnapshots, type SnapshotName } from '../../sandbox/snapshots/index.ts';

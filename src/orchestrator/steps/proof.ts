@@ -1,6 +1,8 @@
 // The last step. A task is verified in the folder that its agent worked in, which can hold more than its commit does:
 // ignored files, edits inside submodules, and what earlier containers left.
-import { isAncestor, readHead, treeOf } from '../../git/fast-forward.ts';
+
+import { treeOf } from '../../git/commits.ts';
+import { isAncestor, readHead } from '../../git/refs.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import { step } from '../../system/operation.ts';
 import { type Ask, aboutLostCommits } from '../decide/escalations.ts';

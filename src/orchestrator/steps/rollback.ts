@@ -1,6 +1,7 @@
 import { changedFiles } from '../../git/changes.ts';
 import { dropRescuedWork } from '../../git/checkout.ts';
-import { readHead, treeOf } from '../../git/fast-forward.ts';
+import { treeOf } from '../../git/commits.ts';
+import { readHead } from '../../git/refs.ts';
 import { rescueWork } from '../../git/work.ts';
 import { chownForCheckout } from '../../sandbox/worktree/foreign-files.ts';
 import { progress, step } from '../../system/operation.ts';

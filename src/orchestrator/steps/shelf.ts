@@ -3,9 +3,9 @@
 import { changedFiles } from '../../git/changes.ts';
 import { dropRescuedWork } from '../../git/checkout.ts';
 import { commitTree } from '../../git/commits.ts';
-import { deleteRef, setRef } from '../../git/fast-forward.ts';
 import { commitsBetween } from '../../git/marked-commits.ts';
 import { mergeTrees } from '../../git/merge.ts';
+import { deleteRef, setRef } from '../../git/refs.ts';
 import { committedText, ignoredFiles } from '../../git/repository.ts';
 import { newRescueRef } from '../../git/work.ts';
 import { markUntrustedCommits } from '../../sandbox/trust/commits.ts';

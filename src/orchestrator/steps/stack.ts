@@ -1,5 +1,5 @@
 import { forEachAddedLine } from '../../git/changes.ts';
-import { treeOf } from '../../git/fast-forward.ts';
+import { treeOf } from '../../git/commits.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
 import type { Stack } from '../../sandbox/stack/stack.ts';

@@ -1,6 +1,6 @@
 import { type CheckResult, checkName, hasFailed, runChecks } from '../../agent/checks.ts';
 import { changedFiles } from '../../git/changes.ts';
-import { treeOf } from '../../git/fast-forward.ts';
+import { treeOf } from '../../git/commits.ts';
 import { commitsBetween } from '../../git/marked-commits.ts';
 import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
 import { hasCode } from '../../system/errors.ts';

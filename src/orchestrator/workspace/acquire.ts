@@ -1,7 +1,6 @@
 import { checkedOutBranches, switchBranch } from '../../git/checkout.ts';
-import { isAncestor } from '../../git/fast-forward.ts';
 import { howMerged } from '../../git/merged.ts';
-import { currentBranch, resolveCommit } from '../../git/refs.ts';
+import { currentBranch, isAncestor, resolveCommit } from '../../git/refs.ts';
 import { discoverRepository } from '../../git/repository.ts';
 import { inspectWork } from '../../git/work.ts';
 import { dropNewBranch } from '../../git/worktrees.ts';

@@ -1,7 +1,6 @@
 import { basename, extname } from 'node:path';
 import { checkedOutBranches } from '../../git/checkout.ts';
-import { isAncestor } from '../../git/fast-forward.ts';
-import { currentBranch, findBranch, resolveCommit } from '../../git/refs.ts';
+import { currentBranch, findBranch, isAncestor, resolveCommit } from '../../git/refs.ts';
 import { discoverRepository, type Repository } from '../../git/repository.ts';
 import { type Sandbox, sandboxHolding } from '../../sandbox/record/sandbox.ts';
 import { allRecords } from '../../sandbox/record/store.ts';

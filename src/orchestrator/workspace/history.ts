@@ -1,9 +1,8 @@
 // What is on a run's branch now, which a person may have added to or rewritten since.
 import { type Commit, listCommits } from '../../git/commits.ts';
 import { diffFiles } from '../../git/diff.ts';
-import { isAncestor } from '../../git/fast-forward.ts';
 import { commitsBetween } from '../../git/marked-commits.ts';
-import { mergeBase, resolveCommit } from '../../git/refs.ts';
+import { isAncestor, mergeBase, resolveCommit } from '../../git/refs.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { shortCommit } from '../record/format.ts';
 import type { BranchChanges } from '../record/report.ts';

@@ -3,7 +3,6 @@ import { createWriteStream, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { checkedOutBranches, detachAt, switchBranch } from '../../git/checkout.ts';
-import { isAncestor } from '../../git/fast-forward.ts';
 import {
   initRepository,
   type Refs,
@@ -13,7 +12,7 @@ import {
   storePack,
   swapRef,
 } from '../../git/packs.ts';
-import { resolveCommit } from '../../git/refs.ts';
+import { isAncestor, resolveCommit } from '../../git/refs.ts';
 import { keepIgnored } from '../../git/repository.ts';
 import { withRepository } from '../../git/worktrees.ts';
 import { distrustSandbox } from '../../sandbox/distrust.ts';

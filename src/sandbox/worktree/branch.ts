@@ -1,16 +1,17 @@
 // Which branch a new sandbox gets.
 import { checkedOutBranches } from '../../git/checkout.ts';
-import { isAncestor, setRef } from '../../git/fast-forward.ts';
 import {
   branchAmong,
   branchPatterns,
   fetchBranch,
   findBranch,
+  isAncestor,
   isValidBranchName,
   listRefs,
   listRemotes,
   remoteBranchOf,
   resolveCommit,
+  setRef,
 } from '../../git/refs.ts';
 import { mainTarget, type Repository } from '../../git/repository.ts';
 import { KtrdrError } from '../../system/errors.ts';

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readHead } from '../../../src/git/fast-forward.ts';
 import { git } from '../../../src/git/git.ts';
 import { writeSeed } from '../../../src/git/private-seed.ts';
+import { readHead } from '../../../src/git/refs.ts';
 import { testWorld } from '../../support/index.ts';
 
 test('exclude patterns reach the seed byte for byte, without their byte order marks', async () => {
