@@ -1,9 +1,9 @@
-// A set of commits that is stored in the repository. Unlike refs, it keeps no commit alive and covers no ancestors.
+// The set of untrusted commits, stored in the repository. Unlike refs, it keeps no commit alive and covers no ancestors.
 // It also recognises copies of its commits, such as a rebase, an amend, a cherry-pick or a squash makes.
 
 import { createHash } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { makeFolder, readBytes } from '../system/files.ts';
 import { lines } from '../system/text.ts';
 import { git, tryGit } from './git.ts';
@@ -15,17 +15,19 @@ const NO_CONTENT = /^(0+$|e69de29bb2d1d643|473a0f4c3be8a936)/;
 const KEY_CHARS = 16;
 
 /** The commits that `tip` has and `base` doesn't. */
-export async function commitsBetween(gitDir: string, base: string, tip: string): Promise<string[]> {
-  return lines(await git({ gitDir }, ['rev-list', '--ignore-missing', tip, `^${base}`, '--']));
+export function commitsBetween(gitDir: string, base: string, tip: string): Promise<string[]> {
+  return commitsNotIn(gitDir, tip, [base]);
+}
+
+async function commitsNotIn(gitDir: string, tip: string, others: readonly string[]): Promise<string[]> {
+  const input = [tip, ...others.map((other) => `^${other}`), ''].join('\n');
+  return lines(await git({ gitDir }, ['rev-list', '--ignore-missing', '--stdin'], { input }));
 }
 
 /** The commits of `tip` that no branch has, here or on `remote`, unless that branch has all of them. None once it is merged. */
 export async function commitsOnlyIn(gitDir: string, tip: string, remote: string): Promise<string[]> {
   const others = await listRefs({ gitDir }, [`--no-contains=${tip}`, 'refs/heads', `refs/remotes/${remote}`]);
-  const input = [tip, ...['HEAD', `refs/remotes/${remote}/HEAD`, ...others].map((ref) => `^${ref}`), ''].join(
-    '\n',
-  );
-  return lines(await git({ gitDir }, ['rev-list', '--ignore-missing', '--stdin'], { input }));
+  return commitsNotIn(gitDir, tip, ['HEAD', `refs/remotes/${remote}/HEAD`, ...others]);
 }
 
 /** The commits of `tip` that neither `base` nor any other branch than the checked-out one has. */
@@ -55,27 +57,37 @@ export async function describeCommits(
   return { commits: lines(commits), files: lines(files).map((line) => line.replace('\t', ' ')) };
 }
 
-export async function markCommits(commonDir: string, set: string, commits: readonly string[]): Promise<void> {
-  const known = readSet(commonDir, `${set}-commits`);
+/**
+ * `original` is the tip that they were rebased from, if they were. Its unmarked commits are a person's own, and must not
+ * pass for copies of their copies.
+ */
+export async function markCommits(
+  commonDir: string,
+  commits: readonly string[],
+  original?: string,
+): Promise<void> {
+  const known = readSet(commonDir, 'commits');
   const added = commits.filter((commit) => !known.has(commit));
   if (added.length === 0) return;
+  const keysIn = async (ids: readonly string[]) => new Set((await changesIn(commonDir, ids)).flatMap(keysOf));
+  const copied = await keysIn(original ? await commitsNotIn(commonDir, original, commits) : []);
   // The ids go last, so that a repeat after a crash does both.
-  addToSet(commonDir, `${set}-changes`, [...new Set((await changesIn(commonDir, added)).flatMap(keysOf))]);
-  addToSet(commonDir, `${set}-commits`, added);
+  addToSet(
+    commonDir,
+    'changes',
+    [...(await keysIn(added))].filter((key) => !copied.has(key)),
+  );
+  addToSet(commonDir, 'commits', added);
 }
 
 /**
  * Whether any of the commits is marked, or shares a change with one that is. A version of a file that HEAD has had
  * doesn't count: anyone may go back to it, or take it to another branch.
  */
-export async function anyMarked(
-  commonDir: string,
-  set: string,
-  commits: readonly string[],
-): Promise<boolean> {
-  const ids = readSet(commonDir, `${set}-commits`);
+export async function anyMarked(commonDir: string, commits: readonly string[]): Promise<boolean> {
+  const ids = readSet(commonDir, 'commits');
   if (commits.some((commit) => ids.has(commit))) return true;
-  const keys = readSet(commonDir, `${set}-changes`);
+  const keys = readSet(commonDir, 'changes');
   if (keys.size === 0) return false;
   for (const change of await changesIn(commonDir, commits))
     if (keysOf(change).some((key) => keys.has(key)) && !(await wasInHead(commonDir, change))) return true;
@@ -94,18 +106,9 @@ async function changesIn(
   commits: readonly string[],
   ...pathspecs: string[]
 ): Promise<Change[]> {
-  const args = [
-    'diff-tree',
-    '--stdin',
-    '-r',
-    '-z',
-    '--root',
-    '--no-renames',
-    '--format=%at %ae',
-    '--',
-    ...pathspecs,
-  ];
-  const output = await git({ gitDir }, args, { input: `${commits.join('\n')}\n` });
+  if (commits.length === 0) return [];
+  const args = ['diff-tree', '--stdin', '-r', '-z', '--root', '--no-renames', '--format=%at %ae', '--'];
+  const output = await git({ gitDir }, [...args, ...pathspecs], { input: `${commits.join('\n')}\n` });
   const changes: Change[] = [];
   let author = '';
   for (const [, blob = '', path = '', header] of output.matchAll(CHANGE_OR_HEADER)) {
@@ -139,12 +142,18 @@ export async function pastTips(gitDir: string, prefix: string): Promise<string[]
   return [...refs.map((line) => line.replace(/ .*/, '')), ...lines(logged)];
 }
 
-function readSet(commonDir: string, name: string): Set<string> {
-  return new Set(lines(readBytes(join(commonDir, 'ktrdr', name), 64)));
+type SetName = 'commits' | 'changes';
+
+function readSet(commonDir: string, name: SetName): Set<string> {
+  return new Set(lines(readBytes(fileOf(commonDir, name), 64)));
 }
 
-function addToSet(commonDir: string, name: string, entries: readonly string[]): void {
-  makeFolder(join(commonDir, 'ktrdr'));
+function addToSet(commonDir: string, name: SetName, entries: readonly string[]): void {
+  makeFolder(dirname(fileOf(commonDir, name)));
   // The leading line end closes a line that a crash cut short.
-  appendFileSync(join(commonDir, 'ktrdr', name), `\n${entries.join('\n')}\n`);
+  appendFileSync(fileOf(commonDir, name), `\n${entries.join('\n')}\n`);
+}
+
+function fileOf(commonDir: string, name: SetName): string {
+  return join(commonDir, 'ktrdr', `untrusted-${name}`);
 }

@@ -115,9 +115,9 @@ async function moveBranch(
   { name, onto, from, to }: Rebase,
 ): Promise<void> {
   if (to !== from) {
-    await markUntrustedCommits(sandbox, to, onto);
     // A person may have trusted the sandbox, having read only its own commits.
     if (await isUntrustedSource(sandbox, onto)) await distrustSandbox(sandbox, operation);
+    await markUntrustedCommits(sandbox, to, onto, from);
     if ((await readHead(sandbox.gitDir)).commit !== from)
       throw new KtrdrError('branch-moved', `${run.branch} has moved meanwhile`, {
         hint: 'Repeat the command.',

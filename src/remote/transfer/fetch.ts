@@ -112,7 +112,7 @@ export function withDownload(
 /** Whoever made them there, no one here has reviewed the commits. They are marked before any ref leads to them. */
 async function keep(commonDir: string, ref: string, local: Refs, tip: string): Promise<boolean> {
   if (!(await isValidBranchName({ gitDir: commonDir }, ref))) return false;
-  await markUntrustedCommits({ commonDir }, tip, await knownBase(commonDir, tip));
+  await markUntrustedCommits({ commonDir }, tip, await knownBase(commonDir, tip), local[ref]);
   return swapRef(commonDir, ref, local[ref], tip);
 }
 

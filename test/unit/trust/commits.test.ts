@@ -24,6 +24,14 @@ test("copies of an agent's commits are untrusted, and a person's own work is not
     expect(await isUntrustedAfter(copy), copy).toBe(true);
   expect(await isUntrustedAfter(`git rm -q gone && touch empty && git add empty && ${mine}`)).toBe(false);
 
+  // A rebase copies a person's commits along with the agent's on top of them.
+  await project.sh(`git switch -qc feature; echo mine >feature; git add .; git commit -qm Feature
+    git switch -qc run; git cherry-pick agent; git switch -q main; git commit -q --allow-empty -m Later
+    git switch -qc rebased run; git rebase -q main; git switch -q main; git reset -q --hard HEAD~`);
+  await markUntrustedCommits(repository, 'rebased', 'rebased~2', 'run');
+  expect(await hasUntrustedCommits(repository, 'feature')).toBe(false);
+  expect(await isUntrustedAfter('git cherry-pick rebased')).toBe(true);
+
   await project.sh('git merge -q --ff-only agent');
   expect(await isUntrustedAfter(mine)).toBe(false);
   // Once it is merged, a person may go back to it, or take it to an older branch.
