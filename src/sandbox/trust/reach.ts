@@ -10,8 +10,7 @@ type Rule = true | ((value: never, key: string) => boolean) | { [key: string]: R
 
 const harmless = (keys: string) => Object.fromEntries(keys.split(/\s+/).map((key) => [key, true as const]));
 
-const SERVICE_KEYS =
-  harmless(`annotations attach cap_drop command configs container_name cpu_count cpu_percent cpu_period
+const SERVICE_KEYS = harmless(`attach cap_drop command configs container_name cpu_count cpu_percent cpu_period
   cpu_quota cpu_shares cpus cpuset depends_on domainname entrypoint environment expose healthcheck hostname image init links
   mem_limit mem_reservation memswap_limit pids_limit platform profiles pull_policy read_only restart scale secrets shm_size
   stdin_open stop_grace_period stop_signal tmpfs tty ulimits user working_dir`);

@@ -90,6 +90,8 @@ test.each<[string, Change]>([
   ['network_mode', { api: { network_mode: 'host' } }],
   ['volumes_from', { api: { volumes_from: ['proxy'] } }],
   ['security_opt', { api: { security_opt: ['seccomp=unconfined'] } }],
+  // The runtime passes these on to systemd.
+  ['annotations', { api: { annotations: { 'org.systemd.property.DevicePolicy': "'auto'" } } }],
   ['host_ip', { api: { ports: [{ target: 80, host_ip: '0.0.0.0' }] } }],
   ['build.context', { api: { build: { context: '/projects' } } }],
   ['build.ssh', { api: { build: { context: path, ssh: ['default'] } } }],
