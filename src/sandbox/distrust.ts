@@ -1,7 +1,8 @@
+import { delimiter, resolve } from 'node:path';
 import { listServiceContainers } from '../docker/containers.ts';
 import { activeServices } from '../docker/model.ts';
 import { explain, KtrdrError, messageOf } from '../system/errors.ts';
-import { realPath } from '../system/files.ts';
+import { isInside, realPath } from '../system/files.ts';
 import { notice, type Operation, progress } from '../system/operation.ts';
 import { applyStack } from './apply/apply.ts';
 import { down } from './down.ts';
@@ -21,6 +22,7 @@ import { up } from './up.ts';
  */
 export async function distrustSandbox(given: Sandbox, operation: Operation = {}): Promise<Sandbox> {
   const sandbox = await withSandboxData(given, operation, async (current) => {
+    removeFromPath(current, operation);
     const stack = await tryPrepareStack(current, operation);
     if (isUntrusted(current.id)) await ensurePinned(current, operation);
     if (stack) assertConfined(stack);
@@ -28,6 +30,22 @@ export async function distrustSandbox(given: Sandbox, operation: Operation = {})
     return withholdSecrets(stack?.sandbox ?? current, stack, operation);
   });
   return readTrust(sandbox.id).outdated && sandbox.engine ? replaceContainers(sandbox, operation) : sandbox;
+}
+
+/** `npx` and an active virtual environment put a sandbox's folders in PATH, where its code could leave a `git` for us to run. */
+function removeFromPath({ name, path }: Sandbox, operation: Operation): void {
+  const entries = process.env.PATH?.split(delimiter) ?? [];
+  const isInFolder = (entry: string) =>
+    [resolve(entry), realPath(resolve(entry))].some((folder) => isInside(path, folder));
+  const inFolder = entries.filter(isInFolder);
+  if (inFolder.length === 0) return;
+  process.env.PATH = entries.filter((entry) => !inFolder.includes(entry)).join(delimiter);
+  notice(operation, {
+    code: 'path-in-sandbox',
+    subject: name,
+    message: `PATH has ${inFolder.join(', ')}, where untrusted code can put programs`,
+    hint: "This command leaves that out. If your shell has it too, take it out there, as with 'deactivate'.",
+  });
 }
 
 /** A service runs the sandbox's code, or can be made to, so its power over the machine is that code's too. */

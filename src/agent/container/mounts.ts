@@ -6,6 +6,7 @@ import gitScript from '../../git/private-folder.sh?raw';
 import { makeObjectFolder } from '../../git/reachable-objects.ts';
 import { agentFolder } from '../../sandbox/record/agent.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
+import { isUntrusted } from '../../sandbox/record/trust.ts';
 import { backupFolder } from '../../sandbox/trust/secrets/vault.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { homePath, isInside, readText, realPath, writeIfChanged } from '../../system/files.ts';
@@ -40,8 +41,10 @@ export function prepareMounts(sandbox: Sandbox): BindMount[] {
   const [kit, privateGit] = [agentPath(sandbox, 'kit'), agentPath(sandbox, 'git')];
   const dotGit = join(sandbox.path, '.git');
   const isClone = sandbox.gitDir === dotGit;
+  // ktrdr loads its own code as it goes, and may be installed as one of the project's packages.
+  const ownPrograms = isUntrusted(sandbox.id) ? [import.meta.dirname, process.execPath] : [];
   refuseToExpose(sandbox, [
-    ...[homePath(), backupFolder()].map(realPath),
+    ...[homePath(), backupFolder(), ...ownPrograms].map(realPath),
     ...(isClone ? [] : [sandbox.commonDir]),
   ]);
   restoreDotGit(sandbox);

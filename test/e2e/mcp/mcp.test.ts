@@ -44,6 +44,11 @@ test('the tools that can lose data are marked', async () => {
   expect(named('destructiveHint')).toEqual(['destroy', 'exec', 'prune', 'snapshot', 'use']);
   expect(named('readOnlyHint')).toEqual(['list', 'logs', 'status']);
   expect(tools).toHaveLength(16);
+  const names = tools.flatMap(({ name, inputSchema }) => [
+    name,
+    ...Object.keys(inputSchema.properties ?? {}),
+  ]);
+  expect(names.join(), 'only a person may trust or approve').not.toMatch(/trust|approve|confirm|hostHooks/i);
 });
 
 test('a client takes a sandbox through its whole life', NEEDS_CGROUPS, async () => {

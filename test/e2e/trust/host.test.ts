@@ -1,9 +1,10 @@
 import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { agentFolder } from '../../../src/sandbox/record/agent.ts';
 import { markUntrustedCommits } from '../../../src/sandbox/trust/commits.ts';
-import { type Folder, idleService, testWorld } from '../../support/index.ts';
+import { shellWord } from '../../../src/system/text.ts';
+import { CLI, type Folder, idleService, testWorld } from '../../support/index.ts';
 import { scriptedProject } from '../orchestrator/scripted.ts';
 
 const errorOf = async (folder: Folder, args: string[], env = {}) =>
@@ -67,7 +68,18 @@ test('the stack may change in harmless ways, and reaches no further without appr
   world.write({ 'private/keys.env': 'PLAIN=from-outside\n' });
   const outside = join(world.path, 'private');
   const a = await (await scriptedProject(compose(), {}, world)).createSandbox('a');
-  await asAgent(a, 'true');
+  // As with an active virtual environment, or `npx`.
+  const plant = `mkdir bin; for name in git docker; do echo 'touch "$HOME/ran"' >bin/$name; done; chmod +x bin/*`;
+  const planted = await a.ktrdrOk(['agent', 'exec', '--', 'sh', '-c', plant], {
+    env: { PATH: `${a.path}/bin:./bin:${world.env.PATH}` },
+  });
+  expect([world.has('home/ran'), planted.stderr]).toEqual([
+    false,
+    expect.stringContaining('/bin, ./bin, where'),
+  ]);
+  await a.sh(`mkdir node_modules; cp -r ${shellWord(dirname(CLI))} node_modules/ktrdr`);
+  const own = await a.run(process.execPath, ['node_modules/ktrdr/cli.js', 'agent', 'exec', '--', 'true']);
+  expect(own.stderr).toContain(`The agent could change ${a.path}/node_modules/ktrdr`);
   const env = { GREETING: 'hello' };
 
   a.write({

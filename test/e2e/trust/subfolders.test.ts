@@ -65,7 +65,8 @@ test('a running untrusted stack with mounted subfolders is restored, forked and 
   a.write({
     'compose.yaml': { ...compose, services: { ...services, db: { ...services.db, privileged: true } } },
   });
-  expect((await a.ktrdr(['sandbox', 'use', 'a'])).stderr).toContain('no one has approved');
+  for (const args of [['use', 'a'], ['restart']])
+    expect((await a.ktrdr(['sandbox', ...args])).stderr).toContain('no one has approved');
 
   const requests = [];
   const server = createServer(({ url }, response) => requests.push(url) && response.writeHead(404).end());
