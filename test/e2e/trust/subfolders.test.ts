@@ -73,5 +73,5 @@ test('a running untrusted stack with mounted subfolders is restored, forked and 
   await once(server.listen(0, '127.0.0.1'), 'listening');
   a.write({ 'compose.yaml': { include: [`http://127.0.0.1:${server.address().port}/\${TOKEN}.git`] } });
   const refused = await a.ktrdr(['sandbox', 'up'], { env: { TOKEN: 'dummy' } }).finally(() => server.close());
-  expect([refused.status === 0, requests]).toEqual([false, []]);
+  expect([refused.stderr, requests]).toEqual([expect.stringContaining("can't include remote files"), []]);
 });
