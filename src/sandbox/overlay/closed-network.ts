@@ -9,6 +9,7 @@ import {
   serviceHostNames,
 } from '../../docker/model.ts';
 import { formatAddress, parseBlock, sizeOf } from '../../system/cidr.ts';
+import { proxyUrl } from '../../system/egress/allow.ts';
 import type { RouterConfig } from '../../system/egress/router-program.ts';
 import { isOwnName, type Sandbox } from '../record/sandbox.ts';
 import { type ClosedNetwork, type Draft, type OverlayInput, Override } from './draft.ts';
@@ -146,7 +147,7 @@ function routerService(
     labels: { [SANDBOX]: sandbox.id },
     entrypoint: ['node', '/router.cjs'],
     volumes: [{ type: 'bind', source: closed.program, target: '/router.cjs', read_only: true }],
-    environment: { ...closed.proxyVariables, ROUTER_CONFIG: JSON.stringify(config) },
+    environment: { ...upstreamVariables(input, closed), ROUTER_CONFIG: JSON.stringify(config) },
     ports: ports.map(({ port }, index) => ({ ...port, target: FIRST_FORWARD_PORT + index })),
     networks: Object.fromEntries(networks),
     dns_search: ['.'],
@@ -162,6 +163,19 @@ function routerService(
     restart: 'unless-stopped',
     stop_signal: 'SIGKILL',
   };
+}
+
+/** The router looks names up among the services first, so one that takes the name of the user's proxy would get its password. */
+function upstreamVariables(
+  { model }: OverlayInput,
+  { proxyVariables: variables }: ClosedNetwork,
+): ClosedNetwork['proxyVariables'] {
+  const plain = (host = '') => host.toLowerCase().replace(/\.$/, '');
+  const taken = serviceHostNames(model).map(plain);
+  const urls = [variables.https_proxy, variables.HTTPS_PROXY].flatMap(
+    (value) => (value && proxyUrl(value)) || [],
+  );
+  return urls.some(({ hostname }) => taken.includes(plain(hostname))) ? {} : variables;
 }
 
 /** The router starts first, and Docker would give it the low address that a service's file may fix. */

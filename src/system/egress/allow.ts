@@ -35,6 +35,11 @@ export function parseDestination(text: string): Destination | undefined {
   return bracketed ? undefined : { host, port };
 }
 
+/** Reads a value of `HTTPS_PROXY`, which may leave out the scheme. */
+export function proxyUrl(value: string): URL | null {
+  return URL.parse(value.includes('://') ? value : `http://${value.trim()}`);
+}
+
 /** The entry that would allow a destination. */
 export function formatDestination({ host, port }: Destination): string {
   return (host.includes(':') ? `[${host}]` : host) + (port === HTTPS_PORT ? '' : `:${port}`);

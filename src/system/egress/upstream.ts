@@ -8,7 +8,7 @@ import { connect } from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
 import ipaddr from 'ipaddr.js';
 import { KtrdrError } from '../errors.ts';
-import type { Destination } from './allow.ts';
+import { type Destination, proxyUrl } from './allow.ts';
 import { trustedCertificates } from './certificates.ts';
 
 const TUNNEL_TIMEOUT_MS = 30_000;
@@ -24,8 +24,7 @@ export function proxyFor(
   const isDirect = [...exceptions, 'localhost', '127.0.0.0/8', '::1'].some((one) => covers(one, destination));
   if (!variable || isDirect) return undefined;
 
-  const value = env[variable]?.trim() ?? '';
-  const proxy = URL.parse(value.includes('://') ? value : `http://${value}`);
+  const proxy = proxyUrl(env[variable] ?? '');
   if (proxy && ['http:', 'https:'].includes(proxy.protocol)) return proxy;
   // The value isn't shown, as it may hold a password.
   throw new KtrdrError('bad-proxy', `${variable} is not an http or https URL`, {

@@ -42,6 +42,17 @@ test("nothing in the user's file opens a network, or puts a service on the route
   );
 });
 
+test("a service that takes the name of the user's proxy doesn't get its password", () => {
+  const proxyVariables = { HTTPS_PROXY: 'me:dummy@proxy.example.test:3128' };
+  const routerBeside = (alias: string) =>
+    overlayOf(
+      { services: { app: { networks: { default: { aliases: [alias] } } } } },
+      { closed: { ...closed, proxyVariables } },
+    ).services['ktrdr-router']?.environment;
+  expect(routerBeside('shop')).toMatchObject(proxyVariables);
+  expect(Object.keys(routerBeside('Proxy.example.test') ?? {})).toEqual(['ROUTER_CONFIG']);
+});
+
 test('a stack with no network gets no router', () => {
   expect(overlayOf({ services: { job: { network_mode: 'none' } } }, { closed }).services).toEqual({});
 });
