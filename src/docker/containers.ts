@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operation } from '../system/operation.ts';
-import { type ApiOptions, api, CONFLICT, filtered, NOT_FOUND } from './api.ts';
+import { type ApiOptions, api, apiStream, CONFLICT, filtered, NOT_FOUND } from './api.ts';
 import { hasCgroups } from './capabilities.ts';
 import type { Engine } from './engine.ts';
 import {
@@ -176,4 +176,19 @@ export async function memoryByContainer(engine: Engine, { signal }: Operation): 
   const running = await listContainers(engine, { ...servicesOf(undefined), status: ['running'] }, { signal });
   await Promise.all(running.map(measure));
   return memory;
+}
+
+/** The size of a file in a container, which may be paused or stopped. Undefined if there is none. */
+export async function fileSizeIn(
+  engine: Engine,
+  id: string,
+  path: string,
+  { signal }: Operation,
+): Promise<number | undefined> {
+  const options = { query: { path }, signal, allow: [NOT_FOUND] };
+  const response = await apiStream(engine, `HEAD /containers/${id}/archive`, options);
+  const stat = response?.resume().headers['x-docker-container-path-stat'];
+  return stat
+    ? (JSON.parse(Buffer.from(String(stat), 'base64').toString()) as { size: number }).size
+    : undefined;
 }

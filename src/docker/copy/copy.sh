@@ -1,4 +1,5 @@
 # Runs in the helper: copies each /from/N into the empty folder /to/N$2. $1 is the kind of cp.
+# Where FILE_N is set, it copies only that file and those with its SUFFIXES, and "-N" is added to a $2.
 # Prints "total KIB" once and "copied KIB" now and then.
 kind=$1 into=$2
 
@@ -43,22 +44,41 @@ for file; do
   ln "$copy" "$path"
 done'
 
-report() {
-  set -- "$1" $(du -sk $2 2>/dev/null)
-  label=$1 sum=0 && shift
-  while [ $# -gt 1 ]; do sum=$((sum + $1)) && shift 2; done
-  echo "$label $sum"
+# Runs the command "$2 ..." with each path that is to be copied of the source $1.
+for_each_path() {
+  eval "file=\$FILE_${1##*/}"
+  source=$1 && shift
+  [ -n "$file" ] || { "$@" "$source"; return; }
+  for suffix in '' $SUFFIXES; do
+    [ ! -e "$source/$file$suffix" ] || "$@" "$source/$file$suffix" || return
+  done
 }
 
-report total '/from/*'
-while sleep 2 >/dev/null 2>&1; do report copied "/to/*$into"; done &
+copy() {
+  to=/to/${source##*/}$into
+  if [ -n "$file" ]; then
+    to=$to${into:+-${source##*/}}/$file
+    mkdir -p "${to%/*}" && cp -a "$1" "${to%/*}"
+  else
+    # The folder may inherit a set-group-ID bit, which GNU's cp would leave on it.
+    mkdir -p "$to" && chmod g-s "$to" && "${kind}_copy" "$1" "$to"
+  fi
+}
+
+# Adds up the lines of du.
+report() {
+  sum=0
+  while read -r kib _; do sum=$((sum + kib)); done
+  echo "$1 $sum"
+}
+
+for from in /from/*; do for_each_path "$from" du -sk; done 2>/dev/null | report total
+while sleep 2 >/dev/null 2>&1; do du -sk /to/*"$into"* 2>/dev/null | report copied; done &
 trap "kill $!" EXIT
 
 for from in /from/*; do
-  to=/to/${from##*/}$into
-  # The folder may inherit a set-group-ID bit, which GNU's cp would leave on it.
-  mkdir -p "$to" && chmod g-s "$to" && "${kind}_copy" "$from" "$to" && continue
+  for_each_path "$from" copy && continue
   # On a full disk, the paused services need the space back before they continue.
-  rm -rf /to/*"$into" 2>/dev/null
+  rm -rf /to/*"$into"* 2>/dev/null
   exit 1
 done

@@ -3,6 +3,7 @@ import { uniqueSuffix } from '../../system/files.ts';
 import { type Operation, progress, progressUpdate } from '../../system/operation.ts';
 import { byteSize } from '../../system/text.ts';
 import { hasCgroups } from '../capabilities.ts';
+import { fileSizeIn } from '../containers.ts';
 import { dockerFailure } from '../engine.ts';
 import { execIn } from '../exec.ts';
 import type { ContainerDetails } from '../inspect.ts';
@@ -11,6 +12,7 @@ import COPY from './copy.sh?raw';
 import { withGuard } from './guard.ts';
 import {
   type CopyPlan,
+  innerJournals,
   isActive,
   isInvolved,
   type PausePlan,
@@ -27,7 +29,7 @@ export interface CopyResult {
   paused: string[];
 }
 
-// A job may end, or a service crash, between the listing and the pause. Nothing has been copied by then.
+// A job may end, a service crash, or a write begin between the listing and the pause. Nothing has been copied by then.
 const NOT_PAUSED = /cannot pause|container [0-9a-f]{64} is (not running|restarting)/i;
 const ATTEMPTS = 5;
 
@@ -70,6 +72,7 @@ async function pauseAndCopy(request: CopyRequest, operation: Operation): Promise
       const hint = 'Wait until it runs steadily, or stop it. Then repeat the command.';
       throw new KtrdrError('copy-disturbed', message, { hint });
     }
+    for (const container of atStart) await assertBetweenWrites(container, request, operation);
     if (paused.length > 0) progress(operation, `Pausing ${paused.join(', ')} while the data is copied...`);
     const bytes = await transfer(plan, operation);
     const ran = namesOf(ranSince(atStart, await list()));
@@ -80,6 +83,20 @@ async function pauseAndCopy(request: CopyRequest, operation: Operation): Promise
     }
     return { bytes, paused };
   });
+}
+
+/** Without its journal, a database file that is being written is corrupt. */
+async function assertBetweenWrites(
+  container: ContainerDetails,
+  { engine, pairs }: CopyRequest,
+  operation: Operation,
+): Promise<void> {
+  for (const journal of innerJournals(container, pairs)) {
+    if (!(await fileSizeIn(engine, container.id, journal, operation))) continue;
+    const message = `Cannot pause ${container.service} between two writes: ${journal} is in its container, where no copy takes it`;
+    const hint = "Mount the database's folder in place of the file, or stop the service first.";
+    throw new KtrdrError('copy-disturbed', message, { hint });
+  }
 }
 
 /** Each container's service, or its own name when it isn't Compose's. */

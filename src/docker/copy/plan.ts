@@ -1,15 +1,22 @@
 // A copy between volumes as plain data. It is stored as it is in the copy's journal.
 
+import { join } from 'node:path';
+import { isInside } from '../../system/files.ts';
 import type { Engine } from '../engine.ts';
 import type { ContainerDetails } from '../inspect.ts';
-import { isMountOf } from '../mounts.ts';
+import { hostPath, isHostFolder, isMountOf, type Mount } from '../mounts.ts';
 import type { Tools } from './tools.ts';
 
 /** Each side is a volume's name, or the absolute path of a folder on the host. */
 export interface VolumePair {
   from: string;
   to: string;
+  /** Copies only this database file and its journals, and leaves the rest of the target. It is a relative path. */
+  file?: string;
 }
+
+/** What SQLite and DuckDB add to a database's name for the files beside it. */
+export const JOURNAL_SUFFIXES = ['-wal', '-shm', '-journal', '.wal'];
 
 export interface CopyPlan {
   engine: Engine;
@@ -41,7 +48,7 @@ export type PausePlan = Pick<CopyPlan, 'pause' | 'stop' | 'restart'>;
 /** Whether the container can write to a source, or mounts a target. */
 export function isInvolved(container: ContainerDetails, pairs: readonly VolumePair[]): boolean {
   const writesSource = container.mounts.some(
-    (mount) => mount.writable && pairs.some(({ from }) => isMountOf(mount, from)),
+    (mount) => mount.writable && pairs.some(({ from, file }) => reaches(container, mount, from, file)),
   );
   return writesSource || usesTarget(container, pairs);
 }
@@ -75,6 +82,22 @@ export function ranSince(
   });
 }
 
-function usesTarget({ mounts }: ContainerDetails, pairs: readonly VolumePair[]): boolean {
-  return mounts.some((mount) => pairs.some(({ to }) => isMountOf(mount, to)));
+export function usesTarget(container: ContainerDetails, pairs: readonly VolumePair[]): boolean {
+  return container.mounts.some((mount) => pairs.some(({ to, file }) => reaches(container, mount, to, file)));
+}
+
+/** Only services count for a database file. Another container with the code, such as an agent's, may not survive a stop. */
+function reaches({ service }: ContainerDetails, mount: Mount, side: string, file?: string): boolean {
+  if (!isMountOf(mount, side)) return false;
+  return (
+    !file || !isHostFolder(side) || (service !== '' && isInside(hostPath(mount.source), join(side, file)))
+  );
+}
+
+/** Where the container has the journals of the database files that it mounts by themselves. The host doesn't see them. */
+export function innerJournals({ mounts }: ContainerDetails, pairs: readonly VolumePair[]): string[] {
+  const files = pairs.flatMap(({ from, to, file }) => (file ? [join(from, file), join(to, file)] : []));
+  return mounts
+    .filter(({ source }) => files.includes(hostPath(source)))
+    .flatMap(({ target }) => JOURNAL_SUFFIXES.map((suffix) => target + suffix));
 }

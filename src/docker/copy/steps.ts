@@ -3,7 +3,7 @@
 import { shellWord } from '../../system/text.ts';
 import { SANDBOX } from '../labels.ts';
 import { isHostFolder, mountFlag } from '../mounts.ts';
-import { type CopyPlan, stagingFolder } from './plan.ts';
+import { type CopyPlan, JOURNAL_SUFFIXES, stagingFolder } from './plan.ts';
 import SWAP from './swap.sh?raw';
 import { BARE_SHELL } from './tools.ts';
 
@@ -85,7 +85,19 @@ function startHelper(plan: CopyPlan, sourceMounts: string[]): string {
       : `--volume=${to}:/to/${index}:nocopy`,
   );
   const options = ['--detach', '--interactive', `--name=${helper}`, `--label=${SANDBOX}=${sandboxId}`];
-  return docker('run', ...options, ...BARE_SHELL, ...sourceMounts, ...targetMounts, tools.image);
+  const variables = [
+    `--env=SUFFIXES=${JOURNAL_SUFFIXES.join(' ')}`,
+    ...pairs.map(({ file = '' }, index) => `--env=FILE_${index}=${file}`),
+  ];
+  return docker(
+    'run',
+    ...options,
+    ...variables,
+    ...BARE_SHELL,
+    ...sourceMounts,
+    ...targetMounts,
+    tools.image,
+  );
 }
 
 function commitMark(stage: string): string {

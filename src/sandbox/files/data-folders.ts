@@ -33,9 +33,11 @@ function isEmptyFile(path: string): boolean {
   return isRegularFile(path) && statSync(path).size === 0;
 }
 
+export const DATABASE_ENDINGS = ['.sqlite', '.sqlite3', '.db', '.duckdb'];
+
 /** SQLite and its like keep a whole database in one file. */
 export function isDatabaseFile(path: string): boolean {
-  return /\.(sqlite3?|db|duckdb)$/.test(path) && basename(path) !== 'Thumbs.db';
+  return DATABASE_ENDINGS.some((ending) => path.endsWith(ending)) && basename(path) !== 'Thumbs.db';
 }
 
 const SETTINGS_FILE =

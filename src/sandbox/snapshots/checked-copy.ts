@@ -1,21 +1,35 @@
 import { type CopyRequest, type CopyResult, copyVolumes } from '../../docker/copy/copy.ts';
+import { usesTarget } from '../../docker/copy/plan.ts';
+import { findTools } from '../../docker/copy/tools.ts';
 import { type ContainerDetails, inspectContainers } from '../../docker/inspect.ts';
 import { isHostFolder } from '../../docker/mounts.ts';
 import { containersUsing } from '../../docker/volumes.ts';
 import type { Operation } from '../../system/operation.ts';
 import { withCheckedPaths } from '../apply/checked-paths.ts';
 import { mountSources, startChecked } from '../apply/start.ts';
-import type { Sandbox } from '../record/sandbox.ts';
+import { engineOf, type Sandbox } from '../record/sandbox.ts';
+import { trustedSettingsOf } from '../record/settings.ts';
 import { allRecords } from '../record/store.ts';
-import { isUntrusted } from '../record/trust.ts';
+import { helperImage, isUntrusted } from '../record/trust.ts';
 import { assertPathsStayInside, isReplaceable } from '../trust/links.ts';
+
+interface Request extends Pick<CopyRequest, 'pairs' | 'newVolumeLabels'> {
+  /** The stack's images, which may have the tools. */
+  images: readonly string[];
+}
 
 /** `copyVolumes`, where neither its helper nor a service that it restarts follows a symlink that untrusted code made. */
 export async function checkedCopy(
   sandbox: Sandbox,
-  request: CopyRequest,
+  { images, ...wanted }: Request,
   operation: Operation,
 ): Promise<CopyResult> {
+  const engine = engineOf(sandbox);
+  // For a database file the helper gets a whole checkout, and an untrusted image's shell may be any program.
+  const needsTrust = isUntrusted(sandbox.id) && wanted.pairs.some(({ file }) => file);
+  const candidates = needsTrust ? [helperImage(await trustedSettingsOf(sandbox))] : images;
+  const tools = await findTools(engine, candidates, operation);
+  const request = { ...wanted, engine, tools, sandboxId: sandbox.id };
   const toCheck = await restartsToCheck(sandbox, request, operation);
   const leaveStopped = toCheck.map(({ id }) => id);
   const folders = request.pairs.flatMap(({ from, to }) => [from, to]).filter(isHostFolder);
@@ -28,7 +42,7 @@ export async function checkedCopy(
   try {
     return await copy();
   } finally {
-    for (const container of await inspectContainers(request.engine, leaveStopped))
+    for (const container of await inspectContainers(engine, leaveStopped))
       if (container.state === 'exited') await startChecked(sandbox, container);
   }
 }
@@ -43,7 +57,8 @@ async function restartsToCheck(
   const targets = pairs.map(({ to }) => to);
   const found: ContainerDetails[] = [];
   for (const container of await containersUsing(engine, targets, operation)) {
-    if (!['running', 'paused', 'restarting'].includes(container.state)) continue;
+    if (!['running', 'paused', 'restarting'].includes(container.state) || !usesTarget(container, pairs))
+      continue;
     const sources = await mountSources(sandbox, container);
     assertPathsStayInside(sandbox, sources);
     if (sources.some((source) => isReplaceable(sandbox, source))) found.push(container);

@@ -1,15 +1,14 @@
 // What a restore and a fork have in common: copying data into a sandbox's volumes.
 
-import { findTools } from '../../docker/copy/tools.ts';
 import type { Engine } from '../../docker/engine.ts';
 import { isHostFolder } from '../../docker/mounts.ts';
 import { inspectVolumes } from '../../docker/volumes.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
 import { sharedVolumes } from '../overlay/volumes.ts';
-import { engineOf } from '../record/sandbox.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
 import { checkedCopy } from './checked-copy.ts';
+import { isDatabaseKey, placeDatabaseFiles } from './database-files.ts';
 import { findSandboxVolumes, matchVolumes } from './find-volumes.ts';
 import type { CopyReport, DataVolume } from './snapshot.ts';
 
@@ -27,11 +26,10 @@ export async function copyInto(
   source: SourceVolumes,
   operation: Operation,
 ): Promise<CopyReport> {
-  const engine = engineOf(sandbox);
   const { volumes, dependencies, images, notCovered } = await findSandboxVolumes(sandbox, operation);
   // An older snapshot may hold installed packages, and only this side may know a volume for such.
   const data = source.volumes.filter(({ key }) => !dependencies.includes(key));
-  const { pairs, ...gaps } = matchVolumes(data, volumes);
+  const { pairs, ...gaps } = matchVolumes(data, [...volumes, ...(await placeDatabaseFiles(sandbox, data))]);
   if (data.length === 0)
     throw new KtrdrError('no-data', `${source.title} holds only installed packages, which are not copied`, {
       hint: "'ktrdr sandbox up --build' installs them from the image.",
@@ -42,13 +40,13 @@ export async function copyInto(
       hint: 'Volumes go by their keys in the Compose file. Use a branch whose file has one of them.',
     });
   }
-  const tools = await findTools(engine, images, operation);
-  const { paused } = await checkedCopy(sandbox, { engine, pairs, tools, sandboxId: sandbox.id }, operation);
-  // Data that has no place here is missed only if a volume goes without, which may be the same one under a new key.
+  const { paused } = await checkedCopy(sandbox, { pairs, images }, operation);
+  // A volume that has no place here is missed only if a volume goes without, which may be the same one under a new key.
   const shared = sharedVolumes({ model, sandbox, share: settings.share });
   const isShared = (key: string) =>
     shared.has(key) || notCovered.some((mount) => mount.startsWith(`${key} (`));
-  const unplaced = gaps.onlyInSandbox.length > 0 ? gaps.onlyInSource.filter((key) => !isShared(key)) : [];
+  const mayBeRenamed = !gaps.onlyInSandbox.every(isDatabaseKey);
+  const unplaced = gaps.onlyInSource.filter((key) => isDatabaseKey(key) || (mayBeRenamed && !isShared(key)));
   const leftOut = [...(source.leftOut ?? []), ...unplaced];
   return { copied: pairs.map(({ key }) => key), held: paused, ...gaps, notCovered, leftOut };
 }

@@ -1,3 +1,4 @@
+import type { VolumePair } from '../../docker/copy/plan.ts';
 import type { Engine } from '../../docker/engine.ts';
 import { COMPOSE_PROJECT, COMPOSE_VOLUME } from '../../docker/labels.ts';
 import { bindSources, hostPath } from '../../docker/mounts.ts';
@@ -10,6 +11,7 @@ import { type ContainerMounts, knownMounts } from '../record/mounts.ts';
 import { privatePath } from '../record/private-mounts.ts';
 import { engineOf, isOwnName, type Sandbox } from '../record/sandbox.ts';
 import { trustedSettingsOf } from '../record/settings.ts';
+import { pairOf } from './database-files.ts';
 import { type FolderScope, findHostData, type HostData, NO_HOST_DATA } from './find-folders.ts';
 import type { DataVolume } from './snapshot.ts';
 
@@ -29,7 +31,7 @@ interface VolumeScope {
 }
 
 export interface VolumeLayout {
-  /** Its volumes and folders of data. */
+  /** Its volumes, folders of data and database files. */
   volumes: DataVolume[];
   /** The keys of those that hold installed packages instead. */
   dependencies: string[];
@@ -114,12 +116,12 @@ export function layoutOf(
   const notCovered = mounts.flatMap(({ key, type, volume, source, writable }) => {
     const isOwn =
       isAnonymous(volume) || folders.includes(volume) || own.some((other) => other.volume === volume);
-    if (!writable || isOwn) return [];
+    if (!writable || isOwn || hostData.databases.some((file) => file.volume === hostPath(source))) return [];
     if (type === 'volume') return [`${key} (shared volume ${volume})`];
     return type === 'bind' && !source.endsWith('.sock') ? [`${key} (bind mount of ${source})`] : [];
   });
   return {
-    volumes: own.filter((volume) => !isDependency(volume)),
+    volumes: [...own.filter((volume) => !isDependency(volume)), ...hostData.databases],
     dependencies: own.filter(isDependency).map(({ key }) => key),
     notCovered,
     uncopyable: hostData.uncopyable,
@@ -133,7 +135,7 @@ function namedByLabel({ name: volume, labels }: VolumeDetails): DataVolume[] {
 }
 
 interface Match {
-  pairs: { key: string; from: string; to: string }[];
+  pairs: (VolumePair & { key: string })[];
   onlyInSource: string[];
   onlyInSandbox: string[];
 }
@@ -143,7 +145,7 @@ export function matchVolumes(source: readonly DataVolume[], sandbox: readonly Da
     !others.some((other) => other.key === key);
   return {
     pairs: source.flatMap(({ key, volume: from }) =>
-      sandbox.filter((own) => own.key === key).map(({ volume: to }) => ({ key, from, to })),
+      sandbox.filter((own) => own.key === key).map(({ volume: to }) => pairOf(key, from, to)),
     ),
     onlyInSource: source.map(({ key }) => key).filter(absentFrom(sandbox)),
     onlyInSandbox: sandbox.map(({ key }) => key).filter(absentFrom(source)),

@@ -28,7 +28,7 @@ export function reportLeftOut(leftOut: readonly string[], operation: Operation):
     code: 'copy-incomplete',
     subject: leftOut.join(),
     message: `The copy is incomplete. It lacks this data: ${leftOut.join(', ')}`,
-    hint: 'Data is copied from volumes, and from mounted folders that git ignores. Both sides need the same volume key, or the same service and path.',
+    hint: 'Data is copied from volumes, and from mounted folders and database files that git ignores. Both sides need the same volume key, or the same service and path.',
   });
 }
 
@@ -38,7 +38,7 @@ export function reportNotCovered({ notCovered }: Pick<CopyReport, 'notCovered'>,
     code: 'data-not-covered',
     subject: notCovered.join(),
     message: `Not covered: ${notCovered.join(', ')}`,
-    hint: "Only a stack's own volumes, and mounted folders that git ignores, are copied.",
+    hint: "Only a stack's own volumes, and mounted folders and database files that git ignores, are copied.",
   });
 }
 

@@ -1,4 +1,3 @@
-import { findTools } from '../../docker/copy/tools.ts';
 import { SNAPSHOT } from '../../docker/labels.ts';
 import { resolveCommit } from '../../git/refs.ts';
 import { KtrdrError } from '../../system/errors.ts';
@@ -7,6 +6,7 @@ import type { Operation } from '../../system/operation.ts';
 import { withEngineChosen } from '../record/engine.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import { checkedCopy } from './checked-copy.ts';
+import { pairOf } from './database-files.ts';
 import { findSandboxVolumes } from './find-volumes.ts';
 import { reportLeftOut, reportNotCovered } from './report.ts';
 import type { CopyReport, Snapshot, SnapshotName } from './snapshot.ts';
@@ -27,7 +27,7 @@ export interface SaveOptions extends SnapshotName, Operation {
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._/-]{0,99}$/u;
 
-/** Saves a sandbox's own volumes and folders of data. Throws 'no-data' when it has none, and 'snapshot-exists'. */
+/** Saves a sandbox's own volumes, folders of data and database files. Throws 'no-data' when it has none, and 'snapshot-exists'. */
 export async function saveSnapshot(sandbox: Sandbox, options: SaveOptions): Promise<Snapshot & CopyReport> {
   if (options.group === undefined) checkName(options.name);
   return withSandboxData(sandbox, options, (current) => save(current, options));
@@ -48,19 +48,14 @@ async function save(current: Sandbox, options: SaveOptions): Promise<Snapshot & 
       reportLeftOut(layout.uncopyable, options);
       throw noData(sandbox);
     }
-    const tools = await findTools(engine, layout.images, options);
 
     // Neither the names nor the labels are a sandbox's, so `destroy` and `prune` skip them.
     const prefix = `ktrdr-snapshot_${sandbox.project}_${uniqueSuffix()}`;
-    const pairs = layout.volumes.map(({ key, volume }, index) => ({
-      key,
-      from: volume,
-      to: `${prefix}_${index}`,
-    }));
+    const pairs = layout.volumes.map(({ key, volume }, index) => pairOf(key, volume, `${prefix}_${index}`));
     const volumes = pairs.map(({ key, to }) => ({ key, volume: to }));
     markForDeletion(id, { engine, volumes });
     const createdAt = new Date().toISOString();
-    const request = { engine, pairs, tools, sandboxId: sandbox.id, newVolumeLabels: { [SNAPSHOT]: id } };
+    const request = { pairs, images: layout.images, newVolumeLabels: { [SNAPSHOT]: id } };
     const { bytes: sizeBytes, paused: held } = await checkedCopy(sandbox, request, options);
     await protectSnapshot(id, { engine, volumes }, options);
 

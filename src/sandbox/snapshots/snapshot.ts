@@ -24,9 +24,9 @@ export interface ListedSnapshot extends Snapshot {
 }
 
 export interface DataVolume {
-  /** The same in every copy of a stack: the volume's key in the Compose file, or `service:/path` if it has none. */
+  /** The same in every copy of a stack: the volume's key in the Compose file, `service:/path`, or `./path` for a database file. */
   key: string;
-  /** Its name in Docker. A stack's folder of data has its absolute path here. */
+  /** Its name in Docker. A stack's folder of data or database file has its absolute path here. */
   volume: string;
 }
 

@@ -16,10 +16,15 @@ describe('data in folders and anonymous volumes, beside installed packages', NEE
     './uploads:/uploads',
     './src:/src',
     '../outside-data:/outside',
+    './alone.db:/alone.db',
   ];
   const installed = 'cat /app/node_modules/version /app/cache/version';
-  const data = 'cat /db/row /uploads/row /state/row /outside/row | uniq';
-  const write = (text: string) => `for d in db uploads state outside; do echo ${text} > /$d/row; done`;
+  const files = '/db/row /uploads/row /state/row /outside/row /src/dev.sqlite3 /src/instance/app.db';
+  const data = `{ cat ${files}; tail -c +20 /alone.db; } | uniq`;
+  // SQLite's header has 1 for a rollback journal, and 2 for a write-ahead log.
+  const header = (mode: number) => `printf 'SQLite format 3\\0..\\${mode}'`;
+  const write = (text: string) =>
+    `mkdir -p /src/instance; echo ${text} | tee ${files} >/dev/null; { ${header(1)}; echo ${text}; } > /alone.db`;
   const inApp = async ({ id }: { id: string }, script: string) =>
     (await inService(world, id, 'app', script)).split('\n');
   let project: Project;
@@ -33,12 +38,13 @@ describe('data in folders and anonymous volumes, beside installed packages', NEE
       },
       Dockerfile: `FROM ${BUSYBOX}\nVOLUME /state\nCOPY version /app/node_modules/\nCOPY version /app/cache/\n`,
       'ktrdr.yaml': { dependencies: ['/app/cache', '/gems'] },
-      '.gitignore': 'data/\nuploads/*\n!.gitkeep\n*.sqlite3\n',
-      '.dockerignore': 'data\nuploads\n',
+      '.gitignore': 'data/\nuploads/*\n!.gitkeep\n*.sqlite3*\n*.db\ninstance/\n',
+      '.dockerignore': 'data\nuploads\nsrc\n',
       'uploads/.gitkeep': '',
       'src/code': '',
       version: 'old\n',
     });
+    project.write({ 'alone.db': '' });
     await project.docker('compose', 'up', '--detach');
     await inApp({ id: project.name }, write('main'));
     await project.commit({ version: 'branch\n' });
@@ -51,29 +57,51 @@ describe('data in folders and anonymous volumes, beside installed packages', NEE
   });
 
   test('a snapshot brings back the data, and leaves code and packages', async () => {
-    await inApp(a, write('saved'));
+    await inApp(a, `${write('saved')}; echo log > /src/dev.sqlite3-wal`);
     const { json } = await a.ktrdrOk(['sandbox', 'snapshot', 'save', 'one', '--json']);
     expect(json).toMatchObject({
-      copied: ['app:/db', 'app:/outside', 'app:/state', 'app:/uploads'],
+      copied: [
+        'app:/db',
+        'app:/outside',
+        'app:/state',
+        'app:/uploads',
+        './alone.db',
+        './src/dev.sqlite3',
+        './src/instance/app.db',
+      ],
       held: ['app'],
       leftOut: [],
     });
-    await inApp(a, `${write('later')}; echo later | tee /src/code /gems/added /db/added`);
+    await inApp(
+      a,
+      `${write('later')}; echo later | tee /src/code /gems/added /db/added /src/dev.sqlite3-journal; rm /src/instance/app.db`,
+    );
     await a.ktrdrOk(['sandbox', 'snapshot', 'restore', 'one', '--force']);
-    expect(await inApp(a, `${data}; cat /src/code /gems/added; ls -A /db`)).toEqual([
+    expect(await inApp(a, `${data}; cat /src/code /gems/added; ls -A /db; ls -A /src`)).toEqual([
       'saved',
       'later',
       'later',
       'row',
+      'code',
+      'dev.sqlite3',
+      'dev.sqlite3-wal',
+      'instance',
     ]);
     expect(await inApp({ id: project.name }, data)).toEqual(['main']);
   });
 
-  test("a database file among the code makes a snapshot incomplete, which doesn't exit with 0", async () => {
-    a.write({ 'src/dev.sqlite3': '' });
+  test('a database file whose journal is in the container is never copied as though complete', async () => {
+    await inApp(a, 'echo pages > /alone.db-journal');
+    const refused = await a.ktrdr(['sandbox', 'snapshot', 'save', 'two']);
+    expect(refused).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining('/alone.db-journal is in its container'),
+    });
+    await inApp(a, `rm /alone.db-journal; { ${header(2)}; echo saved; } > /alone.db`);
     const { status, json } = await a.ktrdr(['sandbox', 'snapshot', 'save', 'two', '--json']);
     expect(status).toBe(1);
-    expect(json).toMatchObject({ leftOut: [`${a.path}/src/dev.sqlite3`] });
+    expect(json).toMatchObject({ leftOut: [`${a.path}/alone.db`] });
+    await inApp(a, write('saved'));
   });
 
   test('down and up keep the anonymous volumes, also with a volume prune or a failed build between them', async () => {
@@ -89,7 +117,7 @@ describe('data in folders and anonymous volumes, beside installed packages', NEE
     await a.git('restore', 'Dockerfile');
     await a.ktrdrOk(['sandbox', 'down']);
     expect((await a.ktrdr(['sandbox', 'snapshot', 'save', 'down', '--json'])).json).toMatchObject({
-      copied: { length: 4 },
+      copied: { length: 7 },
     });
     await a.ktrdrOk(['sandbox', 'up']);
     expect(await inApp(a, data)).toEqual(['saved']);
@@ -115,7 +143,10 @@ describe('data in folders and anonymous volumes, beside installed packages', NEE
     world.enter();
     await emptyDataFolders(await findSandbox({ cwd: a.path }), {});
     await a.ktrdrOk(['sandbox', 'up']);
-    expect(await inApp(a, 'find /state /db /uploads /outside -type f')).toEqual(['/uploads/.gitkeep']);
+    expect(await inApp(a, 'cat /alone.db; find /state /db /uploads /outside /src -type f')).toEqual([
+      '/uploads/.gitkeep',
+      '/src/code',
+    ]);
   });
 
   test("destroy rescues the folders' data, whoever owns it, and leaves no container", async () => {
