@@ -10,10 +10,19 @@ import { hostPathFor, privateOriginals } from '../overlay/mounts.ts';
 import type { SharingInput } from '../overlay/share.ts';
 import type { PortRequest } from '../ports/requests.ts';
 import { privatePath } from '../record/private-mounts.ts';
-import { allPorts, ENV_FILE, isOwnName, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
+import { allPorts, ENV_FILE, type Sandbox, type SandboxPort } from '../record/sandbox.ts';
 import { dotenvBlock, dotenvPaths, withoutBlock } from './env-file.ts';
 import { composeEdits } from './filter/compose.ts';
-import { type App, isBareName, isConfiguration, isScript, kindOf, type Rules } from './filter/rules.ts';
+import {
+  type App,
+  appsWith,
+  isBareName,
+  isConfiguration,
+  isScript,
+  kindOf,
+  type Rules,
+} from './filter/rules.ts';
+import { withNames } from './name-rules.ts';
 import { servicesThatNeedOverlay } from './need-overlay.ts';
 import type { Rewriter } from './rewritten.ts';
 
@@ -28,6 +37,7 @@ export interface RulesInput extends Pick<Rewriter, 'listing' | 'earlier' | 'orig
 }
 
 const SOURCE_CODE = /\.([cm]?[jt]sx?|py|rb|php|go|rs|java|kt|cs|exs?|sh|bash|sql|html?|vue|svelte|md|lock)$/;
+const START_INSTRUCTION = /^\s*(ENTRYPOINT|CMD|HEALTHCHECK)(\\\r?\n|.)*/gim;
 
 export function rulesFor(input: RulesInput): Rules {
   const { sandbox, earlier, words, model = { name: sandbox.id, services: {} } } = input;
@@ -64,7 +74,7 @@ export function rulesFor(input: RulesInput): Rules {
     hostVariables: hostVariablesOf(input),
     programPorts: sandbox.programPorts?.flatMap(({ original }) => original ?? []),
     apps,
-    files: configurationOf(model, input),
+    files: { ...imageScriptsOf(apps, input), ...configurationOf(model, input) },
     stack,
     included: includedBy(stack, input),
     needOverlay: {},
@@ -79,7 +89,7 @@ export function rulesFor(input: RulesInput): Rules {
     dockerignore: isBuilt ? [ENV_FILE, ...(dotenvText.trim() === '' ? ['.env'] : [])] : [],
     blocks: block ? Object.fromEntries(dotenvs.map((path) => [path, block])) : {},
   };
-  const named = withNames({ ...rules, projects: mainProjectNames(rules, input, dotenvText) }, model, input);
+  const named = withNames(rules, model, input, dotenvText);
   const edits = [...stack, ...rules.included].flatMap(
     (path) => composeEdits(path, input.originalText(path) ?? '', named) ?? [],
   );
@@ -198,25 +208,37 @@ function configurationOf(model: ComposeModel, input: RulesInput): Rules['files']
 }
 
 /** The scripts that a service mounts one by one, starts with, or checks its health with. */
-function scriptsOf(service: ComposeService, { sandbox, listing, originalText }: RulesInput): string[] {
+function scriptsOf(service: ComposeService, input: RulesInput): string[] {
+  const { sandbox, originalText } = input;
   const { build, command, entrypoint, healthcheck } = service;
   const dockerfile =
     build?.context &&
     originalText(relative(sandbox.path, resolve(build.context, build.dockerfile ?? 'Dockerfile')));
-  const commands = [
-    command,
-    entrypoint,
-    healthcheck?.test,
-    dockerfile?.match(/^\s*(ENTRYPOINT|CMD|HEALTHCHECK)(\\\r?\n|.)*/gim),
-  ];
-  // A plain word, such as `test` or `start`, is seldom the script of that name.
-  const names = new Set(
-    commands
-      .flat()
-      .join(' ')
-      .match(/(?<=\/)[\w.-]+(?![\w./-])|[\w.-]+\.sh\b/g),
-  );
+  const commands = [command, entrypoint, healthcheck?.test, dockerfile?.match(START_INSTRUCTION)];
   const mounted = boundPaths(service).map((path) => relative(sandbox.path, path));
+  return scriptsNamedIn(commands.flat().join(' '), mounted, input);
+}
+
+/** The scripts that any Dockerfile starts with, such as one for tests. Its image is taken to be the app's. */
+function imageScriptsOf(apps: App[], input: RulesInput): Rules['files'] {
+  const instructions = input.listing.visible
+    .filter((path) => /dockerfile[^/]*$/i.test(path))
+    .flatMap((path) => input.originalText(path)?.match(START_INSTRUCTION) ?? []);
+  return Object.fromEntries(
+    scriptsNamedIn(instructions.join(' '), [], input).flatMap((path) => {
+      const inside = appsWith(path, { apps }).flatMap(({ ports }) => ports);
+      return inside.length > 0 ? [[path, inside]] : [];
+    }),
+  );
+}
+
+function scriptsNamedIn(
+  commands: string,
+  mounted: string[],
+  { listing, originalText }: RulesInput,
+): string[] {
+  // A plain word, such as `test` or `start`, is seldom the script of that name.
+  const names = new Set(commands.match(/(?<=\/)[\w.-]+(?![\w./-])|[\w.-]+\.sh\b/g));
   if (names.size === 0 && mounted.length === 0) return [];
   return listing.visible.filter(
     (path) =>
@@ -238,64 +260,4 @@ function isManifest(path: string, folder: string): boolean {
 
 function boundPaths({ volumes = [] }: ComposeService): string[] {
   return volumes.flatMap(({ type, source }) => (type === 'bind' && source ? source : []));
-}
-
-/** What the stack is called in the main checkout, in Compose's own order. */
-function mainProjectNames(rules: Rules, { sandbox, originalText }: RulesInput, dotenv: string): string[] {
-  const inDotenv = /^[ \t]*(?:export\s+)?COMPOSE_PROJECT_NAME\s*=\s*["']?([\w-]+)/m.exec(dotenv)?.[1];
-  const inFiles = rules.stack.flatMap(
-    (path) => /^name:\s*["']?([\w-]+)/m.exec(originalText(path) ?? '')?.[1] ?? [],
-  );
-  const folder = dirname(rules.stack[0] ?? '');
-  const derived = basename(folder === '.' ? (sandbox.mainPath ?? sandbox.project) : folder);
-  const names = [inDotenv ?? [], inFiles.toReversed(), derived.toLowerCase().replace(/[^\w-]/g, '')].flat();
-  // A name in `.env` doesn't hold with `--env-file`, so the next one may be the stack's as well.
-  return names.slice(0, inDotenv ? 2 : 1);
-}
-
-/** The stack's names as the overlay gives them, those that Compose derives from the project's, and other files' fixed ones. */
-function withNames(rules: Rules, model: ComposeModel, input: RulesInput): Rules {
-  const { sandbox, share, listing, originalText } = input;
-  const { id } = sandbox;
-  const names = {
-    containers: new Map<string, string>(),
-    volumes: new Map<string, string>(),
-    networks: new Map<string, string>(),
-  };
-  const keptKeys: string[] = [];
-  const sharedKeys: string[] = [];
-
-  for (const kind of ['volumes', 'networks'] as const) {
-    for (const [key, { name, external }] of Object.entries(model[kind] ?? {})) {
-      const isShared = share.includes(key) || share.includes(name);
-      const isOwn = isOwnName(name, sandbox);
-      if (isShared || (isOwn && !external && name !== `${id}_${key}`)) keptKeys.push(`${kind}.${key}`);
-      if (isShared && !isOwn) sharedKeys.push(`${kind}.${key}`);
-      if (isOwn) for (const project of rules.projects) names[kind].set(name.replace(id, project), name);
-      else if (!names[kind].has(name)) names[kind].set(name, isShared ? name : `${id}_${key}`);
-    }
-  }
-  for (const [service, { container_name: fixed }] of Object.entries(model.services)) {
-    const name = fixed ?? `${id}-${service}-1`;
-    if (!isOwnName(name, sandbox)) names.containers.set(name, `${id}_${name}`);
-    else for (const project of rules.projects) names.containers.set(name.replace(id, project), name);
-  }
-
-  const tables = () => ({
-    containers: Object.fromEntries(names.containers),
-    volumes: Object.fromEntries(names.volumes),
-    networks: Object.fromEntries(names.networks),
-  });
-  const ofStack = { ...rules, keptKeys, sharedKeys, names: tables() };
-  const others = [...listing.visible, ...listing.ignored].filter(
-    (path) => /compose[^/]*\.ya?ml$/i.test(path) && !rules.stack.includes(path),
-  );
-  for (const path of others) {
-    for (const { subject = '', was, value } of composeEdits(path, originalText(path) ?? '', ofStack) ?? []) {
-      const kind = subject === 'container_name' ? 'containers' : /^(volumes|networks)\./.exec(subject)?.[1];
-      const table = kind ? names[kind as keyof typeof names] : undefined;
-      if (was && value && !table?.has(was)) table?.set(was, value);
-    }
-  }
-  return { ...ofStack, names: tables() };
 }

@@ -184,6 +184,8 @@ test("Compose without the overlay has none of main's routes, and can't start wha
     {
       'compose.yaml': { services, volumes: { bound } },
       Makefile: `URL=${address}\n`,
+      'start.sh': 'docker run -d --name pg -v pgdata:/data postgres\n',
+      'drop.sh': 'docker exec pg dropdb app\n',
       run: `#!/bin/sh\npsql ${address}\n`,
       'src/application.properties': `url=jdbc:${address}\n`,
     },
@@ -194,6 +196,9 @@ test("Compose without the overlay has none of main's routes, and can't start wha
   expect(notices).not.toContain('names port');
   for (const file of ['Makefile', 'run', 'src/application.properties'])
     expect(sandbox.read(file)).toContain(`localhost:${port + 1}/`);
+  expect(sandbox.read('start.sh') + sandbox.read('drop.sh')).toBe(
+    `docker run -d --name ${id}_pg -v ${id}_pgdata:/data postgres\ndocker exec ${id}_pg dropdb app\n`,
+  );
   const plain = (args: string) => sandbox.sh(`docker compose -f compose.yaml ${args}`);
   const { services: asWritten } = JSON.parse((await plain('config --format=json')).stdout) as ComposeModel;
   expect(asWritten.web?.labels?.[rule]).toBeUndefined();
@@ -210,6 +215,26 @@ test("Compose without the overlay has none of main's routes, and can't start wha
   });
   expect((await plain('down -t0')).status).toBe(0);
   expect([world.read('needs-data/row'), await sandbox.git('status', '--porcelain')]).toEqual(['main', '']);
+});
+
+test("a script that any Dockerfile starts with keeps the app's own port", async () => {
+  const port = basePort();
+  const script = `wait-for localhost:${port}\n`;
+  const project = await world.project(
+    {
+      'compose.yaml': { services: { api: { build: '.', ports: [`${port}:${port}`] } } },
+      Dockerfile: `FROM ${BUSYBOX}\n`,
+      'e2e.Dockerfile': `FROM ${BUSYBOX}\nCMD ["/opt/in-image.sh"]\n`,
+      'in-image.sh': script,
+      'on-host.sh': script,
+    },
+    'scripts',
+  );
+  const { sandbox } = await created(project, 'a');
+  expect([sandbox.read('in-image.sh'), sandbox.read('on-host.sh')]).toEqual([
+    script,
+    `wait-for localhost:${port + 1}\n`,
+  ]);
 });
 
 test("another filter and the user's own attributes stay, and a sandbox without the filter gets it", async () => {

@@ -176,7 +176,7 @@ export function isOfStack(path: string, { stack, included }: Rules): boolean {
 }
 
 /** The services that may read a file. */
-export function appsWith(path: string, { apps }: Rules): App[] {
+export function appsWith(path: string, { apps }: Pick<Rules, 'apps'>): App[] {
   return apps.filter(({ folder }) => folder === '' || path.startsWith(`${folder}/`));
 }
 

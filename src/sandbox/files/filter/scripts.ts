@@ -12,7 +12,7 @@ import {
 } from './rules.ts';
 
 /** `docker`, `$(DOCKER)` or `$DOCKER`, and its arguments up to the end of the command. */
-const COMMAND =
+export const COMMAND =
   /(?:(?<![\w.-])(?:docker(?:\.exe)?|podman)|\$[({]?DOCKER[)}]?)[ \t]+((?:\\\r?\n|\$\(\w+\)|[^\n;|&`)]){1,2000})/g;
 const WORD = /(?:\\?"[^"\n]*"|'[^'\n]*'|[^\s\\])+/g;
 const VARIABLE = /^\$\$?[({]?(\w+)/;
@@ -75,7 +75,8 @@ function publishEdits(command: string, offset: number, { ports }: Rules): Edit[]
 }
 
 /** In a shell or a Makefile, up to the value or to the default in `${NAME:-default}`. */
-const ASSIGNMENT = /^[ \t]*(?:(?:export|local|readonly)[ \t]+)?(\w+)[ \t]*[:?]?=[ \t]*["']?(?:\$\{\w+:?-)?/gm;
+export const ASSIGNMENT =
+  /^[ \t]*(?:(?:export|local|readonly)[ \t]+)?(\w+)[ \t]*[:?]?=[ \t]*["']?(?:\$\{\w+:?-)?/gm;
 
 function namesIn(words: Word[]): [NameKind, Word][] {
   const [first, ...rest] = words[0]?.text === 'container' ? words.slice(1) : words;
