@@ -15,7 +15,7 @@ import { hasFolder, isHalfCreated, type PendingCreate, type Sandbox } from './re
 import { readRecord, removeRecord, saveRecord } from './record/store.ts';
 import { isUntrusted } from './record/trust.ts';
 import { followMove } from './repair/folder.ts';
-import { checkSource, type DataSource, forkData } from './snapshots/fork.ts';
+import type { DataSource } from './snapshots/fork.ts';
 import { finishInterruptedCopies } from './snapshots/unfinished.ts';
 import { dockerResourcesOf } from './stack/resources.ts';
 import { provision } from './stack/stack.ts';
@@ -46,6 +46,9 @@ interface Request extends CreateOptions {
   data?: DataSource;
 }
 
+// Few calls copy data, and that code brings all that starts containers.
+const loadFork = () => import('./snapshots/fork.ts');
+
 /** Creates a worktree beside the main checkout, with its own slot. A failure is undone, and a repeat finishes a killed call. */
 export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
   const name = sandboxName(options.name);
@@ -63,7 +66,10 @@ export async function createSandbox(options: CreateOptions): Promise<Sandbox> {
     // A repeat without `dataFrom` must still copy the data that the interrupted call was asked for.
     const dataFrom =
       options.dataFrom ?? (earlier?.pending?.verb === 'create' ? earlier.pending.dataFrom : undefined);
-    const data = dataFrom === undefined ? undefined : await checkSource(project, dataFrom, id, options);
+    const data =
+      dataFrom === undefined
+        ? undefined
+        : await (await loadFork()).checkSource(project, dataFrom, id, options);
     const request = { ...options, project, dataFrom, data };
     if (earlier?.pending) {
       if (earlier.pending.verb !== 'create') assertUsable(earlier, earlier);
@@ -136,7 +142,7 @@ async function finish(checkout: Sandbox, request: Request): Promise<Sandbox> {
   // After the hooks, which a person has allowed, and which may fetch more secrets.
   if (isUntrusted(sandbox.id))
     sandbox = await withholdSecrets(sandbox, await tryPrepareStack(sandbox, request), request);
-  if (request.data) sandbox = await forkData(sandbox, request.data, request);
+  if (request.data) sandbox = await (await loadFork()).forkData(sandbox, request.data, request);
   request.signal?.throwIfAborted();
   return saveRecord({ ...sandbox, pending: undefined });
 }

@@ -9,7 +9,7 @@ import { copyReachableObjects } from '../../git/reachable-objects.ts';
 import { deleteRef, type Head, isAncestor, readHead, setRef } from '../../git/refs.ts';
 import { addedGitlinks } from '../../git/submodules.ts';
 import { newRescueRef } from '../../git/work.ts';
-import { rewrittenPaths } from '../../sandbox/files/original-names.ts';
+import { rewrittenPaths } from '../../sandbox/files/filter-state.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { markUntrustedCommits } from '../../sandbox/trust/commits.ts';
 import { secretMask } from '../../sandbox/trust/secrets/mask.ts';

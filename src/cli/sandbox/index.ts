@@ -6,7 +6,7 @@ export function addSandboxVerbs(sandbox: Command): void {
     description: 'Create a sandbox: a git worktree with its own ports and data',
     examples: ['ktrdr sandbox create my-feature --up', 'ktrdr sandbox create review -b feature/ABC-12'],
     live: true,
-    load: async () => (await import('./lifecycle.ts')).createCommand,
+    load: async () => (await import('./create.ts')).createCommand,
   })
     .option(
       '-b, --branch <branch>',
@@ -23,7 +23,7 @@ export function addSandboxVerbs(sandbox: Command): void {
     description: 'Adopt this clone or worktree as a sandbox, or move a sandbox to another slot',
     examples: ['ktrdr sandbox init --name my-clone --up', 'ktrdr sandbox init --slot 4'],
     live: true,
-    load: async () => (await import('./lifecycle.ts')).initCommand,
+    load: async () => (await import('./init.ts')).initCommand,
   })
     .option('-n, --name <name>', "its name (default: the folder's)")
     .option('-s, --slot <slot>', 'use this port slot', wholeNumber)
@@ -177,7 +177,7 @@ export function addSandboxVerbs(sandbox: Command): void {
   define(sandbox, 'init-shared', {
     description: 'Create the data, models and strategies folders that all sandboxes share',
     examples: ['ktrdr sandbox init-shared', 'ktrdr sandbox init-shared --from ~/dev/ktrdr'],
-    load: async () => (await import('./lifecycle.ts')).initSharedCommand,
+    load: async () => (await import('./init.ts')).initSharedCommand,
   }).option('--from <folder>', 'copy them from this checkout');
 }
 

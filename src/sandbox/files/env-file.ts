@@ -53,7 +53,7 @@ export function dotenvPaths({ path, composeFiles: [first] }: Sandbox): [string] 
   return first && dirname(first) !== path ? [root, join(dirname(first), '.env')] : [root];
 }
 
-export function hasBlock(file: string): boolean {
+function hasBlock(file: string): boolean {
   return unlessUnreadable(() => readDotenvBytes(file))?.includes(END) ?? false;
 }
 
@@ -83,12 +83,11 @@ function readDotenvBytes(file: string): string {
   return isRegularFile(file) ? readBytes(file) : '';
 }
 
-/** Edits a file without changing its encoding, line ends or mode. Returns whether it changed. */
-export function editBytes(file: string, edit: (text: string) => string): boolean {
+/** Edits a file without changing its encoding, line ends or mode. */
+function editBytes(file: string, edit: (text: string) => string): void {
   const before = readDotenvBytes(file);
   const after = edit(before);
   // A service with a uid of its own may load a `.env` that we created.
   const mode = isRegularFile(file) ? statSync(file).mode : 0o644;
   if (after !== before) writeAtomic(file, Buffer.from(after, 'latin1'), mode);
-  return after !== before;
 }

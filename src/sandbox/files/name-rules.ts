@@ -1,10 +1,10 @@
 // Works out the sandbox's name for each of the main checkout's projects, containers, volumes and networks.
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import type { ComposeModel } from '../../docker/model.ts';
 import { isOwnName, type Sandbox } from '../record/sandbox.ts';
 import { composeEdits } from './filter/compose.ts';
 import { isScriptOrConfiguration } from './filter/host-addresses.ts';
-import { isBareName, isScript, type Rules } from './filter/rules.ts';
+import { isBareName, isScript, projectNameOf, type Rules } from './filter/rules.ts';
 import type { Rewriter } from './rewritten.ts';
 import { standaloneNames } from './standalone-containers.ts';
 
@@ -25,8 +25,8 @@ function mainProjectNames(rules: Rules, { sandbox, originalText }: NamesInput, d
     (path) => /^name:\s*["']?([\w-]+)/m.exec(originalText(path) ?? '')?.[1] ?? [],
   );
   const folder = dirname(rules.stack[0] ?? '');
-  const derived = basename(folder === '.' ? (sandbox.mainPath ?? sandbox.project) : folder);
-  const names = [inDotenv ?? [], inFiles.toReversed(), derived.toLowerCase().replace(/[^\w-]/g, '')].flat();
+  const derived = projectNameOf(folder === '.' ? (sandbox.mainPath ?? sandbox.project) : folder);
+  const names = [inDotenv ?? [], inFiles.toReversed(), derived].flat();
   // A name in `.env` doesn't hold with `--env-file`, so the next one may be the stack's as well.
   return names.slice(0, inDotenv ? 2 : 1);
 }

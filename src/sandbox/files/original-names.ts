@@ -1,11 +1,10 @@
 // Compose reads the rewritten files, but the overlay, `share` and the approval of a stack go by the project's own names.
 import type { ComposeModel, ComposeMount, ComposeService, ComposeVolume } from '../../docker/model.ts';
-import { filterPath } from '../../git/filter.ts';
-import { readText } from '../../system/files.ts';
+import { mapValues } from '../../system/collections.ts';
 import { isRouteLabel } from '../overlay/proxy-labels.ts';
-import { type Sandbox, statePath } from '../record/sandbox.ts';
-import { type History, historyIn } from './filter/history.ts';
-import { MOUNT_SUBJECT, parseRules, type Rules } from './filter/rules.ts';
+import type { Sandbox } from '../record/sandbox.ts';
+import { MOUNT_SUBJECT } from './filter/rules.ts';
+import { historiesOf } from './filter-state.ts';
 
 /** The model as it would be from the original files. */
 export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): ComposeModel {
@@ -70,29 +69,4 @@ export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): Compos
     ...(model.volumes && { volumes: mapValues(model.volumes, inResource('volumes')) }),
     ...(model.networks && { networks: mapValues(model.networks, inResource('networks')) }),
   };
-}
-
-/** The files in git's sight that may differ on disk. */
-export function rewrittenPaths(sandbox: Sandbox): string[] {
-  return historiesOf(sandbox)
-    .visible.all()
-    .flatMap(({ path, versions }) => (versions.some(({ edits }) => edits.length > 0) ? path : []));
-}
-
-/** The rules of the last rewrite. */
-export function storedRules(sandbox: Sandbox): Rules | undefined {
-  const text = readText(filterPath(sandbox, 'rules.json'), 16);
-  return text ? parseRules(text) : undefined;
-}
-
-/** Ignored files may hold secrets, so their originals stay out of the git folder. */
-export function historiesOf(sandbox: Sandbox): Record<'visible' | 'ignored', History> {
-  return {
-    visible: historyIn(filterPath(sandbox, 'originals')),
-    ignored: historyIn(statePath(sandbox.id, 'originals')),
-  };
-}
-
-export function mapValues<T>(table: Record<string, T>, map: (value: T, key: string) => T): Record<string, T> {
-  return Object.fromEntries(Object.entries(table).map(([key, value]) => [key, map(value, key)]));
 }

@@ -1,9 +1,10 @@
 // Compose reads the sandbox's host ports in the rewritten files, but ports are planned from the project's own numbers.
 import type { RawModel, RawPort } from '../../docker/compose.ts';
 import type { ComposeModel } from '../../docker/model.ts';
+import { mapValues } from '../../system/collections.ts';
 import type { Sandbox } from '../record/sandbox.ts';
 import { kindOf, portMoves, portSubject } from './filter/rules.ts';
-import { historiesOf, mapValues } from './original-names.ts';
+import { historiesOf } from './filter-state.ts';
 
 /** What the original files have in place of a service's host port: a number or a variable. */
 export type OriginalPort = (service: string, port: string) => string;

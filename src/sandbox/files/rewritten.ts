@@ -43,7 +43,7 @@ import {
   lookUp,
   type Rules,
 } from './filter/rules.ts';
-import { historiesOf, storedRules } from './original-names.ts';
+import { historiesOf, storedRules } from './filter-state.ts';
 
 /** A checkout's files, by relative path. */
 export interface Listing {

@@ -2,6 +2,7 @@
 // that runs it, so it is reported and not changed.
 import { grepFiles, type Match } from '../../git/repository.ts';
 import { SETTINGS_FILE } from '../../project/settings.ts';
+import { groupBy } from '../../system/collections.ts';
 import { type Address, findAddresses, SEARCH_WORDS } from '../overlay/addresses.ts';
 import type { Finding } from '../overlay/draft.ts';
 import type { Sandbox } from '../record/sandbox.ts';
@@ -55,9 +56,7 @@ export function sourceFindings(
   rules: Rules,
   originalText: Rewriter['originalText'],
 ): Finding[] {
-  const byFile = new Map<string, Match[]>();
-  for (const match of matches) if (!byFile.get(match.path)?.push(match)) byFile.set(match.path, [match]);
-  const left = [...byFile].flatMap(([path, lines]) => {
+  const left = [...groupBy(matches, ({ path }) => path)].flatMap(([path, lines]) => {
     if (kindOf(path) === 'env' || lookUp(rules.files, path) || rules.stack.includes(path)) return [];
     const text = isBareName(path) || isScriptOrConfiguration(path) ? (originalText(path) ?? '') : '';
     const [first] = isScriptOrConfiguration(path, text)

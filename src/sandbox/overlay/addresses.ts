@@ -1,4 +1,5 @@
 // Finds the addresses that lead to this machine in any text: a value, a command, or a whole file.
+import { groupBy } from '../../system/collections.ts';
 
 export interface Address {
   /** Where the port's digits are. Both are the end of the host in a URL that leaves its port out. */
@@ -140,12 +141,11 @@ const MAX_PAIR_DISTANCE = 240;
 /** `DB_HOST` with `DB_PORT`, `Host=a;Port=1`, `host:` with `port:`, `-h a -p 1`. The host may be any. */
 export function findPairs(text: string): Address[] {
   const prefixOf = ([, prefix = '']: RegExpExecArray) => prefix.toLowerCase().replace(/^-+/, '');
-  const hosts = new Map<string, RegExpExecArray[]>();
-  for (const host of text.matchAll(HOST_SETTING)) {
-    // The host in a comment is not the one in use.
-    const key = `${isComment(leadOf(text, host.index))} ${prefixOf(host)}`;
-    if (!hosts.get(key)?.push(host)) hosts.set(key, [host]);
-  }
+  // The host in a comment is not the one in use.
+  const hosts = groupBy(
+    text.matchAll(HOST_SETTING),
+    (host) => `${isComment(leadOf(text, host.index))} ${prefixOf(host)}`,
+  );
   return [...text.matchAll(PORT_SETTING)].flatMap((match): Address[] => {
     const [written, , digits = ''] = match;
     const [prefix, end] = [prefixOf(match), match.index + written.length];

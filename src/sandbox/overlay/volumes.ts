@@ -6,8 +6,6 @@ import { type Draft, type OverlayInput, Override } from './draft.ts';
 import { boundFolder, branchPath, hostPathFor, leadsToMain } from './mounts.ts';
 import { addToShare, isListed, type SharingInput } from './share.ts';
 
-export type { SharingInput };
-
 export function isolateVolumes(input: OverlayInput, draft: Draft): void {
   const { model, sandbox } = input;
   const shared = sharedVolumes(input);
@@ -44,7 +42,7 @@ export function isolateVolumes(input: OverlayInput, draft: Draft): void {
   }
 }
 
-export function hasFixedName(volume: ComposeVolume, { sandbox }: Pick<OverlayInput, 'sandbox'>): boolean {
+function hasFixedName(volume: ComposeVolume, { sandbox }: Pick<OverlayInput, 'sandbox'>): boolean {
   return Boolean(volume.external) || !isOwnName(volume.name, sandbox);
 }
 

@@ -31,7 +31,7 @@ function trustedVariables(sandbox: Sandbox): Variables {
   return Object.fromEntries(Object.entries(variables).filter(isTrusted));
 }
 
-export function composeSelection(sandbox: Sandbox): Variables {
+function composeSelection(sandbox: Sandbox): Variables {
   // With every service behind a profile, none is active, and `--profile` must still get the overlay.
   return sandbox.services.length > 0 || existsSync(overlayPath(sandbox)) ? selectionWithOverlay(sandbox) : {};
 }

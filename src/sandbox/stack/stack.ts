@@ -6,8 +6,8 @@ import { reserveDiskSpace } from '../../system/disk-space.ts';
 import { readDotenv } from '../../system/dotenv.ts';
 import { hasCode, KtrdrError, messageOf } from '../../system/errors.ts';
 import { readText, writeAtomic } from '../../system/files.ts';
-import { notice, type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
-import { storedRules } from '../files/original-names.ts';
+import { allEnded, notice, type Operation, withoutRepeatedNotices } from '../../system/operation.ts';
+import { storedRules } from '../files/filter-state.ts';
 import { makePrivateMounts } from '../files/private-mounts.ts';
 import type { Finding } from '../overlay/draft.ts';
 import { privateOriginals } from '../overlay/mounts.ts';
@@ -45,13 +45,11 @@ export async function prepareStack(recorded: Sandbox, options: PrepareOptions): 
   const ignored = await ignoredSettings(recorded);
   if (ignored) notice(options, ignored);
   const known = await withComposeFiles(withAdditions(recorded), settings);
-  const resolving = resolveCompose(withVariables(known, settings), options);
-  const opening = openFiles(known, settings, options);
-  // Neither may still be at work when the other's failure undoes a `create`.
-  await Promise.allSettled([resolving, opening]);
-  options.signal?.throwIfAborted();
-  let source = await resolving;
-  const files = await opening;
+  const [resolved, files] = await allEnded([
+    resolveCompose(withVariables(known, settings), options),
+    openFiles(known, settings, options),
+  ]).finally(() => options.signal?.throwIfAborted());
+  let source = resolved;
   const reserved = await reserve(known, { ...options, settings, source }, options);
   let { sandbox, edited, findings } = await files.write(reserved, source);
 

@@ -18,8 +18,9 @@ type Marked = Pick<Sandbox, 'id' | 'gitDir' | 'path'>;
 
 export function ownsFolder(sandbox: Sandbox): boolean {
   const { origin, gitDir, commonDir, path } = sandbox;
-  const isFolder = unlessMissing(() => lstatSync(path))?.isDirectory();
-  if (origin !== 'created' || gitDir === commonDir || !isFolder) return false;
+  if (origin !== 'created' || gitDir === commonDir) return false;
+  // A symlink in the folder's place is not ours.
+  if (!unlessMissing(() => lstatSync(path))?.isDirectory()) return false;
   const isMarked = readMarker(gitDir)?.id === sandbox.id && worktreePath(gitDir) === path;
   return (isMarked && isStillThere(sandbox)) || isStillEmpty(sandbox);
 }

@@ -25,6 +25,7 @@ import {
   MOUNT_SUBJECT,
   portSubject,
   projectFor,
+  projectNameOf,
   type Rules,
   replacement,
 } from './rules.ts';
@@ -93,11 +94,7 @@ function projectEdits(roots: YAMLMap[], { path, text, rules, inStack }: ComposeF
   const folder = posix.dirname(path);
   const isFirst = rules.stack.indexOf(path) <= 0 && !/\.override\./.test(path);
   if (!roots[0] || !isFirst || (folder === '.' && rules.folderIsId)) return [];
-  const derived = posix
-    .basename(folder)
-    .toLowerCase()
-    .replace(/[^\w-]/g, '');
-  return added(roots[0], text, inStack ? rules.id : projectFor(derived, rules), 'name');
+  return added(roots[0], text, inStack ? rules.id : projectFor(projectNameOf(folder), rules), 'name');
 }
 
 /** Wherever they are, since an anchor under `x-common` may hold them. */

@@ -4,11 +4,11 @@ import { dirname, join } from 'node:path';
 import { indexedContent, serveFilter } from '../../../git/filter-process.ts';
 import { clean, smudge } from './filter.ts';
 import { historyIn } from './history.ts';
-import { parseRules } from './rules.ts';
+import type { Rules } from './rules.ts';
 
 const folder = dirname(process.argv[1] ?? '');
 const filter = {
-  rules: parseRules(readFileSync(join(folder, 'rules.json'), 'utf8')),
+  rules: JSON.parse(readFileSync(join(folder, 'rules.json'), 'utf8')) as Rules,
   history: historyIn(join(folder, 'originals')),
   indexed: indexedContent,
 };

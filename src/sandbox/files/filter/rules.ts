@@ -1,4 +1,5 @@
 // What the filter knows of a sandbox. It is stored as JSON, since git runs the filter without the rest of ktrdr.
+import { posix } from 'node:path';
 
 export interface Rules {
   id: string;
@@ -51,12 +52,6 @@ export interface App {
   ports: number[];
   /** The ports of the services whose host it is told, with no port. It must find those in its files. */
   untold?: number[];
-}
-
-/** Rules that an earlier release stored lack the newer tables. */
-export function parseRules(json: string): Rules {
-  const newer = { hostVariables: {}, included: [], needOverlay: {} };
-  return { ...newer, ...(JSON.parse(json) as Omit<Rules, keyof typeof newer>) };
 }
 
 export type NameKind = 'containers' | 'volumes' | 'networks';
@@ -203,6 +198,14 @@ export function insertion(text: string, at: number, lines: string): Edit {
 /** The sandbox's name for a Compose project of the main checkout. */
 export function projectFor(name: string, { id, projects }: Rules): string {
   return projects.includes(name) ? id : `${id}_${name}`;
+}
+
+/** The name that Compose derives for a project from its folder. */
+export function projectNameOf(folder: string): string {
+  return posix
+    .basename(folder)
+    .toLowerCase()
+    .replace(/[^\w-]/g, '');
 }
 
 /** Whether a name is the sandbox's own as it is written. */

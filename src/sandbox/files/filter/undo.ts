@@ -1,5 +1,6 @@
 // Takes our changes out of a file that may have been edited since. No rule could: `localhost:5433` may be ours or
 // the project's own, and may have been `localhost:5432` or `localhost`. So the text is compared with what we wrote.
+import { groupBy } from '../../../system/collections.ts';
 import { findAddresses } from '../../overlay/addresses.ts';
 import { applyEdits, type Edit, type Rules } from './rules.ts';
 
@@ -206,12 +207,6 @@ function best<T>(candidates: T[], score: (candidate: T) => number): T | undefine
   if (candidates.length <= 1) return candidates[0];
   const scores = candidates.slice(0, MAX_CANDIDATES).map(score);
   return candidates[scores.indexOf(Math.max(...scores))];
-}
-
-function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
 }
 
 function isPort(value: string): boolean {

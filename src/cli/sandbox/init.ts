@@ -1,0 +1,39 @@
+import { type InitOptions, initSandbox, reinitSandbox } from '../../sandbox/init.ts';
+import { initShared } from '../../sandbox/init-shared.ts';
+import { sandboxStatus } from '../../sandbox/status.ts';
+import { paint } from '../format.ts';
+import type { Terminal } from '../terminal.ts';
+import { copyOperation, currentSandbox } from './current.ts';
+import { hookPolicy } from './hooks.ts';
+import { locationLines } from './location.ts';
+
+const OUTCOME_TEXT = {
+  adopted: ['Initialized', 'to start'],
+  moved: ['Moved', 'to use the new ports'],
+  refreshed: ['Refreshed', 'to apply any change'],
+};
+
+export async function initCommand(terminal: Terminal, flags: InitOptions & { up?: boolean }): Promise<void> {
+  const { name, slot, dataFrom } = flags;
+  const options = { name, slot, dataFrom, ...copyOperation(terminal) };
+  const { sandbox, outcome } = await (terminal.sandboxName === undefined
+    ? initSandbox(options)
+    : reinitSandbox(await currentSandbox(terminal), options));
+  const [done, purpose] = OUTCOME_TEXT[outcome];
+  const lines = [`${paint('green', `${done} instance:`)} ${sandbox.name}`, ...locationLines(sandbox), ''];
+  if (!flags.up) {
+    const status = terminal.json && (await sandboxStatus(sandbox, options));
+    return terminal.result(status, () => [...lines, `Run 'ktrdr sandbox up' ${purpose}`]);
+  }
+  terminal.print(lines.join('\n'));
+  const { startAndReport } = await import('./lifecycle.ts');
+  await startAndReport(terminal, sandbox, hookPolicy(terminal, {}), () => []);
+}
+
+export async function initSharedCommand(terminal: Terminal, { from }: { from?: string }): Promise<void> {
+  const folders = initShared({ from, onEvent: (event) => terminal.show(event) });
+  terminal.result(folders, () => [
+    'Shared folders:',
+    ...folders.map(({ path, source }) => `  ✓ ${path}${source ? ` (copied from ${source})` : ''}`),
+  ]);
+}
