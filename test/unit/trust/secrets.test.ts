@@ -167,6 +167,15 @@ test('edits survive, and a placeholder under another name never becomes the secr
   expect(rescue.read('.env')).toContain('C_KEY=dummy-cccc');
 });
 
+test("a secret that comes back can't be claimed as a new database's password", async () => {
+  const real = { '.env': 'API_KEY=dummy-1234' };
+  const { project, hide } = await checkout(real);
+  await hide();
+  project.write(real);
+  await hide([], { db: { environment: { POSTGRES_PASSWORD: 'dummy-1234' } } });
+  expect(project.read('.env')).not.toContain('dummy');
+});
+
 test('a value that an agent adds stays, if its uncommitted files have it too', async () => {
   const { project, sandbox, hide } = await checkout({ '.env': '' });
   await hide();

@@ -93,12 +93,11 @@ async function classify({ sandbox, model }: Stack, findings: Findings, vault: Va
   // Once the folder's keys are gone, a new value may be an agent's: a new database's password, or a test's secret.
   // Until then, a stranger's stack could call any key its database's password.
   const hasNoKeys = readTrust(sandbox.id).withheld !== undefined || existsSync(agentFolder(sandbox.id));
-  const claimed = hasNoKeys
-    ? ownPasswords(model).filter((password) => inFiles.some(({ value }) => value === password))
-    : [];
+  const known = new Set([...vault.tracked, ...vault.found.map(({ value }) => value)]);
+  const isNew = (password: string) => !known.has(password) && inFiles.some(({ value }) => value === password);
+  const claimed = hasNoKeys ? ownPasswords(model).filter(isNew) : [];
   vault.own = [...new Set([...vault.own, ...claimed])];
 
-  const known = new Set([...vault.tracked, ...vault.found.map(({ value }) => value)]);
   const values = [...inFiles, ...inShell, ...outside]
     .map(({ value }) => value)
     .filter((value) => !known.has(value));
