@@ -54,10 +54,11 @@ async function checkStorageMount(context: Context): Promise<Outcome> {
 
 async function checkPause(context: Context): Promise<Outcome> {
   const { engine } = await context.engine();
-  if (await hasCgroups(engine, context.operation)) return 'Docker can pause containers, as snapshots need';
+  if (await hasCgroups(engine, context.operation))
+    return 'Docker can pause containers, as snapshots and agents need';
   return {
     detail:
-      "Docker can't pause or limit containers: a running stack's data can't be copied, and an agent's memory has no limit",
-    hint: "A rootless engine needs cgroup v2 and systemd for that. Until then, run 'ktrdr sandbox down' before a snapshot or a fork.",
+      "Docker can't pause or limit containers: a running stack's data can't be copied, an agent's memory has no limit, and its stack may not start if services mount subfolders",
+    hint: "A rootless engine needs cgroup v2 and systemd for that. Until then, run 'ktrdr sandbox down' before a snapshot or a fork, and mount only the whole folder, as in '.:/app'.",
   };
 }
