@@ -45,6 +45,12 @@ export async function hasCgroups(engine: Engine, operation: Operation): Promise<
   return CgroupDriver !== 'none' && !(isRootless && CgroupVersion === '1');
 }
 
+/** Whether `connectNetwork` can hide names. That takes links, which Podman ignores. */
+export async function canHideNames(engine: Engine, operation: Operation): Promise<boolean> {
+  await pingEngine(engine, operation);
+  return !isPodman(engine);
+}
+
 export async function isRootlessPodman(engine: Engine, operation: Operation): Promise<boolean> {
   await pingEngine(engine, operation);
   return isPodman(engine) && (await readInfo(engine, operation)).isRootless;

@@ -20,7 +20,7 @@ import { removeStaleDependencies, trackDependencies } from './dependencies.ts';
 import { copyInheritedMounts } from './inherited-mounts.ts';
 import { createContainersMountPoints, createMountPoints, hasBindMounts } from './mount-points.ts';
 import { fitClosedNetwork, removeOutdatedNetworks, startRouter } from './router.ts';
-import { hasSharedNetworks, joinSharedNetworks } from './shared-networks.ts';
+import { assertMayShareNetworks, hasSharedNetworks, joinSharedNetworks } from './shared-networks.ts';
 import { assertMountsCheckable } from './start.ts';
 import { recordTeardown } from './teardown.ts';
 
@@ -33,6 +33,7 @@ export async function applyStack(given: ApprovedStack, options: ApplyOptions): P
   assertIsolated(given);
   assertMountsCheckable(given);
   const stack = { ...given, sandbox: await withEngineChosen(given.sandbox, options) };
+  await assertMayShareNetworks(stack, options);
   stack.sandbox = await fitClosedNetwork(stack, options);
   // Compose drops a removed service's container, and with it the only trace of its anonymous volumes.
   stack.sandbox = await recordAnonymousVolumes(stack.sandbox, options);

@@ -1,5 +1,6 @@
 // Compose gives a container its service's name on every network that it joins. On a network that other stacks use,
 // `db` would then lead to any of them. So the overlay leaves shared networks out, and they are joined here.
+import { canHideNames } from '../../docker/capabilities.ts';
 import { inspectServiceContainers } from '../../docker/containers.ts';
 import { serviceHostNames } from '../../docker/model.ts';
 import { connectNetwork, disconnectNetwork, networkExists } from '../../docker/networks.ts';
@@ -11,6 +12,15 @@ import { type Stack, sharingOf } from '../stack/stack.ts';
 
 export function hasSharedNetworks(stack: Stack): boolean {
   return stack.sandbox.services.some(({ name }) => sharedNetworksOf(name, sharingOf(stack)).length > 0);
+}
+
+/** Throws if the stack shares a network, and the engine would let its services' names lead to other stacks there. */
+export async function assertMayShareNetworks(stack: Stack, operation: Operation): Promise<void> {
+  if (!hasSharedNetworks(stack) || (await canHideNames(engineOf(stack.sandbox), operation))) return;
+  const message =
+    "Nothing was started: on a network in 'share', Podman would let a service's name lead to another stack's container";
+  const hint = "Take the network out of 'share' in ktrdr.yaml, and the sandbox gets its own. Or use Docker.";
+  throw new KtrdrError('not-isolated', message, { hint });
 }
 
 /** Puts each container on the networks that `share:` lists, and takes it off those of the file that it doesn't. */

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { ENGINE } from '../../support/engine.ts';
 import { idleService, type SandboxFolder, testWorld } from '../../support/index.ts';
 
 const inService = async (sandbox: SandboxFolder, service: string, script: string) =>
@@ -76,6 +77,11 @@ test("an external network is the sandbox's own, and on a shared one no service's
   ]);
 
   project.write({ 'ktrdr.yaml': { share: ['infra'] } });
+  if (ENGINE.isPodman) {
+    expect((await sandbox.ktrdr(['sandbox', 'up'])).stderr).toContain("Take the network out of 'share'");
+    expect(await fromSandbox('db')).toBe('a');
+    return;
+  }
   await sandbox.ktrdrOk(['sandbox', 'up']);
   expect([await fromSandbox('db'), await fromMain('db')]).toEqual(['a', 'main']);
   expect([await fromSandbox('auth'), await fromMain(`db.${sandbox.id}`)]).toEqual(['main', 'a']);
