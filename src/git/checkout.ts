@@ -1,10 +1,11 @@
 // Moving a checkout that an agent has worked in. As in work.ts, git must never start inside a nested repository.
+import { KtrdrError } from '../system/errors.ts';
 import { git, withoutFilters } from './git.ts';
-import { currentBranch } from './refs.ts';
+import { branchInRebase, heldBranch } from './refs.ts';
 import { listFiles, type Repository } from './repository.ts';
 import { linkedWorktrees, type Worktree } from './worktrees.ts';
 
-/** The git folder of each checkout that has a branch checked out, by that branch. */
+/** The git folder of each checkout that has a branch checked out or is rebasing it, by that branch. */
 export async function checkedOutBranches(
   repository: Omit<Repository, 'gitDir'>,
 ): Promise<Map<string, string>> {
@@ -12,7 +13,7 @@ export async function checkedOutBranches(
   if (repository.mainPath) gitDirs.unshift(repository.commonDir);
   const holders = new Map<string, string>();
   for (const gitDir of gitDirs) {
-    const branch = await currentBranch({ gitDir });
+    const branch = await heldBranch({ gitDir });
     if (branch) holders.set(branch, gitDir);
   }
   return holders;
@@ -25,6 +26,11 @@ export async function switchBranch(
   commit: string,
   { force = false, keepIgnored = false } = {},
 ): Promise<void> {
+  // git would allow it, and leave behind the commits that the rebase has made so far.
+  if (!force && branchInRebase(checkout)) {
+    const hint = "Finish it with 'git rebase --continue', or give it up with 'git rebase --abort'.";
+    throw new KtrdrError('git-failed', `A rebase is under way in ${checkout.path}`, { hint });
+  }
   const args = [
     'checkout',
     force ? '--force' : '--no-force',

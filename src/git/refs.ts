@@ -14,6 +14,17 @@ export async function currentBranch({ gitDir }: GitTarget): Promise<string | und
   return branch === '.invalid' ? (await git({ gitDir }, ['branch', '--show-current'])) || undefined : branch;
 }
 
+/** The branch that a checkout has to itself: the checked-out one, or the one that it is rebasing on a detached HEAD. */
+export async function heldBranch(checkout: GitTarget): Promise<string | undefined> {
+  return (await currentBranch(checkout)) ?? branchInRebase(checkout);
+}
+
+export function branchInRebase({ gitDir }: GitTarget): string | undefined {
+  const ref =
+    readText(join(gitDir, 'rebase-merge/head-name')) ?? readText(join(gitDir, 'rebase-apply/head-name'));
+  return /^refs\/heads\/(.+)/.exec(ref ?? '')?.[1];
+}
+
 export interface Head {
   /** Absent for a detached HEAD. */
   ref?: string;

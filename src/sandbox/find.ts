@@ -4,15 +4,15 @@ import { discoverRepository } from '../git/repository.ts';
 import { hasCode, KtrdrError } from '../system/errors.ts';
 import { ancestors, workingFolder } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
-import { slugify } from '../system/text.ts';
 import { loadCatalog } from './catalog.ts';
+import { sandboxesNamed } from './record/names.ts';
 import { ENV_FILE, hasFolder, type Sandbox, sandboxHolding } from './record/sandbox.ts';
 import type { SnapshotOwner } from './snapshots/snapshot.ts';
 
 export interface FindOptions extends Operation {
   /** Default: the current folder. */
   cwd?: string;
-  /** A name or an id. Without it, the sandbox that holds `cwd`. */
+  /** A name, an id, or a branch such as `feature/login`. Without it, the sandbox that holds `cwd`. */
   name?: string;
 }
 
@@ -48,7 +48,7 @@ async function locate(all: Sandbox[], options: FindOptions): Promise<Sandbox> {
 async function byName(all: Sandbox[], name: string, cwd: string): Promise<Sandbox> {
   const exact = all.find(({ id }) => id === name);
   if (exact) return exact;
-  const named = all.filter((sandbox) => sandbox.name === slugify(name));
+  const named = await sandboxesNamed(all, name);
   const here = sandboxHolding(all, cwd)?.commonDir ?? (await repositoryAt(cwd));
   const [first, ...others] = named.filter(({ commonDir }) => here === undefined || commonDir === here);
   const ids = named.map(({ id }) => id).join(', ');
@@ -62,7 +62,10 @@ async function byName(all: Sandbox[], name: string, cwd: string): Promise<Sandbo
     });
   }
   if (others.length > 0) {
-    const message = `Several projects have a sandbox named "${first.name}"`;
+    const message =
+      here === undefined
+        ? `Several projects have a sandbox named ${JSON.stringify(name)}`
+        : `${JSON.stringify(name)} is one sandbox's name, and another's branch`;
     throw new KtrdrError('sandbox-ambiguous', message, { hint: `Use its id: ${ids}` });
   }
   return first;

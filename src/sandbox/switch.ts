@@ -14,6 +14,7 @@ import { findSandbox } from './find.ts';
 import { initSandbox } from './init.ts';
 import { movePullRequest, pullRequestBranch } from './pull-request.ts';
 import { agentProcess } from './record/agent.ts';
+import { sandboxesNamed } from './record/names.ts';
 import { hasFolder, type Sandbox } from './record/sandbox.ts';
 import { readTrust } from './record/trust.ts';
 import { sandboxStatus } from './status.ts';
@@ -99,12 +100,11 @@ async function reach(request: Request): Promise<Switched> {
   if (pullRequest) return reachPullRequest(pullRequest, request);
 
   const usable = all.filter(isFinished);
-  const named = (name: string) =>
-    usable.find((sandbox) => sandbox.name === name && sandbox.commonDir === repository.commonDir);
-  const exact = usable.find(({ id }) => id === target) ?? named(target);
+  const ours = usable.filter(({ commonDir }) => commonDir === repository.commonDir);
+  const exact = usable.find(({ id }) => id === target) ?? ours.find(({ name }) => name === target);
   if (exact) return visit(exact.path, request);
   const { name, ref } = await lookUpBranch(repository, target, request);
-  const similar = ref ? undefined : named(slugify(target));
+  const [similar] = ref ? [] : await sandboxesNamed(ours, target);
   if (similar) return visit(similar.path, request);
   if (!ref && request.base === undefined) await assertMeantAsBranch(request);
   const switched = await reachBranch(name, request, { branch: target, fetch: false });
@@ -151,7 +151,7 @@ async function reachBranch(
     const hint = `If it was deleted for good: git worktree remove ${shellWord(path)}`;
     throw new KtrdrError('folder-missing', message, { hint });
   }
-  const name = known?.name ?? freeName(branch, request);
+  const name = known?.name ?? (await freeName(branch, request));
   if (holder && existsSync(path) && known?.origin !== 'created') {
     const { sandbox } = await initSandbox({ ...request, ...creating, cwd: path, name });
     return { path, outcome: 'adopted', sandbox };
@@ -175,12 +175,17 @@ function isFinished(sandbox: Sandbox): boolean {
   return hasFolder(sandbox) && (!sandbox.pending || sandbox.pending.verb === 'destroy');
 }
 
-/** The branch's name as a sandbox's, with a number if that is taken. The id of a destroyed sandbox gives its name again. */
-function freeName(branch: string, { all, repository }: Request): string {
-  const taken = all.filter((sandbox) => sandbox.commonDir === repository.commonDir && isFinished(sandbox));
+/**
+ * The branch's name as a sandbox's, with a number if that is taken. It is never another branch's name, which would then
+ * lead here. A branch that is named after a sandbox's id loses the project's part.
+ */
+async function freeName(branch: string, { all, repository }: Request): Promise<string> {
+  const sandboxes = all.filter((one) => one.commonDir === repository.commonDir && isFinished(one));
+  const branches = (await recentBranches(repository)).filter(({ name }) => name !== branch);
+  const taken = new Set([...sandboxes, ...branches].map(({ name }) => name));
   const stem = slugify(slugify(branch.replace(/^[\w-]+?--/, '')).slice(0, MAX_DERIVED_NAME)) || 'branch';
   let name = stem;
-  for (let number = 2; taken.some((sandbox) => sandbox.name === name); number++) name = `${stem}-${number}`;
+  for (let number = 2; taken.has(name); number++) name = `${stem}-${number}`;
   return name;
 }
 
@@ -222,7 +227,9 @@ export async function switchTargets(options: Operation & { cwd?: string } = {}):
   const checkouts = (await checkoutsOf(repository, all)).filter(({ path }) => existsSync(path));
   const places = checkouts.flatMap(({ sandbox, isMain, branch }): SwitchTarget[] => {
     if (sandbox) return [{ target: sandbox.name, kind: 'sandbox', branch }];
-    if (isMain) return [{ target: branch ?? '^', kind: 'main checkout', branch }];
+    // A sandbox's name comes before a branch's.
+    const isHidden = checkouts.some((other) => other.sandbox?.name === branch);
+    if (isMain) return [{ target: branch && !isHidden ? branch : '^', kind: 'main checkout', branch }];
     return branch ? [{ target: branch, kind: 'worktree', branch }] : [];
   });
   const branches = await recentBranches(repository);

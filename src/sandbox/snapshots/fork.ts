@@ -11,12 +11,12 @@ import { KtrdrError } from '../../system/errors.ts';
 import { homePath, isInside, realPath } from '../../system/files.ts';
 import { withLock } from '../../system/lock.ts';
 import { type Operation, step } from '../../system/operation.ts';
-import { slugify } from '../../system/text.ts';
 import { applyStack } from '../apply/apply.ts';
 import { readComposeSettings } from '../files/compose-settings.ts';
 import { holdsOnlySettings } from '../files/data-folders.ts';
 import { callersEnvironment } from '../record/environment.ts';
 import { type ContainerMounts, listMounts } from '../record/mounts.ts';
+import { sandboxesNamed } from '../record/names.ts';
 import { engineOf, type Sandbox } from '../record/sandbox.ts';
 import { allRecords, readRecord, saveRecord } from '../record/store.ts';
 import { isUntrusted } from '../record/trust.ts';
@@ -146,7 +146,7 @@ async function findSource(
     };
     return { title: `snapshot ${name}`, use: (work) => withSnapshot(id, operation, () => work(layout())) };
   }
-  const sandbox = sandboxes.find((candidate) => candidate.id === name || candidate.name === slugify(name));
+  const sandbox = sandboxes.find((one) => one.id === name) ?? (await sandboxesNamed(sandboxes, name))[0];
   if (sandbox) return sandboxSource(sandbox, operation);
   const message = `This project has no snapshot or sandbox named ${JSON.stringify(name)}`;
   const hint = "Give main, or a name from 'ktrdr sandbox snapshot list' or 'ktrdr sandbox list'.";

@@ -1,6 +1,6 @@
 // A repository's checkouts, whichever tool made them.
 import { existsSync } from 'node:fs';
-import { currentBranch } from '../../git/refs.ts';
+import { heldBranch } from '../../git/refs.ts';
 import { discoverRepository, type Repository } from '../../git/repository.ts';
 import { linkedWorktrees } from '../../git/worktrees.ts';
 import { hasCode } from '../../system/errors.ts';
@@ -9,7 +9,7 @@ import { hasFolder, type Sandbox, sandboxHolding } from '../record/sandbox.ts';
 
 export interface Checkout {
   path: string;
-  /** Absent for a detached HEAD. */
+  /** Absent for a detached HEAD, except during a rebase. */
   branch?: string;
   isMain: boolean;
   sandbox?: Sandbox;
@@ -27,7 +27,7 @@ export function checkoutsOf(
   return Promise.all(
     worktrees.map(async (worktree) => ({
       path: worktree.path,
-      branch: await currentBranch(worktree),
+      branch: await heldBranch(worktree),
       isMain: worktree.gitDir === commonDir,
       sandbox: known.find(({ path }) => path === worktree.path),
     })),

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import {
   createSandbox,
+  findSandbox,
   overview,
   sandboxStatus,
   switchTargets,
@@ -41,6 +42,44 @@ test('a new branch, its sandbox, the main checkout and the previous folder', asy
   expect((await go('feature/login_')).sandbox.name).toBe('feature-login-2');
   rmSync(made.path, { recursive: true });
   expect(await go('feature/Login')).toMatchObject({ outcome: 'created', path: made.path });
+});
+
+test('branches that come to the same name never stand for each other', async () => {
+  const { project, go, branchOf } = await setUp();
+  const cwd = project.path;
+  const branches = ['fix/登录', 'fix/支付', 'old--main'];
+  for (const branch of branches) expect(await branchOf(await go(branch))).toBe(branch);
+  const found = await Promise.all(branches.map((name) => findSandbox({ name, cwd })));
+  expect(found.map(({ name }) => name)).toEqual(['fix', 'fix-2', 'main-2']);
+
+  const destroy = ['sandbox', 'destroy', 'fix/支付', '--force', '--json'];
+  expect((await project.ktrdrOk(destroy)).json).toMatchObject({ name: 'fix-2' });
+  expect((await project.ktrdr(destroy)).json).toMatchObject({ error: { code: 'sandbox-not-found' } });
+  await expect(createSandbox({ name: 'b', cwd, dataFrom: 'fix/支付' })).rejects.toThrow('no snapshot or');
+
+  // What was typed for `create` still finds its sandbox.
+  const { path } = await createSandbox({ name: 'Main', cwd });
+  expect([(await go('Main')).path, (await findSandbox({ name: 'Main', cwd })).path]).toEqual([path, path]);
+  expect((await switchTargets({ cwd }))[0]).toMatchObject({ target: '^', kind: 'main checkout' });
+});
+
+test('a branch that is being rebased is found, and never moved', async () => {
+  const { world, project, push, go, headOf } = await setUp();
+  for (const [target, ref, branch] of [
+    ['origin/fix/a', 'refs/heads/fix/a', 'fix/a'],
+    ['pr:1', 'refs/pull/1/head', 'pr-1'],
+  ]) {
+    const first = await push(ref, { [`${branch}-1`]: '' });
+    const folder = world.at((await go(target)).path);
+    await folder.git('-c', 'sequence.editor=echo break >>', 'rebase', '--interactive', 'HEAD~1');
+    await folder.commit({ mine: '' });
+    const mine = await headOf(folder);
+    expect(await go(branch)).toMatchObject({ outcome: 'found', path: folder.path });
+
+    await push(ref, { [`${branch}-2`]: '' });
+    await expect(go(target)).rejects.toThrow(/is checked out, and behind|A rebase is under way/);
+    expect([await headOf(folder), await project.git('rev-parse', branch)]).toEqual([mine, first]);
+  }
 });
 
 test("a remote's branch is fetched and followed, and a local one is never mistaken for it", async () => {
