@@ -153,6 +153,10 @@ function addTools(server: ToolServer): void {
     }),
     run: async ({ scope, ...input }, operation) => {
       if (!scope) return sandboxStatus(await down(await sandboxOf(input, operation), operation), operation);
+      if (scope === 'all' && input.sandbox !== undefined)
+        throw new KtrdrError('usage', '"all" takes no sandbox', {
+          hint: 'To leave it running, use "others".',
+        });
       const except = scope === 'others' ? (input.sandbox ?? true) : undefined;
       return { sandboxes: await describeSandboxes(await downAll({ except, ...operation }), operation) };
     },
@@ -192,10 +196,11 @@ function addTools(server: ToolServer): void {
 
   addTool(server, 'prune', {
     description:
-      'Remove what deleted sandboxes left, or with merged, destroy the sandboxes whose branch is merged.',
+      'Remove what deleted sandboxes left, or with merged, destroy those of one project whose branch is merged.',
     effect: 'destructive',
     input: z.strictObject({
       merged: z.boolean().optional(),
+      cwd,
       dryRun: z.boolean().optional().describe('Only list them.'),
       hooks,
     }),

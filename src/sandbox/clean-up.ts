@@ -1,8 +1,8 @@
-// The verbs that act on many sandboxes at once: those of the current repository, or outside one, all.
+// The verbs that act on many of a repository's sandboxes at once.
 import { type DefaultBranch, defaultBranchOf, remotesOf } from '../git/default-branch.ts';
 import { howMerged, type MergeKind } from '../git/merged.ts';
 import { currentBranch, fetchBranch, resolveCommit } from '../git/refs.ts';
-import { mainTarget } from '../git/repository.ts';
+import { discoverRepository, mainTarget, type Repository } from '../git/repository.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
 import { notice, type Operation } from '../system/operation.ts';
@@ -15,7 +15,7 @@ import { forwarderOf } from './ports/real-ports.ts';
 import { agentProcess } from './record/agent.ts';
 import { hasFolder, type Sandbox } from './record/sandbox.ts';
 import { dockerResourcesOf } from './stack/resources.ts';
-import { sandboxesAt } from './worktree/checkouts.ts';
+import { repositoryHolding, sandboxesAt } from './worktree/checkouts.ts';
 
 /** Says why a sandbox must be left alone, if it must. Only a higher layer knows of runs. */
 export type InUse = (sandbox: Sandbox) => string | undefined;
@@ -48,11 +48,14 @@ export type MergedPlan = DestroyPlan & { merge: Merge };
 /** Unless it is a dry run, it also has the fields that `destroy` returns. */
 export type PrunedMerged = Pick<Sandbox, 'id' | 'name' | 'path'> & Merge & Partial<Destroyed>;
 
-/** Stops each sandbox that is up, and returns those. One that fails doesn't keep the others running. */
+/** Stops each sandbox that is up, and returns those. Outside a repository, that means every project's. */
 export async function downAll(inUse: InUse, options: DownAllOptions = {}): Promise<Sandbox[]> {
   const { except, cwd, signal, onEvent } = options;
   const kept = except && (await findSandbox({ ...options, cwd, name: except === true ? undefined : except }));
-  const sandboxes = (await sandboxesHere(options)).filter(({ id }) => !kept || id !== kept.id);
+  const usable = await usableSandboxes(options);
+  const sandboxes = kept
+    ? usable.filter(({ id, commonDir }) => commonDir === kept.commonDir && id !== kept.id)
+    : await sandboxesAt(workingFolder(cwd), usable);
   return despiteFailures(sandboxes, options, async (sandbox) => {
     const { containers } = await dockerResourcesOf(sandbox, options);
     const isUp = containers.length > 0 || forwarderOf(sandbox);
@@ -60,14 +63,15 @@ export async function downAll(inUse: InUse, options: DownAllOptions = {}): Promi
   });
 }
 
-/** Destroys the sandboxes whose branch has reached the default branch, as `destroy` does. The branches are kept. */
+/** Destroys the repository's sandboxes whose branch has reached the default branch, as `destroy` does. The branches are kept. */
 export async function pruneMerged(inUse: InUse, options: PruneMergedOptions = {}): Promise<PrunedMerged[]> {
+  const cwd = workingFolder(options.cwd);
+  const usable = await usableSandboxes(options);
+  const repository = (await repositoryHolding(cwd, usable)) ?? (await discoverRepository(cwd));
+  const target = await fetchDefaultBranch(repository, options);
   const plans: MergedPlan[] = [];
-  const targets = new Map<string, Promise<DefaultBranch | undefined>>();
-  for (const sandbox of await sandboxesHere(options)) {
-    const target = targets.get(sandbox.commonDir) ?? fetchDefaultBranch(sandbox, options);
-    targets.set(sandbox.commonDir, target);
-    const merge = await mergeOf(sandbox, await target);
+  for (const sandbox of usable.filter(({ commonDir }) => commonDir === repository.commonDir)) {
+    const merge = target && (await mergeOf(sandbox, target));
     if (!merge || !isFree(sandbox, inUse, options)) continue;
     try {
       plans.push({ ...(await planDestroy(sandbox, options)), merge });
@@ -88,21 +92,22 @@ export async function pruneMerged(inUse: InUse, options: PruneMergedOptions = {}
   });
 }
 
-async function sandboxesHere(options: Operation & { cwd?: string }): Promise<Sandbox[]> {
-  const sandboxes = await sandboxesAt(workingFolder(options.cwd), (await loadCatalog(options)).registered);
-  return sandboxes.filter((sandbox) => hasFolder(sandbox) && !sandbox.pending);
+async function usableSandboxes(operation: Operation): Promise<Sandbox[]> {
+  return (await loadCatalog(operation)).registered.filter(
+    (sandbox) => hasFolder(sandbox) && !sandbox.pending,
+  );
 }
 
 /** A pull request is merged on the forge, and the local branch may not have been pulled since. */
 async function fetchDefaultBranch(
-  sandbox: Sandbox,
+  repository: Repository,
   operation: Operation,
 ): Promise<DefaultBranch | undefined> {
-  const branch = await defaultBranchOf(sandbox.commonDir);
+  const branch = await defaultBranchOf(repository.commonDir);
   if (!branch) return undefined;
   for (const remote of remotesOf(branch)) {
     const subject = `${remote}/${branch.name}`;
-    if (!(await fetchBranch(mainTarget(sandbox), remote, branch.name, operation)))
+    if (!(await fetchBranch(mainTarget(repository), remote, branch.name, operation)))
       notice(operation, {
         code: 'remote-unreachable',
         subject,
@@ -112,10 +117,10 @@ async function fetchDefaultBranch(
   return branch;
 }
 
-async function mergeOf(sandbox: Sandbox, target: DefaultBranch | undefined): Promise<Merge | undefined> {
+async function mergeOf(sandbox: Sandbox, target: DefaultBranch): Promise<Merge | undefined> {
   const branch = await currentBranch(sandbox);
-  // A main checkout is no branch's own, and goes on to the next.
-  if (!target || !branch || branch === target.name || sandbox.path === sandbox.mainPath) return undefined;
+  // A main checkout outlives the branches that are checked out in it.
+  if (!branch || branch === target.name || sandbox.path === sandbox.mainPath) return undefined;
   const commit = await resolveCommit(sandbox, 'HEAD');
   if (!commit) return undefined;
   for (const ref of target.refs) {

@@ -12,6 +12,7 @@ import { agentProcess } from '../../sandbox/record/agent.ts';
 import { hasFolder, type Sandbox, sandboxHolding } from '../../sandbox/record/sandbox.ts';
 import { allRecords } from '../../sandbox/record/store.ts';
 import { RESCUE_DAYS } from '../../sandbox/worktree/rescue-folder.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { workingFolder } from '../../system/files.ts';
 import { plural } from '../../system/text.ts';
 import { paint } from '../format.ts';
@@ -22,6 +23,8 @@ import { hookPolicy } from './hooks.ts';
 type Flags = { force?: boolean; keepWorktree?: boolean; dryRun?: boolean; hooks?: boolean; merged?: boolean };
 
 export async function destroyCommand(terminal: Terminal, names: string[], flags: Flags): Promise<void> {
+  if (names.length > 0 && terminal.sandboxName !== undefined && !names.includes(terminal.sandboxName))
+    throw new KtrdrError('usage', 'Sandboxes were named in two ways', { hint: 'Leave out --sandbox.' });
   const options = { keepWorktree: flags.keepWorktree, ...hookPolicy(terminal, flags), ...terminal.operation };
   // All are looked up first, so that a misspelt name destroys nothing.
   const found = new Map<string, Sandbox>();

@@ -82,6 +82,8 @@ test('prune --merged sees merges on the forge, asks once, rescues, and leaves wh
     { name: 'done', how: 'squashed', into: 'origin/main' },
     { name: 'late' },
   ]);
+  // A shell whose folder was removed is outside any repository too, and must not reach other projects.
+  await expect(pruneMerged({ cwd: world.path })).rejects.toMatchObject({ code: 'not-a-repository' });
   const declined = await project.ktrdr(['sandbox', 'prune', '--merged'], { input: 'n\n' });
   expect(declined).toMatchObject({
     status: 1,
@@ -95,7 +97,10 @@ test('prune --merged sees merges on the forge, asks once, rescues, and leaves wh
   expect((await listSandboxes()).map(({ name }) => name)).toEqual(['busy', 'late', 'new']);
 
   expect((await project.ktrdr(['sandbox', 'destroy', 'busy', 'typo', '-f'])).status).toBe(1);
-  const { json } = await project.ktrdrOk(['sandbox', 'destroy', 'busy', 'late', '--json'], { input: 'y\n' });
+  expect((await project.ktrdr(['sandbox', 'destroy', 'busy', '--sandbox', 'new', '-f'])).status).toBe(1);
+  const { json } = await folders.busy.ktrdrOk(['sandbox', 'destroy', 'busy', 'late', '--json'], {
+    input: 'y\n',
+  });
   expect(json).toMatchObject([{ name: 'busy' }, { name: 'late' }]);
 });
 
