@@ -35,13 +35,9 @@ async function main(args: string[]): Promise<void> {
   const quick = group === 'sandbox' ? QUICK_COMMANDS.get(verb) : undefined;
   const json = words.length === 1 && words[0] === '--json';
   const input = quick?.read(json ? [] : words);
-  try {
-    if (quick && input) await (await quick.load())(new Terminal({ json }), ...(input as never[]));
-    else await (await import('./program.ts')).runProgram(args);
-  } catch (error) {
-    const ownArgs = args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
-    new Terminal({ json: input ? json : ownArgs.includes('--json') }).fail(error);
-  }
+  if (!quick || !input) return (await import('./program.ts')).runProgram(args);
+  const [terminal, run] = [new Terminal({ json }), await quick.load()];
+  await run(terminal, ...(input as never[])).catch((error: unknown) => terminal.fail(error));
 }
 
 function noWords(words: string[]): [] | undefined {

@@ -2,11 +2,19 @@ import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { KtrdrError } from '../system/errors.ts';
 import { addAgentVerbs } from './agent/index.ts';
-import { define, defineOnSandbox, examples, positiveNumber, wholeNumber } from './define.ts';
+import {
+  define,
+  defineOnSandbox,
+  examples,
+  positiveNumber,
+  takesCommandLine,
+  wholeNumber,
+} from './define.ts';
 import { addHostVerbs } from './host/index.ts';
 import { addOrchestratorVerbs } from './orchestrator/index.ts';
 import { addSandboxVerbs } from './sandbox/index.ts';
 import { SHORT_VERBS } from './short-verbs.ts';
+import { Terminal } from './terminal.ts';
 
 const GROUPS = [
   {
@@ -79,6 +87,7 @@ export function buildProgram(firstWord = ''): Command {
   defineOnSandbox(program, 'verify', {
     description: 'Run the gate and the checks on a sandbox as it is',
     examples: ['ktrdr verify', 'ktrdr verify --sandbox my-feature --json'],
+    live: true,
     load: async () => (await import('./verify.ts')).verifyCommand,
   }).option('--timeout <seconds>', 'stop a check after this long', positiveNumber);
   define(program, 'dashboard', {
@@ -132,9 +141,18 @@ export async function runProgram(args: string[]): Promise<void> {
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
-    if (!(error instanceof CommanderError)) throw error;
-    if (error.exitCode !== 0 && error.code !== 'commander.help') throw usageError(error, program, args);
+    const isParsers = error instanceof CommanderError;
+    if (isParsers && (error.exitCode === 0 || error.code === 'commander.help')) return;
+    const terminal = new Terminal({ json: asksForJson(program, args) });
+    terminal.fail(isParsers ? usageError(error, program, args) : error);
   }
+}
+
+/** Reads the words itself, since parsing may have failed. A `--json` in another program's command line is not ours. */
+function asksForJson(command: Command, words: string[]): boolean {
+  const subcommand = command.commands.find((verb) => verb.name() === words[0]);
+  if (subcommand) return asksForJson(subcommand, words.slice(1));
+  return !takesCommandLine(command) && words.find((word) => word === '--json' || word === '--') === '--json';
 }
 
 function usageError({ code, message }: CommanderError, program: Command, [typed]: string[]): KtrdrError {

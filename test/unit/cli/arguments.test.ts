@@ -21,7 +21,8 @@ test.each([
   [['exec', '--sandbox', 'a', 'db', 'pg_dump', '-h', 'localhost']],
   [['exec', 'db', '--sandbox', 'a', '--', 'pg_dump', '-h', 'localhost']],
   [['sandbox', 'exec', 'db', '--sandbox', 'a', 'pg_dump', '--help']],
-])('%j looks for the service, and prints no help', async (words) => {
+  [['exec', '--sandbox', 'a', 'db', 'report', '--json']],
+])('%j looks for the service, and prints nothing of ours to stdout', async (words) => {
   expect(await project.ktrdr(words)).toMatchObject({
     status: 1,
     stdout: '',
