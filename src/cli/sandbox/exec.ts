@@ -50,8 +50,7 @@ export async function runCommand(terminal: Terminal, argv: [string, ...string[]]
 /** As with a host hook, only a person on a terminal can say yes. */
 async function confirmRun(terminal: Terminal, { name }: Sandbox, program: string): Promise<void> {
   const message = `Sandbox ${name} is untrusted, and ${program} could run unreviewed files on this machine`;
-  if (terminal.interactive && /^y(es)?$/i.test((await terminal.ask(`${message}. Run it? [y/N]`)) ?? ''))
-    return;
+  if (terminal.interactive && (await terminal.agrees(`${message}. Run it?`))) return;
   const ways = [
     `Review its files, and then: ktrdr sandbox trust --sandbox ${name}`,
     `Or run it in a container: ktrdr agent exec --sandbox ${name} -- COMMAND`,

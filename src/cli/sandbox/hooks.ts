@@ -9,7 +9,7 @@ export function hookPolicy(terminal: Terminal, { hooks }: { hooks?: boolean }): 
       'yellow',
     );
     for (const command of commands) terminal.log(`  ${command}`);
-    return /^y(es)?$/i.test((await terminal.ask('Run them? [y/N]')) ?? '');
+    return terminal.agrees('Run them?');
   };
   return { hooks, confirmHooks: terminal.interactive ? confirmHooks : undefined };
 }

@@ -1,7 +1,14 @@
 // Where a sandbox is: its folder and its addresses.
 import { relative } from 'node:path';
 import { PRESET_PORTS, presetPorts } from '../../project/preset.ts';
-import { type Sandbox, urlOf } from '../../sandbox/record/sandbox.ts';
+import {
+  hostOf,
+  isWebPort,
+  portOwner,
+  type Sandbox,
+  type SandboxPort,
+  urlOf,
+} from '../../sandbox/record/sandbox.ts';
 import { workingFolder } from '../../system/files.ts';
 import { shellWord } from '../../system/text.ts';
 import type { Terminal } from '../terminal.ts';
@@ -29,10 +36,12 @@ export function addressLines({ preset, slot, ports, programPorts = [], services 
   );
   return [
     ...labelled.map(({ label, variable }) => `  ${label}: http://localhost:${table[variable]}`),
-    ...others.map(
-      (port) =>
-        `  ${port.service}: ${port.protocol === 'tcp' ? urlOf(port) : `${port.published}/${port.protocol}`}`,
-    ),
-    ...programPorts.map((port) => `  ${port.variable}: ${urlOf(port)}`),
+    ...[...others, ...programPorts].map((port) => `  ${portOwner(port)}: ${addressOf(port)}`),
   ];
+}
+
+/** A URL, unless a browser can't open the port. */
+export function addressOf(port: SandboxPort): string {
+  if (port.protocol !== 'tcp') return `${port.published}/${port.protocol}`;
+  return isWebPort(port) ? urlOf(port) : `${hostOf(port)}:${port.published}`;
 }

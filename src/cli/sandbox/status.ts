@@ -1,10 +1,11 @@
-import { urlOf } from '../../sandbox/record/sandbox.ts';
+import { portOf } from '../../sandbox/record/sandbox.ts';
 import { type SandboxStatus, type ServiceStatus, sandboxStatus } from '../../sandbox/status.ts';
 import { hasCode } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
 import { paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
+import { addressOf } from './location.ts';
 
 export async function statusCommand(terminal: Terminal): Promise<void> {
   const sandbox = await currentSandbox(terminal).catch(async (error: unknown) => {
@@ -33,6 +34,7 @@ function statusLines({
   path,
   branch,
   trusted,
+  ports,
   programPorts,
   realPorts,
   services,
@@ -48,19 +50,18 @@ function statusLines({
     ...(trusted
       ? []
       : [`  Trust: ${paint('yellow', 'untrusted')}. Review its changes with 'ktrdr sandbox trust'`]),
-    ...programPorts.map((port) => `  ${port.variable}: ${urlOf(port)}`),
+    ...programPorts.map((port) => `  ${port.variable}: ${addressOf(port)}`),
     ...(realPorts.length > 0
       ? [`  Real ports: ${paint('yellow', realPorts.join(', '))} lead here, until 'ktrdr sandbox use --off'`]
       : []),
   ];
   const silent = status === 'unreachable' ? 'The host' : 'Docker';
   if (problem) return [...heading, '', `${silent} is unreachable, so the state of the services is unknown.`];
-  const rows = services.map((service) => [
-    service.name,
-    paintStatus(stateOf(service)),
-    service.health ? paintStatus(service.health) : '-',
-    service.url ?? '',
-  ]);
+  const rows = services.map((service) => {
+    const port = portOf({ ports }, service.name);
+    const health = service.health ? paintStatus(service.health) : '-';
+    return [service.name, paintStatus(stateOf(service)), health, port ? addressOf(port) : ''];
+  });
   return [...heading, '', ...table(['SERVICE', 'STATE', 'HEALTH', 'URL'], rows), ...nextStep(services)];
 }
 
