@@ -3,9 +3,8 @@ import { sandboxStatus } from '../sandbox/status.ts';
 import { type Switched, type SwitchOptions, switchTargets, switchTo } from '../sandbox/switch.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { paint, table } from './format.ts';
-import { copyOperation } from './sandbox/current.ts';
-import { hookPolicy } from './sandbox/hooks.ts';
 import { addressLines, cdCommand } from './sandbox/location.ts';
+import { copyOperation, hookPolicy } from './sandbox/options.ts';
 import { changeShellFolder } from './shell-init.ts';
 import type { Terminal } from './terminal.ts';
 

@@ -1,7 +1,11 @@
 import { ExitCode } from '../system/error-codes.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
-import type { ServiceProgress } from '../system/operation.ts';
-import { type Operation, type ProgressEvent, withoutRepeatedNotices } from '../system/operation.ts';
+import {
+  type Operation,
+  type ProgressEvent,
+  type ServiceProgress,
+  withoutRepeatedNotices,
+} from '../system/operation.ts';
 import { type Colour, paint, printable } from './format.ts';
 import type { LiveLine } from './live-line.ts';
 

@@ -6,7 +6,7 @@ import { forwardPort } from '../../remote/forward-port.ts';
 import { uniqueSuffix } from '../../system/files.ts';
 import type { ProgressEvent } from '../../system/operation.ts';
 import { paint } from '../format.ts';
-import { copyOperation } from '../sandbox/current.ts';
+import { copyOperation } from '../sandbox/options.ts';
 import { openInBrowser } from '../sandbox/services.ts';
 import type { Terminal } from '../terminal.ts';
 

@@ -2,9 +2,8 @@ import { type CreateOptions, createSandbox, failedFirstStart } from '../../sandb
 import { describeSandbox } from '../../sandbox/status.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { copyOperation } from './current.ts';
-import { hookPolicy } from './hooks.ts';
 import { cdCommand, locationLines } from './location.ts';
+import { copyOperation, hookPolicy } from './options.ts';
 
 type CreateFlags = Omit<CreateOptions, 'name'> & { up?: boolean };
 

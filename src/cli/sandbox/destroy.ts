@@ -18,7 +18,7 @@ import { plural } from '../../system/text.ts';
 import { paint } from '../format.ts';
 import { changeShellFolder } from '../shell-init.ts';
 import type { Terminal } from '../terminal.ts';
-import { hookPolicy } from './hooks.ts';
+import { hookPolicy } from './options.ts';
 
 type Flags = { force?: boolean; keepWorktree?: boolean; dryRun?: boolean; hooks?: boolean; merged?: boolean };
 

@@ -1,11 +1,11 @@
 import { type InitOptions, initSandbox, reinitSandbox } from '../../sandbox/init.ts';
 import { initShared } from '../../sandbox/init-shared.ts';
-import { sandboxStatus } from '../../sandbox/status.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { copyOperation, currentSandbox } from './current.ts';
-import { hookPolicy } from './hooks.ts';
+import { currentSandbox } from './current.ts';
 import { locationLines } from './location.ts';
+import { copyOperation, hookPolicy } from './options.ts';
+import { reportSandbox } from './status.ts';
 
 const OUTCOME_TEXT = {
   adopted: ['Initialized', 'to start'],
@@ -21,10 +21,7 @@ export async function initCommand(terminal: Terminal, flags: InitOptions & { up?
     : reinitSandbox(await currentSandbox(terminal), options));
   const [done, purpose] = OUTCOME_TEXT[outcome];
   const lines = [`${paint('green', `${done} instance:`)} ${sandbox.name}`, ...locationLines(sandbox), ''];
-  if (!flags.up) {
-    const status = terminal.json && (await sandboxStatus(sandbox, options));
-    return terminal.result(status, () => [...lines, `Run 'ktrdr sandbox up' ${purpose}`]);
-  }
+  if (!flags.up) return reportSandbox(terminal, sandbox, [...lines, `Run 'ktrdr sandbox up' ${purpose}`]);
   terminal.print(lines.join('\n'));
   const { startAndReport } = await import('./lifecycle.ts');
   await startAndReport(terminal, sandbox, hookPolicy(terminal, {}), () => []);

@@ -1,14 +1,15 @@
 import { down } from '../../sandbox/down.ts';
 import type { Sandbox } from '../../sandbox/record/sandbox.ts';
 import { restart } from '../../sandbox/restart.ts';
-import { describeSandbox, sandboxStatus } from '../../sandbox/status.ts';
+import { describeSandbox } from '../../sandbox/status.ts';
 import { type UpOptions, up } from '../../sandbox/up.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 import { currentSandbox } from './current.ts';
-import { hookPolicy } from './hooks.ts';
 import { addressLines } from './location.ts';
+import { hookPolicy } from './options.ts';
+import { reportSandbox } from './status.ts';
 
 type DownFlags = { volumes?: boolean; all?: true; others?: true };
 type UpFlags = Pick<UpOptions, 'wait' | 'build' | 'hooks' | 'trustStackChanges'> & { timeout?: number };
@@ -26,11 +27,11 @@ export async function startAndReport(
   closingLines: (started: Sandbox) => string[],
 ): Promise<void> {
   const started = await up(sandbox, { ...options, ...terminal.operation });
-  terminal.result(terminal.json && (await sandboxStatus(started, terminal.operation)), () =>
+  const lines =
     options.wait === false
       ? ["Instance starting... (use 'ktrdr sandbox status' to check)"]
-      : [`${paint('green', 'Instance ready:')} ${started.name}`, ...closingLines(started)],
-  );
+      : [`${paint('green', 'Instance ready:')} ${started.name}`, ...closingLines(started)];
+  await reportSandbox(terminal, started, lines);
 }
 
 export async function restartCommand(
@@ -40,9 +41,7 @@ export async function restartCommand(
 ): Promise<void> {
   const options = { services, timeoutSeconds: timeout, ...terminal.operation };
   const sandbox = await restart(await currentSandbox(terminal), options);
-  terminal.result(terminal.json && (await sandboxStatus(sandbox, options)), () => [
-    paint('green', 'Restarted'),
-  ]);
+  await reportSandbox(terminal, sandbox, [paint('green', 'Restarted')]);
 }
 
 export async function downCommand(terminal: Terminal, { volumes, all, others }: DownFlags): Promise<void> {

@@ -1,6 +1,6 @@
 import { hasHosts } from '../../remote/record/host.ts';
 import { listSandboxes } from '../../sandbox/list.ts';
-import type { SandboxOverview } from '../../sandbox/overview.ts';
+import type { Overview, SandboxOverview } from '../../sandbox/overview.ts';
 import { portOf } from '../../sandbox/record/sandbox.ts';
 import type { SandboxStatus } from '../../sandbox/status.ts';
 import { paint, printable, table } from '../format.ts';
@@ -18,35 +18,11 @@ export async function listCommand(terminal: Terminal): Promise<void> {
     overview(terminal.operation),
     onHosts(terminal),
   ]);
-  const labelOf = ({ id, name, isHere }: SandboxOverview) =>
-    isHere || sandboxes.every((other) => !other.isHere && (other.name !== name || other.id === id))
-      ? name
-      : id;
-  const heading = ['INSTANCE', 'SLOT', 'STATUS', 'API PORT', 'URL', 'BRANCH', 'WORK'];
   terminal.result(undefined, () => [
-    ...(sandboxes.length > 0
-      ? table(
-          heading,
-          sandboxes.map((sandbox) => [paint('cyan', labelOf(sandbox)), ...cellsOf(sandbox)]),
-        )
-      : remote.length > 0
-        ? ['No sandboxes on this machine.']
-        : ['No sandbox instances found.', 'Create one with: ktrdr switch <branch>']),
-    ...(remote.length > 0
-      ? ['', ...table(['INSTANCE', 'HOST', 'STATUS', 'PROJECT', 'BRANCH'], remote.map(remoteRow))]
-      : []),
-    ...sandboxes.flatMap((sandbox) =>
-      sandbox.realPorts.length > 0
-        ? [
-            '',
-            `The real ports (${sandbox.realPorts.join(', ')}) lead to ${labelOf(sandbox)}. 'ktrdr sandbox use --off' ends that.`,
-          ]
-        : [],
-    ),
-    ...(worktrees.length > 0
-      ? ['', "Worktrees with no sandbox. 'ktrdr switch BRANCH', or 'ktrdr sandbox init' there, adopts one:"]
-      : []),
-    ...worktrees.map(({ branch, path }) => printable(`  ${branch ?? '(detached)'}  ${path}`)),
+    ...localLines(sandboxes, remote.length > 0),
+    ...remoteLines(remote),
+    ...sandboxes.flatMap((sandbox) => realPortLines(sandbox, sandboxes)),
+    ...worktreeLines(worktrees),
   ]);
 }
 
@@ -55,9 +31,42 @@ async function onHosts(terminal: Terminal): Promise<SandboxStatus[]> {
   return (await (await import('../../remote/list.ts')).listRemoteWork(terminal.operation)).sandboxes;
 }
 
-function remoteRow({ name, host, status, trusted, project, branch }: SandboxStatus): string[] {
-  const state = paintStatus(status) + (trusted ? '' : paint('yellow', ', untrusted'));
-  return [paint('cyan', name), host ?? '-', state, project, branch ?? '-'];
+function localLines(sandboxes: SandboxOverview[], hasRemote: boolean): string[] {
+  const rows = sandboxes.map((sandbox) => [paint('cyan', labelOf(sandbox, sandboxes)), ...cellsOf(sandbox)]);
+  if (rows.length > 0)
+    return table(['INSTANCE', 'SLOT', 'STATUS', 'API PORT', 'URL', 'BRANCH', 'WORK'], rows);
+  return hasRemote
+    ? ['No sandboxes on this machine.']
+    : ['No sandbox instances found.', 'Create one with: ktrdr switch <branch>'];
+}
+
+function remoteLines(sandboxes: SandboxStatus[]): string[] {
+  const rows = sandboxes.map(({ name, host, status, trusted, project, branch }) => {
+    const state = paintStatus(status) + (trusted ? '' : paint('yellow', ', untrusted'));
+    return [paint('cyan', name), host ?? '-', state, project, branch ?? '-'];
+  });
+  return rows.length > 0 ? ['', ...table(['INSTANCE', 'HOST', 'STATUS', 'PROJECT', 'BRANCH'], rows)] : [];
+}
+
+function realPortLines(sandbox: SandboxOverview, all: SandboxOverview[]): string[] {
+  if (sandbox.realPorts.length === 0) return [];
+  const [ports, label] = [sandbox.realPorts.join(', '), labelOf(sandbox, all)];
+  return ['', `The real ports (${ports}) lead to ${label}. 'ktrdr sandbox use --off' ends that.`];
+}
+
+function worktreeLines(worktrees: Overview['worktrees']): string[] {
+  if (worktrees.length === 0) return [];
+  return [
+    '',
+    "Worktrees with no sandbox. 'ktrdr switch BRANCH', or 'ktrdr sandbox init' there, adopts one:",
+    ...worktrees.map(({ branch, path }) => printable(`  ${branch ?? '(detached)'}  ${path}`)),
+  ];
+}
+
+/** Its name, or its id if it belongs to another repository or the name is ambiguous. */
+function labelOf({ id, name, isHere }: SandboxOverview, all: SandboxOverview[]): string {
+  const isClear = all.every((other) => !other.isHere && (other.name !== name || other.id === id));
+  return isHere || isClear ? name : id;
 }
 
 function cellsOf(sandbox: SandboxOverview): string[] {

@@ -12,7 +12,8 @@ import { hasCode } from '../../system/errors.ts';
 import { byteSize } from '../../system/text.ts';
 import { localTime, paint, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
-import { copyOperation, currentSandbox } from './current.ts';
+import { currentSandbox } from './current.ts';
+import { copyOperation } from './options.ts';
 
 type Flags = { force?: boolean };
 

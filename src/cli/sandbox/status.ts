@@ -1,4 +1,4 @@
-import { portOf } from '../../sandbox/record/sandbox.ts';
+import { portOf, type Sandbox } from '../../sandbox/record/sandbox.ts';
 import { type SandboxStatus, type ServiceStatus, sandboxStatus } from '../../sandbox/status.ts';
 import { hasCode } from '../../system/errors.ts';
 import { notice } from '../../system/operation.ts';
@@ -14,6 +14,11 @@ export async function statusCommand(terminal: Terminal): Promise<void> {
     throw error;
   });
   showStatus(terminal, await sandboxStatus(sandbox, terminal.operation));
+}
+
+/** Prints the result of a command that changed a sandbox. Only `--json` needs its status, which takes a request to Docker. */
+export async function reportSandbox(terminal: Terminal, sandbox: Sandbox, lines: string[]): Promise<void> {
+  terminal.result(terminal.json && (await sandboxStatus(sandbox, terminal.operation)), () => lines);
 }
 
 export function showStatus(terminal: Terminal, status: SandboxStatus): void {

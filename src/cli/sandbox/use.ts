@@ -5,6 +5,7 @@ import { stopUsing, useSandbox } from '../../sandbox/use.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
+import { reportSandbox } from './status.ts';
 
 export async function useCommand(
   terminal: Terminal,
@@ -28,7 +29,7 @@ export async function useCommand(
   }
   const sandbox = await findSandbox({ name, ...terminal.operation });
   const ports = await useSandbox(sandbox, terminal.operation);
-  terminal.result(terminal.json && (await sandboxStatus(sandbox, terminal.operation)), () => [
+  await reportSandbox(terminal, sandbox, [
     paint('green', `The project's real ports now lead to ${sandbox.name}`),
     ...ports.map((port) => `  ${portOwner(port)}: ${hostOf(port)}:${port.original} → ${port.published}`),
     "Tools in the main checkout reach this sandbox's data too, until: ktrdr sandbox use --off",
