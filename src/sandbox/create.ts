@@ -8,7 +8,7 @@ import { shellWord } from '../system/text.ts';
 import { runGitHook } from './apply/git-hook.ts';
 import { type HookPolicy, permitUntrustedHooks, runHooks } from './apply/hooks.ts';
 import { loadCatalog } from './catalog.ts';
-import { openSlots } from './ports/allocate.ts';
+import { openSlots, type SlotChoice } from './ports/allocate.ts';
 import { assertUsable, withSandboxLock } from './record/lock.ts';
 import { isRegistered, unregister } from './record/registry.ts';
 import { hasFolder, isHalfCreated, type PendingCreate, type Sandbox } from './record/sandbox.ts';
@@ -33,7 +33,7 @@ export interface CreateOptions extends BranchOptions, HookPolicy {
   /** Any folder of the project. Default: the current one. */
   cwd?: string;
   /** Default: the first that is free. */
-  slot?: number;
+  slot?: SlotChoice;
   /** Starts it with a copy of the data of `main`, a snapshot or a sandbox. */
   dataFrom?: string;
   /** Makes it untrusted, even if it has no commit that is known to be unreviewed. */
@@ -134,8 +134,9 @@ async function make(location: Sandbox, request: Request): Promise<Sandbox> {
 
 /** Every step can be repeated. */
 async function finish(checkout: Sandbox, request: Request): Promise<Sandbox> {
-  const keepsSlot = isRegistered(checkout) && (request.slot ?? checkout.slot) === checkout.slot;
-  const newSlot = keepsSlot ? undefined : (request.slot ?? 'any');
+  const { slot = 'any' } = request;
+  const keepsSlot = isRegistered(checkout) && (typeof slot !== 'number' || slot === checkout.slot);
+  const newSlot = keepsSlot ? undefined : slot;
   let sandbox = await provision(checkout, request.project, newSlot, request);
   await runGitHook(sandbox, request);
   await runHooks(sandbox, 'create', request);

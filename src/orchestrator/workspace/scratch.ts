@@ -31,6 +31,8 @@ export async function createScratch(run: Run, name: string, { signal }: Operatio
     cwd: run.sandbox.path,
     branch: `${BRANCH_PREFIX}${name}`,
     base: run.base,
+    // A run can do without forks, but it can't end without its proof.
+    slot: name === proofName(run) ? 'overflow' : 'any',
     hostHooks,
     signal,
   });

@@ -6,8 +6,8 @@ import type { HostPort } from './host-ports.ts';
 import { type PortPlan, planPorts } from './plan.ts';
 import { reservedPorts } from './reserved.ts';
 
-/** A slot by its number, or the first that is free. */
-export type SlotChoice = number | 'any';
+/** A slot by its number, or the first that is free. With `overflow`, that may be one past the project's limit. */
+export type SlotChoice = number | 'any' | 'overflow';
 
 interface SlotRequest {
   sandbox: Sandbox;
@@ -38,7 +38,7 @@ export async function takeSlot(given: SlotRequest, choice: SlotChoice): Promise<
     const busyInTable = await unavailableInTable(request, slot);
     const busy = [...busyInTable, ...displaced];
     if (busy.length === 0) return { slot, ports };
-    if (choice !== 'any') throw slotBusy(slot, busy, given.others);
+    if (typeof choice === 'number') throw slotBusy(slot, busy, given.others);
     // Projects with the same ports would use up each other's slots. So take other numbers, except for a preset.
     if (busyInTable.length === 0) fallback ??= { slot, ports };
   }
@@ -54,8 +54,9 @@ export function openSlots(
   choice: SlotChoice,
 ): number[] {
   const siblings = others.filter(({ commonDir }) => commonDir === sandbox.commonDir);
-  if (choice === 'any') {
-    const all = Array.from({ length: slots }, (_, index) => index + 1);
+  if (typeof choice !== 'number') {
+    const length = choice === 'overflow' ? slots + siblings.length : slots;
+    const all = Array.from({ length }, (_, index) => index + 1);
     const open = all.filter((slot) => !siblings.some((sibling) => sibling.slot === slot));
     if (open.length === 0) throw poolFull(slots);
     return open;

@@ -53,13 +53,14 @@ describe('the commit is what was checked', () => {
     expect(fake.world.read('home/seen')).toBe('start\nstart+\nstart++\nstart\n');
   });
 
-  test('work that needs an ignored file fails the proof, is fixed, and leaves no sandbox behind', async () => {
+  test('work that needs an ignored file fails the proof, is fixed, and needs no slot of its own', async () => {
     const turns = [
       'mkdir lib node_modules; touch lib/util node_modules/dep uses',
       'echo node_modules > .gitignore',
     ];
     const check = 'test ! -e uses || ls lib/util node_modules/dep';
-    const fake = await fakeRun(ONE_TASK, turns, [check], { '.gitignore': 'lib\nnode_modules' });
+    const files = { 'ktrdr.yaml': { checks: [check], slots: 1 }, '.gitignore': 'lib\nnode_modules' };
+    const fake = await fakeRun(ONE_TASK, turns, [], files);
     const run = await fake.start();
     expect(run).toMatchObject({
       status: 'completed',
