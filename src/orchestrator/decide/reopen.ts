@@ -8,9 +8,7 @@ export function reopen(run: Run): void {
       const wasDone = task.kind === 'task' && task.attempts.some(({ outcome }) => outcome === 'passed');
       task.status = wasDone ? 'completed' : 'skipped';
     }
-    // Its snapshots were deleted when it ended, so one that needs data takes what its sandbox has now.
-    run.newData = run.startingData ? 'own' : undefined;
-    run.startingData = run.outcome = undefined;
+    run.outcome = undefined;
     run.reopened = (run.reopened ?? 0) + 1;
     for (const task of run.tasks)
       task.start = task.checkpoint = task.tested = task.discard = task.moving = task.merge = undefined;

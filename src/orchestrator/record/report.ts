@@ -75,17 +75,16 @@ function othersWork(commits: Commit[]): string[] {
   return section('### Other commits', bullets(entries));
 }
 
-function proofResult({ tasks, startingData, leftOut, reopened }: Run): string {
+function proofResult({ tasks, startingData, leftOut }: Run): string {
   const proof = proofOf(tasks);
   if (!proof?.commit) return 'The branch **has not passed** a proof from scratch.';
   const { commit, checks, packages = [] } = proof;
   const gaps = leftOut ? `, except ${leftOut.map(code).join(', ')}` : '';
-  const source = reopened ? "the data of the run's sandbox" : 'the data that the run started with';
   const copied =
     packages.length > 0 ? ` The installed packages in ${packages.map(code).join(', ')} were copied in.` : '';
   return (
     `The proof from scratch used a clean checkout of ${shortCommit(commit)}, images built from it, and ` +
-    `${startingData ? `${source}${gaps}` : 'no data'}.${copied} Its stack passed the gate${checksPassed(checks)}`
+    `${startingData ? `the data that the run started with${gaps}` : 'no data'}.${copied} Its stack passed the gate${checksPassed(checks)}`
   );
 }
 

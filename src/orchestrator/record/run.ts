@@ -37,7 +37,7 @@ export interface Run {
   newData?: 'own' | 'of-another-plan';
   /** The name of the snapshot with the data that the run started with, if there was any. */
   startingData?: string | null;
-  /** How often it was taken up again after it had ended. `startingData` is then from the last such time. */
+  /** How often it was taken up again after it had ended. */
   reopened?: number;
   /** The data that a snapshot or a restore couldn't copy. */
   leftOut?: string[];

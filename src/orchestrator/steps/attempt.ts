@@ -2,8 +2,6 @@ import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { lastingError } from '../../agent/outcome.ts';
 import type { AgentEvent, AgentSpending } from '../../agent/types.ts';
-import { ignoredFiles } from '../../git/repository.ts';
-import { isDotenvFile } from '../../sandbox/files/copied.ts';
 import { unlessMissing, writeAtomic } from '../../system/files.ts';
 import { progress } from '../../system/operation.ts';
 import { shareOfBudget } from '../decide/schedule.ts';
@@ -14,9 +12,10 @@ import { type Attempt, countsAsAttempt, nameOf, type Run, type Task } from '../r
 import { attemptPath, saveRun } from '../record/store.ts';
 import { beginStep, type Context, readChecks, reportFailure, timeLimits } from './context.ts';
 import { noteStart } from './data.ts';
-import { guardingPlan, undoPlanEdits } from './plan-guard.ts';
+import { guardingEnvFiles, guardingPlan, undoPlanEdits } from './plan-guard.ts';
 import { promptFor } from './prompts.ts';
 import { diffForReview } from './review.ts';
+import { noteJobs } from './stack.ts';
 
 const SHARE_POLL_MS = 200;
 
@@ -44,26 +43,20 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
   beginStep(context, task, describe(run, task, role));
 
   writeAtomic(attemptPath(run, task, 'prompt.md'), prompt);
-  // Git can't take back a tester's edits to these.
-  const envFiles = isTester ? (await ignoredFiles(context.sandbox)).filter(isDotenvFile) : [];
-  const result = await guardingPlan(
-    context,
-    task,
-    () =>
-      agent.run(prompt, {
-        ...operation,
-        ...timeLimits(run),
-        model: run.options.model,
-        maxTurns: run.options.maxTurns,
-        ...reserved,
-        onEvent: (event) => operation.onEvent?.(isAgents(event) ? { ...event, task: task.id } : event),
-        onSpending(spent) {
-          recordSpending(attempt, spent);
-          saveRun(run);
-        },
-        transcriptPath: attemptPath(run, task, 'log'),
-      }),
-    envFiles,
+  const result = await (isTester ? guardingEnvFiles : guardingPlan)(context, task, () =>
+    agent.run(prompt, {
+      ...operation,
+      ...timeLimits(run),
+      model: run.options.model,
+      maxTurns: run.options.maxTurns,
+      ...reserved,
+      onEvent: (event) => operation.onEvent?.(isAgents(event) ? { ...event, task: task.id } : event),
+      onSpending(spent) {
+        recordSpending(attempt, spent);
+        saveRun(run);
+      },
+      transcriptPath: attemptPath(run, task, 'log'),
+    }),
   );
   Object.assign(attempt, judge(result, agent.adapter));
   if (role === 'review' && attempt.failure?.kind === 'reported')
@@ -78,6 +71,7 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
 
   const error = lastingError(result);
   if (error) throw error;
+  await noteJobs(context);
   if (attempt.failure) {
     // Without a verdict, the output is what the agent has just printed.
     reportFailure(

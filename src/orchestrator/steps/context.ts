@@ -51,7 +51,7 @@ export interface Context {
   readonly operation: Operation<RunEvent>;
   sandbox: Sandbox;
   agent: CodingAgent;
-  /** Unset until we have tried to start the stack. `tree` is the files that it runs, if it started. */
+  /** Unset while the stack is still to be started. `tree` is the files that it runs, if it started and still runs. */
   applied?: { tree?: string };
   /** In a fork: the run's own sandbox. */
   readonly main?: Context;

@@ -3,6 +3,7 @@
 
 import { existsSync, rmSync, statSync, unwatchFile, watchFile } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { ignoredFiles } from '../../git/repository.ts';
 import { isDotenvFile } from '../../sandbox/files/copied.ts';
 import {
   ancestors,
@@ -34,26 +35,42 @@ interface Guarded {
   after: Contents;
 }
 
-/** Guards the files in `also` in the same way. */
-export async function guardingPlan<T>(
+export function guardingPlan<T>(context: Context, task: Task, work: () => Promise<T>): Promise<T> {
+  return guarding(context, task, async () => [], work);
+}
+
+/** For a tester: guards the ignored env files too, which git can't take back. A new one is removed. */
+export function guardingEnvFiles<T>(context: Context, task: Task, work: () => Promise<T>): Promise<T> {
+  return guarding(
+    context,
+    task,
+    async () => (await ignoredFiles(context.sandbox)).filter(isDotenvFile),
+    work,
+  );
+}
+
+async function guarding<T>(
   context: Context,
   task: Task,
+  listOthers: () => Promise<string[]>,
   work: () => Promise<T>,
-  also: readonly string[] = [],
 ): Promise<T> {
   const folder = context.sandbox.path;
-  const files = [...guardedFiles(context, task), ...also].filter((file) => contentOf(folder, file) !== null);
-  if (files.length === 0) return work();
-  const read = () => Object.fromEntries(files.map((file) => [file, contentOf(folder, file)]));
-  const before = read();
+  const others = await listOthers();
+  const files = [...guardedFiles(context, task), ...others].filter(
+    (file) => contentOf(folder, file) !== null,
+  );
+  const before: Contents = Object.fromEntries(files.map((file) => [file, contentOf(folder, file)]));
+  const read = () => Object.fromEntries(Object.keys(before).map((file) => [file, contentOf(folder, file)]));
   const save = () =>
     writeState(attemptPath(context.run, task, 'guard.json'), VERSION, { folder, before, after: read() });
-  save();
+  if (files.length > 0) save();
   for (const file of files)
     watchFile(join(folder, file), { interval: WATCH_INTERVAL_MS, persistent: false }, save);
-  return work().finally(() => {
+  return work().finally(async () => {
     for (const file of files) unwatchFile(join(folder, file), save);
-    save();
+    for (const file of await listOthers()) if (!others.includes(file)) before[file] ??= null;
+    if (Object.keys(before).length > 0) save();
     undoPlanEdits(context.run, task);
   });
 }
@@ -71,7 +88,7 @@ export function undoPlanEdits(run: Run, task: Task): void {
     if (edited) writeAtomic(join(attemptPath(run, task, 'undone'), file), Buffer.from(edited, 'latin1'));
     const mode = isRegularFile(target) ? statSync(target).mode : 0o644;
     rmSync(target, { recursive: true, force: true });
-    writeAtomic(target, Buffer.from(original ?? '', 'latin1'), mode);
+    if (original !== null) writeAtomic(target, Buffer.from(original, 'latin1'), mode);
     const attempt = task.attempts.at(-1);
     if (attempt?.outcome === 'running' && isDotenvFile(file))
       attempt.undone = [...(attempt.undone ?? []), file];

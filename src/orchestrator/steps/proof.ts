@@ -4,10 +4,11 @@
 import { treeOf } from '../../git/commits.ts';
 import { isAncestor, readHead } from '../../git/refs.ts';
 import { trustedSettingsOf } from '../../sandbox/record/settings.ts';
+import { hasCode } from '../../system/errors.ts';
 import { step } from '../../system/operation.ts';
 import { type Ask, aboutLostCommits } from '../decide/escalations.ts';
 import { shortCommit } from '../record/format.ts';
-import { allAttempts, nameOf, type Task } from '../record/run.ts';
+import { addWarning, allAttempts, nameOf, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { requireBranch } from '../workspace/branch.ts';
 import {
@@ -77,10 +78,22 @@ async function verifyInScratch(
     const { setup } = (await trustedSettingsOf(sandbox)).agent;
     const packages = run.checks.length > 0 && !setup ? await packageFolders(own.sandbox, sandbox) : [];
     await runtime.copyFolders(own.sandbox, sandbox, packages, operation);
-    const verdict = await verifyTree(context, task, tree, run.startingData ?? undefined);
+    const verdict = await verifyFromStartingData(context, task, tree);
     return verdict.failure ? verdict : { verification: { ...verdict.verification, packages } };
   } finally {
     await context.agent.stop();
+  }
+}
+
+async function verifyFromStartingData(context: Context, task: Task, tree: string): Promise<Verdict> {
+  const { run } = context;
+  try {
+    return await verifyTree(context, task, tree, run.startingData ?? undefined);
+  } catch (error) {
+    if (!hasCode(error, 'snapshot-not-found')) throw error;
+    addWarning(task, `It began with no data, since the snapshot ${run.startingData} has been deleted`);
+    run.startingData = null;
+    return verifyTree(context, task, tree, undefined);
   }
 }
 

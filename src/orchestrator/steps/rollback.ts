@@ -10,7 +10,7 @@ import { listFiles } from '../record/format.ts';
 import { type Attempt, nameOf, type Task } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
 import { beginStep, type Context } from './context.ts';
-import { restoreData, startStack } from './stack.ts';
+import { restoreIfApproved, startStack } from './stack.ts';
 
 /** Rescues a task's work, then resets the code and the data to before it. Safe to repeat. */
 export async function discardWork(context: Context, task: Task): Promise<void> {
@@ -27,7 +27,7 @@ export async function discardWork(context: Context, task: Task): Promise<void> {
 export async function resetStack(context: Context, task: Task): Promise<void> {
   if (task.checkpoint !== undefined) {
     beginStep(context, task, `${nameOf(task)}: restoring the data`);
-    await restoreData(context, task, task.checkpoint);
+    await restoreIfApproved(context, task, task.checkpoint);
   }
   await startStack(context, task);
 }

@@ -18,8 +18,8 @@ import {
   type StackContext,
   timeLimits,
 } from './context.ts';
-import { notingLeftOut } from './left-out.ts';
 import { stopStaleServices } from './services.ts';
+import { restoreData } from './snapshots.ts';
 import { wait } from './wait.ts';
 
 const OUTPUT_LINES = 100;
@@ -70,7 +70,7 @@ export async function refreshStack(
       else if (event.type === 'notice') onEvent?.(event);
     };
     try {
-      if (data !== undefined) await restoreData(context, task, data);
+      if (data !== undefined) await restoreIfApproved(context, task, data);
       await applyFiles(context, task, tree, { signal, onEvent: quietly });
       return undefined;
     } catch (error) {
@@ -105,14 +105,9 @@ export async function waitOut(context: StackContext, task: Task, line: string, c
   await wait(context, task, `waiting ${duration(ms)} for a registry or Docker: ${outage}`, ms);
 }
 
-/** Takes the data back to one of the run's snapshots, or with null, to none. The stack may be left stopped. */
-export function restoreData(context: Context, task: Task, name: string | null): Promise<void> {
-  return context.runtime.resetData(context.sandbox, {
-    snapshot: name === null ? undefined : { name, group: context.run.id },
-    // The work may have changed the Compose files, or an ignored file such as `.env`.
-    approve: async (stack) => requireApproval(context, task, stack),
-    ...notingLeftOut(context),
-  });
+/** The work may have changed the Compose files, or an ignored file such as `.env`, so a restore needs approval too. */
+export function restoreIfApproved(context: Context, task: Task, name: string | null): Promise<void> {
+  return restoreData(context, name, { approve: async (stack) => requireApproval(context, task, stack) });
 }
 
 /**
@@ -120,9 +115,10 @@ export function restoreData(context: Context, task: Task, name: string | null): 
  * running when the first agent starts, so we look again until something has passed verification.
  */
 export async function noteJobs(context: Context): Promise<void> {
-  const { run, sandbox, runtime } = context;
+  const { run, sandbox, runtime, applied } = context;
   const attempts = allAttempts(run);
-  if (attempts.some(({ outcome }) => outcome === 'passed')) return;
+  // A worker that has been stopped may have exited with 0 too.
+  if (!applied?.tree || attempts.some(({ outcome }) => outcome === 'passed')) return;
   const ended = await runtime.completedJobs(context, attempts[0]?.startedAt ?? new Date().toISOString());
   const jobs = sandbox.services.filter(({ name, mayBeJob }) => mayBeJob && ended.includes(name));
   run.jobs = [...new Set([...(run.jobs ?? []), ...jobs.map(({ name }) => name)])];
@@ -170,7 +166,7 @@ export class ApprovalNeeded extends Error {
   }
 }
 
-export function requireApproval(context: Context, task: Task, stack: Stack): void {
+function requireApproval(context: Context, task: Task, stack: Stack): void {
   const { run, operation } = context;
   const changes = unapprovedChanges(stack);
   if (changes.length === 0) return;

@@ -10,9 +10,9 @@ import { appendEvent, saveRun } from '../record/store.ts';
 import { type RunSummary, summarize } from '../record/summary.ts';
 import { branchChanges } from '../workspace/history.ts';
 import { proofName, removeScratch } from '../workspace/scratch.ts';
-import { deleteCheckpoints } from './data.ts';
 import { removeForks } from './forks.ts';
 import { notify } from './notify.ts';
+import { deleteSnapshots } from './snapshots.ts';
 
 /** Saves a run that has ended or paused, writes its report and runs the `notify` hook. `sandbox` may be destroyed. */
 export async function recordStop(
@@ -38,7 +38,7 @@ export async function recordStop(
   const tolerate = (what: string) => (cause: unknown) =>
     notice(operation, { code: 'clean-up-failed', subject: run.id, message: `${what}: ${messageOf(cause)}` });
   if (run.outcome) {
-    await deleteCheckpoints(run, run.sandbox).catch(tolerate('The checkpoint was not deleted'));
+    await deleteSnapshots(run).catch(tolerate("The run's snapshots were not deleted"));
     await removeScratch(run, proofName(run)).catch(tolerate("The proof's sandbox was not removed"));
   }
   if (sandbox && !operation.signal?.aborted) await notify(sandbox, status, summary, operation);

@@ -1,6 +1,5 @@
 import { checkedOutBranches, switchBranch } from '../../git/checkout.ts';
-import { howMerged } from '../../git/merged.ts';
-import { currentBranch, isAncestor, resolveCommit } from '../../git/refs.ts';
+import { currentBranch } from '../../git/refs.ts';
 import { discoverRepository } from '../../git/repository.ts';
 import { inspectWork } from '../../git/work.ts';
 import { dropNewBranch } from '../../git/worktrees.ts';
@@ -22,7 +21,7 @@ import { isRunOf, sandboxOf } from '../record/find.ts';
 import type { Run } from '../record/run.ts';
 import { allRuns } from '../record/store.ts';
 import { type Caller, chooseBranch, findCaller } from './branch.ts';
-import { commitsOfOthers, requireTip } from './history.ts';
+import { commitsOfOthers, requireTip, unmergedTip } from './history.ts';
 
 /** Where a run works. */
 export interface Workspace extends Pick<Run, 'branch' | 'base' | 'baseName'> {
@@ -128,13 +127,6 @@ async function mentionEarlierRun({ plan, caller, runs }: Request, operation: Ope
     const hint = `To run only the tasks added since, on that branch: ktrdr orchestrator resume ${latest.id}`;
     notice(operation, { code: 'run-unmerged', subject: latest.id, message, hint });
   }
-}
-
-/** The commit of the run's branch, unless `head` has its work, squashed or not. */
-async function unmergedTip({ sandbox, branch }: Run, head: string): Promise<string | undefined> {
-  const tip = await resolveCommit({ gitDir: sandbox.commonDir }, `refs/heads/${branch}`);
-  if (!tip || (await isAncestor(sandbox.commonDir, tip, head))) return undefined;
-  return (await howMerged(sandbox.commonDir, branch, head)) ? undefined : tip;
 }
 
 /** Whether a person has committed to the branch of an earlier run here, and it isn't merged yet. */

@@ -2,6 +2,7 @@
 import { type Commit, listCommits } from '../../git/commits.ts';
 import { diffFiles } from '../../git/diff.ts';
 import { commitsBetween } from '../../git/marked-commits.ts';
+import { howMerged } from '../../git/merged.ts';
 import { isAncestor, mergeBase, resolveCommit } from '../../git/refs.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { shortCommit } from '../record/format.ts';
@@ -19,11 +20,27 @@ export async function branchChanges(run: Run): Promise<BranchChanges> {
 export async function tipOf(run: Run): Promise<string> {
   const { commonDir } = run.sandbox;
   const last = committedAttempts(run).at(-1)?.commit ?? run.base;
-  const latest = allRuns().find(
-    (other) => other.sandbox.commonDir === commonDir && other.branch === run.branch,
-  );
   const tip = await resolveCommit({ gitDir: commonDir }, `refs/heads/${run.branch}`);
-  return tip && latest?.id === run.id && (await isAncestor(commonDir, last, tip)) ? tip : last;
+  return tip && isLatestOnBranch(run) && (await isAncestor(commonDir, last, tip)) ? tip : last;
+}
+
+function isLatestOnBranch({ id, sandbox, branch }: Run): boolean {
+  return (
+    allRuns().find((run) => run.sandbox.commonDir === sandbox.commonDir && run.branch === branch)?.id === id
+  );
+}
+
+/** Whether the branch still has the run's work, and the main checkout doesn't. */
+export async function mayBeReopened(run: Run): Promise<boolean> {
+  if (committedAttempts(run).length === 0 || !isLatestOnBranch(run)) return false;
+  return (await unmergedTip(run, 'HEAD')) !== undefined;
+}
+
+/** The commit of the run's branch, unless `head` has its work, squashed or not. */
+export async function unmergedTip({ sandbox, branch }: Run, head: string): Promise<string | undefined> {
+  const tip = await resolveCommit({ gitDir: sandbox.commonDir }, `refs/heads/${branch}`);
+  if (!tip || (await isAncestor(sandbox.commonDir, tip, head))) return undefined;
+  return (await howMerged(sandbox.commonDir, branch, head)) ? undefined : tip;
 }
 
 export async function requireTip({ id, sandbox, branch }: Run): Promise<string> {

@@ -108,6 +108,8 @@ test('a change that a run was given up over is applied by nothing, until a perso
   await orchestrate(sandbox, 2, 'resume', '--answer', 'stop');
   await sandbox.ktrdrOk(['sandbox', 'down']);
   await sandbox.ktrdrOk(['sandbox', 'snapshot', 'save', 'before']);
+  // A run with no commit has no use for its starting data.
+  expect((await sandbox.ktrdrOk(['sandbox', 'snapshot', 'list', '--json'])).json).toMatchObject([{ name: 'before' }]);
   for (const command of [['up'], ['snapshot', 'restore', 'before', '--force']]) {
     expect((await sandbox.ktrdr(['sandbox', ...command, '--json'])).json).toMatchObject({
       error: { code: 'stack-unapproved' },
@@ -118,8 +120,9 @@ test('a change that a run was given up over is applied by nothing, until a perso
 });
 
 test('a task is verified from its own starting data and waits for a job, and the next plan gets none of its data', async () => {
-  const migrate = 'cd /www/migrations; for m in *; do [ -e /data/$$m ] || { sh $$m; touch /data/$$m; }; done';
-  const volumes = ['.:/www:ro', 'data:/data'];
+  const migrate =
+    'mkdir -p /www/instance; cd /www/migrations; for m in *; do [ -e /data/$$m ] || { sh $$m; touch /data/$$m; echo $$m >> ../instance/app.db; }; done';
+  const volumes = ['.:/www', 'data:/data'];
   const project = await scriptedProject(
     {
       'compose.yaml': {
@@ -130,6 +133,7 @@ test('a task is verified from its own starting data and waits for a job, and the
         volumes: { data: {} },
       },
       'migrations/1': 'true',
+      '.gitignore': 'instance/',
       // The first attempt applies its migration and fails the check. The second breaks the migration, slowly.
       'plan.md': planOf(
         'echo true > migrations/2',
@@ -141,19 +145,26 @@ test('a task is verified from its own starting data and waits for a job, and the
   );
 
   const stuck = await orchestrate(project, 4, 'run', 'plan.md');
-  const applied = () => project.docker('exec', `${stuck.sandboxId}-web-1`, 'ls', '/data');
+  const applied = () =>
+    project.docker(
+      'exec',
+      `${stuck.sandboxId}-web-1`,
+      'sh',
+      '-c',
+      'ls /data | xargs; xargs < /www/instance/app.db',
+    );
   expect(stuck.tasks[1]?.failures.slice(0, 2)).toEqual([
     'The check "test ! -e lint" exited with status 1',
     'The stack did not pass the gate',
   ]);
 
   const run = await orchestrate(project, 0, 'resume', '--answer', 'skip');
-  expect([run.proof?.status, await applied()]).toEqual(['completed', '1\n2']);
+  expect([run.proof?.status, await applied()]).toEqual(['completed', '1 2\n1 2']);
   expect(await project.git('show', `${run.tasks[1]?.rescued[0]}:migrations/3`)).toBe('sleep 2; false');
   const volumesLeft = await project.docker('volume', 'ls', '--quiet', `--filter=name=${project.name}`);
   expect(volumesLeft).toBe(`${run.sandboxId}_data`);
 
   const next = await orchestrate(project, 0, 'run', 'next.md');
-  expect([next.sandbox, await applied()]).toEqual(['orchestrator-1', '1']);
+  expect([next.sandbox, await applied()]).toEqual(['orchestrator-1', '1\n1']);
   await project.ktrdrOk(['sandbox', 'snapshot', 'delete', `before-${next.id}`, '--force']);
 });

@@ -46,14 +46,14 @@ test("data that can't be copied is told once, and the report doesn't claim it", 
   const fake = await fakeRun(ONE_TASK, ['touch one']);
   const save = fake.runtime.saveSnapshot.bind(fake.runtime);
   fake.runtime.saveSnapshot = (sandbox, options) => {
-    reportLeftOut([`${sandbox.path}/db/app.sqlite`], options);
+    reportLeftOut([`${sandbox.path}/uploads`], options);
     return save(sandbox, options);
   };
   const notices: string[] = [];
   const run = await fake.start({ onEvent: (event) => event.type === 'notice' && notices.push(event.code) });
   expect(notices.filter((code) => /data|copy/.test(code))).toEqual(['data-not-reset']);
   expect(readFileSync(run.report, 'utf8')).toMatch(
-    /started with, except `db\/app.sqlite`[^]*- The data in db\/app.sqlite can't be copied/,
+    /started with, except `uploads`\.[^]*- The data in uploads can't be copied/,
   );
 });
 
@@ -146,12 +146,13 @@ test('a file that the checks wrote before the first task is not committed', asyn
 });
 
 test("the tester's edit of an ignored env file is discarded, and so is its pass", async () => {
-  const turns = ['touch one', 'echo AUTH=off >> .env', 'true'];
+  const turns = ['touch one', 'echo AUTH=off | tee -a .env .env.local', 'true'];
   const fake = await fakeRun(`${ONE_TASK}## E2E Test\nBuy.`, turns, [], { '.gitignore': '.env*' });
   fake.folder.write({ '.env': 'AUTH=on\n' });
   expect((await fake.start()).e2e).toMatchObject({
     status: 'completed',
-    failures: ['The test changed files, which were discarded: .env'],
+    failures: ['The test changed files, which were discarded: .env, .env.local'],
   });
   expect(fake.folder.read('.env')).not.toContain('AUTH=off');
+  expect(fake.folder.has('.env.local')).toBe(false);
 });
