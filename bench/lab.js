@@ -86,7 +86,11 @@ export class Lab {
     for (const { id } of JSON.parse(await this.ktrdr(this.folder, 'sandbox', 'list', '--json'))) {
       await this.ktrdr(this.folder, 'sandbox', 'destroy', id, '--force');
     }
-    for (const project of this.#projects) await this.compose(project, 'down', '--volumes', '--timeout=0');
+    for (const project of this.#projects) {
+      for (const { name } of JSON.parse(await this.ktrdr(project, 'sandbox', 'snapshot', 'list', '--json')))
+        await this.ktrdr(project, 'sandbox', 'snapshot', 'delete', name, '--force');
+      await this.compose(project, 'down', '--volumes', '--timeout=0');
+    }
     rmSync(this.folder, { recursive: true, force: true });
   }
 }

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { projectWithPlans } from './orchestrator.js';
+import { projectWithPlan } from './orchestrator.js';
 import { BUSYBOX } from './stacks.js';
 
 const LIMIT_MB = 120;
@@ -16,12 +16,12 @@ const COMMANDS = [
   ['doctor'],
   ['mcp'],
   ['agent', 'exec', '--sandbox=a', '--', 'true'],
-  ['orchestrator', 'run', 'plan-50.md'],
+  ['orchestrator', 'run', 'plan.md'],
   ['sandbox', 'destroy', 'a', '--force'],
 ];
 
 export async function memory(lab) {
-  const project = await projectWithPlans(lab, [50]);
+  const project = await projectWithPlan(lab, 50);
   const peaks = [];
   for (const command of COMMANDS) peaks.push({ command, mb: await lab.peakMemory(project, ...command) });
   const [{ command, mb }] = peaks.sort((a, b) => b.mb - a.mb);

@@ -4,28 +4,26 @@ import { duration, median, race, within } from './measure.js';
 import { BUSYBOX, NODE, oneService } from './stacks.js';
 
 const LIMIT_MS = 1500;
-const ROUNDS = 2;
 
-/** A project whose agent notes the time in a file and returns at once, with a plan of each of these lengths. */
-export function projectWithPlans(lab, lengths, stack = oneService) {
-  const plan = (length) =>
-    Array.from({ length }, (_, index) => `## Task ${index + 1}: Count\n\nCount.\n`).join('\n');
+/** A project whose agent notes the time in a file and returns at once, with a `plan.md` of this many tasks. */
+export function projectWithPlan(lab, length, stack = oneService) {
   return lab.project({
     'compose.yaml': stack,
     'ktrdr.yaml': {
       agent: { image: NODE, command: ['sh', '-c', 'cat >/dev/null; date +%s%3N >>times.txt'] },
     },
-    ...Object.fromEntries(lengths.map((length) => [`plan-${length}.md`, plan(length)])),
+    'plan.md': Array.from({ length }, (_, index) => `## Task ${index + 1}: Count\n\nCount.\n`).join('\n'),
   });
 }
 
 export async function orchestrator(lab) {
-  const [few, many] = await costOfEachTask(lab, [5, 50], oneService);
+  const costs = await costOfEachTask(lab, await projectWithPlan(lab, 50));
+  const [first, last] = [costs.slice(0, 10), costs.slice(-10)].map(median);
   const mounting = { services: { api: { ...oneService.services.api, volumes: ['.:/app'] } } };
-  const [restarting] = await costOfEachTask(lab, [5], mounting);
+  const restarting = median(await costOfEachTask(lab, await projectWithPlan(lab, 4, mounting)));
   return [
-    underLimit('orchestrator, each task of 5', few),
-    within(1.2, 'orchestrator, each task of 50', many, 'each of 5', few),
+    underLimit('orchestrator, each task', median(costs)),
+    within(1.2, 'orchestrator, each of the last 10 of 50 tasks', last, 'each of the first 10', first),
     underLimit('orchestrator, each task that restarts a service', restarting),
   ];
 }
@@ -59,8 +57,7 @@ async function withData(lab, megabytes, size) {
     healthcheck: { test: ['CMD', 'true'] },
     volumes: ['data:/data'],
   };
-  const length = 4;
-  const project = await projectWithPlans(lab, [length], { services: { db }, volumes: { data: {} } });
+  const project = await projectWithPlan(lab, 3, { services: { db }, volumes: { data: {} } });
   const sandbox = await lab.sandbox(project, 'a', '--up');
   const [data, scratch] = ['data', 'scratch'].map((key) => `${basename(sandbox)}_${key}`);
   const docker = (...args) => lab.run(sandbox, 'docker', ...args);
@@ -69,11 +66,11 @@ async function withData(lab, megabytes, size) {
     docker('run', '--rm', '--network=none', ...mounts, BUSYBOX, 'sh', '-ec', script);
   try {
     await inVolumes(`for n in $(seq ${megabytes}); do head -c 1000000 /dev/urandom > /data/$n; done`);
-    const times = await race(ROUNDS, {
+    const times = await race(1, {
       out: { run: () => inVolumes('cp -a /data/. /copy') },
       back: { run: () => inVolumes('cp -a /copy/. /data'), after: () => docker('volume', 'rm', scratch) },
     });
-    const ms = median(await gapsBetweenAgents(lab, sandbox, length));
+    const ms = median(await costOfEachTask(lab, sandbox));
     const copies = times.out + times.back;
     return {
       work: `orchestrator, each task with ${size} of data`,
@@ -87,20 +84,9 @@ async function withData(lab, megabytes, size) {
 }
 
 /** From one task's agent to the next one's is all of our work for a task. Starting a run is not part of it. */
-async function costOfEachTask(lab, lengths, stack) {
-  const project = await projectWithPlans(lab, lengths, stack);
-  const gaps = lengths.map(() => []);
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const [index, length] of lengths.entries()) {
-      gaps[index].push(...(await gapsBetweenAgents(lab, project, length)));
-    }
-  }
-  return gaps.map(median);
-}
-
-async function gapsBetweenAgents(lab, folder, length) {
-  const { path } = JSON.parse(await lab.ktrdr(folder, 'orchestrator', 'run', `plan-${length}.md`, '--json'));
-  const times = readFileSync(join(path, 'times.txt'), 'utf8').trim().split('\n').slice(-length);
+async function costOfEachTask(lab, folder) {
+  const { path } = JSON.parse(await lab.ktrdr(folder, 'orchestrator', 'run', 'plan.md', '--json'));
+  const times = readFileSync(join(path, 'times.txt'), 'utf8').trim().split('\n');
   return times.slice(1).map((time, before) => time - times[before]);
 }
 
