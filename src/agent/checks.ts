@@ -5,7 +5,10 @@ import type { CodingAgent } from './types.ts';
 export interface CheckResult {
   /** As `checkName` puts it. */
   check: string;
-  /** `flaky` failed and then passed. `cannot-run` is a program, script, target or module that is missing, a file that isn't executable, or a service that isn't running. */
+  /**
+   * `flaky` failed and then passed. `cannot-run` is a program, script, target or module that is missing, a file that
+   * isn't executable, or a service that isn't running.
+   */
   outcome: 'passed' | 'flaky' | 'failed' | 'timed-out' | 'cannot-run';
   status: number;
   output: string;
@@ -49,7 +52,7 @@ export function missingIn(output: string): string | undefined {
   return match ? (match[1] ?? '') : undefined;
 }
 
-/** Runs the checks in order, each in its service or else in the agent's container. One that fails is run once more. It needs no run. */
+/** Runs the checks in order, each in its service or else in the agent's container. One that fails is run once more. */
 export async function runChecks(
   container: Container,
   checks: readonly Check[],

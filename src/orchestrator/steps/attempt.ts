@@ -18,6 +18,7 @@ import { diffForReview } from './review.ts';
 import { noteJobs } from './stack.ts';
 
 const SHARE_POLL_MS = 200;
+const ATTEMPT_NOUNS = { fix: 'fix', review: 'round', scenario: 'test', proof: 'test' };
 
 /** Runs a fresh agent on a task, and records its verdict and its cost. */
 export async function makeAttempt(context: Context, task: Task, role: Attempt['role']): Promise<void> {
@@ -50,7 +51,7 @@ export async function makeAttempt(context: Context, task: Task, role: Attempt['r
       model: run.options.model,
       maxTurns: run.options.maxTurns,
       ...reserved,
-      onEvent: (event) => operation.onEvent?.(isAgents(event) ? { ...event, task: task.id } : event),
+      onEvent: (event) => operation.onEvent?.(isAgentEvent(event) ? { ...event, task: task.id } : event),
       onSpending(spent) {
         recordSpending(attempt, spent);
         saveRun(run);
@@ -90,7 +91,7 @@ async function waitForShare(context: Context, task: Task): Promise<void> {
     await sleep(SHARE_POLL_MS, undefined, { signal: operation.signal });
 }
 
-function isAgents(event: { type: string }): event is AgentEvent {
+function isAgentEvent(event: { type: string }): event is AgentEvent {
   return event.type === 'agent-text' || event.type === 'agent-tool';
 }
 
@@ -100,8 +101,7 @@ function recordSpending(attempt: Attempt, { costUsd = 0, tokens, estimated }: Ag
 
 function describe(run: Run, task: Task, role: Attempt['role']): string {
   const count = task.attempts.filter((attempt) => attempt.role === role && countsAsAttempt(attempt)).length;
-  if (role !== 'task')
-    return `${nameOf(task)}: ${role === 'fix' ? 'fix' : role === 'review' ? 'round' : 'test'} ${count}`;
+  if (role !== 'task') return `${nameOf(task)}: ${ATTEMPT_NOUNS[role]} ${count}`;
   const position = `${run.tasks.indexOf(task) + 1} of ${run.tasks.filter(({ kind }) => kind === 'task').length}`;
   return `${nameOf(task)} (${position}): ${task.title}${count > 1 ? `, attempt ${count}` : ''}`;
 }

@@ -49,10 +49,11 @@ async function noteWrittenFiles({ run, sandbox, agent }: Context, task: Task, tr
 
 /** A check may be a script that a task is to write. */
 function isPlanned({ plan, sandbox }: Context, { check, output }: CheckResult): boolean {
+  const texts = plan.tasks.map(({ title, body }) => `${title}\n${body}`);
   const name = missingIn(output);
-  if (name && plan.tasks.some(({ title, body }) => asksToAdd(`${title}\n${body}`, name))) return true;
+  if (name && texts.some((text) => asksToAdd(text, name))) return true;
   const missing = pathsIn(check).filter((path) => !existsSync(join(sandbox.path, path)));
-  return missing.some((path) => plan.tasks.some(({ title, body }) => mentions(`${title}\n${body}`, path)));
+  return missing.some((path) => texts.some((text) => mentions(text, path)));
 }
 
 function cannotRun({ check, output }: CheckResult): KtrdrError {

@@ -1,15 +1,12 @@
 import { type CheckResult, checkName, hasFailed, runChecks } from '../../agent/checks.ts';
 import { changedFiles } from '../../git/changes.ts';
-import { treeOf } from '../../git/commits.ts';
-import { commitsBetween } from '../../git/marked-commits.ts';
 import { secretMask } from '../../sandbox/trust/secrets/mask.ts';
-import { hasCode } from '../../system/errors.ts';
-import { progress, step } from '../../system/operation.ts';
+import { progress } from '../../system/operation.ts';
 import { type Ask, aboutProtectedWork } from '../decide/escalations.ts';
 import { outageDelayMs, outageInCheck } from '../decide/outage.ts';
 import { deferredChecks } from '../decide/red-checks.ts';
 import { onlyVerifies } from '../decide/verify-only.ts';
-import { describeCheck, firstLine, listFiles, shortCommit, truncate } from '../record/format.ts';
+import { describeCheck, firstLine, listFiles, truncate } from '../record/format.ts';
 import {
   type Attempt,
   addWarning,
@@ -19,7 +16,7 @@ import {
   type Verification,
 } from '../record/run.ts';
 import { saveRun } from '../record/store.ts';
-import { commitWork } from './commit.ts';
+import { baseOfWork, commitWork } from './commit.ts';
 import {
   beginStep,
   type Context,
@@ -69,35 +66,11 @@ async function commitIfVerified(
   attempt: Attempt,
   ticked?: string,
 ): Promise<Ask | void> {
-  const { run, operation } = context;
   const verification = await verifyClaim(context, task, attempt, ticked);
   if (!verification) return;
   const unapproved = await unapprovedWork(context, task, verification.tree, ticked);
   if (unapproved.length > 0) return aboutProtectedWork(task, unapproved);
-
-  const { git } = context.agent;
-  const base = await baseOfWork(context, attempt);
-  attempt.committing = { base, tree: verification.tree };
-  saveRun(run);
-  try {
-    await commitWork(context, task, attempt, verification.tree);
-  } catch (error) {
-    // A person has committed, and this tree may lack their change. The attempt stays claimed, to be verified again.
-    if (!hasCode(error, 'branch-moved')) throw error;
-    attempt.committing = undefined;
-    return;
-  }
-  const commit = git.base === base ? undefined : git.base;
-  const changes = await changedFiles(context.sandbox, base, git.base);
-  const files = changes.map(({ path }) => path).filter((path) => path !== ticked);
-  Object.assign(attempt, { outcome: 'passed', verification, base, commit, files } satisfies Partial<Attempt>);
-  attempt.committedAt = new Date().toISOString();
-  attempt.failure = attempt.committing = task.start = task.checkpoint = task.approved = undefined;
-  task.merge = context.branchState = undefined;
-  if (attempt.role !== 'fix') task.status = 'completed';
-  saveRun(run);
-  const done = attempt.role === 'task' ? task.title : attempt.role === 'fix' ? 'fix verified' : 'passed';
-  step(operation, `✓ ${nameOf(task)}: ${done}${commit ? ` (${shortCommit(commit)})` : ''}`);
+  await commitWork(context, task, attempt, verification, ticked);
 }
 
 /** Returns what the work passed, or else records its failure. */
@@ -116,15 +89,6 @@ async function verifyClaim(
   saveRun(context.run);
   reportFailure(context.operation, task, failure);
   return undefined;
-}
-
-/** The branch without the attempt's work, which a process that was killed may have committed already. */
-async function baseOfWork({ sandbox, agent }: Context, { committing }: Attempt): Promise<string> {
-  if (!committing) return agent.git.base;
-  for (const commit of await commitsBetween(sandbox.gitDir, committing.base, agent.git.base)) {
-    if ((await treeOf(sandbox.gitDir, commit)) === committing.tree) return committing.base;
-  }
-  return agent.git.base;
 }
 
 /** A pass counts only if the files were the same before and after it. */
@@ -183,12 +147,8 @@ async function emptyClaim(
     (await changedFiles(context.sandbox, from, tree)).map(({ path }) => path);
   // What a person has committed since the task began is not its work.
   const uncommitted = new Set(await changedSince(await baseOfWork(context, attempt)));
-  if (
-    (await changedSince(await startingFiles(context, task))).some(
-      (path) => path !== ticked && uncommitted.has(path),
-    )
-  )
-    return undefined;
+  const changed = await changedSince(await startingFiles(context, task));
+  if (changed.some((path) => path !== ticked && uncommitted.has(path))) return undefined;
   const headline = 'The agent said that it was done, but changed no file';
   return { kind: 'no-change', headline, output: summary };
 }

@@ -109,7 +109,9 @@ test('a change that a run was given up over is applied by nothing, until a perso
   await sandbox.ktrdrOk(['sandbox', 'down']);
   await sandbox.ktrdrOk(['sandbox', 'snapshot', 'save', 'before']);
   // A run with no commit has no use for its starting data.
-  expect((await sandbox.ktrdrOk(['sandbox', 'snapshot', 'list', '--json'])).json).toMatchObject([{ name: 'before' }]);
+  expect((await sandbox.ktrdrOk(['sandbox', 'snapshot', 'list', '--json'])).json).toMatchObject([
+    { name: 'before' },
+  ]);
   for (const command of [['up'], ['snapshot', 'restore', 'before', '--force']]) {
     expect((await sandbox.ktrdr(['sandbox', ...command, '--json'])).json).toMatchObject({
       error: { code: 'stack-unapproved' },
