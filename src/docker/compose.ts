@@ -83,14 +83,14 @@ export async function compose(
   const { onLine } = options;
   const result = await run(composeCommand(project, args), {
     ...options,
-    onLine: onLine && ((line, stream) => isProgressLine(line) || onLine(line, stream)),
+    onLine: onLine && ((line, stream) => isNoise(line) || onLine(line, stream)),
   });
   if (result.status === 0) return result.stdout;
   if (/not a docker command|unknown (command|flag: --project-name)/.test(result.stderr)) {
     const hint = `Install the Docker Compose plugin, ${OLDEST_VERSION} or later.`;
     throw new KtrdrError('program-missing', 'docker compose was not found', { hint });
   }
-  const errors = result.stderr.split('\n').filter((line) => !isProgressLine(line));
+  const errors = result.stderr.split('\n').filter((line) => !isNoise(line));
   const stderr = withoutDotenvText(errors.join('\n'));
   const failure = dockerFailure(`docker compose ${args[0]}`, { status: result.status, stderr });
   if (hasCode(failure, 'docker-unreachable')) throw failure;
@@ -108,9 +108,9 @@ export async function compose(
   });
 }
 
-/** Compose prints two progress lines for each step. Builds, pulls and warnings are what people need to see. */
-function isProgressLine(line: string): boolean {
-  return /^ ?(Container|Network|Volume) \S+ +[A-Z][a-z]+ *$/.test(line);
+/** Compose prints two progress lines for each step, and a harmless warning about `version:` at each call. */
+function isNoise(line: string): boolean {
+  return /^ ?(Container|Network|Volume) \S+ +[A-Z][a-z]+ *$|`version` is obsolete/.test(line);
 }
 
 /** Compose quotes the line of a `.env` file that it can't read, and the line may hold a secret. */

@@ -59,7 +59,7 @@ beforeAll(async () => {
     'home/.ssh/config': 'Host a',
   });
   project = await world.project({
-    'compose.yaml': { services },
+    'compose.yaml': { version: '3.8', services },
     'ktrdr.yaml': settings,
     Dockerfile: `FROM ${BUSYBOX}\nRUN echo one >/version\n`,
     '.gitignore': '.env\nnode_modules\ninstalls\n',
@@ -76,6 +76,7 @@ test('verify runs the gate and every check, and leaves the sandbox trusted', asy
   const result = await sandbox.ktrdr(['verify', '--json']);
   project.write({ 'ktrdr.yaml': settings });
   expect(result.status, result.stderr).toBe(2);
+  expect(result.stderr).not.toContain('obsolete');
   expect(result.json, result.stderr).toMatchObject({
     ok: false,
     checks: [
