@@ -107,7 +107,11 @@ export async function waitOut(context: StackContext, task: Task, line: string, c
 
 /** The work may have changed the Compose files, or an ignored file such as `.env`, so a restore needs approval too. */
 export function restoreIfApproved(context: Context, task: Task, name: string | null): Promise<void> {
-  return restoreData(context, name, { approve: async (stack) => requireApproval(context, task, stack) });
+  return restoreData(context, name, {
+    approve: async (stack) => requireApproval(context, task, stack),
+    // An older one may be the user's, which the work has only now mounted.
+    databasesSince: Date.parse(context.run.startedAt),
+  });
 }
 
 /**

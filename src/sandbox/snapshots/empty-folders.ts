@@ -11,12 +11,17 @@ import type { Sandbox } from '../record/sandbox.ts';
 import { chownForRemoval } from '../worktree/foreign-files.ts';
 import { isDatabaseKey } from './database-files.ts';
 import { findSandboxVolumes } from './find-volumes.ts';
+import type { DataVolume } from './snapshot.ts';
 import { withSandboxData } from './unfinished.ts';
 
 /** Deletes the data in the mounted folders and database files that a snapshot covers, which `down -v` leaves. The stack must be down. */
-export function emptyDataFolders(sandbox: Sandbox, operation: Operation): Promise<void> {
+export function emptyDataFolders(
+  sandbox: Sandbox,
+  operation: Operation,
+  only?: readonly DataVolume[],
+): Promise<void> {
   return withSandboxData(sandbox, operation, async (current) => {
-    for (const { key, volume } of (await findSandboxVolumes(current, operation)).volumes) {
+    for (const { key, volume } of only ?? (await findSandboxVolumes(current, operation)).volumes) {
       if (isDatabaseKey(key)) await removeDatabase(current, volume, operation);
       else if (isHostFolder(volume) && !holdsOnlySettings([volume], [key, basename(volume)])) {
         await chownForRemoval(current, operation, volume);

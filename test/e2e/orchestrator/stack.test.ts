@@ -123,7 +123,7 @@ test('a change that a run was given up over is applied by nothing, until a perso
 
 test('a task is verified from its own starting data and waits for a job, and the next plan gets none of its data', async () => {
   const migrate =
-    'mkdir -p /www/instance; cd /www/migrations; for m in *; do [ -e /data/$$m ] || { sh $$m; touch /data/$$m; echo $$m >> ../instance/app.db; }; done';
+    'mkdir -p /www/instance; cd /www/migrations; for m in *; do [ -e /data/$$m ] || { sh $$m; touch /data/$$m ../instance/$$m.db; echo $$m >> ../instance/app.db; }; done';
   const volumes = ['.:/www', 'data:/data'];
   const project = await scriptedProject(
     {
@@ -153,7 +153,7 @@ test('a task is verified from its own starting data and waits for a job, and the
       `${stuck.sandboxId}-web-1`,
       'sh',
       '-c',
-      'ls /data | xargs; xargs < /www/instance/app.db',
+      'ls /data | xargs; cd /www/instance; echo * $(cat app.db)',
     );
   expect(stuck.tasks[1]?.failures.slice(0, 2)).toEqual([
     'The check "test ! -e lint" exited with status 1',
@@ -161,12 +161,12 @@ test('a task is verified from its own starting data and waits for a job, and the
   ]);
 
   const run = await orchestrate(project, 0, 'resume', '--answer', 'skip');
-  expect([run.proof?.status, await applied()]).toEqual(['completed', '1 2\n1 2']);
+  expect([run.proof?.status, await applied()]).toEqual(['completed', '1 2\n1.db 2.db app.db 1 2']);
   expect(await project.git('show', `${run.tasks[1]?.rescued[0]}:migrations/3`)).toBe('sleep 2; false');
   const volumesLeft = await project.docker('volume', 'ls', '--quiet', `--filter=name=${project.name}`);
   expect(volumesLeft).toBe(`${run.sandboxId}_data`);
 
   const next = await orchestrate(project, 0, 'run', 'next.md');
-  expect([next.sandbox, await applied()]).toEqual(['orchestrator-1', '1\n1']);
+  expect([next.sandbox, await applied()]).toEqual(['orchestrator-1', '1\n1.db app.db 1']);
   await project.ktrdrOk(['sandbox', 'snapshot', 'delete', `before-${next.id}`, '--force']);
 });
