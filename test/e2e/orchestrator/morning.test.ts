@@ -45,5 +45,8 @@ test('a detached run is followed and steered, then redone, rebased and finished,
   );
   expect((await sandbox.git('log', '--format=raw', 'main..')).match(/^gpgsig/gm)).toHaveLength(2);
   expect(await sandbox.git('status', '--porcelain')).toBe('');
-  expect(readFileSync(run.report, 'utf8')).toContain("the data of the run's sandbox");
+  expect(readFileSync(run.report, 'utf8')).toContain('the data that the run started with');
+  expect((await sandbox.ktrdrOk(['sandbox', 'snapshot', 'list', '--json'])).json).toMatchObject([
+    { name: `start-${run.id}` },
+  ]);
 }, 400_000);
