@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ComposeModel, ComposeNetwork } from '../../docker/model.ts';
 import { type Block, formatBlock, overlaps, parseBlock, sizeOf } from '../../system/cidr.ts';
-import { KtrdrError } from '../../system/errors.ts';
+import { bestEffort, KtrdrError } from '../../system/errors.ts';
 import type { Sandbox, SandboxSubnet } from '../record/sandbox.ts';
 import { ownNetworks } from './network-plan.ts';
 
@@ -53,11 +53,20 @@ function subnetsWanted(network: ComposeNetwork): (string | undefined)[] {
   return needsIPv4 ? [...named, undefined] : named;
 }
 
+function pools(): Block[] {
+  const preferred = process.env.KTRDR_SUBNETS;
+  if (!preferred) return POOLS;
+  const block = preferred.includes('/') && bestEffort(() => parseBlock(preferred));
+  if (block) return [block, ...POOLS];
+  const hint = 'Give it a range such as 198.18.0.0/16, or unset it.';
+  throw new KtrdrError('usage', `KTRDR_SUBNETS is not an address range: ${preferred}`, { hint });
+}
+
 /** The search starts at a place that `seed` picks, so that users who share an engine seldom pick the same. */
 function freeBlock({ bits, prefix }: Omit<Block, 'start'>, seed: string, avoid: readonly Block[]): Block {
   const size = sizeOf({ bits, prefix, start: 0n });
   const offset = BigInt(createHash('sha256').update(seed).digest().readUInt32BE());
-  for (const pool of POOLS.filter((candidate) => candidate.bits === bits && candidate.prefix <= prefix)) {
+  for (const pool of pools().filter((candidate) => candidate.bits === bits && candidate.prefix <= prefix)) {
     const count = sizeOf(pool) / size;
     for (let tried = 0n; tried < count && tried < MAX_TRIES; tried++) {
       const block = { bits, prefix, start: pool.start + ((offset + tried) % count) * size };

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { ComposeNetwork } from '../../../src/docker/model.ts';
 import { planSubnets } from '../../../src/sandbox/overlay/subnets.ts';
 import { overlaps, parseBlock } from '../../../src/system/cidr.ts';
@@ -33,6 +33,17 @@ test('50 sandboxes get subnets that meet no route, no other, and not those of th
     }
   });
   fc.assert(property, { numRuns: 3 });
+});
+
+test('KTRDR_SUBNETS is tried first, and must be a range', () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const plan = () => planSubnets(sandboxOf('shop'), modelWith({ a: {}, b: {} }), () => []);
+  vi.stubEnv('KTRDR_SUBNETS', '198.18.7.0/24');
+  expect(plan()).toMatchObject([{ cidr: '198.18.7.0/24' }, { cidr: expect.stringMatching(/^10\./) }]);
+  for (const text of ['198.18.7.0', 'a/b', '198.18.0.0/99']) {
+    vi.stubEnv('KTRDR_SUBNETS', text);
+    expect(plan).toThrow('is not an address range');
+  }
 });
 
 test('a sandbox keeps its subnets, though they are routes by then', () => {
