@@ -1,4 +1,6 @@
 import type { Command, Option } from 'commander';
+import { allHosts } from '../../remote/record/host.ts';
+import { allMirrors } from '../../remote/record/mirror.ts';
 import { loadCatalog } from '../../sandbox/catalog.ts';
 import { findRecord } from '../../sandbox/find.ts';
 import { takesCommandLine } from '../define.ts';
@@ -23,6 +25,8 @@ async function candidatesAt(
   typed: string,
 ): Promise<Candidate[]> {
   const help = command.createHelp();
+  if (option?.long === '--host' || (!option && argument === 'name' && command.parent?.name() === 'host'))
+    return allHosts().map(({ name, url }) => [name, url]);
   if (option) return ['--sandbox', '--data-from'].includes(option.long ?? '') ? sandboxNames() : [];
   if (typed.startsWith('-'))
     return help.visibleOptions(command).map(({ long = '', description }) => [long, description]);
@@ -52,8 +56,9 @@ async function switchCandidates(): Promise<Candidate[]> {
 
 async function sandboxNames(): Promise<Candidate[]> {
   const { registered } = await loadCatalog({});
-  const isUnique = (name: string) => registered.filter((sandbox) => sandbox.name === name).length === 1;
-  return registered.map(({ id, name, project }) => [isUnique(name) ? name : id, project]);
+  const all = [...registered, ...allMirrors().flatMap(({ sandboxes }) => sandboxes)];
+  const isUnique = (name: string) => all.filter((sandbox) => sandbox.name === name).length === 1;
+  return all.map(({ id, name, project }) => [isUnique(name) ? name : id, project]);
 }
 
 /** The role of the word under the cursor in a partly typed command line. */
