@@ -1,5 +1,7 @@
 // Runs a command line of the CLI on the worker that has its sandbox or run.
 import type { ChildProcess } from 'node:child_process';
+import type { SandboxStatus } from '../sandbox/status.ts';
+import { KtrdrError } from '../system/errors.ts';
 import { uniqueSuffix } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { exitStatus, start } from '../system/process.ts';
@@ -25,11 +27,19 @@ export interface RemoteCommandOptions extends Operation, Streams {
 
 /** Returns the command's exit status. A lost connection throws. */
 export async function runRemoteCommand(
-  { mirror }: { mirror: Mirror },
+  { mirror, sandbox }: { mirror: Mirror; sandbox?: SandboxStatus },
   args: readonly string[],
   options: RemoteCommandOptions = {},
 ): Promise<number> {
   const { terminal, sync = true, ignoredFiles, credentials, ...rest } = options;
+  if (ignoredFiles && mirror.trusted && sandbox?.trusted === false) {
+    const hint = `Review its changes, and then: ktrdr sandbox trust --sandbox ${sandbox.name}`;
+    throw new KtrdrError(
+      'not-for-hosts',
+      `Sandbox ${sandbox.name} is untrusted, so no more secrets are sent for it`,
+      { hint },
+    );
+  }
   const env = credentials ? (await import('./mirrors.ts')).modelVariables() : {};
   const run = () =>
     terminal

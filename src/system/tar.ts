@@ -15,7 +15,7 @@ export function unpack(
   { keepModes }: { keepModes: boolean },
 ): Promise<void> {
   makeFolder(folder);
-  return tar(['-xzof', archive, keepModes ? '-p' : '--no-same-permissions', '-C', folder], {});
+  return tar(['-xzomf', archive, keepModes ? '-p' : '--no-same-permissions', '-C', folder], {});
 }
 
 async function tar(args: string[], { signal }: Operation): Promise<void> {

@@ -1,5 +1,5 @@
 // Brings a mirror up to date with the project on the user's machine.
-import { createWriteStream, rmSync } from 'node:fs';
+import { chmodSync, createWriteStream, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { checkedOutBranches, detachAt, switchBranch } from '../../git/checkout.ts';
@@ -14,7 +14,8 @@ import {
 } from '../../git/packs.ts';
 import { isAncestor, resolveCommit } from '../../git/refs.ts';
 import { keepIgnored } from '../../git/repository.ts';
-import { withRepository } from '../../git/worktrees.ts';
+import { type Worktree, withRepository } from '../../git/worktrees.ts';
+import { readSettingsText, SETTINGS_FILE } from '../../project/settings.ts';
 import { distrustSandbox } from '../../sandbox/distrust.ts';
 import { agentProcess } from '../../sandbox/record/agent.ts';
 import { withSandbox } from '../../sandbox/record/lock.ts';
@@ -22,6 +23,7 @@ import { allRecords } from '../../sandbox/record/store.ts';
 import { markUntrustedCommits } from '../../sandbox/trust/commits.ts';
 import { isUntrustedSource } from '../../sandbox/trust/state.ts';
 import { hasCode, messageOf } from '../../system/errors.ts';
+import { makeFolder, writeAtomic } from '../../system/files.ts';
 import { notice } from '../../system/operation.ts';
 import { withScratchFolder } from '../../system/scratch.ts';
 import { unpack } from '../../system/tar.ts';
@@ -48,14 +50,22 @@ export async function receiveCommits(sent: Commits, peer: Peer): Promise<Refs> {
   const { gitDir } = checkout;
   await withRepository(gitDir, peer, () => initRepository(checkout.path, sent.traits));
   await withInput(peer, (file) => storePack(gitDir, file));
-  // Detached, so that any branch is free for a sandbox.
-  if ((await resolveCommit(checkout, 'HEAD')) !== sent.head) await detachAt(checkout, sent.head);
+  if ((await resolveCommit(checkout, 'HEAD')) !== sent.head) await moveHead(checkout, sent.head);
   for (const tip of sent.untrusted) await markUntrustedCommits(checkout, tip);
 
   const others = Object.entries(sent.refs).filter(([ref]) => !ref.startsWith(BRANCHES));
   await replaceRefs(gitDir, await readRefs(gitDir, COPIED_REFS), Object.fromEntries(others));
   await followBranches(sent, peer);
   return readRefs(gitDir, [BRANCHES]);
+}
+
+/** It is detached, so that any branch is free for a sandbox. */
+async function moveHead(checkout: Worktree, commit: string): Promise<void> {
+  // The user's settings may differ from the committed ones, and a run may be using them.
+  const file = join(checkout.path, SETTINGS_FILE);
+  const settings = readSettingsText(file);
+  await detachAt(checkout, commit);
+  if (settings !== undefined) writeAtomic(file, settings, 0o644);
 }
 
 /** A branch follows the user's, unless that would drop commits that were made here. */
@@ -110,9 +120,22 @@ export interface Files {
 export async function receiveFiles({ mirror, ignored, removed }: Files, peer: Peer): Promise<string> {
   const checkout = checkoutOf(mirror);
   for (const file of removed) rmSync(join(checkout.path, file), { force: true });
-  await withInput(peer, (file) => unpack(file, folderOf(mirror), { keepModes: true }));
+  await withInput(peer, async (file) => {
+    await unpack(file, `${file}-files`, { keepModes: true });
+    moveFiles(`${file}-files`, folderOf(mirror));
+  });
   await keepIgnored(checkout, ignored);
   return folderOf(mirror);
+}
+
+/** Each file is replaced in one step, since a run may be making a sandbox from them. */
+function moveFiles(from: string, to: string): void {
+  makeFolder(to);
+  chmodSync(to, statSync(from).mode);
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    if (entry.isDirectory()) moveFiles(join(from, entry.name), join(to, entry.name));
+    else renameSync(join(from, entry.name), join(to, entry.name));
+  }
 }
 
 /** Calls `use` only once all of the input has come. */
