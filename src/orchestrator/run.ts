@@ -92,7 +92,11 @@ export async function runLoadedPlan(
   return resumeInBackground(id, operation);
 }
 
-async function mentionUncommitted(caller: Caller, plan: LoadedPlan, operation: Operation): Promise<void> {
+export async function mentionUncommitted(
+  caller: Caller,
+  plan: LoadedPlan,
+  operation: Operation,
+): Promise<void> {
   const { gitDir, path } = caller;
   if (path === undefined) return;
   const own = planFilesIn(path, plan);

@@ -1,6 +1,7 @@
 // Starting runs, here or on a host.
 import { join } from 'node:path';
 import { checkedOutBranches } from '../git/checkout.ts';
+import { signsCommits } from '../git/commits.ts';
 import { findBranch, resolveCommit } from '../git/refs.ts';
 import { loadPlan } from '../orchestrator/plan/load.ts';
 import type { LoadedPlan } from '../orchestrator/plan/plan.ts';
@@ -12,7 +13,7 @@ import { repositoryHolding } from '../sandbox/worktree/checkouts.ts';
 import { projectOf } from '../sandbox/worktree/identity.ts';
 import { KtrdrError } from '../system/errors.ts';
 import { workingFolder } from '../system/files.ts';
-import { progress } from '../system/operation.ts';
+import { notice, progress } from '../system/operation.ts';
 import { findRemoteSandbox, type RemoteSandbox } from './find.ts';
 import { mirrorOn } from './mirrors.ts';
 import { findHost, type Worker, workerName } from './record/host.ts';
@@ -86,6 +87,11 @@ async function runOn(
   const project = await projectOf(caller);
   const mirror = given?.mirror ?? (await mirrorOn(worker, project, false, operation));
   progress(operation, `Running on ${workerName(worker)}`);
+  if (!given && options.base === undefined) await local.mentionUncommitted(caller, plan, operation);
+  if (await signsCommits(caller.gitDir)) {
+    const message = `Your signing key stays here, so the run's commits are signed only if git on ${mirror.host} is set up for that`;
+    notice(operation, { code: 'not-signed', subject: mirror.host, message });
+  }
 
   const branch = wantedBranch(plan);
   const existing = plan.branch ? await findBranch(caller, plan.branch) : undefined;
