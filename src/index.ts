@@ -28,15 +28,10 @@ export { type RemoteCommandOptions, runRemoteCommand } from './remote/command.ts
 export { createRemoteSandbox, type RemoteCreateOptions } from './remote/create.ts';
 export { findRemoteSandbox, type RemoteSandbox } from './remote/find.ts';
 export { type Forwarding, forwardPort } from './remote/forward-port.ts';
-export {
-  type AddHostOptions,
-  addHost,
-  type HostStatus,
-  listHosts,
-  type RemoveHostOptions,
-  removeHost,
-  stopHost,
-} from './remote/hosts.ts';
+export { type AddHostOptions, addHost, clusterFiles } from './remote/hosts/add.ts';
+export { type HostStatus, listHosts } from './remote/hosts/list.ts';
+export { type RemoveHostOptions, removeHost } from './remote/hosts/remove.ts';
+export { stopHost } from './remote/hosts/stop.ts';
 export { listRemoteWork, type RemoteWork } from './remote/list.ts';
 export { type RunPlanOptions, type RunPlansOptions, runPlan, runPlans } from './remote/run-plans.ts';
 export { runStatus } from './remote/run-status.ts';

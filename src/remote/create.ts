@@ -11,7 +11,7 @@ import { bringingHome, mirrorOn } from './mirrors.ts';
 import { nameOf } from './on-host/location.ts';
 import { findHost } from './record/host.ts';
 import { readMirror, workerOf } from './record/mirror.ts';
-import { measureWorkers, roomiest } from './room.ts';
+import { measureWorkers, roomiest, sandboxCount } from './room.ts';
 import { call } from './session/call.ts';
 import { sendProject } from './transfer/send.ts';
 
@@ -57,7 +57,9 @@ export async function createRemoteSandbox(options: RemoteCreateOptions): Promise
       ? undefined
       : await findRemoteSandbox(options.dataFrom, { cwd, ask: false });
   const beside = earlier?.mirror ?? (source?.mirror.host === host.name ? source.mirror : undefined);
-  const worker = beside ? workerOf(beside) : roomiest(await measureWorkers(host, operation)).worker;
+  const worker = beside
+    ? workerOf(beside)
+    : roomiest(await measureWorkers(host, operation), sandboxCount).worker;
   const mirror = await mirrorOn(worker, project, trusted, operation);
   await sendProject(
     mirror,

@@ -9,7 +9,7 @@ import { notice, type Operation } from '../system/operation.ts';
 import type { RemoteSandbox } from './find.ts';
 import { workerOf } from './record/mirror.ts';
 import { call } from './session/call.ts';
-import { remoteSandboxStatus } from './status.ts';
+import { checkedSandbox } from './transfer/checked.ts';
 
 export interface Forwarding {
   service: string;
@@ -23,9 +23,10 @@ export async function forwardPort(
   chosen?: string,
   operation: Operation = {},
 ): Promise<Forwarding> {
-  const sandbox = await remoteSandboxStatus(remote, operation);
-  if (sandbox.status === 'unreachable')
-    throw new KtrdrError('host-unreachable', sandbox.problem ?? '', { hint: sandbox.hint ?? '' });
+  const sandbox = checkedSandbox(
+    remote.mirror,
+    await call(workerOf(remote.mirror), 'status', remote.sandbox.id, operation),
+  );
   const port = portOf(sandbox, chosen ?? sandbox.mainService);
   if (!port) {
     const services = [...new Set(sandbox.ports.map(({ service }) => service))];

@@ -90,6 +90,7 @@ export const ERROR_CODES = {
   'host-unfit': [general, 'environment'],
   'host-unreachable': [disconnected, 'environment'],
   interrupted: [interrupted, 'user'],
+  'kubectl-failed': [general, 'environment'],
   'link-untrusted': [general, 'user'],
   'name-invalid': [general, 'user'],
   'name-taken': [general, 'user'],

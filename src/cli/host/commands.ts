@@ -1,10 +1,35 @@
-import { addHost, type HostStatus, listHosts, removeHost, stopHost } from '../../remote/hosts.ts';
+import { addHost, clusterFiles } from '../../remote/hosts/add.ts';
+import { type HostStatus, listHosts } from '../../remote/hosts/list.ts';
+import { removeHost } from '../../remote/hosts/remove.ts';
+import { stopHost } from '../../remote/hosts/stop.ts';
+import { KtrdrError } from '../../system/errors.ts';
 import { byteSize, plural } from '../../system/text.ts';
 import { paint, printable, table } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 
-export async function addCommand(terminal: Terminal, name: string, url: string): Promise<void> {
-  const host = await addHost({ name, url, interactive: terminal.interactive, ...terminal.operation });
+interface AddFlags {
+  workers?: number;
+  image?: string;
+  print?: 'manifests' | 'dockerfile';
+}
+
+export async function addCommand(
+  terminal: Terminal,
+  name: string,
+  url: string,
+  { print, workers, image }: AddFlags,
+): Promise<void> {
+  const options = { name, url, workers, image };
+  if (print) {
+    const text = clusterFiles(options)[print];
+    return terminal.result({ [print]: text }, () => [text.trimEnd()]);
+  }
+  const { interactive } = terminal;
+  const review = async () => {
+    if (!interactive || (await terminal.agrees('Create them?'))) return;
+    throw new KtrdrError('declined', 'Aborted: nothing was changed', { hint: 'Answer y to go ahead.' });
+  };
+  const host = await addHost({ ...options, interactive, review, ...terminal.operation });
   terminal.result(host, () => [
     paint('green', `✓ Host ${name} is ready`),
     `Use it with: ktrdr sandbox create NAME --host ${name} --up`,

@@ -1,12 +1,23 @@
-import type { Command } from 'commander';
-import { define } from '../define.ts';
+import { type Command, Option } from 'commander';
+import { define, positiveWholeNumber } from '../define.ts';
 
 export function addHostVerbs(host: Command): void {
   define(host, 'add <name> <url>', {
-    description: 'Check a host and copy ktrdr there. Repeat it to check again',
-    examples: ['ktrdr host add big ssh://me@build.example.com'],
+    description: "Check a host and copy ktrdr there. Repeat it to check again, or to start a cluster's pods",
+    examples: [
+      'ktrdr host add big ssh://me@build.example.com',
+      'ktrdr host add farm k8s://my-context/ktrdr --workers 4 --image registry.example.com/ktrdr-host',
+    ],
     load: async () => (await import('./commands.ts')).addCommand,
-  });
+  })
+    .option('--workers <count>', 'how many pods a cluster gets (default: 1)', positiveWholeNumber)
+    .option('--image <name>', "the pods' image (default: ktrdr-host:dev, which the nodes must have)")
+    .addOption(
+      new Option('--print <file>', 'print this for a cluster, and change nothing').choices([
+        'manifests',
+        'dockerfile',
+      ]),
+    );
 
   define(host, 'list', {
     description: 'List the hosts, and whether they answer',
@@ -15,7 +26,7 @@ export function addHostVerbs(host: Command): void {
   });
 
   define(host, 'stop <name>', {
-    description: "Bring a host's work home, and stop its sandboxes. All data stays",
+    description: "Bring a host's work home, and stop its sandboxes or pods. All data stays",
     examples: ['ktrdr host stop big'],
     load: async () => (await import('./commands.ts')).stopCommand,
   });

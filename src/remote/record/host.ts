@@ -58,10 +58,14 @@ export function isHostName(name: string): boolean {
   return /^[a-z]([a-z0-9-]{0,28}[a-z0-9])?$/.test(name);
 }
 
+export function isCluster({ url }: Host): boolean {
+  return url.startsWith('k8s:');
+}
+
 export function workersOf(host: Host): Worker[] {
   return Array.from({ length: host.workers }, (_, index) => ({ host, index }));
 }
 
 export function workerName({ host, index }: Worker): string {
-  return host.url.startsWith('ssh:') ? host.name : `${host.name}/${index}`;
+  return isCluster(host) ? `${host.name}/${index}` : host.name;
 }

@@ -24,15 +24,16 @@ export function releaseId(): string {
 
 /** The script that starts this release's host.js on a worker. It first prints whether the worker has that. */
 export function sessionScript(): string {
-  return `${findRelease()} 2>/dev/null || { echo ktrdr:absent; exit; }; echo ktrdr:ready; ${START}`;
+  // Node is the shell's child, since a container runtime may kill the process that it started when the connection goes.
+  return `${findRelease()} 2>/dev/null || { echo ktrdr:absent; exit; }; echo ktrdr:ready; ${START}; exit`;
 }
 
 /** The same for the terminal of a command that a session has waiting. */
 export function terminalScript(id: string): string {
-  return `${findRelease()} && ${START} ${id}`;
+  return `${findRelease()} && exec ${START} ${id}`;
 }
 
-const START = 'exec node "$d/host.js"';
+const START = 'node "$d/host.js"';
 
 function findRelease(): string {
   return `d=\${KTRDR_HOME:-$HOME/.ktrdr}/releases/${releaseId()}; { read -r PATH <"$d/path"; }`;

@@ -1,7 +1,8 @@
 // The only code that knows how a worker is reached: with ssh or kubectl, and the user's own config for them.
+import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { KtrdrError } from '../../system/errors.ts';
-import { makeFolder } from '../../system/files.ts';
+import { makeFolder, workingFolder } from '../../system/files.ts';
 import type { Command } from '../../system/process.ts';
 import { type ClusterAddress, parseAddress, type SshAddress } from '../record/address.ts';
 import { type Host, hostPath, type Worker, workerName } from '../record/host.ts';
@@ -27,8 +28,8 @@ export function transport({ host, index }: Worker, script: string, mode: Mode): 
   return kubectl(address, ['exec', '--quiet', '--container=worker', ...flags, pod, '--', 'sh', '-c', script]);
 }
 
-function sshOptions({ name }: Host, { port }: SshAddress, mode: Mode): string[] {
-  const socket = hostPath(name, 'ssh');
+function sshOptions(host: Host, { port }: SshAddress, mode: Mode): string[] {
+  const socket = controlSocket(host);
   const canShare = Buffer.byteLength(socket) <= MAX_SOCKET_PATH && !/["$\\]/.test(socket);
   if (canShare) makeFolder(dirname(socket));
   const options = [
@@ -50,11 +51,14 @@ function sshOptions({ name }: Host, { port }: SshAddress, mode: Mode): string[] 
   return [terminal, ...(port ? ['-p', port] : []), ...options.flatMap((option) => ['-o', option])];
 }
 
+function controlSocket({ name }: Host): string {
+  return hostPath(name, 'ssh');
+}
+
 /** Ends the shared connection, so that a later host of the same name can't inherit it. */
 export function disconnect(host: Host): Command | undefined {
   const address = parseAddress(host.url);
-  if (address.kind !== 'ssh' || !sshOptions(host, address, 'pipes').includes('ControlMaster=auto'))
-    return undefined;
+  if (address.kind !== 'ssh' || !existsSync(controlSocket(host))) return undefined;
   return {
     program: 'ssh',
     args: [...sshOptions(host, address, 'pipes'), '-O', 'stop', '--', address.destination],
@@ -62,7 +66,9 @@ export function disconnect(host: Host): Command | undefined {
 }
 
 export function kubectl({ context, namespace }: ClusterAddress, args: string[]): Command {
-  return { program: 'kubectl', args: [`--context=${context}`, `--namespace=${namespace}`, ...args] };
+  // KUBECONFIG may be a relative path.
+  const cwd = existsSync(workingFolder()) ? workingFolder() : undefined;
+  return { program: 'kubectl', cwd, args: [`--context=${context}`, `--namespace=${namespace}`, ...args] };
 }
 
 /** The name of a host's StatefulSet. */

@@ -30,7 +30,7 @@ export function fetchWork(mirror: Mirror, options: FetchOptions): Promise<Mirror
   });
 }
 
-/** The same for a caller that holds the mirror's lock. */
+/** `fetchWork` for a caller that holds the mirror's lock. */
 export async function fetchInto(mirror: Mirror, options: FetchOptions): Promise<Inventory> {
   const reported = mirror.runs.flatMap(({ id, updatedAt, report }) =>
     existsSync(report) ? [[id, updatedAt]] : [],
@@ -40,6 +40,7 @@ export async function fetchInto(mirror: Mirror, options: FetchOptions): Promise<
   if (inventory.head === undefined) mirror.agreed = {};
   // The project may have been deleted here, and its sandboxes there must still be listed and destroyed.
   if (existsSync(mirror.commonDir)) await fetchRefs(mirror, inventory, options);
+  else notice(options, repositoryLost(mirror));
   for (const { id } of inventory.runs) {
     const text = inventory.reports[id];
     if (typeof text === 'string') writeAtomic(reportPath(mirror, id), text);
@@ -114,6 +115,16 @@ async function keep(commonDir: string, ref: string, local: Refs, tip: string): P
   if (!(await isValidBranchName({ gitDir: commonDir }, ref))) return false;
   await markUntrustedCommits({ commonDir }, tip, await knownBase(commonDir, tip), local[ref]);
   return swapRef(commonDir, ref, local[ref], tip);
+}
+
+function repositoryLost({ host, project, commonDir }: Mirror): Notice {
+  const message = `The commits of ${project} on ${host} can't come home, as ${commonDir} is gone`;
+  return {
+    code: 'repository-lost',
+    subject: project,
+    message,
+    hint: 'If you moved the project, move it back or leave a symlink there.',
+  };
 }
 
 type Obstacle = 'not-granted' | 'diverged' | 'checked-out';

@@ -1,5 +1,6 @@
 // Commands on a host, through a stand-in for ssh.
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { eventually, testWorld } from '../../support/index.ts';
 import { worldWithHost } from './support.ts';
 
@@ -116,6 +117,29 @@ test('host add says what is missing, and keeps no record of such a host', async 
   expect(await add('../new')).toMatchObject({ error: { code: 'name-invalid' } });
   expect(await add('big')).toMatchObject({ error: { code: 'name-taken' } });
   expect(world.has('home/.ktrdr/hosts/new')).toBe(false);
+});
+
+test("a cluster's files can be printed, and its flags are refused for ssh", async () => {
+  const world = testWorld();
+  const add = ['host', 'add', 'farm', 'k8s://test/team'];
+  const { stdout } = await world.ktrdrOk([
+    ...add,
+    '--workers',
+    '3',
+    '--image',
+    'a/b:1 #$NAME',
+    '--print',
+    'manifests',
+  ]);
+  expect(parse(stdout)).toMatchObject({
+    metadata: { name: 'ktrdr-farm' },
+    spec: { replicas: 3, template: { spec: { containers: [{ image: 'a/b:1 #$NAME' }] } } },
+  });
+  expect((await world.ktrdrOk([...add, '--print', 'dockerfile'])).stdout).toMatch(/^FROM node/m);
+  expect((await world.ktrdr(['host', 'add', 'big', 'ssh://big', '--workers', '2'])).stderr).toContain(
+    'only for Kubernetes',
+  );
+  expect(world.has('home/.ktrdr/hosts')).toBe(false);
 });
 
 test('without hosts, --host is refused before anything is made', async () => {
