@@ -9,6 +9,23 @@ SYSTEM_PACKAGES=(
   ca-certificates git procps tmux "${TEST_PROGRAMS[@]}"
 )
 
+# Runs a slow set-up step, showing its output only if it fails.
+step() {
+  say "$1 (first use only)"
+  attempt "${@:2}" >"$cache/setup.log" 2>&1 </dev/null
+  ((status == 0)) || { tail -n 20 "$cache/setup.log" >&2; fail "that failed. The whole output is in $cache/setup.log"; }
+}
+
+# Runs a function up to its first error, and sets $status. Under `if` or `||`, bash would go on after an error.
+attempt() {
+  set +e
+  (set -e && "$@")
+  status=$?
+  set -e
+}
+
+digest() { sha256sum | cut -c1-12; }
+
 # What it takes to make the system and the stand-in images. The other busybox needs libraries, which its image won't have.
 install_bootstrap_tools() {
   dpkg -s debootstrap busybox-static >/dev/null 2>&1 ||
