@@ -61,7 +61,9 @@ export async function installFilter(
   return (patterns, paths) => {
     const literal = paths.map((path) => quoted(`/${escapeGlob(path)}`));
     const lines = [...patterns, ...literal].map((pattern) => `${pattern} filter=${FILTER_NAME}\n`);
-    for (const file of ours) writeIfChanged(file, lines.join('') + copy.replace(/^\uFEFF/, ''), 0o644);
+    const text = lines.join('') + copy.replace(/^\uFEFF/, '');
+    writeIfChanged(attributes, text, 0o644);
+    writeIfChanged(spareAttributes, text);
   };
 }
 
