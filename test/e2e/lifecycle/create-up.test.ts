@@ -24,7 +24,5 @@ test('when `create --up` is interrupted or fails its gate, the steps that it nam
   const [, cd, up] = /folder: (cd .*)\n[^]*there is '(.*?)'/.exec(interrupted.stderr);
   expect(await project.sh(`${cd} && touch ready && ${up}`)).toMatchObject({ status: 0 });
   // After kill -9 there is no message, so the refused repeat must name the step.
-  expect((await project.ktrdr(['sandbox', 'create', 'a', '--up'])).stderr).toContain(
-    'sandbox up --sandbox a',
-  );
+  expect((await project.ktrdr(['sandbox', 'create', 'a', '--up'])).stderr).toContain('ktrdr switch a');
 });

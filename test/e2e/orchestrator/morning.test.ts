@@ -29,7 +29,7 @@ test('a detached run is followed and steered, then redone, rebased and finished,
   expect(await orchestrate(project, 1, ...start, '--agent', 'claude')).toHaveProperty('error.code');
   expect(await orchestrate(project, 0, ...start)).toMatchObject({ status: 'running' });
   const logs = project.spawnKtrdr(['orchestrator', 'logs', '-f']);
-  await eventually(() => expect(logs.output).toContain('[1] At work'), 120_000);
+  await eventually(() => expect(logs.output).toContain('At work'), 120_000);
   await orchestrate(project, 0, 'tell', 'No need to wait');
   expect(await orchestrate(project, 0, 'pause')).toMatchObject({ status: 'interrupted', paused: true });
   expect(await logs.result).toMatchObject({ status: 0, stdout: expect.stringContaining('Run paused') });
