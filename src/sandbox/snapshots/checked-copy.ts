@@ -16,28 +16,30 @@ import { assertPathsStayInside, isReplaceable } from '../trust/links.ts';
 interface Request extends Pick<CopyRequest, 'pairs' | 'newVolumeLabels'> {
   /** The stack's images, which may have the tools. */
   images: readonly string[];
+  /** Runs after the copy, before any service that was paused for it or must be checked runs again. */
+  beforeResuming?: () => Promise<unknown>;
 }
 
 /** `copyVolumes`, where neither its helper nor a service that it restarts follows a symlink that untrusted code made. */
 export async function checkedCopy(
   sandbox: Sandbox,
-  { images, ...wanted }: Request,
+  { images, beforeResuming, ...wanted }: Request,
   operation: Operation,
 ): Promise<CopyResult> {
   const engine = engineOf(sandbox);
-  // For a database file the helper gets a whole checkout, and an untrusted image's shell may be any program.
-  const needsTrust = isUntrusted(sandbox.id) && wanted.pairs.some(({ file }) => file);
+  const folders = wanted.pairs.flatMap(({ from, to }) => [from, to]).filter(isHostFolder);
+  // A folder may hold secrets, or be a whole checkout, and an untrusted image's shell may be any program.
+  const needsTrust = isUntrusted(sandbox.id) && folders.length > 0;
   const candidates = needsTrust ? [helperImage(await trustedSettingsOf(sandbox))] : images;
   const tools = await findTools(engine, candidates, operation);
   const request = { ...wanted, engine, tools, sandboxId: sandbox.id };
   const toCheck = await restartsToCheck(sandbox, request, operation);
   const leaveStopped = toCheck.map(({ id }) => id);
-  const folders = request.pairs.flatMap(({ from, to }) => [from, to]).filter(isHostFolder);
   // A fork's source has folders too.
   const owners = allRecords().filter((owner) => folders.some((folder) => isReplaceable(owner, folder)));
   const copy = owners.reduce(
     (inner, owner) => () => withCheckedPaths(owner, folders, operation, inner),
-    () => copyVolumes({ ...request, leaveStopped }, operation),
+    () => copyVolumes({ ...request, leaveStopped }, operation).finally(beforeResuming),
   );
   try {
     return await copy();

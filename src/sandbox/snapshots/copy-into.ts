@@ -6,7 +6,9 @@ import { inspectVolumes } from '../../docker/volumes.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import type { Operation } from '../../system/operation.ts';
 import { sharedVolumes } from '../overlay/volumes.ts';
+import { isUntrusted } from '../record/trust.ts';
 import type { ApprovedStack } from '../trust/approval.ts';
+import { hideSecrets } from '../trust/secrets/hide.ts';
 import { checkedCopy } from './checked-copy.ts';
 import { isDatabaseKey, placeDatabaseFiles } from './database-files.ts';
 import { findSandboxVolumes, matchVolumes } from './find-volumes.ts';
@@ -22,10 +24,11 @@ export interface SourceVolumes {
 
 /** Replaces the content of the stack's volumes that `source` has too, and restarts the containers that use them. */
 export async function copyInto(
-  { sandbox, model, settings }: ApprovedStack,
+  stack: ApprovedStack,
   source: SourceVolumes,
   operation: Operation,
 ): Promise<CopyReport> {
+  const { sandbox, model, settings } = stack;
   const { volumes, dependencies, images, notCovered } = await findSandboxVolumes(sandbox, operation);
   // An older snapshot may hold installed packages, and only this side may know a volume for such.
   const data = source.volumes.filter(({ key }) => !dependencies.includes(key));
@@ -40,7 +43,10 @@ export async function copyInto(
       hint: 'Volumes go by their keys in the Compose file. Use a branch whose file has one of them.',
     });
   }
-  const { paused } = await checkedCopy(sandbox, { pairs, images }, operation);
+  // A folder of a trusted source may have real keys.
+  const mayGetSecrets = isUntrusted(sandbox.id) && pairs.some(({ to }) => isHostFolder(to));
+  const beforeResuming = mayGetSecrets ? () => hideSecrets(stack, operation) : undefined;
+  const { paused } = await checkedCopy(sandbox, { pairs, images, beforeResuming }, operation);
   // A volume that has no place here is missed only if a volume goes without, which may be the same one under a new key.
   const shared = sharedVolumes({ model, sandbox, share: settings.share });
   const isShared = (key: string) =>

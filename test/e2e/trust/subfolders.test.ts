@@ -25,7 +25,7 @@ test('a running untrusted stack with mounted subfolders is restored, forked and 
     web: idleService({
       command: ['httpd', '-f', '-h', '/src'],
       ports: [`${basePort()}:80`],
-      volumes: ['./src:/src', './uploads:/uploads'],
+      volumes: ['./src:/src', './uploads:/uploads', './secrets:/secrets'],
       depends_on: { db: { condition: 'service_healthy' } },
     }),
   };
@@ -33,7 +33,7 @@ test('a running untrusted stack with mounted subfolders is restored, forked and 
   const compose = { services, volumes: { data: {}, keys } };
   const project = await world.project({
     'compose.yaml': compose,
-    '.gitignore': 'uploads/\nnode_modules/\n',
+    '.gitignore': 'uploads/\nsecrets/\nnode_modules/\n',
     'init.sql': '',
     'src/index.html': 'Hello',
   });
@@ -43,6 +43,8 @@ test('a running untrusted stack with mounted subfolders is restored, forked and 
   const inDb = async (line) => a.docker('exec', await a.container('db'), 'sh', '-c', line);
   expect(await inDb('ls /keys; touch /data/saved')).toBe('');
   a.write({ 'uploads/saved': '' });
+  // As in a snapshot from when it was trusted.
+  a.write({ 'secrets/token': 'dummy-real-1234' });
   await a.ktrdrOk(['sandbox', 'snapshot', 'save', 'one']);
   await inDb('touch /data/later');
   a.write({ 'uploads/later': '' });
@@ -50,6 +52,7 @@ test('a running untrusted stack with mounted subfolders is restored, forked and 
   const { stderr } = await a.ktrdrOk(['sandbox', 'snapshot', 'restore', 'one', '--force']);
   expect(stderr).not.toContain('may not be ready');
   expect([await inDb('ls /data'), a.has('uploads/later')]).toEqual(['saved', false]);
+  expect(a.read('secrets/token')).toMatch(/^(?!dummy).{15}$/);
   const b = await project.createSandbox('b', '--data-from', 'a');
   expect([b.has('uploads/saved'), await httpText(a.url('web'))]).toEqual([true, 'Hello']);
   expect(await inspect(a, 'db', '{{.State.Status}}')).toBe('running');
