@@ -12,6 +12,8 @@ export type { LogLine } from '../sandbox/logs.ts';
 export interface SandboxView extends Omit<SandboxStatus, 'services' | 'ports'> {
   services: ServiceView[];
   activity?: Activity;
+  /** The id of the latest run that works in it, also if it is that run's fork or proof. */
+  run?: string;
 }
 
 export interface ServiceView extends ServiceStatus {

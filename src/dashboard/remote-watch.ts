@@ -11,6 +11,7 @@ export class RemoteWatch {
 
   constructor(signal: AbortSignal) {
     this.#signal = signal;
+    void this.refresh();
   }
 
   read(): RemoteWork {

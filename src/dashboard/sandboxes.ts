@@ -1,3 +1,6 @@
+import { isRunOf } from '../orchestrator/record/find.ts';
+import { allRuns } from '../orchestrator/record/store.ts';
+import { isScratchOf } from '../orchestrator/workspace/scratch.ts';
 import { loadCatalog } from '../sandbox/catalog.ts';
 import { down } from '../sandbox/down.ts';
 import { describeSandboxes } from '../sandbox/list.ts';
@@ -38,11 +41,13 @@ export class SandboxBoard {
     // Copied before Docker is queried, so that a finished `up` is never shown with stale container states.
     const activities = sandboxes.map(({ id }) => structuredClone(this.#work.get(id)?.activity));
     const statuses = await describeSandboxes(sandboxes, operation);
+    const runs = allRuns();
     return sandboxes.flatMap((sandbox, index) => {
       const status = statuses[index];
       if (!status) return [];
       this.#forgetIfOutdated(sandbox, status);
-      return { ...this.#withDetails(sandbox, status), activity: activities[index] };
+      const run = runs.find((candidate) => isRunOf(sandbox, candidate) || isScratchOf(sandbox, candidate));
+      return { ...this.#withDetails(sandbox, status), activity: activities[index], run: run?.id };
     });
   }
 

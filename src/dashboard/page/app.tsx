@@ -12,13 +12,14 @@ function App(): JSX.Element {
   const route = useRoute();
   const runs = usePolled<RunSummary[]>('runs');
   const waiting = runs.data?.filter(needsPerson).length ?? 0;
-  const title = runs.data?.find(({ id }) => id === route?.run)?.title;
+  const run = runs.data?.find(({ id }) => id === route?.run);
+  const title = run?.title;
   useEffect(() => {
     const parts = [waiting > 0 && `(${waiting}) Waiting for you`, title, 'ktrdr'];
     document.title = parts.filter(Boolean).join(' · ');
   }, [waiting, title]);
 
-  return route ? <RunPage key={route.run} route={route} /> : <Overview runs={runs} />;
+  return route ? <RunPage key={route.run} route={route} listed={run} /> : <Overview runs={runs} />;
 }
 
 storeToken();

@@ -35,9 +35,7 @@ export function Overview({ runs }: { runs: Polled<RunSummary[]> }): JSX.Element 
                 <SandboxCard
                   key={`${sandbox.host} ${sandbox.id}`}
                   sandbox={sandbox}
-                  run={runs.data?.find(
-                    ({ sandboxId, sandboxGone }) => sandboxId === sandbox.id && !sandboxGone,
-                  )}
+                  run={runs.data?.find(({ id }) => id === sandbox.run)}
                   refresh={sandboxes.refresh}
                   onLogs={(service) => setLogs({ id: sandbox.id, name: sandbox.name, service })}
                 />

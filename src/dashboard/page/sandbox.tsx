@@ -1,9 +1,10 @@
 import type { JSX } from 'preact';
-import type { Link, RunSummary, SandboxView, ServiceView } from '../protocol.ts';
+import type { Link as PortLink, RunSummary, SandboxView, ServiceView } from '../protocol.ts';
 import { useActions } from './client.ts';
 import { Badge, Note } from './components.tsx';
 import { ActionButton } from './controls.tsx';
 import { memoryOf } from './format.ts';
+import { Link } from './router.tsx';
 import { sandboxStatus, serviceStatus, warningFor } from './status.ts';
 
 interface Props {
@@ -56,6 +57,7 @@ export function SandboxCard({ sandbox, run, refresh, onLogs }: Props): JSX.Eleme
         <p class="facts">
           <span>{project}</span>
           <span class="mono">{branch ?? 'detached HEAD'}</span>
+          {run && <Link to={{ run: run.id }}>{run.title}</Link>}
           {host && <span>on host {host}</span>}
           <span class="mono">{path}</span>
           <span>{memoryOf(services)}</span>
@@ -114,7 +116,7 @@ function Service({
   );
 }
 
-function links({ address, proxyHost, isWeb }: Link): JSX.Element {
+function links({ address, proxyHost, isWeb }: PortLink): JSX.Element {
   const anchor = (host: string, text: string, kind?: string) => (
     <a href={`http://${host}/`} target="_blank" rel="noreferrer" class={kind}>
       {text}

@@ -29,9 +29,13 @@ const TONES = {
 export function totals(sandboxes: SandboxView[], runs: RunSummary[], isSlow: boolean): string {
   const known = sandboxes.filter(({ status }) => !UNKNOWN.includes(status));
   const unknown = sandboxes.filter(({ status }) => status === 'unknown').length;
-  const hosts = new Set(sandboxes.flatMap(({ status, host }) => (status === 'unreachable' ? host : [])));
+  const hosts = new Set(
+    [...sandboxes.filter(({ status }) => status === 'unreachable'), ...runs].flatMap(({ host, problem }) =>
+      host && problem ? host : [],
+    ),
+  );
   const up = known.filter(({ services }) => services.some(({ state }) => state === 'running'));
-  const running = runs.filter(({ status }) => status === 'running');
+  const running = runs.filter(isAtWork);
   const parts = [
     known.length > 0 && !isSlow && `${up.length} of ${known.length} up`,
     unknown > 0
@@ -73,7 +77,14 @@ export function runStatus(run: RunSummary): Status {
   const { status, error, paused } = run;
   const skipped = allTasks(run).filter((task) => task.status === 'skipped').length;
   if (status === 'completed' && skipped > 0) return { label: `completed, ${skipped} skipped`, tone: 'warn' };
-  return { label: paused ? 'paused' : status, tone: error ? 'bad' : TONES[status] };
+  const label = paused ? 'paused' : status;
+  if (run.problem && !isFinished(run)) return { label: `last seen ${label}`, tone: 'idle' };
+  return { label, tone: error ? 'bad' : TONES[status] };
+}
+
+/** A run whose host doesn't answer may have stopped long ago. */
+export function isAtWork({ status, problem }: RunSummary): boolean {
+  return status === 'running' && !problem;
 }
 
 /** A task's record says `running` from its first attempt on, also while the run stands still. */

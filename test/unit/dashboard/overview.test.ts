@@ -7,6 +7,7 @@ import type { Answer } from '../../../src/orchestrator/record/run.ts';
 import { readRun, runHolder, saveRun } from '../../../src/orchestrator/record/store.ts';
 import { answerRun } from '../../../src/orchestrator/resume.ts';
 import { withInbox } from '../../../src/orchestrator/steps/inbox.ts';
+import { createSandbox } from '../../../src/sandbox/create.ts';
 import { eventually, type Project, sharedWorld } from '../../support/index.ts';
 import { launchChromium, newPage, shows } from './browser.ts';
 import { serve } from './serve.ts';
@@ -120,6 +121,11 @@ test('the run that ended last is shown, with its project, its branch and what it
   );
   await shows(page.getByRole('region', { name: 'Runs' }), 'Show 3 older runs');
   expect(await page.locator('[title]').count()).toBe(0);
+});
+
+test.each(['fork-night-1', 'proof-night'])('the sandbox %s is shown as that of its run', async (name) => {
+  await createSandbox({ name, cwd: project.path });
+  await shows(page.getByRole('article', { name: `Sandbox ${name}` }).getByRole('link'), 'Night');
 });
 
 test('a run whose sandbox is gone says so and asks nothing, and an open log says so too', async () => {

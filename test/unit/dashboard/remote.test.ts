@@ -1,10 +1,11 @@
-// The API with a run on a host, through a stand-in for ssh.
-import { expect, test, vi } from 'vitest';
+// The dashboard with a run on a host, through a stand-in for ssh.
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { appendEvent, saveRun } from '../../../src/orchestrator/record/store.ts';
 import { findSandbox } from '../../../src/sandbox/find.ts';
 import { eventually } from '../../support/index.ts';
 import { attempt, runWith } from '../orchestrator/fixtures.ts';
 import { worldWithHost } from '../remote/support.ts';
+import { launchChromium, newPage, shows } from './browser.ts';
 import { serve } from './serve.ts';
 
 test("a host's sandboxes and runs are listed, read and steered, and stay listed when it is down", async () => {
@@ -29,4 +30,10 @@ test("a host's sandboxes and runs are listed, read and steered, and stay listed 
   fault('exit 255');
   await eventually(async () => expect(await get('sandboxes')).toMatchObject([{ status: 'unreachable' }]));
   expect(await get('runs')).toMatchObject([{ status: 'failed', problem: expect.stringContaining('big') }]);
+
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  const page = await newPage(browser);
+  await page.goto(dashboard.url.replace('/#', `/runs/${run.id}#`));
+  await shows(page.getByRole('main'), /^Shop\s+failed[^]*on host big[^]*as it was last seen/);
 });

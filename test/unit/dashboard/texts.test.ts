@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest';
 import { ago, memoryOf, visible } from '../../../src/dashboard/page/format.ts';
 import { parsePatch } from '../../../src/dashboard/page/run/patch.ts';
-import { serviceStatus, totals } from '../../../src/dashboard/page/status.ts';
+import { runStatus, serviceStatus, totals } from '../../../src/dashboard/page/status.ts';
 import type { SandboxView } from '../../../src/dashboard/protocol.ts';
+import { summarize } from '../../../src/orchestrator/record/summary.ts';
+import { attempt, runWith } from '../orchestrator/fixtures.ts';
 
 test('memory is added up, in a unit that suits it', () => {
   const total = (...mib: number[]) =>
@@ -43,6 +45,14 @@ test('a sandbox whose engine does not answer counts as neither up nor down', () 
   const unknown = { ...up, status: 'unknown', services: [] };
   expect(totals([up, unknown, unknown], [], false)).toBe('1 of 1 up · Docker is unreachable for 2');
   expect(totals([up], [], true)).toBe('Docker is slow');
+});
+
+test("a run whose host doesn't answer is not taken to be at work", () => {
+  const run = { ...summarize(runWith([attempt('running')]), true), host: 'big' };
+  expect(totals([], [run], false)).toBe('1 run at work');
+  const unreachable = { ...run, problem: 'It timed out' };
+  expect(totals([], [unreachable], false)).toBe('big is unreachable');
+  expect(runStatus(unreachable)).toEqual({ label: 'last seen running', tone: 'idle' });
 });
 
 test('characters that hide or reorder text are spelt out, and line ends are not', () => {

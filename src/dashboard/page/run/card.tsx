@@ -9,7 +9,7 @@ import { Badge, Note } from '../components.tsx';
 import { ActionButton } from '../controls.tsx';
 import { ago } from '../format.ts';
 import { Link, type RunRoute } from '../router.tsx';
-import { allTasks, needsPerson, progressOf, runStatus, taskStatus } from '../status.ts';
+import { allTasks, isAtWork, needsPerson, progressOf, runStatus, taskStatus } from '../status.ts';
 import { Questions } from './questions.tsx';
 
 const SHORTFALLS_SHOWN = 3;
@@ -23,7 +23,7 @@ interface Props {
 
 /** Where a run stands, what it asks, and the buttons that steer it. */
 export function RunCard({ run, refresh, route }: Props): JSX.Element {
-  const { id, title, status, error } = run;
+  const { id, title, error, problem } = run;
   const card = useRef<HTMLElement>(null);
   const actions = useRunActions(run, async () => {
     await refresh();
@@ -61,7 +61,7 @@ export function RunCard({ run, refresh, route }: Props): JSX.Element {
         </p>
       </header>
       <Progress run={run} />
-      {status === 'running' && run.step && <p class="step">{run.step}</p>}
+      {isAtWork(run) && run.step && <p class="step">{run.step}</p>}
       {run.sandboxGone && !isFinished(run) && (
         <Note
           tone="warn"
@@ -71,14 +71,11 @@ export function RunCard({ run, refresh, route }: Props): JSX.Element {
           }}
         />
       )}
-      <Note
-        tone="warn"
-        problem={
-          run.problem ? { message: run.problem, hint: 'The run is shown as it was last seen.' } : undefined
-        }
-      />
+      {problem && (route || !isFinished(run)) && (
+        <Note tone="warn" problem={{ message: problem, hint: 'The run is shown as it was last seen.' }} />
+      )}
       <Note problem={actions.problem} onDismiss={actions.dismiss} />
-      <Note problem={error && error !== actions.problem?.message ? { message: error } : undefined} />
+      {error && error !== actions.problem?.message && <Note problem={{ message: error }} />}
       <Questions run={run} actions={actions} isFolded={route?.tab !== undefined} />
     </article>
   );

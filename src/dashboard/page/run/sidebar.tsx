@@ -16,10 +16,14 @@ interface Props {
 export function Sidebar({ details, refresh }: Props): JSX.Element {
   const { run } = details;
   const tokens = `${count(run.tokens)}${run.tokenBudget === null ? '' : ` of ${count(run.tokenBudget)}`}`;
+  const mode = [run.unattended && 'unattended', run.parallel > 1 && `${run.parallel} tasks at once`];
   const facts = {
+    'To make it ready for a pull request':
+      run.status === 'completed' && !run.sandboxGone && `ktrdr orchestrator finish ${run.id}`,
     Run: run.id,
     Plan: run.plan,
     'Starts from': describeBase(run),
+    Mode: mode.filter(Boolean).join(', '),
     Folder: !run.sandboxGone && run.path,
     Checks: run.checks.join('\n') || 'none, so only the gate verifies a task',
     Tokens: tokens,

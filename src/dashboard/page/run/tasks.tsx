@@ -7,7 +7,7 @@ import type { AnswerEntry, AttemptEntry, RunDetails, RunSummary, TaskDetails } f
 import { Badge, Fold, Output } from '../components.tsx';
 import { headingOf, visible } from '../format.ts';
 import { Link } from '../router.tsx';
-import { type Status, taskStatus } from '../status.ts';
+import { isAtWork, type Status, taskStatus } from '../status.ts';
 
 const ROLES: Record<AttemptEntry['role'], string> = {
   task: 'Attempt',
@@ -70,13 +70,14 @@ function Task({
         )}
         <p class="facts">
           <Dependencies task={task} details={details} />
+          {task.sandbox && task.sandbox !== run.sandboxId && <span>in {task.sandbox}</span>}
           {commit && <span class="mono">{shortCommit(commit)}</span>}
           {task.files.length > 0 && <span>{plural(task.files.length, 'file')}</span>}
           {task.durationMs > 0 && <span>{duration(task.durationMs)}</span>}
           {task.costUsd > 0 && <span>{dollars(task.costUsd)}</span>}
         </p>
       </header>
-      {run.status === 'running' && task.step && <p class="step">{task.step}</p>}
+      {isAtWork(run) && task.step && <p class="step">{task.step}</p>}
       {task.summary && <p class="prose">{visible(task.summary)}</p>}
       <Remarks task={task} run={run} />
       {task.text && (
