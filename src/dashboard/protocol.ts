@@ -18,11 +18,11 @@ export interface SandboxView extends Omit<SandboxStatus, 'services' | 'ports'> {
 
 export interface ServiceView extends ServiceStatus {
   memoryBytes?: number;
-  links: Link[];
+  links: PortLink[];
 }
 
 /** A published TCP port. One that is known not to speak HTTP has only its `address`. */
-export interface Link {
+export interface PortLink {
   /** `localhost:3001` */
   address: string;
   /** The host name under which the dashboard proxies it. */

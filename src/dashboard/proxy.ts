@@ -6,7 +6,7 @@ import { createProxyServer } from 'httpxy';
 import { connectAddress, hostOf, type SandboxPort } from '../sandbox/record/sandbox.ts';
 import { isValidId, readRecord } from '../sandbox/record/store.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
-import { portNamed, proxiedName, sandboxIdIn } from './hosts.ts';
+import { portNamed, proxiedName, sandboxIdIn } from './host-names.ts';
 import { send, statusOf } from './http.ts';
 
 const LOCAL_HOSTS = /^(127\.0\.0\.1|0\.0\.0\.0|\[::1?\]|(.+\.)?localhost)$/;

@@ -94,7 +94,10 @@ function inTranscript(event: LoggedEvent): Pick<TranscriptLine, 'kind' | 'tool' 
     case 'run-started':
       return { kind: 'step', text: 'Run started' };
     case 'run-stopped':
-      return { kind: 'step', text: `Run ${event.status}` };
+      return {
+        kind: 'step',
+        text: `Run ${event.paused ? 'paused' : event.status}${event.error ? `: ${event.error}` : ''}`,
+      };
     case 'output':
     case 'service':
       return { kind: 'output', text: inWords(event) };

@@ -10,7 +10,7 @@ import { type SandboxStatus, sandboxStatus } from '../sandbox/status.ts';
 import { up } from '../sandbox/up.ts';
 import { problemOf } from '../system/errors.ts';
 import { inWords, type ProgressEvent, withoutRepeatedNotices } from '../system/operation.ts';
-import { linksOf } from './hosts.ts';
+import { linksOf } from './host-names.ts';
 import type { Activity, SandboxView } from './protocol.ts';
 
 interface Work {

@@ -7,7 +7,7 @@ import { hasCode, KtrdrError } from '../system/errors.ts';
 import { notice, type Operation } from '../system/operation.ts';
 import { type Api, createApi } from './api.ts';
 import { sendAsset } from './assets.ts';
-import { proxiedName } from './hosts.ts';
+import { proxiedName } from './host-names.ts';
 import { sendError } from './http.ts';
 import { proxyRequest, proxyUpgrade } from './proxy.ts';
 import { RemoteWatch } from './remote-watch.ts';

@@ -3,7 +3,7 @@ import { useEffect, useState } from 'preact/hooks';
 import type { LogLine, Problem, SandboxView } from '../protocol.ts';
 import { follow, problemOf } from './client.ts';
 import { Note } from './components.tsx';
-import { useTail } from './tail.ts';
+import { useTail } from './tail.tsx';
 
 export interface LogSelection extends Pick<SandboxView, 'id' | 'name'> {
   service?: string;
@@ -24,10 +24,9 @@ export function Logs({ selection, sandbox, onChoose }: Props): JSX.Element {
   const services = sandbox?.services ?? [];
   const states = services.filter((other) => other.name === (service ?? other.name)).map(({ state }) => state);
   const { lines: live, problem } = useLogLines(selection, states);
-  const [filter, setFilter] = useState('');
-  const { view, shown, isPaused, followAgain } = useTail(live, `${service} ${filter}`);
+  const { view, shown, controls, passesFilter } = useTail(live, service);
   const names = [...new Set([...services.map((other) => other.name), ...(service ? [service] : [])])];
-  const lines = shown.filter(({ text }) => text.toLowerCase().includes(filter.toLowerCase()));
+  const lines = shown.filter(({ text }) => passesFilter(text));
   const ending = whyNoMoreLines(sandbox, states);
 
   const close = () => onChoose(undefined);
@@ -57,17 +56,7 @@ export function Logs({ selection, sandbox, onChoose }: Props): JSX.Element {
             <option key={option}>{option}</option>
           ))}
         </select>
-        <input
-          type="search"
-          aria-label="Filter"
-          placeholder="Filter"
-          onInput={(event) => setFilter(event.currentTarget.value)}
-        />
-        {isPaused && (
-          <button type="button" class="primary" onClick={followAgain}>
-            Follow
-          </button>
-        )}
+        {controls}
         <button type="button" class="close" aria-keyshortcuts="Escape" onClick={close}>
           Close (Esc)
         </button>
@@ -79,7 +68,7 @@ export function Logs({ selection, sandbox, onChoose }: Props): JSX.Element {
             <span class={`source hue-${hueOf(source)}`}>{source}</span> <span>{text}</span>
           </div>
         ))}
-        {lines.length === 0 && <p class="advice">{live.length > 0 ? 'No line matches.' : 'No lines yet.'}</p>}
+        {lines.length === 0 && <p class="muted">{live.length > 0 ? 'No line matches.' : 'No lines yet.'}</p>}
       </div>
     </aside>
   );

@@ -41,7 +41,7 @@ export function Overview({ runs }: { runs: Polled<RunSummary[]> }): JSX.Element 
                 />
               ))}
               {sandboxes.data?.some(({ services }) => services.some(({ state }) => state === 'running')) && (
-                <p class="advice">
+                <p class="muted">
                   A service's name opens its logs. Each .localhost name has cookies of its own.
                 </p>
               )}

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Link as PortLink, RunSummary, SandboxView, ServiceView } from '../protocol.ts';
+import type { PortLink, RunSummary, SandboxView, ServiceView } from '../protocol.ts';
 import { useActions } from './client.ts';
 import { Badge, Note } from './components.tsx';
 import { ActionButton } from './controls.tsx';
@@ -75,7 +75,7 @@ export function SandboxCard({ sandbox, run, refresh, onLogs }: Props): JSX.Eleme
         </ul>
       )}
       {host && (
-        <p class="advice">
+        <p class="muted">
           From a terminal: <code>ktrdr up|down|open|logs --sandbox {id}</code>
         </p>
       )}

@@ -1,15 +1,14 @@
-import type { JSX, Ref } from 'preact';
+import type { JSX } from 'preact';
 import { useCallback, useMemo, useRef, useState } from 'preact/hooks';
 import { plural } from '../../../system/text.ts';
-import type { DiffSection, RunDetails, RunDiff, RunSummary, TaskDetails } from '../../protocol.ts';
+import type { DiffSection, RunDetails, RunDiff } from '../../protocol.ts';
 import { useFetched } from '../client.ts';
 import { Badge, Empty, Note } from '../components.tsx';
-import { TextBox, useDraft } from '../controls.tsx';
-import { count, headingOf, visible } from '../format.ts';
-import { navigate } from '../router.tsx';
-import { useRunActions } from './card.tsx';
+import { useDraft } from '../controls.tsx';
+import { count, visible } from '../format.ts';
 import { FileDiff, type FileDiffProps, LineCounts } from './file-diff.tsx';
 import type { PatchLine } from './patch.ts';
+import { type Comment, RedoBox } from './redo-box.tsx';
 
 const FILES_AT_ONCE = 200;
 const QUOTED_CHARS = 120;
@@ -19,12 +18,6 @@ interface Props {
   /** Default: the whole run. */
   task: string | undefined;
   refresh: () => Promise<void>;
-}
-
-interface Comment {
-  text: string;
-  /** The id of the task to redo. */
-  task?: string;
 }
 
 export function Changes({ details, task, refresh }: Props): JSX.Element {
@@ -52,7 +45,7 @@ export function Changes({ details, task, refresh }: Props): JSX.Element {
     },
     [progress],
   );
-  const target = [comment.task, task]
+  const target = [comment.task, task, finished.length === 1 && finished[0]?.id]
     .map((id) => finished.find((candidate) => candidate.id === id))
     .find(Boolean);
   const canComment = finished.length > 0 && !run.sandboxGone;
@@ -104,7 +97,7 @@ function Section({ run, section, index, limit, showMore, onComment }: SectionPro
     <section aria-label={title}>
       <h2>
         {title} {!committed && <Badge label="not on the branch" tone="warn" />}
-        <span class="advice">
+        <span class="muted">
           {plural(files.length, 'file')} <LineCounts files={files} />
         </span>
       </h2>
@@ -158,61 +151,5 @@ function FileIndex({ sections, limit }: { sections: DiffSection[]; limit: number
         </ul>
       ))}
     </nav>
-  );
-}
-
-interface RedoProps {
-  run: RunSummary;
-  finished: TaskDetails[];
-  target: TaskDetails | undefined;
-  text: string;
-  input: Ref<HTMLTextAreaElement>;
-  onChange: (change: Partial<Comment>) => void;
-  refresh: () => Promise<void>;
-}
-
-function RedoBox({ run, finished, text, input, onChange, refresh, ...props }: RedoProps): JSX.Element {
-  const actions = useRunActions(run, refresh);
-  const target = props.target ?? (finished.length === 1 ? finished[0] : undefined);
-  const obstacle = run.sandboxGone
-    ? 'The sandbox is gone, so no task can be redone.'
-    : run.status === 'running' && 'Pause the run, or let it end, to redo a task.';
-  const showProgress = () => {
-    onChange({ text: '', task: undefined });
-    navigate({ run: run.id, task: target?.id });
-  };
-  return (
-    <div class="card">
-      <TextBox
-        label="What should change?"
-        verb="Redo"
-        rows={4}
-        text={text}
-        inputRef={input}
-        disabled={actions.busy || !target || Boolean(obstacle)}
-        onChange={(changed) => onChange({ text: changed })}
-        onSubmit={() => actions.send('redo', { task: target?.id, advice: text }, showProgress)}
-      >
-        <select
-          aria-label="Task to redo"
-          value={target?.id ?? ''}
-          onChange={(event) => onChange({ task: event.currentTarget.value })}
-        >
-          <option value="" disabled>
-            Choose a task
-          </option>
-          {finished.map((task) => (
-            <option key={task.id} value={task.id}>
-              {headingOf(task)}
-            </option>
-          ))}
-        </select>
-      </TextBox>
-      <p class="advice">
-        {obstacle ||
-          "An agent changes the task's work on top of the branch, and it is verified again. Click a line's number to quote it."}
-      </p>
-      <Note problem={actions.problem} onDismiss={actions.dismiss} />
-    </div>
   );
 }

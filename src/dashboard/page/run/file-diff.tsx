@@ -102,9 +102,9 @@ function FilePatch({
         </button>
       )}
       {rest <= 0 && data.truncated && (
-        <p class="advice more">The rest is too large for this page: ktrdr orchestrator diff {run}</p>
+        <p class="muted more">The rest is too large for this page: ktrdr orchestrator diff {run}</p>
       )}
-      {lines.length === 0 && !data.truncated && <p class="advice more">No line has changed.</p>}
+      {lines.length === 0 && !data.truncated && <p class="muted more">No line has changed.</p>}
     </>
   );
 }

@@ -80,14 +80,14 @@ function Question({ escalation, busy, draft, onDraft, onAnswer }: QuestionProps)
       <p class="asked">{visible(question)}</p>
       {details &&
         (kind === 'failure' ? <Output>{details}</Output> : <ToApprove text={details} kind={kind} />)}
-      <p class="advice">Recommended: {recommendation}</p>
+      <p class="muted">Recommended: {recommendation}</p>
       <ul class="options">
         {choicesOf(escalation).map(({ answer, description }) => (
           <li key={answer} class={description ? 'described' : ''}>
             <ActionButton disabled={busy} onPress={() => onAnswer({ option: answer })}>
               {visible(answer)}
             </ActionButton>
-            {description && <span class="advice">{description}</span>}
+            {description && <span class="muted">{description}</span>}
           </li>
         ))}
       </ul>

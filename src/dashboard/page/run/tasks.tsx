@@ -175,7 +175,7 @@ function Attempt({ attempt, isLast }: { attempt: AttemptEntry; isLast: boolean }
       </p>
       {question && <p class="prose">{visible(question.text)}</p>}
       {question && question.options.length > 0 && (
-        <p class="advice">It offered: {question.options.join(' · ')}</p>
+        <p class="muted">It offered: {question.options.join(' · ')}</p>
       )}
       {checks && (
         <p>It passed the gate{checks.length > 0 ? `, and: ${checks.join('; ')}` : '. No check applied.'}</p>
@@ -210,7 +210,7 @@ function Answered({ entry: { kind, question, answer } }: { entry: AnswerEntry })
   return (
     <li class="answer">
       {/* An agent's question and a failure stand just above. */}
-      {kind !== 'question' && kind !== 'failure' && <p class="advice">{question}</p>}
+      {kind !== 'question' && kind !== 'failure' && <p class="muted">{question}</p>}
       <p class="prose">
         <b>{verb}</b> {words}
       </p>

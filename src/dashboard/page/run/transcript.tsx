@@ -5,7 +5,7 @@ import type { Problem, RunSummary, TranscriptLine, TranscriptPage } from '../../
 import { get, POLL_MS, problemOf } from '../client.ts';
 import { Note } from '../components.tsx';
 import { count, visible } from '../format.ts';
-import { useTail } from '../tail.ts';
+import { useTail } from '../tail.tsx';
 
 const MAX_BYTES = 16 * 1024 * 1024;
 const LINES_AT_ONCE = 500;
@@ -13,14 +13,12 @@ const LINES_AT_ONCE = 500;
 /** The filter searches every line, but only the last ones that match are in the document. */
 export function Transcript({ run, task }: { run: RunSummary; task: string | undefined }): JSX.Element {
   const { lines, isCut, problem } = useTranscript(run.id);
-  const [filter, setFilter] = useState('');
   const [limit, setLimit] = useState(LINES_AT_ONCE);
-  const { view, shown, isPaused, followAgain } = useTail(lines, `${task} ${filter}`);
+  const { view, shown, controls, passesFilter } = useTail(lines, task);
   const matching = useMemo(() => {
-    const words = filter.toLowerCase();
     const ofTask = task === undefined ? shown : shown?.filter((line) => line.task === task);
-    return ofTask?.filter(({ tool = '', text }) => `${tool} ${text}`.toLowerCase().includes(words));
-  }, [shown, task, filter]);
+    return ofTask?.filter(({ tool = '', text }) => passesFilter(`${tool} ${text}`));
+  }, [shown, task, passesFilter]);
   const rows = useMemo(() => matching?.slice(-limit).map(row), [matching, limit]);
   const earlier = (matching?.length ?? 0) - limit;
 
@@ -38,18 +36,8 @@ export function Transcript({ run, task }: { run: RunSummary; task: string | unde
   return (
     <section class="transcript" aria-label="Transcript">
       <header>
-        <input
-          type="search"
-          aria-label="Filter"
-          placeholder="Filter"
-          onInput={(event) => setFilter(event.currentTarget.value)}
-        />
-        {matching && <span class="advice">{count(matching.length)} lines</span>}
-        {isPaused && (
-          <button type="button" class="primary" onClick={followAgain}>
-            Follow
-          </button>
-        )}
+        {controls}
+        {matching && <span class="muted">{count(matching.length)} lines</span>}
       </header>
       <Note problem={problem} />
       <div class="lines" {...view}>
@@ -58,12 +46,10 @@ export function Transcript({ run, task }: { run: RunSummary; task: string | unde
             Show earlier ({count(earlier)} lines)
           </button>
         )}
-        {earlier <= 0 && isCut && <p class="advice">For earlier lines: ktrdr orchestrator logs {run.id}</p>}
+        {earlier <= 0 && isCut && <p class="muted">For earlier lines: ktrdr orchestrator logs {run.id}</p>}
         {rows}
         {!matching?.length && (
-          <p class="advice">
-            {!lines ? 'Loading…' : lines.length > 0 ? 'No line matches.' : 'No lines yet.'}
-          </p>
+          <p class="muted">{!lines ? 'Loading…' : lines.length > 0 ? 'No line matches.' : 'No lines yet.'}</p>
         )}
       </div>
     </section>

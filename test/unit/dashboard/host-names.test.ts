@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { linksOf, portNamed, proxiedName, sandboxIdIn } from '../../../src/dashboard/hosts.ts';
+import { linksOf, portNamed, proxiedName, sandboxIdIn } from '../../../src/dashboard/host-names.ts';
 
 const port = (service: string, target: number, published: number, protocol = 'tcp') => ({
   service,

@@ -1,5 +1,5 @@
 import { hostOf, isWebPort, portOf, type Sandbox, type SandboxPort } from '../sandbox/record/sandbox.ts';
-import type { Link } from './protocol.ts';
+import type { PortLink } from './protocol.ts';
 
 type Published = Pick<Sandbox, 'id' | 'ports'>;
 
@@ -19,7 +19,7 @@ export function portNamed(sandbox: Published, name: string): SandboxPort | undef
   return sandbox.ports.find((port) => port.protocol === 'tcp' && nameOf(sandbox, port) === name);
 }
 
-export function linksOf(sandbox: Published, service: string): Link[] {
+export function linksOf(sandbox: Published, service: string): PortLink[] {
   const ports = sandbox.ports.filter((port) => port.service === service && port.protocol === 'tcp');
   return ports.map((port) => {
     const name = nameOf(sandbox, port);
