@@ -66,5 +66,5 @@ test('a budget stop, a question, the live transcript, the diff and a redo', asyn
   await shows(card, /^Pool\s+completed/);
   expect(api.requests.at(-1)?.prompt).toContain('Make it three.');
   await openTab('Changes');
-  await shows(page.getByRole('article', { name: 'workers.txt' }), /\+\s+3$/);
+  await shows(page.getByRole('article', { name: 'workers.txt' }).last(), /\+\s+3$/);
 });
