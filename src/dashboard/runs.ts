@@ -14,7 +14,7 @@ import {
   stopRun,
   tellRun,
 } from '../remote/runs.ts';
-import { problemOf } from '../system/errors.ts';
+import { hasCode, problemOf } from '../system/errors.ts';
 import { inWords } from '../system/operation.ts';
 import { isObject } from '../system/state-file.ts';
 import { badRequest, type Call, type Routes, readable, readObject, textIn } from './http.ts';
@@ -57,10 +57,11 @@ async function answer(run: string, body: Body): Promise<RunSummary & { resumePro
   const answered = await answerRun(run, body.answer as Answer, {
     escalationId: textIn(body, 'escalationId'),
   });
-  if (isFinished(answered) || answered.status === 'running') return answered;
+  if (isFinished(answered)) return answered;
   return resumeRun({ run, detach: true }).catch((error: unknown) => ({
     ...answered,
-    resumeProblem: problemOf(error),
+    // A run that is busy with other tasks has taken the answer itself.
+    resumeProblem: hasCode(error, 'run-active') ? undefined : problemOf(error),
   }));
 }
 

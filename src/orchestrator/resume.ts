@@ -22,11 +22,12 @@ import { lockRun, readRun, runHolder, saveRun } from './record/store.ts';
 import { type RunSummary, summarize } from './record/summary.ts';
 import { hasNewWork, reloadPlan } from './reload-plan.ts';
 import { reopenRun } from './reopen.ts';
+import { runStatus } from './status.ts';
 import { closeKilledAttempts } from './steps/attempt.ts';
 import type { RunEvent, Runtime } from './steps/context.ts';
 import { DOCKER_RUNTIME, drive } from './steps/drive.ts';
 import { obeyingHalts } from './steps/halt.ts';
-import { postAnswer, withInbox } from './steps/inbox.ts';
+import { postAnswer, waitForInbox, withInbox } from './steps/inbox.ts';
 import { recordStop } from './steps/stop.ts';
 import { undoUncommittedTick } from './steps/tick.ts';
 import { requireBranch } from './workspace/branch.ts';
@@ -49,7 +50,7 @@ export interface ResumeOptions extends ContinueOptions, Omit<AnswerOptions, 'onE
 
 /**
  * Continues a run until it ends or waits. Without an answer, a waiting run returns the same escalation.
- * A completed run continues if its plan has new tasks. A run that is busy with other tasks takes the answer itself, and is returned at once.
+ * A completed run continues if its plan has new tasks. A run that is busy with other tasks takes the answer itself, and is then returned.
  */
 export function resumeRun(options: ResumeOptions = {}): Promise<RunSummary> {
   return resumeOn(DOCKER_RUNTIME, options);
@@ -64,8 +65,13 @@ export async function resumeOn(runtime: Runtime, options: ResumeOptions): Promis
     isOnlyAnswer &&
     escalationOf(found) &&
     runHolder(found.id) !== undefined
-  )
-    return answerRun(found.id, options.answer, options);
+  ) {
+    await answerRun(found.id, options.answer, options);
+    await waitForInbox(found.id, operation);
+    if (runHolder(found.id) !== undefined) return runStatus({ run: found.id });
+    return resumeOn(runtime, { ...options, run: found.id, answer: undefined });
+  }
+  await waitForInbox(found.id, operation);
   const summary = await withLockedRun(found, async (saved) => {
     const answered = options.answer === undefined ? saved : await submit(saved, options.answer, options);
     const run = { ...answered, options: withOptions(answered.options, options) };
@@ -88,7 +94,7 @@ export async function resumeOn(runtime: Runtime, options: ResumeOptions): Promis
   return summary ?? resumeInBackground(found.id, operation);
 }
 
-/** Records an answer and returns at once. Unless the run is `running`, or was given up, it then needs `resumeRun`. */
+/** Records an answer and returns at once. Unless the run was given up, or is busy with other tasks, it then needs `resumeRun`. */
 export async function answerRun(
   id: string,
   answer: Answer | string,

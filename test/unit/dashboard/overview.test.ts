@@ -4,7 +4,7 @@ import { createServer, type Socket } from 'node:net';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import type { Answer } from '../../../src/orchestrator/record/run.ts';
-import { readRun, runHolder, saveRun } from '../../../src/orchestrator/record/store.ts';
+import { lockRun, readRun, runHolder, saveRun } from '../../../src/orchestrator/record/store.ts';
 import { answerRun } from '../../../src/orchestrator/resume.ts';
 import { withInbox } from '../../../src/orchestrator/steps/inbox.ts';
 import { createSandbox } from '../../../src/sandbox/create.ts';
@@ -81,10 +81,13 @@ test('Give up gives up, also when the agent offered to stop', async () => {
   expect(answersOf('second')).toEqual([{ giveUp: true }]);
 });
 
-test("what is written is the person's own words, and leaves no draft", async () => {
+test("what is written is the person's own words, leaves no draft, and resumes a run that was still stopping", async () => {
   await asking('Workers', 'Four', 'Eight');
+  const release = lockRun('workers');
   await card('Workers').getByRole('textbox').fill('2');
   await page.keyboard.press('Control+Enter');
+  await shows(card('Workers'), /^Workers\s+running/);
+  release();
   await stopped('Workers');
   expect(answersOf('workers')).toEqual([{ text: '2' }]);
   expect(await card('Workers').innerText()).not.toContain('draft');

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { lockRun, saveRun } from '../../../src/orchestrator/record/store.ts';
 import { answerRun, resumeRun } from '../../../src/orchestrator/resume.ts';
 import { listRuns, runStatus } from '../../../src/orchestrator/status.ts';
-import { testWorld } from '../../support/index.ts';
+import { eventually, testWorld } from '../../support/index.ts';
 import { attempt, runWith, waitingOn } from './fixtures.ts';
 
 test('a run is running only while a process holds it', async () => {
@@ -61,6 +61,18 @@ test('an answer needs no lock, and of two at once only one is taken', async () =
   expect(results).toMatchObject([{ status: 'fulfilled' }, { status: 'rejected' }]);
   release();
   expect(listRuns()).toMatchObject([{ status: 'interrupted', escalation: null }]);
+});
+
+test('an answer that comes while the run is stopping resumes it once it has stopped', async () => {
+  testWorld().enter();
+  const run = runWith([attempt('asked', { question: { text: 'Why?', options: [] } })]);
+  saveRun(waitingOn(run, { id: 'e', kind: 'question', question: 'Why?', options: [], recommendation: '' }));
+  const release = lockRun(run.id);
+  const resumed = resumeRun({ run: run.id, answer: 'So' });
+  await eventually(() => expect(listRuns()).toMatchObject([{ escalation: null }]));
+  release();
+  // Only a resume looks for the sandbox, which this run never had.
+  await expect(resumed).rejects.toMatchObject({ code: 'sandbox-not-found' });
 });
 
 test('a damaged run hides no other, and an id is never a path', async () => {
