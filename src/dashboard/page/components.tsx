@@ -16,6 +16,15 @@ export function Masthead({ children }: { children: ComponentChildren }): JSX.Ele
   );
 }
 
+export function TaskLinks({ run, task }: { run: string; task: string }): JSX.Element {
+  return (
+    <p class="task-links">
+      <Link to={{ run, tab: 'changes', task }}>Changes</Link>
+      <Link to={{ run, tab: 'transcript', task }}>Transcript</Link>
+    </p>
+  );
+}
+
 /** Has a text label, so that the state is never shown by colour alone. */
 export function Badge({ label, tone }: Status): JSX.Element {
   return <span class={`badge ${tone}`}>{label}</span>;
@@ -34,7 +43,7 @@ export function Note({ problem, tone = 'bad', onDismiss }: NoteProps): JSX.Eleme
     <div class={`note ${tone}`} role="alert">
       <div>
         <strong>{headline}</strong>
-        {details.length > 0 && <Output>{details.join('\n').replace(/^\n+/, '')}</Output>}
+        {details.length > 0 && <Output>{details.join('\n')}</Output>}
         {problem.hint && <p>{problem.hint}</p>}
       </div>
       {onDismiss && (
@@ -53,7 +62,7 @@ const COLOUR = /\x1b\[[\d;]*m/g;
 export function Output({ children }: { children: string }): JSX.Element {
   return (
     <pre class="output" tabIndex={0}>
-      {visible(children.replace(COLOUR, ''))}
+      {visible(children.replace(COLOUR, '').replace(/^\n+/, ''))}
     </pre>
   );
 }

@@ -76,7 +76,7 @@ beforeAll(async () => {
 afterAll(() => browser?.close());
 
 test('a run has a URL of its own, which a reload and the back button keep', async () => {
-  await page.getByRole('link', { name: 'Gift cards' }).press('Enter');
+  await page.getByRole('heading', { name: 'Gift cards' }).getByRole('link').press('Enter');
   expect(new URL(page.url()).pathname).toBe('/runs/gifts');
   await page.goBack();
   await page.getByRole('region', { name: 'Runs' }).waitFor();

@@ -138,8 +138,9 @@ function FileIndex({ sections, limit }: { sections: DiffSection[]; limit: number
   };
   return (
     <nav class="card file-index" aria-label="Files">
-      {sections.map(({ title, files }, index) => (
+      {sections.map(({ title, committed, files }, index) => (
         <ul key={index} aria-label={title}>
+          {!committed && <li class="state warn">Not on the branch</li>}
           {files.slice(0, limit).map((file, position) => (
             <li key={file.path}>
               <button type="button" class="plain mono" onClick={() => show(anchorOf(index, position))}>

@@ -3,7 +3,7 @@ import { choicesOf } from '../../../orchestrator/record/run.ts';
 import { plural } from '../../../system/text.ts';
 import type { Answer, Escalation, RunSummary } from '../../protocol.ts';
 import type { Actions } from '../client.ts';
-import { Fold, Note, Output } from '../components.tsx';
+import { Fold, Note, Output, TaskLinks } from '../components.tsx';
 import { ActionButton, TextBox, useDraft } from '../controls.tsx';
 import { visible } from '../format.ts';
 import { needsPerson } from '../status.ts';
@@ -37,6 +37,7 @@ export function Questions({ run, actions, isFolded }: Props): JSX.Element {
   const questions = open.map((escalation) => (
     <Question
       key={escalation.id}
+      run={run.id}
       escalation={escalation}
       busy={actions.busy}
       draft={drafts[escalation.id] ?? ''}
@@ -65,6 +66,7 @@ export function Questions({ run, actions, isFolded }: Props): JSX.Element {
 }
 
 interface QuestionProps {
+  run: string;
   escalation: Escalation;
   busy: boolean;
   draft: string;
@@ -72,14 +74,15 @@ interface QuestionProps {
   onAnswer: (answer: Answer) => unknown;
 }
 
-function Question({ escalation, busy, draft, onDraft, onAnswer }: QuestionProps): JSX.Element {
-  const { kind, question, details, recommendation } = escalation;
+function Question({ run, escalation, busy, draft, onDraft, onAnswer }: QuestionProps): JSX.Element {
+  const { kind, taskId, question, details, recommendation } = escalation;
   const label = BOX_LABELS[kind];
   return (
     <div class="question" role="group" aria-label={question}>
       <p class="asked">{visible(question)}</p>
       {details &&
         (kind === 'failure' ? <Output>{details}</Output> : <ToApprove text={details} kind={kind} />)}
+      {taskId && kind !== 'budget' && <TaskLinks run={run} task={taskId} />}
       <p class="muted">Recommended: {recommendation}</p>
       <ul class="options">
         {choicesOf(escalation).map(({ answer, description }) => (

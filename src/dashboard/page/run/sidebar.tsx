@@ -26,7 +26,7 @@ export function Sidebar({ details, refresh }: Props): JSX.Element {
     Mode: mode.filter(Boolean).join(', '),
     Folder: !run.sandboxGone && run.path,
     Checks: run.checks.join('\n') || 'none, so only the gate verifies a task',
-    Tokens: tokens,
+    Tokens: (run.tokens > 0 || run.tokenBudget !== null) && tokens,
     Report: run.status !== 'running' && run.report,
     'Prompts and raw output': run.transcripts,
   };

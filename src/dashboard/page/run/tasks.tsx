@@ -4,7 +4,7 @@ import { dollars, duration, shortCommit } from '../../../orchestrator/record/for
 import { nameOf } from '../../../orchestrator/record/run.ts';
 import { plural } from '../../../system/text.ts';
 import type { AnswerEntry, AttemptEntry, RunDetails, RunSummary, TaskDetails } from '../../protocol.ts';
-import { Badge, Fold, Output } from '../components.tsx';
+import { Badge, Fold, Output, TaskLinks } from '../components.tsx';
 import { headingOf, visible } from '../format.ts';
 import { Link } from '../router.tsx';
 import { isAtWork, type Status, taskStatus } from '../status.ts';
@@ -62,12 +62,7 @@ function Task({
           <h2>{headingOf(task)}</h2>
           <Badge {...status} />
         </div>
-        {history.length > 0 && (
-          <p class="task-links">
-            <Link to={{ run: run.id, tab: 'changes', task: id }}>Changes</Link>
-            <Link to={{ run: run.id, tab: 'transcript', task: id }}>Transcript</Link>
-          </p>
-        )}
+        {history.length > 0 && <TaskLinks run={run.id} task={id} />}
         <p class="facts">
           <Dependencies task={task} details={details} />
           {task.sandbox && task.sandbox !== run.sandboxId && <span>in {task.sandbox}</span>}

@@ -5,6 +5,7 @@ import type { Problem, RunSummary, TranscriptLine, TranscriptPage } from '../../
 import { get, POLL_MS, problemOf } from '../client.ts';
 import { Note } from '../components.tsx';
 import { count, visible } from '../format.ts';
+import type { Tone } from '../status.ts';
 import { useTail } from '../tail.tsx';
 
 const MAX_BYTES = 16 * 1024 * 1024;
@@ -58,6 +59,7 @@ export function Transcript({ run, task }: { run: RunSummary; task: string | unde
 
 type NumberedLine = TranscriptLine & { number: number };
 
+const MARKS: Record<string, Tone> = { '✓': 'good', '✗': 'bad' };
 const CLOCK = new Intl.DateTimeFormat([], { timeStyle: 'medium', hourCycle: 'h23' });
 
 function row({ number, at, task, kind, tool, text }: NumberedLine): JSX.Element {
@@ -67,7 +69,7 @@ function row({ number, at, task, kind, tool, text }: NumberedLine): JSX.Element 
         {CLOCK.format(new Date(at))}
       </time>
       <span class="source mono">{task && shortName({ id: task })}</span>
-      <span>
+      <span class={kind === 'step' ? MARKS[text.charAt(0)] : undefined}>
         {tool && <b>{tool} </b>}
         {visible(text)}
       </span>
