@@ -37,6 +37,8 @@ const WRITE_BY_ALL = 0o002;
 interface BringOptions {
   /** Where the files come from. */
   main?: Worktree;
+  /** Its needed files, if the caller has listed them already. */
+  needed?: NeededFiles;
   leaveOut?: (path: string) => boolean;
 }
 
@@ -47,12 +49,11 @@ interface BringOptions {
 export async function bringFiles(
   sandbox: Sandbox,
   operation: Operation,
-  { main = mainCheckoutOf(sandbox), leaveOut }: BringOptions = {},
+  { main = mainCheckoutOf(sandbox), needed: listed, leaveOut }: BringOptions = {},
 ): Promise<Sandbox> {
   if (!main || main.path === sandbox.path) return { ...sandbox, filesBrought: true };
-  const settings = await trustedSettingsOf(sandbox);
   const [needed, folders] = await Promise.all([
-    neededFiles(main, settings, operation),
+    listed ?? trustedSettingsOf(sandbox).then((settings) => neededFiles(main, settings, operation)),
     trackedFolders(sandbox),
   ]);
   const copier = new Copier(main.path, sandbox, needed, { ...operation, leaveOut });
@@ -71,7 +72,7 @@ export async function bringFiles(
   return { ...sandbox, copied: copier.copied, filesBrought: true };
 }
 
-function mainCheckoutOf({ mainPath, commonDir }: Sandbox): Worktree | undefined {
+export function mainCheckoutOf({ mainPath, commonDir }: Sandbox): Worktree | undefined {
   return mainPath ? { gitDir: commonDir, path: mainPath } : undefined;
 }
 

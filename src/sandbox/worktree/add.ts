@@ -1,5 +1,4 @@
 // The git side of `create`: where a new sandbox goes, and its worktree.
-
 import { lstatSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { withoutFilters } from '../../git/git.ts';
@@ -15,9 +14,10 @@ import {
 } from '../../git/worktrees.ts';
 import { KtrdrError } from '../../system/errors.ts';
 import { unlessMissing } from '../../system/files.ts';
-import { notice, type Operation, progress } from '../../system/operation.ts';
+import { allEnded, notice, type Operation, progress } from '../../system/operation.ts';
 import { shellWord } from '../../system/text.ts';
-import { bringFiles } from '../files/bring.ts';
+import { bringFiles, mainCheckoutOf } from '../files/bring.ts';
+import { neededFiles } from '../files/needed.ts';
 import { unregister } from '../record/registry.ts';
 import { blankSandbox, ENV_FILE, hasFolder, type Sandbox } from '../record/sandbox.ts';
 import { keepTrustedCopy } from '../record/settings.ts';
@@ -35,22 +35,36 @@ export async function makeCheckout(
   project: Project,
   operation: Operation,
 ): Promise<Sandbox> {
-  const { commonDir, mainPath, gitDir, path } = project.repository;
+  const { commonDir, gitDir, path } = project.repository;
   progress(operation, `Creating worktree at ${blank.path}...`);
+  await withRepository(commonDir, operation, () => keepOutOfGit(commonDir));
+  // A bare repository has no main checkout, so the files come from the worktree that the user is in.
+  const main = mainCheckoutOf(blank) ?? (path ? { gitDir, path } : undefined);
+  const [sandbox, needed] = await allEnded([
+    checkOutBranch(blank, branch, project, operation),
+    main && neededFiles(main, project.settings, operation),
+  ]);
+  return bringFiles(sandbox, operation, { main, needed });
+}
+
+async function checkOutBranch(
+  blank: Sandbox,
+  branch: BranchChoice,
+  project: Project,
+  operation: Operation,
+): Promise<Sandbox> {
+  const { commonDir, mainPath } = project.repository;
   const wanted = { path: blank.path, branch: branch.name, from: branch.start?.from };
   const sandbox = saveRecord({ ...blank, ...(await addWorktree(commonDir, wanted, operation)) });
   markAsCreated(sandbox);
   if (!mainPath) keepTrustedCopy(sandbox.id, project.settingsText);
-  await withRepository(commonDir, operation, () => keepOutOfGit(commonDir));
   shareEncryptionKeys(sandbox, commonDir);
   if (isUntrusted(sandbox.id)) await checkOutUntrusted(sandbox, operation);
   else {
     await checkOut(sandbox, operation);
     await initSubmodules(sandbox, commonDir, operation);
   }
-
-  // A bare repository has no main checkout, so the files come from the worktree that the user is in.
-  return bringFiles(sandbox, operation, { main: !mainPath && path ? { gitDir, path } : undefined });
+  return sandbox;
 }
 
 async function checkOutUntrusted(sandbox: Sandbox, operation: Operation): Promise<void> {
