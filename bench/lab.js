@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -91,6 +91,7 @@ export class Lab {
         await this.ktrdr(project, 'sandbox', 'snapshot', 'delete', name, '--force');
       await this.compose(project, 'down', '--volumes', '--timeout=0');
     }
-    rmSync(this.folder, { recursive: true, force: true });
+    // Node's own `rm` takes several times as long for 50,000 files.
+    await this.run(tmpdir(), 'rm', '-rf', '--', this.folder);
   }
 }

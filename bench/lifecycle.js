@@ -61,7 +61,7 @@ export async function largeRepository(lab) {
     `key: ${'some text '.repeat(40)}\n`,
   ]);
   await lab.commit(ofLarge.worktree, Object.fromEntries(sources));
-  const times = await race(7, {
+  const times = await race(5, {
     large: ofLarge,
     parts: {
       ...ofSmall,
