@@ -48,8 +48,7 @@ test('an awkward path stays text, and a secret stays out of output, command line
   );
   const [port, ...values] = stdout.trim().split('\n');
   expect([await httpText(`http://127.0.0.1:${port}`), ...values]).toEqual(['served', SECRET, `${SECRET}#2`]);
-  // Whoever runs git in the repository must be able to read the filter's list of files.
-  expect((await world.sh('find home/.ktrdr -type f ! -perm 600 ! -name attributes')).stdout).toBe('');
+  expect((await world.sh('find home/.ktrdr -type f ! -perm 600')).stdout).toBe('');
   expect(statSync(join(sandbox.path, '.env.sandbox')).mode & 0o777).toBe(0o600);
 
   sandbox.write({ '.env': `TOKEN="${SECRET}\n` });
