@@ -143,9 +143,9 @@ export function ancestors(path: string): string[] {
   return dirname(path) === path ? [path] : [path, ...ancestors(dirname(path))];
 }
 
-/** The real path of `cwd`, or of the current folder. That may have been deleted; the shell still knows its name. */
+/** The real path of `cwd`, or of the current folder. If that was deleted, a shell has its name in PWD, or leaves PWD empty. */
 export function workingFolder(cwd?: string): string {
-  return realPath(cwd ?? unlessMissing(() => process.cwd()) ?? process.env.PWD ?? '/');
+  return realPath(cwd ?? unlessMissing(() => process.cwd()) ?? (process.env.PWD || '/'));
 }
 
 /** A path under `~/.ktrdr`, or under `KTRDR_HOME` when that is set. */

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { readText, writeAtomic } from '../../../src/system/files.ts';
 import { run } from '../../../src/system/process.ts';
 import { readState, writeState } from '../../../src/system/state-file.ts';
-import { testWorld } from '../../support/index.ts';
+import { CLI, testWorld } from '../../support/index.ts';
 
 const TEXT = 'é=1\nb=2\n';
 
@@ -67,4 +67,10 @@ test.each([
   const file = join(testWorld().path, 'file');
   writeFileSync(file, bytes);
   expect(() => readText(file)).toThrow(`${file} is not valid UTF-8`);
+});
+
+test.each(['$PWD', ''])('a command works in a deleted folder, with PWD=%s', async (value) => {
+  const script = `mkdir gone; cd gone; rmdir "$PWD"; PWD=${value} "$0" "$1" sandbox list`;
+  const { stdout, stderr } = await testWorld().run('bash', ['-c', script, process.execPath, CLI]);
+  expect(stdout, stderr).toContain('No sandbox instances found');
 });
