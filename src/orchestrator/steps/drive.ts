@@ -1,4 +1,6 @@
 import { CodingAgentContainer } from '../../agent/coding-agent.ts';
+import { agentRef } from '../../agent/git/private-git.ts';
+import { resolveCommit } from '../../git/refs.ts';
 import { resetData } from '../../sandbox/reset-data.ts';
 import { saveSnapshot } from '../../sandbox/snapshots/index.ts';
 import { up } from '../../sandbox/up.ts';
@@ -59,7 +61,7 @@ export async function drive(request: DriveRequest, caller: Operation<RunEvent>):
       const context: Context = { run, plan, runtime, operation: { ...operation, signal }, sandbox, agent };
       try {
         // Commits that an earlier agent left waiting are not part of this run.
-        if (isNew) await agent.git.sync();
+        if (isNew && (await resolveCommit(sandbox, agentRef(sandbox)))) await agent.git.sync();
         first.step = undefined;
         await runTasks(context, () => failed.abort());
       } finally {

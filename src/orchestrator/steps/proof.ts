@@ -74,7 +74,7 @@ async function verifyInScratch(
   const { sandbox, agent } = context;
   try {
     await checkOutInScratch(sandbox, commit);
-    await agent.git.sync();
+    await agent.git.sync({ discard: true });
     const { setup } = (await trustedSettingsOf(sandbox)).agent;
     const packages = run.checks.length > 0 && !setup ? await packageFolders(own.sandbox, sandbox) : [];
     await runtime.copyFolders(own.sandbox, sandbox, packages, operation);
