@@ -12,6 +12,7 @@ import { workingFolder } from '../system/files.ts';
 import { notice, type Operation, type ProgressEvent, step } from '../system/operation.ts';
 import { type DetachOption, resumeInBackground } from './background.ts';
 import { tasksForPlan } from './decide/plan-edits.ts';
+import { agentLimit, isOneChain } from './decide/schedule.ts';
 import { assertFitsPrompt, loadPlan, planFilesIn } from './plan/load.ts';
 import type { LoadedPlan } from './plan/plan.ts';
 import { referenceTo, taskToPauseAfter } from './record/find.ts';
@@ -81,6 +82,11 @@ export async function runLoadedPlan(
       const hint =
         "List your tests under 'checks' in the main checkout's ktrdr.yaml. 'ktrdr doctor --write' adds those that it finds.";
       notice(operation, { code: 'no-checks', subject: 'checks', message, hint });
+    }
+    if (agentLimit(run) > 1 && isOneChain(run)) {
+      const message = 'The tasks run one at a time, since each depends on the one before it';
+      const hint = "Mark the independent ones with '**Depends on:** none', or with [P] in their titles.";
+      notice(operation, { code: 'plan-warning', subject: plan.path, message, hint });
     }
     if (!options.detach)
       return await obeyingHalts(run, operation, (own) =>

@@ -51,6 +51,12 @@ export function isUnplaced(task: Task): boolean {
   return !isDone(task) && !task.sandbox && !task.shelf;
 }
 
+/** Whether each task waits for the one before it, so that no two can ever run at once. */
+export function isOneChain({ tasks }: Run): boolean {
+  const planned = tasks.filter(({ kind }) => kind === 'task');
+  return planned.slice(1).every(({ dependsOn }, before) => dependsOn.includes(planned[before]?.id ?? ''));
+}
+
 export function agentLimit({ options }: Run): number {
   return options.parallel ?? 1;
 }

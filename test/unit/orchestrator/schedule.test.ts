@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { schedule, shareOfBudget } from '../../../src/orchestrator/decide/schedule.ts';
+import { isOneChain, schedule, shareOfBudget } from '../../../src/orchestrator/decide/schedule.ts';
 import { totalCost } from '../../../src/orchestrator/record/cost.ts';
 import {
   allAttempts,
@@ -44,6 +44,12 @@ test("tasks work in forks, and in the run's own sandbox only alone or when forks
   expect(starts(tasks, 2, ['a', 'b'])).toEqual(['1 in a', '2 in b']);
   expect(starts(tasks, 3, ['a'])).toEqual(['1 in a', '2 in own']);
   expect(starts([task('1'), task('2', { dependsOn: ['1'] })], 2, ['a', 'b'])).toEqual(['1 in own']);
+});
+
+test('a plan is one chain only if no two of its tasks can run at once', () => {
+  const endingWith = (dependsOn: string[]) =>
+    isOneChain(runOf([task('1'), task('2', { dependsOn: ['1'] }), task('3', { dependsOn })], {}));
+  expect([['2'], ['1', '2'], ['1'], []].map(endingWith)).toEqual([true, true, false, false]);
 });
 
 test('a task that waits keeps its sandbox, unless it is parked', () => {
