@@ -154,7 +154,8 @@ export async function startFromBranch(fork: Context, main: Context, task: Task):
   if (hasMoved) await checkOutInScratch(sandbox, from.commit);
   // The last task's agent may have made commits of its own.
   if (hasMoved || fork.applied) await agent.git.sync({ discard: true });
-  if (!fork.applied && !(await trustedSettingsOf(sandbox)).agent.setup)
+  // A task that has joined since the fork's last may have added packages.
+  if (!(await trustedSettingsOf(sandbox)).agent.setup)
     await runtime.copyFolders(main.sandbox, sandbox, await packageFolders(main.sandbox, sandbox), operation);
   await startStack(fork, task, from);
 }

@@ -82,6 +82,21 @@ test('a fork is not held to a check that another task has fixed since it started
   });
 });
 
+test("a fork's next task has the packages that the run's own sandbox has by then", async () => {
+  const later = (id: number) => `## Task ${id}: Later\n**Depends on:** 1, 2\n`;
+  const turns = {
+    1: [`touch one; ${until('~/2')}; cd ../*--work; mkdir node_modules; echo tea > node_modules/new`],
+    2: ['touch two ~/2'],
+    3: ['cp node_modules/new three'],
+    4: ['cp node_modules/new four'],
+  };
+  const fake = await fakeRun(independent(2) + later(3) + later(4), turns, [], {
+    '.gitignore': 'node_modules\n',
+  });
+  expect(await fake.start({ parallel: 2 })).toMatchObject({ status: 'completed' });
+  expect(['three', 'four'].map((file) => fake.folder.read(file))).toEqual(['tea\n', 'tea\n']);
+});
+
 test('each agent gets a share of the budget, and a spent budget is one question', async () => {
   const work = (id: number) => [
     `echo $BUDGET > ~/got-${id}; touch ${id}; ${until('~/got-1')}; ${until('~/got-2')}`,
