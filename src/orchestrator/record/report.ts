@@ -185,7 +185,7 @@ function failedAttempts({ tasks }: Run): string[] {
 }
 
 function total({ id, costEstimated, costUsd, durationMs }: RunSummary): string {
-  return `Run ${code(id)} took ${duration(durationMs)}, and cost ${costEstimated ? 'about ' : ''}${dollars(costUsd)}.`;
+  return `The attempts of run ${code(id)} took ${duration(durationMs)} in all, and cost ${costEstimated ? 'about ' : ''}${dollars(costUsd)}.`;
 }
 
 function table({ tasks }: Run): string {
