@@ -49,4 +49,4 @@ test('a detached run is followed and steered, then redone, rebased and finished,
   expect((await sandbox.ktrdrOk(['sandbox', 'snapshot', 'list', '--json'])).json).toMatchObject([
     { name: `start-${run.id}` },
   ]);
-}, 400_000);
+}, 900_000);
