@@ -1,6 +1,7 @@
 import { ExitCode } from '../system/error-codes.ts';
 import { explain, KtrdrError } from '../system/errors.ts';
 import {
+  HUNG_UP,
   type Operation,
   type ProgressEvent,
   type ServiceProgress,
@@ -160,7 +161,9 @@ function abortOnSignal(): AbortController {
   const controller = new AbortController();
   for (const name of STOP_SIGNALS) {
     process.on(name, () =>
-      controller.signal.aborted ? process.exit(ExitCode.interrupted) : controller.abort(),
+      controller.signal.aborted
+        ? process.exit(ExitCode.interrupted)
+        : controller.abort(name === 'SIGHUP' ? HUNG_UP : undefined),
     );
   }
   return controller;

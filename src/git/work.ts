@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { readText, uniqueSuffix } from '../system/files.ts';
 import { lines, timestamp } from '../system/text.ts';
 import { type GitOptions, type GitTarget, git, withoutFilters } from './git.ts';
-import { resolveCommit } from './refs.ts';
+import { listRefs, resolveCommit, setRef } from './refs.ts';
 import type { Worktree } from './worktrees.ts';
 
 export interface Work {
@@ -150,6 +150,20 @@ export async function rescueWork(checkout: Worktree, label: string): Promise<str
   const ref = newRescueRef(label);
   await git(repository, ['update-ref', ref, rescued, '']);
   return ref;
+}
+
+/** For a repository that is to be deleted: gives a rescue ref to each stash and each other ref of ours that no branch has. */
+export async function rescueUnmerged(gitDir: string): Promise<void> {
+  const repository = { gitDir };
+  const tips = new Map(
+    (await listRefs(repository, ['refs/ktrdr/'])).map((ref) => [ref.slice('refs/ktrdr/'.length), ref]),
+  );
+  if (await resolveCommit(repository, 'refs/stash'))
+    for (const commit of lines(await git(repository, ['rev-list', '--walk-reflogs', 'refs/stash'])))
+      tips.set(`stash/${commit.slice(0, 7)}`, commit);
+  for (const [name, tip] of tips)
+    if (await hasCommits(repository, [tip, '--not', '--branches', '--glob=refs/ktrdr/rescue']))
+      await setRef(gitDir, `refs/ktrdr/rescue/${name}`, tip);
 }
 
 export function newRescueRef(label: string): string {

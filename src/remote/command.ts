@@ -32,14 +32,6 @@ export async function runRemoteCommand(
   options: RemoteCommandOptions = {},
 ): Promise<number> {
   const { terminal, sync = true, ignoredFiles, credentials, ...rest } = options;
-  if (ignoredFiles && mirror.trusted && sandbox?.trusted === false) {
-    const hint = `Review its changes, and then: ktrdr sandbox trust --sandbox ${sandbox.name}`;
-    throw new KtrdrError(
-      'not-for-hosts',
-      `Sandbox ${sandbox.name} is untrusted, so no more secrets are sent for it`,
-      { hint },
-    );
-  }
   const env = credentials ? (await import('./mirrors.ts')).modelVariables() : {};
   const run = () =>
     terminal
@@ -47,8 +39,24 @@ export async function runRemoteCommand(
       : call(workerOf(mirror), 'command', { mirror: nameOf(mirror), args }, { ...rest, env });
   if (!sync) return run();
   const { bringingHome, updateProject } = await import('./mirrors.ts');
-  await updateProject(mirror, { ignoredFiles }, options);
+  await updateProject(mirror, {}, options);
+  if (ignoredFiles) {
+    if (mirror.trusted && sandbox) await assertTrusted(mirror, sandbox, options);
+    await updateProject(mirror, { ignoredFiles }, options);
+  }
   return bringingHome(mirror, options, run);
+}
+
+/** It asks the host, as an agent or the commits that were just sent may have changed that since it was last seen. */
+async function assertTrusted(
+  mirror: Mirror,
+  { id, name }: SandboxStatus,
+  { signal }: Operation,
+): Promise<void> {
+  if ((await call(workerOf(mirror), 'status', id, { signal })).trusted) return;
+  throw new KtrdrError('not-for-hosts', `Sandbox ${name} is untrusted, so no more secrets are sent for it`, {
+    hint: `Review its changes, and then: ktrdr sandbox trust --sandbox ${name}`,
+  });
 }
 
 async function onTerminal(mirror: Mirror, args: readonly string[], options: CallOptions): Promise<number> {

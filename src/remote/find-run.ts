@@ -16,11 +16,14 @@ export type Wanted = Parameters<typeof findRun>[1];
 
 export interface RemoteRun {
   mirror: Mirror;
-  /** As it was last seen. */
+  /** As it was last seen, if it was found by its id. */
   run: RunSummary;
 }
 
-/** Undefined if the run is on this machine, or if there is none. */
+/**
+ * Undefined if the run is on this machine, or if there is none. Without an id, the hosts are asked first: a run may have
+ * ended since they were last seen, or have started after its connection dropped.
+ */
 export async function findRemoteRun(
   selector: RunSelector & Operation,
   wanted: Wanted,
@@ -31,7 +34,9 @@ export async function findRemoteRun(
   if (selector.sandbox !== undefined) {
     const found = await findRemoteSandbox(selector.sandbox, selector);
     if (!found) return undefined;
-    const own = runsOf([found.mirror]).filter(({ run }) => run.sandboxId === found.sandbox.id);
+    const own = runsOf(await refreshed([found.mirror], selector)).filter(
+      ({ run }) => run.sandboxId === found.sandbox.id,
+    );
     const hint = "'ktrdr orchestrator history' lists the runs there are.";
     if (own.length === 0)
       throw new KtrdrError('run-not-found', `Sandbox ${found.sandbox.name} has had no run`, { hint });
@@ -43,7 +48,7 @@ export async function findRemoteRun(
   if (local && isInside(local.path, cwd)) return undefined;
   const here = (await repositoryHolding(cwd, allRecords()))?.commonDir;
   const own = mirrors.filter(({ commonDir }) => here === undefined || commonDir === here);
-  const remote = runsOf(local || runsOf(own).length > 0 ? own : await refreshed(own, selector));
+  const remote = runsOf(await refreshed(own, selector));
   const chosen = chooseRun<RemoteRun | { run: RunSummary }>(
     [...remote, ...(local ? [{ run: local }] : [])],
     wanted,
@@ -59,12 +64,13 @@ function chooseRun<T extends { run: RunSummary; mirror?: Mirror }>(all: T[], wan
       !isFinished(run) &&
       (mirror?.sandboxes.some(({ id }) => id === run.sandboxId) ?? true),
   );
-  if (unfinished.length > 1) {
-    // What we last saw of a host's run may be old, so being running or not can't decide.
-    const hint = `Name one: ${unfinished.map(({ run }) => run.id).join(', ')}`;
+  const preferred = unfinished.filter(({ run }) => (run.status === 'running') === (wanted === 'active'));
+  const candidates = preferred.length > 0 ? preferred : unfinished;
+  if (candidates.length > 1) {
+    const hint = `Name one: ${candidates.map(({ run }) => run.id).join(', ')}`;
     throw new KtrdrError('run-ambiguous', 'Several runs are unfinished', { hint });
   }
-  return unfinished[0] ?? all.toSorted((a, b) => b.run.startedAt.localeCompare(a.run.startedAt))[0];
+  return candidates[0] ?? all.toSorted((a, b) => b.run.startedAt.localeCompare(a.run.startedAt))[0];
 }
 
 async function byId(text: string, mirrors: Mirror[], operation: Operation): Promise<RemoteRun | undefined> {

@@ -20,13 +20,11 @@ export async function listRemoteWork(operation: Operation = {}): Promise<RemoteW
   const sandboxes = seen.flatMap(({ mirror, error }) =>
     mirror.sandboxes.map((sandbox) => (error ? asUnreachable(sandbox, error) : sandbox)),
   );
-  const runs = seen.flatMap(({ mirror, error }) =>
-    mirror.runs.map((run) => ({ ...run, problem: error?.message })),
-  );
+  const runs = seen.flatMap(({ mirror }) => mirror.runs);
   return { sandboxes, runs: runs.sort((a, b) => b.startedAt.localeCompare(a.startedAt)) };
 }
 
-/** Asks all at once. A mirror that can't be asked keeps its record, and has a notice. */
+/** Asks all at once. A mirror that can't be asked keeps its record and has a notice, and its runs have a `problem`. */
 export function refreshAll(
   mirrors: Mirror[],
   { signal, onEvent }: Operation,
@@ -41,7 +39,8 @@ export function refreshAll(
         { onEvent },
         { code: error.code, subject: mirror.host, message: error.message, hint: error.hint },
       );
-      return { mirror, error };
+      const runs = mirror.runs.map((run) => ({ ...run, problem: error.message }));
+      return { mirror: { ...mirror, runs }, error };
     }
   };
   return Promise.all(mirrors.map(refresh));

@@ -4,7 +4,7 @@ import { KINDS } from '../agent/kinds/kinds.ts';
 import { committedText } from '../git/repository.ts';
 import { untrustedMainCheckout } from '../sandbox/trust/baseline.ts';
 import { type Project, projectOf } from '../sandbox/worktree/identity.ts';
-import { hasCode, KtrdrError } from '../system/errors.ts';
+import { explain, hasCode, KtrdrError } from '../system/errors.ts';
 import { uniqueSuffix } from '../system/files.ts';
 import { withLock } from '../system/lock.ts';
 import type { Operation } from '../system/operation.ts';
@@ -75,7 +75,13 @@ export async function bringingHome<T>(
       await fetchWork(mirror, { onEvent }).catch(() => {});
     throw error;
   });
-  await fetchWork(mirror, { onEvent });
+  await fetchWork(mirror, { onEvent }).catch((cause: unknown) => {
+    const { code, message } = explain(cause);
+    throw new KtrdrError(code, `The command has run, but its commits haven't come home. ${message}`, {
+      hint: "There is no need to repeat it: 'ktrdr ls' fetches them.",
+      cause,
+    });
+  });
   return result;
 }
 

@@ -2,6 +2,7 @@ import type { RunSelector } from '../orchestrator/record/find.ts';
 import type { RunSummary } from '../orchestrator/record/summary.ts';
 import * as local from '../orchestrator/status.ts';
 import type { Operation } from '../system/operation.ts';
+import { refreshed } from './find.ts';
 import { findRemoteRun } from './find-run.ts';
 
 /**
@@ -11,7 +12,7 @@ import { findRemoteRun } from './find-run.ts';
 export async function runStatus(selector: RunSelector & Operation = {}): Promise<RunSummary> {
   const remote = await findRemoteRun(selector, 'latest');
   if (!remote) return local.runStatus(selector);
-  const [seen] = await (await import('./list.ts')).refreshAll([remote.mirror], selector);
-  const run = seen?.mirror.runs.find(({ id }) => id === remote.run.id) ?? remote.run;
-  return { ...run, problem: seen?.error?.message };
+  if (selector.run === undefined) return remote.run;
+  const [mirror] = await refreshed([remote.mirror], selector);
+  return mirror?.runs.find(({ id }) => id === remote.run.id) ?? remote.run;
 }

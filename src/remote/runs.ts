@@ -38,7 +38,11 @@ export async function finishRun(options: FinishOptions = {}): Promise<FinishedRu
   const onto =
     remote && options.onto && (await resolveCommit({ gitDir: remote.mirror.commonDir }, options.onto));
   if (onto) await updateProject(remote.mirror, { starts: [onto] }, options);
-  const run = await routed('finishRun', 'latest', 'drives')(options);
+  const run = await routed(
+    'finishRun',
+    'latest',
+    'drives',
+  )({ ...options, run: remote?.run.id ?? options.run });
   if (!remote || run.push === null) return run;
   const { mirror } = remote;
   const isHome = (await resolveCommit({ gitDir: mirror.commonDir }, BRANCHES + run.branch)) === run.commit;

@@ -27,6 +27,9 @@ export interface Operation<Extra = never> {
   onEvent?: (event: ProgressEvent | Extra) => void;
 }
 
+/** The reason of an abort that the user didn't ask for. Work that can go on without this process does. */
+export const HUNG_UP: Error = Object.assign(new Error('The terminal was closed'), { name: 'AbortError' });
+
 export function notice(operation: Operation, { code, subject, message, hint }: Notice): void {
   operation.onEvent?.({ type: 'notice', code, subject, message, hint });
 }

@@ -78,7 +78,7 @@ export async function removeCommand(
 ): Promise<void> {
   const review = async (sandboxes: string[]) => {
     const names = sandboxes.length > 0 ? ` (${sandboxes.join(', ')})` : '';
-    const all = `${plural(sandboxes.length, 'sandbox').replace(/xs$/, 'xes')}${names}`;
+    const all = `${sandboxes.length} ${sandboxes.length === 1 ? 'sandbox' : 'sandboxes'}${names}`;
     terminal.log(
       forget
         ? `${all} will stay on ${name}, with any work that hasn't come home.`

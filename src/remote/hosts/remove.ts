@@ -59,10 +59,9 @@ async function assertAllHome({ name }: Host, mirrors: Mirror[], operation: Opera
     const unfinished = runs.filter(
       (one) => !isFinished(one) && sandboxes.some(({ id }) => id === one.sandboxId),
     );
-    const edited = await call(workerOf(mirror), 'uncommitted', nameOf(mirror), operation);
     reasons.push(
       ...unfinished.map(({ id, status }) => `Run ${id} is ${status}`),
-      ...edited.map((sandbox) => `Sandbox ${sandbox} has uncommitted work`),
+      ...(await call(workerOf(mirror), 'uncommitted', nameOf(mirror), operation)),
       ...(existsSync(commonDir)
         ? []
         : [`The commits of ${mirror.project} can't come home, as ${commonDir} is gone`]),

@@ -1,6 +1,8 @@
 // Making a mirror's sandboxes, and ending them all.
-import { createReadStream } from 'node:fs';
+import { createReadStream, existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { rescueUnmerged } from '../../git/work.ts';
+import { linkedWorktrees } from '../../git/worktrees.ts';
 import { allRuns, runPath } from '../../orchestrator/record/store.ts';
 import { type CreateOptions, createSandbox } from '../../sandbox/create.ts';
 import { destroy, planDestroy, workToRescue } from '../../sandbox/destroy.ts';
@@ -38,21 +40,27 @@ export async function downAll(mirror: MirrorName, peer: Peer): Promise<void> {
     if (hasFolder(sandbox) && !sandbox.pending) await down(sandbox, peer);
 }
 
-/** The names of the sandboxes with work that no branch has. */
+/** Describes the work that no branch has, and that would go with the mirror's folder. */
 export async function uncommittedWork(mirror: MirrorName, peer: Peer): Promise<string[]> {
-  const names: string[] = [];
-  for (const sandbox of sandboxesOf(mirror)) {
+  const sandboxes = sandboxesOf(mirror);
+  const found = linkedWorktrees(checkoutOf(mirror).commonDir)
+    .filter(({ path }) => existsSync(path) && !sandboxes.some((sandbox) => sandbox.path === path))
+    .map(({ path }) => `The folder ${path} there belongs to no sandbox. Take what you need, and delete it`);
+  for (const sandbox of sandboxes) {
     const { changed, detached } = await workToRescue(await planDestroy(sandbox, peer));
-    if (changed.length > 0 || detached) names.push(sandbox.name);
+    if (changed.length > 0 || detached) found.push(`Sandbox ${sandbox.name} has uncommitted work`);
   }
-  return names;
+  return found;
 }
 
+/** Afterwards all commits are on branches or rescue refs, which are what comes home. */
 export async function destroyAll(
   { mirror, hooks }: { mirror: MirrorName; hooks?: boolean },
   peer: Peer,
 ): Promise<void> {
   for (const sandbox of sandboxesOf(mirror)) await destroy(sandbox, { ...peer, hooks });
+  const { gitDir } = checkoutOf(mirror);
+  if (existsSync(join(gitDir, 'HEAD'))) await rescueUnmerged(gitDir);
 }
 
 /** Sends an archive of the ignored files that `destroy` has kept on this machine. */

@@ -3,7 +3,7 @@ import type { ChildProcess } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { ERROR_CODES, type ErrorCode } from '../../system/error-codes.ts';
 import { KtrdrError } from '../../system/errors.ts';
-import type { Operation, ProgressEvent } from '../../system/operation.ts';
+import { HUNG_UP, type Operation, type ProgressEvent } from '../../system/operation.ts';
 import { exitStatus, start } from '../../system/process.ts';
 import { isObject } from '../../system/state-file.ts';
 import { WORKER_VARIABLE } from '../../system/worker.ts';
@@ -71,12 +71,14 @@ async function session<Event>(
     .setEncoding('utf8')
     .on('data', (text: string) => (complaint = (complaint + text).slice(-NOISE_CHARS)));
   const ended = exitStatus(child);
-  output.on('error', () => {}).write(encodeFrame('request', Buffer.from(JSON.stringify(request))));
+  output.on('error', () => {});
   try {
     const greeting = await Promise.race([readGreeting(input, options), ended.then(() => undefined)]);
     options.signal?.throwIfAborted();
     if (greeting === undefined) throw unreachable(worker, complaint);
     if (greeting === 'absent') return undefined;
+    // Sent any sooner, it might still be carried out after we have called the worker unreachable.
+    output.write(encodeFrame('request', Buffer.from(JSON.stringify(request))));
     const answer = await converse(input, output, options);
     if (answer) return answer;
     throw connectionLost(worker, complaint, request.durable);
@@ -116,7 +118,7 @@ function readGreeting(
 function converse<Event>(
   input: Readable,
   output: Writable,
-  { signal, onEvent, stdin, stdout, stderr, answerSeconds = ANSWER_SECONDS }: CallOptions<Event>,
+  { signal, onEvent, stdin, stdout, stderr, durable, answerSeconds = ANSWER_SECONDS }: CallOptions<Event>,
 ): Promise<{ result: unknown } | undefined> {
   return new Promise((resolve, reject) => {
     const channel = new Channel({ input, output, silenceSeconds: 3 * answerSeconds }, (type, payload) => {
@@ -127,7 +129,7 @@ function converse<Event>(
       else if (type === 'error') reject(errorFrom(parse(payload)));
       if (type === 'result' || type === 'error') channel.close();
     });
-    const abort = () => channel.send('abort');
+    const abort = () => (durable && signal?.reason === HUNG_UP ? channel.close() : channel.send('abort'));
     if (stdin) channel.forward(stdin, 'stdin');
     else channel.send('stdin');
     signal?.addEventListener('abort', abort);

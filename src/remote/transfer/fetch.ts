@@ -6,7 +6,8 @@ import type { Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { checkedOutBranches } from '../../git/checkout.ts';
 import { knownBase, presentObjects, type Refs, readRefs, receivePack, swapRef } from '../../git/packs.ts';
-import { isAncestor, isValidBranchName } from '../../git/refs.ts';
+import { isAncestor, setRef } from '../../git/refs.ts';
+import { hasCommits } from '../../git/work.ts';
 import { markUntrustedCommits } from '../../sandbox/trust/commits.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { type Notice, notice, type Operation, progress } from '../../system/operation.ts';
@@ -18,7 +19,7 @@ import { workerName } from '../record/host.ts';
 import { type Mirror, updateMirror, workerOf } from '../record/mirror.ts';
 import { type CallOptions, call } from '../session/call.ts';
 import { checkedInventory, reportPath } from './checked.ts';
-import { BRANCHES, homeRef, mayMove } from './refs.ts';
+import { BRANCHES, commitRef, homeRef, homeRefs, mayMove } from './refs.ts';
 
 export type FetchOptions = Operation & Pick<CallOptions, 'answerSeconds'>;
 
@@ -57,24 +58,23 @@ async function fetchRefs(mirror: Mirror, { head, refs }: Inventory, options: Fet
     return keptAs && tip !== agreed[ref] ? [{ ref, tip, keptAs }] : [];
   });
   if (changed.length === 0) return;
-  const local = await readRefs(commonDir, [BRANCHES, `refs/ktrdr/hosts/${worker}/`]);
-  const fresh = changed.filter(({ tip, keptAs }) => local[keptAs] !== tip);
+  const local = await readRefs(commonDir, [BRANCHES, homeRefs(worker)]);
+  const fresh = changed.filter(({ tip, keptAs }) => local[keptAs] !== tip && !local[commitRef(worker, tip)]);
   const known = [...Object.values(agreed), ...Object.values(local), ...(head ? [head] : [])];
   await download(mirror, { wanted: fresh.map(({ tip }) => tip), known }, options);
 
   for (const change of changed) {
-    const { ref, tip, keptAs } = change;
-    const isFresh = fresh.includes(change);
-    if (isFresh && !(await keep(commonDir, keptAs, local, tip))) continue;
+    const { ref, tip } = change;
+    // Set only the first time, so that each thing is said once. A branch's move is tried again at each fetch.
+    const keptAs = fresh.includes(change) ? await keep(commonDir, worker, change, local) : undefined;
     if (!ref.startsWith(BRANCHES)) {
-      if (isFresh) progress(options, `Work that was rescued on ${worker} is in ${keptAs}`);
+      if (keptAs) progress(options, `Work that was rescued on ${worker} is in ${keptAs}`);
       continue;
     }
     const branch = ref.slice(BRANCHES.length);
     const obstacle = await advance(mirror, branch, local[ref], tip, options);
     if (!obstacle) agreed[ref] = tip;
-    // The move is tried again at each fetch, but said only once.
-    else if (isFresh) notice(options, notHome({ worker, branch, keptAs, obstacle }));
+    else if (keptAs) notice(options, notHome({ worker, branch, keptAs, obstacle }));
   }
 }
 
@@ -110,11 +110,22 @@ export function withDownload(
   });
 }
 
-/** Whoever made them there, no one here has reviewed the commits. They are marked before any ref leads to them. */
-async function keep(commonDir: string, ref: string, local: Refs, tip: string): Promise<boolean> {
-  if (!(await isValidBranchName({ gitDir: commonDir }, ref))) return false;
-  await markUntrustedCommits({ commonDir }, tip, await knownBase(commonDir, tip), local[ref]);
-  return swapRef(commonDir, ref, local[ref], tip);
+/** Returns the ref that now has `tip`. No commit that came home earlier is left without a ref. */
+async function keep(
+  commonDir: string,
+  worker: string,
+  { tip, keptAs }: { tip: string; keptAs: string },
+  local: Refs,
+): Promise<string> {
+  const earlier = local[keptAs];
+  // Whoever made them there, no one here has reviewed the commits. They are marked before any ref leads to them.
+  await markUntrustedCommits({ commonDir }, tip, await knownBase(commonDir, tip), earlier);
+  if (earlier && (await hasCommits({ gitDir: commonDir }, [earlier, '--not', tip, '--branches'])))
+    await setRef(commonDir, commitRef(worker, earlier), earlier);
+  if (await swapRef(commonDir, keptAs, earlier, tip)) return keptAs;
+  // git can't have `a/b` beside the `a` of a branch that has since been deleted.
+  await setRef(commonDir, commitRef(worker, tip), tip);
+  return commitRef(worker, tip);
 }
 
 function repositoryLost({ host, project, commonDir }: Mirror): Notice {
@@ -157,7 +168,7 @@ function notHome({
 }: Record<'worker' | 'branch' | 'keptAs', string> & { obstacle: Obstacle }): Notice {
   const [name, ref] = [shellWord(branch), shellWord(keptAs)];
   const [cause, next] = {
-    'not-granted': ['no sandbox or run was started on it from here', `git log ${ref}`],
+    'not-granted': ['it was not given to a sandbox or a run there', `git merge ${ref}`],
     diverged: [
       'it has commits that those lack',
       `git merge ${ref}, or to replace yours: git branch --force ${name} ${ref}`,

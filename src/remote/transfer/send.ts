@@ -110,8 +110,11 @@ function sendFiles(
     if (project.settingsText === undefined) removed.push(SETTINGS_FILE);
     else writeFileSync(join(checkout, SETTINGS_FILE), project.settingsText);
     for (const [name, file] of planFiles(mirror)) {
+      // A plan may name one of the ignored files as a document, and its placeholders must stay.
+      const isWithheld = !mirror.trusted && kept.has(relative(mirror.project, name)) && !mirror.plans[name];
+      if (isWithheld || existsSync(join(root, name))) continue;
       makeFolder(dirname(join(root, name)));
-      if (!existsSync(join(root, name))) copyFileSync(file, join(root, name));
+      copyFileSync(file, join(root, name));
     }
 
     await pack(root, archive, operation);

@@ -1,4 +1,6 @@
 // Commands on a host, through a stand-in for ssh.
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { eventually, testWorld } from '../../support/index.ts';
@@ -71,6 +73,14 @@ test('a dropped connection is no result, and a host that is down keeps its recor
   });
   await eventually(() => expect(machine.has('ended')).toBe(true));
 
+  fault('[ ! -f done ] || exit 255');
+  expect(
+    await project.ktrdr(['sandbox', 'run', '--sandbox', 'a', 'sh', '-c', 'touch "$HOME/done"']),
+  ).toMatchObject({
+    status: 255,
+    stderr: expect.stringContaining("The command has run, but its commits haven't come home"),
+  });
+
   fault('echo "ssh: connect to host big port 22: Connection refused" >&2; exit 255');
   const listed = await project.ktrdrOk(['sandbox', 'list', '--json']);
   expect(listed.json).toMatchObject([
@@ -87,18 +97,48 @@ test('a dropped connection is no result, and a host that is down keeps its recor
     'ktrdr host remove big --forget',
   );
 
-  fault('exec sleep 600');
+  fault('cat >>heard; exit');
   const [status, hosts] = await Promise.all([
     project.ktrdrOk(['status', 'a']),
     project.ktrdrOk(['host', 'list', '--json']),
   ]);
   expect(status.stdout).toMatch(/a \(slot 1\): unreachable/);
   expect(hosts.json).toMatchObject([{ name: 'big', status: 'unreachable', sandboxes: 1 }]);
+  // A worker that wakes up later has no request to carry out.
+  expect(machine.read('heard')).toBe('');
 
   fault();
   expect((await project.ktrdrOk(['status', 'a', '--json'])).json).toMatchObject({
     host: 'big',
     status: 'unknown',
+  });
+});
+
+test('closing the terminal leaves work on a host running, and later commands find it', async () => {
+  const { world, machine } = worldWithHost();
+  const hook = 'echo waiting; until [ -f "$HOME/go" ]; do sleep 0.1; done; touch "$HOME/ended"';
+  const project = await world.project({ 'ktrdr.yaml': { hooks: { create: hook } } });
+  const creating = project.spawnKtrdr(['sandbox', 'create', 'a', '--host', 'big']);
+  await creating.waitFor(/^\s*waiting/m);
+  expect((await creating.killGroup('SIGHUP')).stderr).toContain('The work continues there');
+  machine.write({ go: '' });
+  await eventually(() => expect(machine.has('ended')).toBe(true));
+  expect((await project.ktrdrOk(['status', 'a', '--json'])).json).toMatchObject({ name: 'a', host: 'big' });
+});
+
+test('the latest run is asked of the host, as this machine may have missed its start', async () => {
+  const { world } = worldWithHost();
+  const task = '## Task 1: Do it\n\nNow.\n';
+  const project = await world.project({ 'first.md': task, 'second.md': task });
+  const mirrors = join(world.ktrdrHome, 'hosts/big/mirrors');
+  // With no engine, each run is interrupted as soon as it is recorded.
+  await project.ktrdr(['orchestrator', 'run', 'first.md', '--host', 'big']);
+  cpSync(mirrors, `${mirrors}-before`, { recursive: true });
+  await project.ktrdr(['orchestrator', 'run', 'second.md', '--host', 'big']);
+  cpSync(`${mirrors}-before`, mirrors, { recursive: true });
+  expect((await project.ktrdrOk(['orchestrator', 'status', '--json'])).json).toMatchObject({
+    host: 'big',
+    branch: 'ktrdr/second',
   });
 });
 

@@ -1,5 +1,5 @@
 // What goes to a host, and what comes home, through a stand-in for ssh.
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { checkedRun } from '../../../src/remote/transfer/checked.ts';
@@ -92,6 +92,13 @@ test("an untrusted sandbox's secrets stay here, and a trusted one gets the files
     before,
   );
 
+  // The run has no engine to start on, but its plan is sent again with each later command.
+  project.write({ 'plan.md': '---\ndesign: .env\n---\n## Task 1: Do it\n\nNow.\n' });
+  await project.ktrdr(['orchestrator', 'run', 'plan.md', '--host', 'big']);
+  await project.ktrdrOk(['sandbox', 'snapshot', 'list', '--sandbox', 'u']);
+  expect((await machine.sh('grep -rl "design: .env" .')).stdout).toContain('plan.md');
+  expect((await machine.sh(`grep -rl ${KEY} .`)).stdout).toBe('');
+
   const trusted = await createOnHost(project, 't');
   expect(trusted.read('.env')).toContain(KEY);
   expect([
@@ -106,10 +113,11 @@ test('host remove refuses uncommitted work, which destroy brings home', async ()
   const { world, machine } = worldWithHost();
   const origin = await world.project({ 'a.txt': '1' }, 'origin');
   await origin.commit({ 'a.txt': '2' });
-  await world.git('clone', '--quiet', '--depth=1', `file://${origin.path}`, 'shallow');
+  await origin.git('branch', 'theirs');
+  await world.git('clone', '--quiet', '--depth=1', '--no-single-branch', `file://${origin.path}`, 'shallow');
   const project = world.at('shallow');
   const [edited, committed] = [
-    await createOnHost(project, 'a'),
+    await createOnHost(project, 'a', '--branch', 'theirs'),
     await createOnHost(project, 'b', '--base', 'origin/main'),
   ];
   edited.write({ 'new.txt': 'only there' });
@@ -132,6 +140,46 @@ test('host remove refuses uncommitted work, which destroy brings home', async ()
     readdirSync(join(machine.path, '.ktrdr/projects')),
     readdirSync(join(world.ktrdrHome, 'hosts')),
   ]).toEqual([[], []]);
+});
+
+test('host remove leaves no commit behind, and deletes no folder that destroy has kept', async () => {
+  const { world } = worldWithHost();
+  const project = await world.project({ 'a.txt': '1' });
+  const remote = await createOnHost(project, 'a');
+  const commit = (subject: string) => remote.git('commit-tree', '-p', 'HEAD', '-m', subject, 'HEAD^{tree}');
+  const setRef = async (ref: string, subject: string) => remote.git('update-ref', ref, await commit(subject));
+
+  await setRef('refs/heads/idea', 'Deleted');
+  await setRef('refs/heads/draft', 'Rewritten');
+  await project.ktrdrOk(['sandbox', 'list']);
+  await remote.git('branch', '--delete', '--force', 'idea');
+  await setRef('refs/heads/idea/two', 'In the way of a deleted branch');
+  await setRef('refs/heads/draft', 'Its replacement');
+  await setRef('refs/ktrdr/shelved/plan-1/2', 'Shelved');
+  for (const text of ['Older stash', 'Newer stash']) {
+    remote.write({ 'a.txt': text });
+    await remote.git('stash', 'push', '--message', text);
+  }
+
+  remote.write({ 'new.txt': 'only there' });
+  await project.ktrdrOk(['sandbox', 'destroy', 'a', '--force', '--keep-worktree']);
+  expect((await project.ktrdr(['host', 'remove', 'big', '--force'])).stderr).toContain(
+    `The folder ${remote.path} there belongs to no sandbox`,
+  );
+  rmSync(remote.path, { recursive: true });
+  await project.ktrdrOk(['host', 'remove', 'big', '--force']);
+  const subjects = await project.git('for-each-ref', '--format=%(subject)', 'refs/ktrdr/hosts/big');
+  expect(subjects.replace(/^On \S+ /gm, '').split('\n')).toEqual(
+    expect.arrayContaining([
+      'Deleted',
+      'Rewritten',
+      'Its replacement',
+      'In the way of a deleted branch',
+      'Shelved',
+      'Older stash',
+      'Newer stash',
+    ]),
+  );
 });
 
 test('files that git keeps elsewhere stop a project from going to a host', async () => {
