@@ -18,7 +18,6 @@ const NEEDS: Record<string, Needs> = {
   'agent run': { credentials: true, durable: true },
   'agent shell': { credentials: true },
   'agent exec': { credentials: true },
-  verify: { credentials: true },
 };
 
 /** Their result is a folder, a port or a shell of the machine that they run on. */

@@ -11,7 +11,7 @@ import dockerfile from './Dockerfile?raw';
 import template from './workers.yaml?raw';
 
 /** For nodes that have had the image loaded, as kind and minikube do it. Any other cluster needs one in a registry. */
-export const DEFAULT_IMAGE = 'ktrdr-host:dev';
+const DEFAULT_IMAGE = 'ktrdr-host:dev';
 export const DOCKERFILE: string = dockerfile;
 
 const POLL_MS = 1000;

@@ -23,7 +23,7 @@ export interface Streams {
 export interface CallOptions<Event = never> extends Operation<Event>, Streams {
   /** Variables for the call. They travel in its request, and exist on the worker only in its processes. */
   env?: Record<string, string>;
-  /** The call continues on the worker if the connection is lost. */
+  /** The call continues on the worker if the connection is lost, or the user's terminal is closed. */
   durable?: boolean;
   /** How long the worker has to answer. After that, it may be silent for three times as long. Default: 15. */
   answerSeconds?: number;
