@@ -14,7 +14,7 @@ type AttemptResult = Pick<Attempt, 'outcome' | 'summary' | 'failure' | 'question
 /** What an agent's result means for its attempt. Anything unclear is a failure. */
 export function judge(result: AgentResult, adapter: CodingAgent['adapter']): AttemptResult {
   const text = truncate(result.text.trim(), SUMMARY_CHARS);
-  const verdict = result.verdict ?? claimIn(result.structured);
+  const verdict = result.verdict ?? verdictIn(result.structured);
   switch (result.outcome) {
     case 'success':
       if (verdict) return readVerdict(verdict);
@@ -48,9 +48,21 @@ export function judge(result: AgentResult, adapter: CodingAgent['adapter']): Att
 }
 
 /** A wrapper around the agent's program may report through that program's structured output instead. */
-function claimIn(structured: unknown): AgentVerdict | undefined {
-  if (!isObject(structured) || structured.status !== 'completed') return undefined;
-  return { status: 'completed', text: typeof structured.summary === 'string' ? structured.summary : '' };
+function verdictIn(structured: unknown): AgentVerdict | undefined {
+  if (!isObject(structured)) return undefined;
+  const { status, summary, question, options, recommendation } = structured;
+  if (status === 'completed' || status === 'failed') return { status, text: isText(summary) ? summary : '' };
+  if (status !== 'question' || !isText(question)) return undefined;
+  return {
+    status,
+    text: question,
+    options: Array.isArray(options) ? options.filter(isText) : [],
+    recommendation: isText(recommendation) ? recommendation : undefined,
+  };
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && value.trim() !== '';
 }
 
 function readVerdict({ status, text, options = [], recommendation }: AgentVerdict): AttemptResult {

@@ -213,6 +213,17 @@ describe('verdicts', () => {
     expect(judge(result({ structured, verdict }), 'claude-code').outcome).toBe('failed');
   });
 
+  test('structured output can also ask, or report a failure', () => {
+    const judged = (structured: object) => judge(result({ structured }), 'claude-code');
+    const offer = { options: ['stop', 'continue'], recommendation: 'stop' };
+    expect(judged({ status: 'question', question: 'On a bad row?', ...offer })).toMatchObject({
+      outcome: 'asked',
+      question: { text: 'On a bad row?', ...offer },
+    });
+    expect(judged({ status: 'question' }).failure?.kind).toBe('agent');
+    expect(judged({ status: 'failed', summary: 'No tea' }).failure?.headline).toContain('No tea');
+  });
+
   test("a program's exit status is its verdict, unless it reports a failure or asks", () => {
     expect(judge(result({ verdict: { status: 'failed', text: 'No' } }), 'command').outcome).toBe('failed');
     expect(
