@@ -34,3 +34,11 @@ export function byteSize(bytes: number): string {
   const power = Math.min(Math.floor(Math.log10(Math.max(rounded, 1)) / 3), UNITS.length - 1);
   return `${rounded / 1000 ** power} ${UNITS[power]}`;
 }
+
+/** Spells out the characters that could hide or reorder what a person reviews. Dropping them would hide them too. */
+export function visible(text: string): string {
+  return text.replace(
+    /(?![\t\n]|\r$)[\p{Cc}\p{Bidi_Control}\u200B\u2028\u2029]/gmu,
+    (character) => `‹U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}›`,
+  );
+}

@@ -2,7 +2,7 @@ import type { DiffFile } from '../../git/diff.ts';
 import { type DiffSection, runDiff, runPatch } from '../../orchestrator/diff.ts';
 import { lineCounts } from '../../orchestrator/record/format.ts';
 import { runStatus } from '../../orchestrator/status.ts';
-import { plural } from '../../system/text.ts';
+import { plural, visible } from '../../system/text.ts';
 import { type Colour, paint } from '../format.ts';
 import type { Terminal } from '../terminal.ts';
 
@@ -50,12 +50,4 @@ function patchLines(patch: string): string[] {
       const colour = COLOURS.find(([start]) => start.test(line))?.[1];
       return colour ? paint(colour, visible(line)) : visible(line);
     });
-}
-
-/** Spells out the characters that could hide or reorder code on a terminal. Dropping them would hide them too. */
-function visible(line: string): string {
-  return line.replace(
-    /(?!\t|\r$)[\p{Cc}\u202A-\u202E\u2066-\u2069]/gu,
-    (character) => `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`,
-  );
 }

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { visible } from '../../system/text.ts';
 import type { Problem } from '../protocol.ts';
-import { visible } from './format.ts';
 import { Link } from './router.tsx';
 import type { Status, Tone } from './status.ts';
 

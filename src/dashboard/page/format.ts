@@ -26,11 +26,3 @@ export function count(amount: number): string {
 export function headingOf(task: Pick<TaskSummary, 'id' | 'title'>): string {
   return nameOf(task) === task.title ? task.title : `${nameOf(task)}: ${task.title}`;
 }
-
-/** Spells out the characters that could hide or reorder what a person reviews. */
-export function visible(text: string): string {
-  return text.replace(
-    /(?![\t\n]|\r$)[\p{Cc}\p{Bidi_Control}\u200B\u2028\u2029]/gmu,
-    (character) => `‹U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}›`,
-  );
-}

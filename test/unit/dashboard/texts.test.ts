@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
-import { ago, memoryOf, visible } from '../../../src/dashboard/page/format.ts';
+import { ago, memoryOf } from '../../../src/dashboard/page/format.ts';
 import { parsePatch } from '../../../src/dashboard/page/run/patch.ts';
 import { runStatus, serviceStatus, totals } from '../../../src/dashboard/page/status.ts';
 import type { SandboxView } from '../../../src/dashboard/protocol.ts';
 import { summarize } from '../../../src/orchestrator/record/summary.ts';
+import { visible } from '../../../src/system/text.ts';
 import { attempt, runWith } from '../orchestrator/fixtures.ts';
 
 test('memory is added up, in a unit that suits it', () => {

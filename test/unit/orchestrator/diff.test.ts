@@ -39,7 +39,7 @@ test("the diff of a run and of each task, with uncommitted work, masks secrets a
   const { stdout } = await fake.project.ktrdr(['orchestrator', 'diff', '--task', '2'], {
     env: { STRIPE_SECRET_KEY: KEY },
   });
-  expect(stdout).toContain('+a<U+001B>[2Jb\n+[secret STRIPE_SECRET_KEY]\n');
+  expect(stdout).toContain('+a‹U+001B›[2Jb\n+[secret STRIPE_SECRET_KEY]\n');
 
   // The log is masked as it is written, since a later reader may not know the secret.
   vi.stubEnv('STRIPE_SECRET_KEY', KEY);

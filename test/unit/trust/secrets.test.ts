@@ -8,7 +8,7 @@ import { DEFAULT_SETTINGS } from '../../../src/project/settings.ts';
 import { blankSandbox } from '../../../src/sandbox/record/sandbox.ts';
 import { recoverTrust } from '../../../src/sandbox/trust/marker.ts';
 import { secretsIn } from '../../../src/sandbox/trust/secrets/detect.ts';
-import { mapValues } from '../../../src/sandbox/trust/secrets/files.ts';
+import { replaceValues } from '../../../src/sandbox/trust/secrets/files.ts';
 import { hideSecrets } from '../../../src/sandbox/trust/secrets/hide.ts';
 import { placeholdersOf, secretMask } from '../../../src/sandbox/trust/secrets/mask.ts';
 import { emptyMounts } from '../../../src/sandbox/trust/secrets/mounts.ts';
@@ -80,7 +80,7 @@ test('a file whose values stay is unchanged, whatever it holds', () => {
     fc.constantFrom('env', 'config', 'key'),
     (pieces, kind) => {
       const bytes = pieces.join('');
-      expect(mapValues({ kind, bytes }, (_, value) => value)).toBe(bytes);
+      expect(replaceValues({ kind, bytes }, (_, value) => value)).toBe(bytes);
     },
   );
   fc.assert(property, { seed: 1, numRuns: 500 });

@@ -1,11 +1,11 @@
 import type { JSX } from 'preact';
 import { useCallback, useMemo, useRef, useState } from 'preact/hooks';
-import { plural } from '../../../system/text.ts';
+import { plural, visible } from '../../../system/text.ts';
 import type { DiffSection, RunDetails, RunDiff } from '../../protocol.ts';
 import { useFetched } from '../client.ts';
 import { Badge, Empty, Note } from '../components.tsx';
 import { useDraft } from '../controls.tsx';
-import { count, visible } from '../format.ts';
+import { count } from '../format.ts';
 import { FileDiff, type FileDiffProps, LineCounts } from './file-diff.tsx';
 import type { PatchLine } from './patch.ts';
 import { type Comment, RedoBox } from './redo-box.tsx';

@@ -1,9 +1,10 @@
 import type { JSX } from 'preact';
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { visible } from '../../../system/text.ts';
 import type { DiffFile, DiffSection, Patch } from '../../protocol.ts';
 import { useFetched } from '../client.ts';
 import { Badge, Note } from '../components.tsx';
-import { count, visible } from '../format.ts';
+import { count } from '../format.ts';
 import { type PatchLine, parsePatch } from './patch.ts';
 
 /** A file with more changed lines starts folded. */

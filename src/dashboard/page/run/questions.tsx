@@ -1,11 +1,10 @@
 import type { JSX } from 'preact';
 import { choicesOf } from '../../../orchestrator/record/run.ts';
-import { plural } from '../../../system/text.ts';
+import { plural, visible } from '../../../system/text.ts';
 import type { Answer, Escalation, RunSummary } from '../../protocol.ts';
 import type { Actions } from '../client.ts';
 import { Fold, Note, Output, TaskLinks } from '../components.tsx';
 import { ActionButton, TextBox, useDraft } from '../controls.tsx';
-import { visible } from '../format.ts';
 import { needsPerson } from '../status.ts';
 
 const BOX_LABELS: Partial<Record<Escalation['kind'], string>> = {

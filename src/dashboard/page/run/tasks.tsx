@@ -2,10 +2,10 @@ import type { JSX } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { dollars, duration, shortCommit } from '../../../orchestrator/record/format.ts';
 import { nameOf } from '../../../orchestrator/record/run.ts';
-import { plural } from '../../../system/text.ts';
+import { plural, visible } from '../../../system/text.ts';
 import type { AnswerEntry, AttemptEntry, RunDetails, RunSummary, TaskDetails } from '../../protocol.ts';
 import { Badge, Fold, Output, TaskLinks } from '../components.tsx';
-import { headingOf, visible } from '../format.ts';
+import { headingOf } from '../format.ts';
 import { Link } from '../router.tsx';
 import { isAtWork, type Status, taskStatus } from '../status.ts';
 

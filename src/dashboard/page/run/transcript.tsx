@@ -1,10 +1,11 @@
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { labelOf, nameOf } from '../../../orchestrator/record/run.ts';
+import { visible } from '../../../system/text.ts';
 import type { Problem, RunSummary, TranscriptLine, TranscriptPage } from '../../protocol.ts';
 import { get, POLL_MS, problemOf } from '../client.ts';
 import { Note } from '../components.tsx';
-import { count, visible } from '../format.ts';
+import { count } from '../format.ts';
 import type { Tone } from '../status.ts';
 import { useTail } from '../tail.tsx';
 

@@ -75,7 +75,7 @@ const SETTING =
 const PEM_BLOCK = /^[ \t]*-----BEGIN [^]*?-----END [A-Z ]+-----/gm;
 
 /** The file's bytes with each value replaced. A variable that is commented out has `#` before its name. */
-export function mapValues(
+export function replaceValues(
   { kind, bytes }: Pick<SecretFile, 'kind' | 'bytes'>,
   replace: (name: string, value: string) => string,
 ): string {
@@ -98,7 +98,7 @@ export function mapValues(
 
 export function valuesOf(file: Pick<SecretFile, 'kind' | 'bytes'>): { name: string; value: string }[] {
   const values: { name: string; value: string }[] = [];
-  mapValues(file, (name, value) => {
+  replaceValues(file, (name, value) => {
     values.push({ name, value });
     return value;
   });

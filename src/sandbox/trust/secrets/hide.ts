@@ -10,7 +10,7 @@ import { readTrust, saveTrust, type Withheld } from '../../record/trust.ts';
 import type { Stack } from '../../stack/stack.ts';
 import { writeMarker } from '../marker.ts';
 import { replacer } from './detect.ts';
-import { mapValues, type SecretFile } from './files.ts';
+import { replaceValues, type SecretFile } from './files.ts';
 import { type Findings, findSecrets } from './find.ts';
 import { emptyMounts } from './mounts.ts';
 import { ownPasswords } from './own.ts';
@@ -151,7 +151,7 @@ function withPlaceholders(
   const kept = vault.files[file] ?? { kind, mode, versions: [], values: [] };
   const before = kept.values.length;
   const isAllowed = (name: string) => allowed.includes(name) || allowed.includes(file);
-  const bytes = mapValues({ kind, bytes: revealed(found, kept, isAllowed) }, (name, real) => {
+  const bytes = replaceValues({ kind, bytes: revealed(found, kept, isAllowed) }, (name, real) => {
     const placeholder =
       isAllowed(name) || isReplaced(kept, name, real) ? real : disguise(kind === 'key' ? file : name, real);
     if (placeholder !== real && !kept.values.some((one) => one.name === name && one.real === real))

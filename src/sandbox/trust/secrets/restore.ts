@@ -6,7 +6,7 @@ import { notice, type Operation } from '../../../system/operation.ts';
 import { timestamp } from '../../../system/text.ts';
 import { hasFolder, type Sandbox } from '../../record/sandbox.ts';
 import { secretsIn } from './detect.ts';
-import { mapValues, readSecretFile, type SecretFile, valuesOf } from './files.ts';
+import { readSecretFile, replaceValues, type SecretFile, valuesOf } from './files.ts';
 import { type KeptFile, readVault, removeVault } from './vault.ts';
 
 /** Call it under the sandbox's lock. It can be repeated. What has no place in the folder goes to the rescue folder. */
@@ -59,7 +59,7 @@ export function revealed(
   // A file that isn't text was emptied.
   if (file.bytes === '')
     return values.findLast(({ name, placeholder }) => placeholder === '' && wanted(name))?.real ?? '';
-  return mapValues(file, realOf);
+  return replaceValues(file, realOf);
 }
 
 /** Brings back the variables that were deleted or blanked, as `cp .env.example .env` does. A new secret stays. */
