@@ -44,7 +44,7 @@ export async function runOnHost(terminal: Terminal, command: Command): Promise<b
     const remote = await (await import('./sandbox.ts')).sandboxForAgent(terminal, host);
     await forward(
       terminal,
-      verb,
+      command,
       remote,
       process.argv.slice(2).toSpliced(2, 0, `--sandbox=${remote.sandbox.id}`),
     );
@@ -57,7 +57,7 @@ export async function runOnHost(terminal: Terminal, command: Command): Promise<b
       { run: operand, sandbox: terminal.sandboxName, ...terminal.operation },
       'latest',
     );
-    if (remote) await forward(terminal, verb, remote);
+    if (remote) await forward(terminal, command, remote);
     return remote !== undefined;
   }
 
@@ -67,7 +67,7 @@ export async function runOnHost(terminal: Terminal, command: Command): Promise<b
   if (verb === 'sandbox status') await (await import('./status.ts')).statusCommand(terminal, remote);
   else if (verb === 'sandbox open')
     await (await import('./sandbox.ts')).openCommand(terminal, remote, operand);
-  else await forward(terminal, verb, remote);
+  else await forward(terminal, command, remote);
   return true;
 }
 
@@ -93,16 +93,16 @@ async function findTarget(
 
 async function forward(
   terminal: Terminal,
-  verb: string,
+  command: Command,
   target: { mirror: Mirror },
   args = process.argv.slice(2),
 ): Promise<void> {
   const { runRemoteCommand } = await import('../../remote/command.ts');
-  const needs = NEEDS[verb] ?? {};
+  const needs = NEEDS[fullName(command)] ?? {};
   const { stdin, stdout, stderr } = process;
   // A terminal goes with its connection, and would take the command with it.
   const onTerminal = hasTerminal() && !needs.durable;
-  const readsInput = !onTerminal && (!needs.durable || args.includes('-'));
+  const readsInput = !onTerminal && takesInput(command);
   if (terminal.interactive) terminal.log(`On host ${target.mirror.host}:`, 'dim');
   const streams = { stdin: readsInput ? stdin : undefined, stdout, stderr };
   try {
@@ -115,6 +115,13 @@ async function forward(
   } finally {
     if (readsInput) stdin.destroy();
   }
+}
+
+/** Any other command must leave stdin alone, as it may be the list that a script's `while read` loop is going through. */
+function takesInput(command: Command): boolean {
+  if (fullName(command) === 'agent run') return command.processedArgs[0] === '-';
+  const mayAsk = command.options.some(({ long }) => long === '--force') && !command.getOptionValue('force');
+  return mayAsk || ['exec', 'shell', 'run', 'compose'].includes(command.name());
 }
 
 function fullName(command: Command): string {

@@ -32,6 +32,9 @@ test('a command finds its host, and its words, bytes and status arrive as they a
   expect(piped).toMatchObject({ status: 0, stderr: '' });
   expect((await project.sh(`ktrdr ${run('yes').join(' ')} | head -n 1`)).stdout).toBe('y\n');
 
+  const looped = await project.sh('echo next | { ktrdr sandbox snapshot list --sandbox a >&2; cat; }');
+  expect(looped.stdout).toBe('next\n');
+
   const waiting = project.spawnKtrdr(
     run('sh', '-c', 'trap "echo tidied; exit 9" INT; echo started; sleep 30 & wait'),
   );
