@@ -46,7 +46,10 @@ export async function finishRun(options: FinishOptions = {}): Promise<FinishedRu
   if (!remote || run.push === null) return run;
   const { mirror } = remote;
   const isHome = (await resolveCommit({ gitDir: mirror.commonDir }, BRANCHES + run.branch)) === run.commit;
-  return { ...run, push: isHome ? await pushCommand(mirror, run.branch) : null };
+  if (isHome) return { ...run, push: await pushCommand(mirror, run.branch) };
+  // Another command's fetch, such as the dashboard's, may have got the one notice that says why.
+  await fetchWork(mirror, { signal: options.signal, onEvent: options.onEvent, remindOf: run.branch });
+  return { ...run, push: null };
 }
 
 export function answerRun(
@@ -85,7 +88,8 @@ export async function changeRun(
   let recording: Promise<unknown> | undefined;
   const onEvent = (event: ProgressEvent | RunEvent) => {
     // From here on this machine knows the run, whatever becomes of the connection.
-    if (event.type === 'run-started') recording ??= fetchWork(mirror, {}).catch(() => {});
+    if (event.type === 'run-started')
+      recording ??= fetchWork(mirror, { onEvent: options.onEvent }).catch(() => {});
     options.onEvent?.(
       (event.type === 'run-started'
         ? { ...event, run: checkedRun(mirror, event.run) }

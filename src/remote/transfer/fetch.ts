@@ -21,7 +21,10 @@ import { type CallOptions, call } from '../session/call.ts';
 import { checkedInventory, reportPath } from './checked.ts';
 import { BRANCHES, commitRef, homeRef, homeRefs, mayMove } from './refs.ts';
 
-export type FetchOptions = Operation & Pick<CallOptions, 'answerSeconds'>;
+export interface FetchOptions extends Operation, Pick<CallOptions, 'answerSeconds'> {
+  /** A branch whose notice is repeated if it still can't be moved. */
+  remindOf?: string;
+}
 
 /** Returns the mirror's record, which is then up to date. */
 export function fetchWork(mirror: Mirror, options: FetchOptions): Promise<Mirror> {
@@ -72,9 +75,11 @@ async function fetchRefs(mirror: Mirror, { head, refs }: Inventory, options: Fet
       continue;
     }
     const branch = ref.slice(BRANCHES.length);
+    const earlierRef = local[change.keptAs] === tip ? change.keptAs : commitRef(worker, tip);
     const obstacle = await advance(mirror, branch, local[ref], tip, options);
     if (!obstacle) agreed[ref] = tip;
-    else if (keptAs) notice(options, notHome({ worker, branch, keptAs, obstacle }));
+    else if (keptAs || branch === options.remindOf)
+      notice(options, notHome({ worker, branch, keptAs: keptAs ?? earlierRef, obstacle }));
   }
 }
 
