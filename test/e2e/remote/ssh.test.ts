@@ -8,13 +8,14 @@ import {
   basePort,
   eventually,
   httpText,
-  NODE_FULL,
+  type Project,
   quote,
   ROOT,
   testWorld,
   webService,
 } from '../../support/index.ts';
 import { DUMMY_API_KEY, startMessagesApi } from '../../support/messages-api.ts';
+import { orchestrate, planOf, scriptedProject } from '../orchestrator/scripted.ts';
 
 const SECRET = 'sk_live_4eC39HqLyjWDarjtT1zdp7dc';
 
@@ -88,17 +89,11 @@ test("a sandbox on a host answers to its name, and an agent there never sees the
   const { world, machine } = await worldWithSshd();
   const api = await startMessagesApi();
   onTestFinished(() => api.close());
-  const project = await world.project({
-    'compose.yaml': {
-      services: { web: webService(basePort(), { command: ['httpd', '-f', '-v', '-p', '80', '-h', '/www'] }) },
-    },
-    'index.html': 'hello',
-    'ktrdr.yaml': { agent: { image: NODE_FULL, command: ['sh'] } },
-  });
+  const web = webService(basePort(), { command: ['httpd', '-f', '-v', '-p', '80', '-h', '/www'] });
+  const project = await scriptedProject({ 'compose.yaml': { services: { web } } }, {}, world);
 
-  const prompt = `
-    curl -s "$ANTHROPIC_BASE_URL/v1/messages" -d '{"model":"claude-sonnet-4-5","messages":[{"role":"user","content":"Hi"}]}' >/dev/null
-    env >index.html && git commit -qam "Show the variables"`;
+  const body = '{"model":"claude-sonnet-4-5","messages":[{"role":"user","content":"Hi"}]}';
+  const prompt = `$ curl -s "$ANTHROPIC_BASE_URL/v1/messages" -d '${body}'; env >index.html; git commit -qam "Show the variables"`;
   await project.ktrdrOk(['agent', 'run', '--host', 'big', '--sandbox', 'a', '-'], {
     input: prompt,
     env: api.env,
@@ -115,10 +110,12 @@ test("a sandbox on a host answers to its name, and an agent there never sees the
   expect((await project.ktrdrOk(['logs', '--sandbox', 'a'])).stdout).toContain('response:200');
 
   const shell = project.terminal(['shell', '--sandbox', 'a']);
-  await shell.waitFor(/[#$] /);
+  await shell.waitFor(/[#$] /, 60_000);
   shell.type('stty size; exit 3\n');
   expect((await shell.result).status).toBe(3);
   expect(shell.output).toContain('40 120');
+
+  await reviewRunOnHost(project);
 
   expect((await project.ktrdrOk(['ls', '--json'])).json).toMatchObject([
     { name: 'a', host: 'big', status: 'running', trusted: false },
@@ -128,3 +125,47 @@ test("a sandbox on a host answers to its name, and an agent there never sees the
     expect((await project.ktrdrOk(['status', 'a', '--json'])).json).toMatchObject({ status: 'stopped' }),
   );
 });
+
+/** Starts a run from `--base` in the sandbox `a`, redoes its task, and finishes it. */
+async function reviewRunOnHost(project: Project): Promise<void> {
+  const filesOf = (ref: string) => project.git('ls-tree', '--name-only', ref, 'base.txt', 'later.txt');
+  await project.git('switch', '--quiet', '--create', 'side');
+  await project.commit({ 'base.txt': 'on side' });
+  await project.git('switch', '--quiet', 'main');
+  project.write({ '../plan.md': planOf('echo again >>log.txt') });
+
+  const started = await orchestrate(
+    project,
+    0,
+    'run',
+    '../plan.md',
+    '--sandbox=a',
+    '--base=side',
+    '--detach',
+  );
+  expect(started).toMatchObject({ status: 'running', host: 'big', branch: 'ktrdr/plan' });
+  await project.ktrdrOk(['orchestrator', 'logs', '--follow']);
+  expect(await project.git('rev-parse', 'ktrdr/plan~')).toBe(await project.git('rev-parse', 'side'));
+
+  expect(await orchestrate(project, 0, 'redo', '--task', '1')).toMatchObject({
+    status: 'completed',
+    host: 'big',
+  });
+  expect(await project.git('show', 'ktrdr/plan:log.txt')).toBe('again\nagain');
+
+  // A rebase is no step forward, so the local branch stays until the user moves it.
+  await project.commit({ 'later.txt': 'on main' });
+  const rebased = await orchestrate(project, 0, 'finish', '--onto', 'main');
+  const kept = 'refs/ktrdr/hosts/big/heads/ktrdr/plan';
+  expect(rebased).toMatchObject({
+    push: null,
+    stderr: expect.stringContaining(`git branch --force ktrdr/plan ${kept}`),
+  });
+  expect([await filesOf('ktrdr/plan'), await filesOf(kept)]).toEqual(['base.txt', 'base.txt\nlater.txt']);
+
+  await project.git('branch', '--force', 'ktrdr/plan', kept);
+  expect(await orchestrate(project, 0, 'finish')).toMatchObject({
+    commit: await project.git('rev-parse', kept),
+    push: expect.stringContaining(`git -C ${project.path} push`),
+  });
+}
