@@ -27,9 +27,9 @@ test('a command finds its host, and its words, bytes and status arrive as they a
   expect(machine.read('ssh.log')).not.toMatch(/pwned|oops|--sandbox/);
 
   const piped = await project.sh(
-    `head -c 8000000 /dev/urandom | tee sent | ktrdr ${run('cat').join(' ')} | (sleep 1; cmp - sent)`,
+    `head -c 8000000 /dev/urandom >sent; cat sent | ktrdr ${run('cat').join(' ')} | (sleep 1; cmp - sent)`,
   );
-  expect(piped).toMatchObject({ status: 0, stderr: '' });
+  expect([piped.status, piped.stdout, piped.stderr]).toEqual([0, '', '']);
   expect((await project.sh(`ktrdr ${run('yes').join(' ')} | head -n 1`)).stdout).toBe('y\n');
 
   const looped = await project.sh('echo next | { ktrdr sandbox snapshot list --sandbox a >&2; cat; }');
