@@ -110,7 +110,6 @@ test("an untrusted sandbox's secrets stay here, and a trusted one gets the files
 
   // Unreviewed commits make it untrusted, and it then gets no new secret.
   await project.git('branch', '--force', trusted.info.branch, 'agents');
-  await project.ktrdrOk(['sandbox', 'snapshot', 'list', '--sandbox', 't']);
   project.write({ '.env': `STRIPE_KEY=${KEY}-new\n` });
   expect((await project.ktrdr(['sandbox', 'sync', '--sandbox', 't'])).stderr).toContain('no more secrets');
   expect((await machine.sh(`grep -rl ${KEY}-new .`)).stdout).toBe('');
