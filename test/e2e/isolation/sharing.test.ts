@@ -66,8 +66,9 @@ test("an external network is the sandbox's own, and on a shared one no service's
   project.write({ 'compose.yaml': { services: { ...services, auth: db }, networks } });
   await project.docker('compose', 'up', '--detach');
 
+  // Docker's DNS may rotate its answers. A failure ends the loop, as it can take 10 s.
   const ask = (host: string) =>
-    `for i in $(seq 12); do wget -qO- ${host}/who || printf none; echo; done | sort -u`;
+    `for i in $(seq 12); do wget -qO- ${host}/who || { echo none; break; }; echo; done | sort -u`;
   const fromSandbox = (host: string) => inService(sandbox, 'api', ask(host));
   const fromMain = (host: string) => project.docker('compose', 'exec', '-T', 'api', 'sh', '-c', ask(host));
   expect([await fromSandbox('db'), await fromMain('db'), await fromSandbox('auth')]).toEqual([
