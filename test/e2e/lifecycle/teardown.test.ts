@@ -50,11 +50,13 @@ echo "$3 $4 $ACCOUNT" >>"$HOME/calls"\n`,
   const project = await world.project({ ...compose, '.gitignore': '.env\n', '.env': 'ACCOUNT=test\n' });
   const sandbox = await project.createSandbox('a', '--up');
   const calls = 'up --size=a$b test\ndown --size=a$b test\n';
+  // A provider's `up` must be idempotent, and some releases of Compose also run it for `up --no-start`.
+  const called = () => world.read('home/calls').replace(/^(up .*\n)\1+/gm, '$1');
 
   rmSync(join(sandbox.path, 'compose.yaml'));
   await sandbox.ktrdrOk(['sandbox', 'down']);
   await sandbox.ktrdrOk(['sandbox', 'down']);
-  expect([sandbox.read('stopped'), world.read('home/calls')]).toEqual(['bye\n', calls]);
+  expect([sandbox.read('stopped'), called()]).toEqual(['bye\n', calls]);
   expect(await sandbox.docker('network', 'ls', '--quiet', `--filter=name=${sandbox.id}`)).toBe('');
 
   sandbox.write(compose);
@@ -65,5 +67,5 @@ echo "$3 $4 $ACCOUNT" >>"$HOME/calls"\n`,
   expect(sandbox.read('stopped')).toBe('bye\nbye\n');
   rmSync(join(world.home, 'broken'));
   await project.ktrdrOk(destroy);
-  expect([sandbox.has(), world.read('home/calls')]).toEqual([false, calls + calls]);
+  expect([sandbox.has(), called()]).toEqual([false, calls + calls]);
 });
