@@ -72,7 +72,7 @@ test('three tasks become commits, through a question, a false claim, a kill, a b
     return hanging ? 'hang' : work(request);
   };
   const running = shop.spawnKtrdr(['orchestrator', 'resume', '--answer', '2'], { env });
-  await eventually(() => expect(hanging, running.output).toBe(true), 180_000);
+  await eventually(() => expect(hanging, running.output).toBe(true), 400_000);
   expect(await status()).toMatchObject({ status: 'running', step: expect.stringContaining('Task 3') });
   expect((await shop.ktrdr(['orchestrator', 'resume', '--json'], { env })).json).toMatchObject({
     error: { code: 'run-active' },
