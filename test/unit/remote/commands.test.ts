@@ -35,8 +35,9 @@ test('a command finds its host, and its words, bytes and status arrive as they a
   const looped = await project.sh('echo next | { ktrdr sandbox snapshot list --sandbox a >&2; cat; }');
   expect(looped.stdout).toBe('next\n');
 
+  // With no terminal, the program gets Ctrl-C from its process group, and again from ktrdr.
   const waiting = project.spawnKtrdr(
-    run('sh', '-c', 'trap "echo tidied; exit 9" INT; echo started; sleep 30 & wait'),
+    run('sh', '-c', `sleep 30 & trap "trap '' INT; echo tidied; exit 9" INT; echo started; wait`),
   );
   await waiting.waitFor('started');
   expect(await waiting.killGroup('SIGINT')).toMatchObject({ status: 9, stdout: 'started\ntidied\n' });
