@@ -38,6 +38,7 @@ export interface ComposeService {
   networks?: Record<string, { aliases?: string[]; ipv4_address?: string; ipv6_address?: string } | null>;
   network_mode?: string;
   isolation?: string;
+  uts?: string;
   pid?: string;
   ipc?: string;
   external_links?: string[];

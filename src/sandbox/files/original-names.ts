@@ -36,13 +36,14 @@ export function withOriginalNames(model: ComposeModel, sandbox: Sandbox): Compos
 
   const inService = (service: ComposeService): ComposeService => {
     const { image, volumes, container_name, network_mode, pid, ipc, volumes_from, external_links } = service;
-    const { labels, isolation, ...rest } = service;
+    const { labels, isolation, uts, ...rest } = service;
     return {
       ...rest,
       ...(labels && {
         labels: Object.fromEntries(Object.entries(labels).map(([key, text]) => [label(key), text])),
       }),
       ...(isolation && !isolation.startsWith(prefix) && { isolation }),
+      ...(uts && !uts.startsWith(prefix) && { uts }),
       ...(image && { image: original(image, 'image', image) }),
       ...(volumes && { volumes: volumes.map(inMount) }),
       ...(container_name && { container_name: container(container_name) }),

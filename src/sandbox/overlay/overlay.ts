@@ -7,6 +7,7 @@ import { isolateMounts } from './mounts.ts';
 import { isolateNetworks } from './networks.ts';
 import { isolatePorts } from './ports.ts';
 import { isolateProxyRoutes } from './proxy-routes.ts';
+import { liftRefusals } from './refusals.ts';
 import { disableUncheckedRestarts } from './restarts.ts';
 import { noteUnknownEntries } from './share.ts';
 import { rewriteValues } from './values.ts';
@@ -40,19 +41,6 @@ export function buildOverlay(input: OverlayInput): Overlay {
     findings: draft.findings,
     dockerfiles: draft.dockerfiles,
   };
-}
-
-/** Clears the `isolation` with which the rewritten files stop a service. Any other may inherit it, through `extends`. */
-function liftRefusals({ model, needOverlay = {} }: OverlayInput, draft: Draft): void {
-  const refused = Object.entries(needOverlay);
-  if (refused.length === 0) return;
-  for (const name of Object.keys(model.services)) draft.setInService(name, ['isolation'], '');
-  for (const [name, cause] of refused) {
-    const message = `'docker compose -f FILE' can't start ${name} here, since without the overlay it would use ${cause}`;
-    const hint =
-      "Start it with 'ktrdr up', 'ktrdr sandbox compose', or 'docker compose' without -f and --env-file.";
-    draft.note('changed', 'overlay-needed', name, message, hint);
-  }
 }
 
 /** JSON is YAML, and quotes every key and string. Only the tags and the indentation are added. */

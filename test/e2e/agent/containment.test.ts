@@ -121,19 +121,23 @@ describe('it can use its stack', () => {
     expect(await inside(agent, 'curl -sS "$KTRDR_API_URL"')).toBe('Hello');
   });
 
-  test('`stack` shows it and restarts the same container, whatever the Compose file now says', async () => {
-    const container = await mine.container('web');
-    expect(await inside(agent, 'stack status')).toMatch(
-      new RegExp(`^web +running +localhost:${mine.port('web')}$`),
-    );
-    expect(
-      await inside(agent, 'echo broken >compose.yaml; stack restart web; git checkout -q compose.yaml'),
-    ).toBe('Restarted web');
-    expect(await mine.container('web')).toBe(container);
-    await eventually(async () =>
-      expect(await inside(agent, 'stack logs web -n 5')).toBe('web | listening\nweb | listening'),
-    );
-  });
+  test(
+    '`stack` shows it and restarts the same container, whatever the Compose file now says',
+    NEEDS_CGROUPS,
+    async () => {
+      const container = await mine.container('web');
+      expect(await inside(agent, 'stack status')).toMatch(
+        new RegExp(`^web +running +localhost:${mine.port('web')}$`),
+      );
+      expect(
+        await inside(agent, 'echo broken >compose.yaml; stack restart web; git checkout -q compose.yaml'),
+      ).toBe('Restarted web');
+      expect(await mine.container('web')).toBe(container);
+      await eventually(async () =>
+        expect(await inside(agent, 'stack logs web -n 5')).toBe('web | listening\nweb | listening'),
+      );
+    },
+  );
 
   test("`stack` knows no other sandbox's containers", async () => {
     const result = await agent.exec(['stack', 'restart', await theirs.container('web')]);
@@ -232,7 +236,7 @@ describe('it is contained', () => {
     expect(stderr).toContain(`A coding agent that is running now (process ${process.pid})`);
   });
 
-  test('a mount that it has made a symlink is followed only once the user says so', async () => {
+  test('a mount that it has made a symlink is not followed', async () => {
     world.write({ 'private/index.html': 'Private' });
     expect(
       await agent.exec(`mv public was; ln -s ${world.path}/private public; stack restart web`),
@@ -246,7 +250,9 @@ describe('it is contained', () => {
       expect.stringContaining(`public → ${world.path}/private`),
     ]);
     expect(await httpText(mine.url('web'))).toBe('Hello');
+  });
 
+  test('that symlink is followed once the user says so', NEEDS_CGROUPS, async () => {
     await mine.ktrdrOk(['sandbox', 'up', '--trust-stack-changes']);
     await inside(agent, 'stack restart web');
     await eventually(async () => expect(await httpText(mine.url('web'))).toBe('Private'));

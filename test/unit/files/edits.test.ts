@@ -117,13 +117,17 @@ services:
 
   test("a service that needs the overlay can't start from the stack's files", () => {
     const refusal = 'shop--a_needs-its-overlay_start-it-with-ktrdr-up';
-    const marked = `services:\n  store:\n<|    isolation: ${refusal} ${NOTE}\n>    image: a\n  web:\n    image: a\n`;
+    const marked = `services:\n  store:\n<|    isolation: ${refusal} ${NOTE}\n    uts: ${refusal} ${NOTE}\n>    image: a\n  web:\n    image: a\n`;
     expectEdits('compose.yaml', marked);
     expectEdits('compose.test.yaml', 'services:\n  store:\n    volumes: [./a:/a, /b]\n');
     expectEdits('compose.prod.yaml', marked.replace('image: a', 'volumes: [$DATA:/a]'));
     const { smudge, clean } = filterOf();
     const json = '{"services": {"store": {"image": "a"}}}';
-    expect(smudge('compose.yaml', json)).toContain(refusal);
+    expect(JSON.parse(smudge('compose.yaml', json)).services.store).toEqual({
+      isolation: refusal,
+      uts: refusal,
+      image: 'a',
+    });
     expect(clean('compose.yaml', smudge('compose.yaml', json).replace('"a"', '"b"'))).toBe(
       json.replace('"a"', '"b"'),
     );

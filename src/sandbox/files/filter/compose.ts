@@ -14,6 +14,7 @@ import {
   type YAMLMap,
 } from 'yaml';
 import { isRouteLabel } from '../../overlay/proxy-labels.ts';
+import { REFUSAL_KEYS } from '../../overlay/refusals.ts';
 import {
   type Edit,
   insertion,
@@ -232,14 +233,15 @@ function labelEdits(root: YAMLMap, { text, rules }: ComposeFile): Edit[] {
   return edits;
 }
 
-/** The engine refuses to create a container with an unknown `isolation`, and quotes it. Other commands still work. */
+/** The engine refuses to create such a container, and quotes the value. Other commands still work. */
 function refusalEdits(service: Pair, { path, text, rules }: ComposeFile): Edit[] {
   const { value } = service;
-  if (!lookUp(rules.needOverlay, keyOf(service)) || !isMap(value) || value.has('isolation')) return [];
+  if (!lookUp(rules.needOverlay, keyOf(service)) || !isMap(value)) return [];
   // Compose resolves only the stack for us. Another file's service of that name probably has the same outside mount.
   const mayLeadOut = (source: Scalar) => /^([$~/]|\.\.)/.test(String(source.value));
   if (!isOfStack(path, rules) && !mountsOf(service).some(({ source }) => mayLeadOut(source))) return [];
-  return added(value, text, `${rules.id}_needs-its-overlay_start-it-with-ktrdr-up`, 'isolation', 'isolation');
+  const refusal = `${rules.id}_needs-its-overlay_start-it-with-ktrdr-up`;
+  return REFUSAL_KEYS.flatMap((key) => (value.has(key) ? [] : added(value, text, refusal, key, key)));
 }
 
 /** Two databases on one folder would corrupt it. */

@@ -92,7 +92,7 @@ function undoValue(found: Found, twin: Occurrence, edit: Line['edits'][number]):
   const end = start + value.length;
   if (edit.was === undefined) {
     // We inserted `KEY: VALUE`, and a formatter has changed its quotes or spaces.
-    const key = /["']?(?:name|isolation)["']?\s*:\s*["']?$/.exec(before)?.[0];
+    const key = /["']?(?:name|isolation|uts)["']?\s*:\s*["']?$/.exec(before)?.[0];
     const rest = /^["']?,? *(# ktrdr.*)?/.exec(after)?.[0] ?? '';
     return key
       ? { start: start - key.length, end: end + rest.length, text: '' }
