@@ -42,8 +42,9 @@ console.log('| Work | ktrdr | Baseline | Ratio | Goal | Met |\n|---|---|---|---|
 for (const name of chosen) {
   const lab = new Lab();
   try {
-    for (const { work, ours, baseline = '', result = '', goal, met } of await BENCHMARKS[name](lab)) {
-      console.log(`| ${[work, ours, baseline, result, goal, met ? 'yes' : '**no**'].join(' | ')} |`);
+    for (const { work, ours, baseline = '', result = '', goal = '', met } of await BENCHMARKS[name](lab)) {
+      const verdict = met ? 'yes' : '**no**';
+      console.log(`| ${[work, ours, baseline, result, goal, goal && verdict].join(' | ')} |`);
     }
   } finally {
     await lab.clear();

@@ -1,8 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { AGENT_KINDS } from '../project/agent-kinds.ts';
-import { hasHosts } from '../remote/record/host.ts';
 import { KtrdrError } from '../system/errors.ts';
-import { servedHost } from '../system/worker.ts';
 import { Terminal } from './terminal.ts';
 
 /** Receives the terminal, then the command's arguments, then its options. */
@@ -43,16 +41,12 @@ function configure(command: Command, definition: Definition): Command {
   return command.addHelpText('after', examples(definition.examples)).action(async (...input: unknown[]) => {
     if (command.registeredArguments[0]?.name() === 'sandbox') setSandbox(command, input.shift());
     const terminal = new Terminal(command.opts());
+    const { ranOnHost } = await import('./host/dispatch.ts');
     if (await ranOnHost(terminal, command)) return;
     const run = await definition.load();
     const work = () => run(terminal, ...(input as never[]));
     await (definition.live ? terminal.withLiveProgress(work) : work());
   });
-}
-
-async function ranOnHost(terminal: Terminal, command: Command): Promise<boolean> {
-  const isAsked = command.getOptionValue('host') !== undefined && servedHost() === null;
-  return (isAsked || hasHosts()) && (await import('./host/route.ts')).runOnHost(terminal, command);
 }
 
 /** Whether the last argument is another program's command line. */

@@ -5,7 +5,7 @@ import { type Command, type RunOptions, run, withAbsolutePath } from '../system/
 import { withScratchFile } from '../system/scratch.ts';
 import { isAtLeast } from '../system/text.ts';
 import { builderVariables } from './capabilities.ts';
-import { dockerFailure, type Engine, withEngine } from './engine.ts';
+import { dockerFailure, type Engine, NO_REMOTE_FILES, withEngine } from './engine.ts';
 import type { ComposeModel } from './model.ts';
 
 /** Everything that decides what a Compose command acts on. With no `files`, Compose goes by its labels. */
@@ -46,12 +46,6 @@ const SELECTORS = { COMPOSE_FILE: undefined, COMPOSE_ENV_FILES: undefined, COMPO
 // An attestation holds the time of its build. Under the containerd image store, each build would then get a
 // new image id, and Compose would recreate the container.
 const DEFAULTS = { BUILDX_NO_DEFAULT_ATTESTATIONS: '1' };
-
-/** Otherwise merely reading a file with a git or OCI `include` sends a request from this machine, to any address. */
-export const NO_REMOTE_FILES = {
-  COMPOSE_EXPERIMENTAL_GIT_REMOTE: 'false',
-  COMPOSE_EXPERIMENTAL_OCI_REMOTE: 'false',
-};
 
 export function composeCommand(project: ComposeProject, args: readonly string[]): Command {
   const files = project.files.map((file) => `--file=${file}`);

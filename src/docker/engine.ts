@@ -63,6 +63,12 @@ function readCliFile(path: string): {
   }
 }
 
+/** For Compose. Otherwise merely reading a file with a git or OCI `include` sends a request from this machine, to any address. */
+export const NO_REMOTE_FILES = {
+  COMPOSE_EXPERIMENTAL_GIT_REMOTE: 'false',
+  COMPOSE_EXPERIMENTAL_OCI_REMOTE: 'false',
+};
+
 export function withEngine(env: NodeJS.ProcessEnv, engine: Engine): NodeJS.ProcessEnv {
   if (Object.keys(engine).length === 0) return env;
   return { ...env, ...Object.fromEntries(SELECTORS.map((name) => [name, engine[name]])) };

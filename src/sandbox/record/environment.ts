@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { type ComposeProject, NO_REMOTE_FILES } from '../../docker/compose.ts';
-import { withEngine } from '../../docker/engine.ts';
+import type { ComposeProject } from '../../docker/compose.ts';
+import { NO_REMOTE_FILES, withEngine } from '../../docker/engine.ts';
 import { withoutGitLocation } from '../../git/git.ts';
 import type { Variables } from '../../system/dotenv.ts';
 import { allPorts, engineOf, type Sandbox, statePath } from './sandbox.ts';
