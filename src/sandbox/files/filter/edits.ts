@@ -29,12 +29,12 @@ import { projectEdits, scriptEdits } from './scripts.ts';
 export function findEdits(path: string, text: string, rules: Rules): Edit[] {
   const inside = lookUp(rules.files, path);
   const edits = [...editsByKind(path, text, rules), ...(inside ? configEdits(text, inside, rules) : [])];
-  // Two rules may find the same port.
+  // Two rules may find the same port. Whole settings, which replace nothing, may be inserted at one place.
   return edits
     .sort((a, b) => a.start - b.start || a.end - b.end)
     .filter((edit, index) => {
       const previous = edits[index - 1];
-      return !previous || (edit.start >= previous.end && (edit.end > previous.end || !edit.value));
+      return !previous || (edit.start >= previous.end && (edit.end > previous.end || edit.was === undefined));
     });
 }
 
