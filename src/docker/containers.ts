@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Operation } from '../system/operation.ts';
-import { type ApiOptions, api, apiStream, CONFLICT, filtered, NOT_FOUND } from './api.ts';
+import { type ApiOptions, api, apiStream, CONFLICT, filtered, isPodman, NOT_FOUND } from './api.ts';
 import { hasCgroups } from './capabilities.ts';
 import type { Engine } from './engine.ts';
 import {
@@ -63,8 +63,10 @@ export async function listServiceContainers(
   options: ListOptions = {},
 ): Promise<ServiceContainer[]> {
   const containers = (await listContainers(engine, servicesOf(project), options)).filter(isUsers);
-  // A listing can't tell failed probes from a recent pause.
-  for (const container of containers.filter(({ health }) => health === 'unhealthy'))
+  // Docker's listing can't tell failed probes from a recent pause, and Podman's has no health.
+  const isUnclear = ({ state, health }: ServiceContainer) =>
+    isPodman(engine) ? state === 'running' : health === 'unhealthy';
+  for (const container of containers.filter(isUnclear))
     container.health = (await inspectContainers(engine, [container.id], options))[0]?.health;
   return containers;
 }
