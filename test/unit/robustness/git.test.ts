@@ -69,7 +69,8 @@ test('hooks that the config defines, which git runs since 2.54, are turned off',
   project.write({ a: '2' });
   const checkout = { gitDir: `${project.path}/.git`, path: project.path };
   expect(await rescueWork(checkout, 'test')).toBeDefined();
-  expect(await git(checkout, ['var', '-l'])).toContain('hook.my=hook.enabled=false');
+  await project.git('config', 'alias.settings', 'config --list');
+  expect(await git(checkout, ['settings'])).toContain('hook.my=hook.enabled=false');
   expect(project.has('ran')).toBe(false);
   await project.git('branch', 'by-hand');
   expect(project.has('ran')).toBe(isAtLeast(await gitVersion(), '2.54'));
