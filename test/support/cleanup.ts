@@ -16,8 +16,12 @@ export async function removeFromDocker(world: Folder, tag: string, projects: str
     if (names.length) await world.run('docker', [...command, ...names]);
   };
 
-  const containers = await find(['ps', '--all'], '{{.ID}}', `{{.Names}} {{.Labels}}\t${PROJECT}`);
-  await remove(['rm', '--force', '--volumes'], containers);
+  // Podman keeps a container whose network another one shares, so that one goes in a second round.
+  for (let round = 0; round < 2; round++) {
+    const containers = await find(['ps', '--all'], '{{.ID}}', `{{.Names}} {{.Labels}}\t${PROJECT}`);
+    if (containers.length === 0) break;
+    await remove(['rm', '--force', '--volumes'], containers);
+  }
   const [networks, volumes, images] = await Promise.all([
     find(['network', 'ls'], '{{.ID}}', `{{.Name}} {{.Labels}}\t${PROJECT}`),
     find(['volume', 'ls'], '{{.Name}}', `{{.Labels}}\t${PROJECT}`),
