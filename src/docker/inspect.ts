@@ -24,7 +24,7 @@ export interface ContainerDetails {
   restartCount?: number;
   health?: Health;
   /** From its image or its Compose file. */
-  healthCheck?: { command: string[]; timeoutMs?: number; lastOutput?: string };
+  healthCheck?: { command: string[]; intervalMs: number; timeoutMs?: number; lastOutput?: string };
   /** The TCP ports that it exposes or publishes. */
   exposedPorts: number[];
   mounts: Mount[];
@@ -52,7 +52,7 @@ interface RawContainer {
     Tty: boolean;
     Labels: Record<string, string> | null;
     ExposedPorts?: Record<string, unknown> | null;
-    Healthcheck?: { Test?: string[]; Timeout?: number; Retries?: number };
+    Healthcheck?: { Test?: string[]; Interval?: number; Timeout?: number; Retries?: number };
     Shell?: string[];
   };
   Mounts: RawMount[];
@@ -65,6 +65,7 @@ const PODMAN_STATES: Record<string, ContainerState> = {
   stopped: 'exited',
 };
 const DEFAULT_RETRIES = 3;
+const DEFAULT_INTERVAL_MS = 30_000;
 
 /** Containers that are gone are left out. */
 export async function inspectContainers(
@@ -95,6 +96,7 @@ function parseContainer({
   const [kind, ...words] = Config.Healthcheck?.Test ?? [];
   const healthCheck = {
     command: kind === 'CMD' ? words : [...(Config.Shell ?? ['/bin/sh', '-c']), ...words],
+    intervalMs: (Config.Healthcheck?.Interval ?? 0) / 1e6 || DEFAULT_INTERVAL_MS,
     timeoutMs: (Config.Healthcheck?.Timeout ?? 0) / 1e6 || undefined,
     lastOutput: Log?.at(-1)?.Output,
   };

@@ -1,3 +1,4 @@
+import { isPodman } from '../../docker/api.ts';
 import type { ContainerDetails } from '../../docker/inspect.ts';
 import { isAwaited, mayBeJob, type RestartPolicy, restartPolicyOf } from '../../docker/model.ts';
 import type { Operation } from '../../system/operation.ts';
@@ -26,6 +27,8 @@ interface ContainerRun {
   since: number;
   result: ProbeResult;
   probing: AbortController;
+  /** When its health command passed for us. */
+  healthyAt?: number;
   /** When it was first seen to have ended. */
   endedAt?: number;
   /** When the gate is to restart it, once it has ended. */
@@ -157,7 +160,12 @@ export class Watch {
 
   /** True when Compose, too, would start what waits for this container to be healthy. */
   get isConfirmedHealthy(): boolean {
-    return this.container.health === 'healthy' || this.#runningForMs >= DOCKER_PROBE_WAIT_MS;
+    const { health, healthCheck } = this.container;
+    if (health === 'healthy' || this.#runningForMs >= DOCKER_PROBE_WAIT_MS) return true;
+    // Without systemd, Podman never probes. A probe would have passed within one interval of ours.
+    const healthyAt = this.#run?.healthyAt;
+    if (!isPodman(this.#target.engine) || !healthCheck || healthyAt === undefined) return false;
+    return healthCheck.lastOutput === undefined && Date.now() - healthyAt >= healthCheck.intervalMs;
   }
 
   get #runningForMs(): number {
@@ -195,6 +203,7 @@ export class Watch {
     this.#run = run;
     const report = (change: Partial<ProbeResult>) => {
       Object.assign(run.result, change);
+      if (change.healthy) run.healthyAt = Date.now();
       if (change.healthy || change.passed) this.#context.onPass();
     };
     const operation = { signal: run.probing.signal, onEvent: this.#context.onEvent };
