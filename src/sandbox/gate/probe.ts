@@ -32,7 +32,8 @@ export interface ProbeTarget {
 const EXEC_TIMEOUT_MS = 30_000;
 const HTTP_TIMEOUT_MS = 10_000;
 const MAX_BODY_CHARS = 1024 * 1024;
-const STAYS_OPEN_MS = 200;
+/** A rootless engine's port forwarder retries for about 200 ms before it closes a connection. */
+const STAYS_OPEN_MS = 1000;
 /** Succeeds if the host, its first argument, accepts a connection on one of the ports that follow. */
 const CONNECTS = `process.exitCode = 1;
 const [, host, ...ports] = process.argv;
@@ -98,7 +99,7 @@ function isHealthy(
   return succeedsIn(engine, id, command, { signal, timeoutMs });
 }
 
-/** A connection is quick and needs no shell. The container's socket table also shows a server that hangs up at once. */
+/** The container's socket table is quick, and shows a server that hangs up at once. A connection needs no shell. */
 async function isListening(
   { engine, container, listeners }: ProbeTarget,
   signal: AbortSignal,
@@ -113,9 +114,9 @@ async function isListening(
       ['node', '-e', CONNECTS, router.host, ...targets.map(String)],
       limits,
     );
+  if (await succeedsIn(engine, container().id, whenListening('any', targets, ['true']), limits)) return true;
   const answers = await Promise.all(listeners.published.map((port) => keepsConnectionOpen(port, signal)));
-  if (answers.includes(true)) return true;
-  return succeedsIn(engine, container().id, whenListening('any', targets, ['true']), limits);
+  return answers.includes(true);
 }
 
 /** Docker's proxy accepts a connection even when nothing listens, and then closes it. So accepting proves nothing. */
