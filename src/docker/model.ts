@@ -44,6 +44,7 @@ export interface ComposeService {
   external_links?: string[];
   extra_hosts?: string[] | Record<string, string | string[]>;
   dns?: string[];
+  cap_add?: string[];
   cap_drop?: string[];
   depends_on?: Record<string, ComposeDependency>;
   restart?: string;

@@ -30,8 +30,10 @@ export function closeNetwork(input: OverlayInput, draft: Draft): void {
     if (!/^(service|container):/.test(service.network_mode ?? '')) closeService(name, service, input, draft);
   }
   // With raw sockets, a service could address the host through the bridge, though it has no route there.
-  for (const [name, { cap_drop = [] }] of Object.entries(model.services))
-    draft.setInService(name, ['cap_drop'], new Override([...new Set([...cap_drop, 'NET_RAW'])]));
+  // Where the file adds them, Docker would ignore our drop, and Podman refuse the container.
+  for (const [name, { cap_add = [], cap_drop = [] }] of Object.entries(model.services))
+    if (!cap_add.some((capability) => /^(CAP_)?NET_RAW$/i.test(capability)))
+      draft.setInService(name, ['cap_drop'], new Override([...new Set([...cap_drop, 'NET_RAW'])]));
 
   const active = activeServices(model, sandbox.profiles);
   const ports = connected
