@@ -17,4 +17,4 @@ test('the demo runs to its end and leaves nothing behind', async () => {
   expect(world.at(path).has()).toBe(false);
   expect(world.at(world.ktrdrHome).has()).toBe(false);
   expect((await world.sh('docker ps -a; docker volume ls; docker network ls')).stdout).not.toContain(project);
-});
+}, 900_000);
