@@ -1,5 +1,5 @@
 // Which machine has the run that a command means.
-import { findRun, type RunSelector } from '../orchestrator/record/find.ts';
+import { chooseUnfinished, findRun, type RunSelector, type Wanted } from '../orchestrator/record/find.ts';
 import { isFinished } from '../orchestrator/record/run.ts';
 import { runIds } from '../orchestrator/record/store.ts';
 import type { RunSummary } from '../orchestrator/record/summary.ts';
@@ -11,8 +11,6 @@ import { isInside, workingFolder } from '../system/files.ts';
 import type { Operation } from '../system/operation.ts';
 import { findRemoteSandbox, refreshed } from './find.ts';
 import { allMirrors, type Mirror } from './record/mirror.ts';
-
-export type Wanted = Parameters<typeof findRun>[1];
 
 export interface RemoteRun {
   mirror: Mirror;
@@ -56,21 +54,15 @@ export async function findRemoteRun(
   return chosen && 'mirror' in chosen ? chosen : undefined;
 }
 
-/** The latest run, or the unfinished one that `wanted` prefers. As on one machine, it never guesses among several. */
+/** The unfinished run that `wanted` prefers, or else the latest. */
 function chooseRun<T extends { run: RunSummary; mirror?: Mirror }>(all: T[], wanted: Wanted): T | undefined {
   const unfinished = all.filter(
     ({ run, mirror }) =>
-      wanted !== 'latest' &&
-      !isFinished(run) &&
-      (mirror?.sandboxes.some(({ id }) => id === run.sandboxId) ?? true),
+      !isFinished(run) && (mirror?.sandboxes.some(({ id }) => id === run.sandboxId) ?? true),
   );
-  const preferred = unfinished.filter(({ run }) => (run.status === 'running') === (wanted === 'active'));
-  const candidates = preferred.length > 0 ? preferred : unfinished;
-  if (candidates.length > 1) {
-    const hint = `Name one: ${candidates.map(({ run }) => run.id).join(', ')}`;
-    throw new KtrdrError('run-ambiguous', 'Several runs are unfinished', { hint });
-  }
-  return candidates[0] ?? all.toSorted((a, b) => b.run.startedAt.localeCompare(a.run.startedAt))[0];
+  const stateOf = ({ run }: T) => ({ id: run.id, isRunning: run.status === 'running' });
+  const latest = all.toSorted((a, b) => b.run.startedAt.localeCompare(a.run.startedAt))[0];
+  return chooseUnfinished(unfinished, wanted, stateOf) ?? latest;
 }
 
 async function byId(text: string, mirrors: Mirror[], operation: Operation): Promise<RemoteRun | undefined> {

@@ -2,13 +2,13 @@
 // function of the same name there.
 import { resolveCommit } from '../git/refs.ts';
 import { type FinishedRun, type FinishOptions, pushCommand } from '../orchestrator/finish.ts';
-import type { RunSelector } from '../orchestrator/record/find.ts';
+import type { RunSelector, Wanted } from '../orchestrator/record/find.ts';
 import type { Answer } from '../orchestrator/record/run.ts';
 import type { RunSummary } from '../orchestrator/record/summary.ts';
 import type { AnswerOptions } from '../orchestrator/resume.ts';
 import type { RunEvent } from '../orchestrator/steps/context.ts';
 import type { Operation, ProgressEvent } from '../system/operation.ts';
-import { findRemoteRun, type Wanted } from './find-run.ts';
+import { findRemoteRun } from './find-run.ts';
 import { bringingHome, modelVariables, updateProject } from './mirrors.ts';
 import { nameOf } from './on-host/location.ts';
 import { RUN_FUNCTIONS, type RunFunctions } from './on-host/runs.ts';

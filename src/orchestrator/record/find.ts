@@ -16,23 +16,33 @@ export interface RunSelector {
   cwd?: string;
 }
 
-/** Without a name, `unfinished` prefers a run that is not running, and `active` one that is. Neither guesses among several. */
-export async function findRun(
-  selector: RunSelector & Operation,
-  wanted: 'latest' | 'unfinished' | 'active',
-): Promise<Run> {
+/** Which run a command means when none is named. `unfinished` prefers one that is not running, and `active` one that is. */
+export type Wanted = 'latest' | 'unfinished' | 'active';
+
+export async function findRun(selector: RunSelector & Operation, wanted: Wanted): Promise<Run> {
   if (selector.run !== undefined) return runById(selector.run);
   const runs = await runsHere(selector);
   const unfinished = runs.filter((run) => !run.outcome && sandboxOf(run));
-  const preferred = unfinished.filter(({ id }) => (runHolder(id) !== undefined) === (wanted === 'active'));
-  const candidates = wanted === 'latest' ? [] : preferred.length > 0 ? preferred : unfinished;
-  const ids = candidates.map(({ id }) => id);
-  if (ids.length > 1) throw ambiguous('Several runs are unfinished', ids);
-  const run = candidates[0] ?? runs[0];
+  const stateOf = ({ id }: Run) => ({ id, isRunning: runHolder(id) !== undefined });
+  const run = chooseUnfinished(unfinished, wanted, stateOf) ?? runs[0];
   if (run) return run;
   throw new KtrdrError('run-not-found', 'There is no run here yet', {
     hint: "Start one with 'ktrdr orchestrator run <plan>'. 'ktrdr orchestrator history' lists every project's.",
   });
+}
+
+/** The unfinished run that `wanted` prefers, if any. It throws rather than guess among several. */
+export function chooseUnfinished<T>(
+  unfinished: T[],
+  wanted: Wanted,
+  stateOf: (run: T) => { id: string; isRunning: boolean },
+): T | undefined {
+  if (wanted === 'latest') return undefined;
+  const preferred = unfinished.filter((run) => stateOf(run).isRunning === (wanted === 'active'));
+  const candidates = preferred.length > 0 ? preferred : unfinished;
+  if (candidates.length <= 1) return candidates[0];
+  const ids = candidates.map((run) => stateOf(run).id);
+  throw ambiguous('Several runs are unfinished', ids);
 }
 
 /** Also by the short names that `status` shows for the tasks that no plan has. */
