@@ -63,7 +63,7 @@ function readCliFile(path: string): {
   }
 }
 
-/** For Compose. Otherwise merely reading a file with a git or OCI `include` sends a request from this machine, to any address. */
+/** Turns off Compose's git and OCI `include`, with which merely reading a file sends a request from this machine, to any address. */
 export const NO_REMOTE_FILES = {
   COMPOSE_EXPERIMENTAL_GIT_REMOTE: 'false',
   COMPOSE_EXPERIMENTAL_OCI_REMOTE: 'false',

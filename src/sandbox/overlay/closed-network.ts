@@ -30,7 +30,7 @@ export function closeNetwork(input: OverlayInput, draft: Draft): void {
     if (!/^(service|container):/.test(service.network_mode ?? '')) closeService(name, service, input, draft);
   }
   // With raw sockets, a service could address the host through the bridge, though it has no route there.
-  // Where the file adds them, Docker would ignore our drop, and Podman refuse the container.
+  // A service with NET_RAW in its `cap_add` keeps it: Docker lets `cap_add` win, and Podman refuses a capability in both lists.
   for (const [name, { cap_add = [], cap_drop = [] }] of Object.entries(model.services))
     if (!cap_add.some((capability) => /^(CAP_)?NET_RAW$/i.test(capability)))
       draft.setInService(name, ['cap_drop'], new Override([...new Set([...cap_drop, 'NET_RAW'])]));

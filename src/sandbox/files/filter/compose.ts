@@ -233,7 +233,7 @@ function labelEdits(root: YAMLMap, { text, rules }: ComposeFile): Edit[] {
   return edits;
 }
 
-/** The engine refuses to create such a container, and quotes the value. Other commands still work. */
+/** Gives a service that needs the overlay invalid settings. The engine won't create its container, and its error quotes the value. */
 function refusalEdits(service: Pair, { path, text, rules }: ComposeFile): Edit[] {
   const { value } = service;
   if (!lookUp(rules.needOverlay, keyOf(service)) || !isMap(value)) return [];
