@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { chooseUnfinished } from '../../../src/orchestrator/record/find.ts';
 import { lockRun, saveRun } from '../../../src/orchestrator/record/store.ts';
 import { answerRun, resumeRun } from '../../../src/orchestrator/resume.ts';
 import { listRuns, runStatus } from '../../../src/orchestrator/status.ts';
@@ -84,4 +85,15 @@ test('a damaged run hides no other, and an id is never a path', async () => {
   expect(json).toMatchObject([{ id: 'plan-abc123' }]);
   expect(stderr).toContain('Run broken is left out');
   await expect(runStatus({ run: '../runs/plan-abc123' })).rejects.toMatchObject({ code: 'run-not-found' });
+});
+
+test('with no name, a command takes the one unfinished run that suits it, and never guesses', () => {
+  const runs = ['running', 'paused', 'waiting'].map((id) => ({ id, isRunning: id === 'running' }));
+  const choose = (among: typeof runs, wanted: Parameters<typeof chooseUnfinished>[1]) =>
+    chooseUnfinished(among, wanted, (run) => run)?.id;
+  expect(choose(runs, 'active')).toBe('running');
+  expect(choose(runs.slice(0, 2), 'unfinished')).toBe('paused');
+  expect(choose(runs.slice(0, 1), 'unfinished')).toBe('running');
+  expect(choose(runs, 'latest')).toBeUndefined();
+  expect(() => choose(runs, 'unfinished')).toThrow('Several runs are unfinished');
 });
